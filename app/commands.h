@@ -1,0 +1,14 @@
+/* app/commands.h: one function a command. MPI is running, and argv[0] is the command's name. Every rank must return
+ * the same status; main prints rank 0's message and exits with it. */
+#pragma once
+
+#include "model/error.h"
+
+/* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
+#define TRK_COMMANDS(X)
+
+#define X(name, summary) trk_status command_##name(int argc, char **argv, trk_error *error);
+TRK_COMMANDS(X)
+#undef X
+
+trk_status command_reconstruct(int argc, char **argv, trk_error *error);

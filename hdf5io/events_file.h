@@ -1,0 +1,61 @@
+/* hdf5io/events_file.h: the events file. Every message names the file. One thread makes all calls, except where said.
+ */
+#pragma once
+
+#include "model/detector.h"
+#include "model/events.h"
+#include "model/truth.h"
+
+#include <mpi.h>
+
+/* Reading involves no other rank: each opens the file for itself and reads its own slices. */
+typedef struct events_reader events_reader;
+
+typedef struct {
+    uint64_t count;
+    const uint64_t *id;     /* count */
+    const uint64_t *offset; /* count + 1, checked: into the cells, or into the measurements if `clustered` */
+    bool clustered, has_truth;
+} events_index;
+
+trk_status events_open(const char *path, events_reader **reader, trk_error *error);
+void events_close(events_reader *reader);
+const events_index *events_get_index(const events_reader *reader);
+
+/* The result has passed trk_detector_check. */
+trk_status events_read_detector(events_reader *reader, trk_detector *detector, trk_error *error);
+
+/* The size of the buffer that events_read needs for these events. */
+size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t count);
+
+/* True if the rows are stored unfiltered in their native types. Then events_read makes no HDF5 call, and any number of
+ * threads may call it at once. */
+bool events_are_direct(const events_reader *reader);
+
+/* `events` points into `buffer` and the index. A value that its column's native type cannot hold, such as a negative
+ * channel, becomes that type's largest, so that the event is marked as bad and never misread. */
+trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
+                       trk_error *error);
+
+trk_status events_read_truth(events_reader *reader, uint64_t event, trk_truth *truth, trk_error *error);
+
+/* Writing is collective: every rank makes every call, and all get the same status and message. The file takes its name
+ * only in events_finish. */
+typedef struct events_writer events_writer;
+
+typedef struct {
+    bool clustered, has_truth;
+    bool force; /* replace an existing file */
+} events_layout;
+
+trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *detector, events_layout layout,
+                         events_writer **writer, trk_error *error);
+
+/* Appends each rank's events, which may be none, in the order of the ranks. `ids` and `truth` have one entry an event.
+ */
+trk_status events_append(events_writer *writer, const trk_events *events, const uint64_t *ids, const trk_truth *truth,
+                         trk_error *error);
+
+/* Both free the writer. Abandoning removes what was written. */
+trk_status events_finish(events_writer *writer, trk_error *error);
+void events_abandon(events_writer *writer);

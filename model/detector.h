@@ -1,0 +1,86 @@
+/* model/detector.h: a detector as a file describes it. Layers' shapes and order are derived from the modules. */
+#pragma once
+
+#include "model/error.h"
+#include "model/field.h"
+#include "model/limits.h"
+
+#include <stdint.h>
+
+/* X(type, name, width, required, default, meaning): the struct, the file's datasets and their defaults.
+ * A cell's centre is u = (channel0 + 0.5) pitch[0] - max(half_u), v = (channel1 + 0.5) pitch[1] - half_v. */
+#define TRK_MODULE_COLUMNS(X)                                                                                     \
+    X(uint64_t, geometry_id, 1, 1, 0, "the experiment's id")                                                      \
+    X(uint32_t, layer, 1, 1, 0, "any label that the modules of one cylinder-like or disc-like layer share")       \
+    X(float, center, 3, 1, 0, "position of the module's centre")                                                  \
+    X(float, rotation, 9, 1, 0, "the u, v and w axes in global coordinates, one after the other")                 \
+    X(float, half_u, 2, 1, 0, "half width at v = -half_v and at v = +half_v")                                     \
+    X(float, half_v, 1, 1, 0, "half length")                                                                      \
+    X(float, pitch, 2, 1, 0, "cell size in u and v; a module with one cell along an axis is a strip module")      \
+    X(float, thickness, 1, 0, 0, "depth over which charge is shared; 0 if cluster shapes say nothing of angles")  \
+    X(float, shift, 2, 0, 0, "Lorentz shift, added to a cluster's mean u and v")                                  \
+    X(float, readout_side, 1, 0, 1, "+1 or -1: the face along w to which charge drifts")                          \
+    X(float, resolution, 2, 0, 0, "error of a cluster's mean u and v; 0 for pitch / sqrt(12)")                    \
+    X(float, charge_spread, 1, 0, 0, "relative spread of a cell's activation at fixed path length; 0 if unknown") \
+    X(float, threshold, 1, 0, 0, "cells below this activation are dropped, after repeated ones are summed")       \
+    X(float, x_over_x0, 1, 0, 0, "the module's own material at normal incidence, in radiation lengths")           \
+    X(float, areal_density, 1, 0, 0, "the same in g/cm2, for energy loss")                                        \
+    X(uint8_t, dead, 1, 0, 0, "1 if the module gives no cells; crossing it is no hole")
+
+#define TRK_WIDTH_1
+#define TRK_WIDTH_2 [2]
+#define TRK_WIDTH_3 [3]
+#define TRK_WIDTH_9 [9]
+
+typedef struct {
+#define X(type, name, width, required, fallback, meaning) type name TRK_WIDTH_##width;
+    TRK_MODULE_COLUMNS(X)
+#undef X
+} trk_module;
+
+typedef struct {
+    uint32_t module;
+    uint16_t channel0, channel1;
+} trk_dead_cell;
+
+typedef enum { TRK_CYLINDER, TRK_DISC } trk_shape;
+
+/* A thin sheet around the z axis: a layer's supports and services, or a passive tube. */
+typedef struct {
+    trk_shape shape;
+    float position;           /* a cylinder's r, a disc's z */
+    float min, max;           /* its extent in z, or in r */
+    uint32_t first_bin, bins; /* equal bins over that extent, in trk_detector.material_bins */
+} trk_material_surface;
+
+typedef struct {
+    float x_over_x0;     /* at normal incidence */
+    float areal_density; /* g/cm2 */
+} trk_material_bin;
+
+typedef struct {
+    float position[3];
+    float sigma[3]; /* of the collision points */
+} trk_beam_spot;
+
+/* Owns its arrays, which come from malloc. */
+typedef struct {
+    trk_module *modules;
+    trk_dead_cell *dead_cells; /* in any order */
+    trk_material_surface *material;
+    trk_material_bin *material_bins;
+    uint32_t module_count, dead_cell_count, material_count, material_bin_count;
+    trk_field field;
+    trk_beam_spot beam;
+} trk_detector;
+
+/* Cells along u (axis 0) or v (axis 1). */
+uint32_t trk_module_channels(const trk_module *module, int axis);
+
+/* A module with every optional column at its default. */
+trk_module trk_module_default(void);
+
+/* Names the first value that is out of range or not finite, or rotation that is none. */
+trk_status trk_detector_check(const trk_detector *detector, trk_error *error);
+
+void trk_detector_free(trk_detector *detector);

@@ -1,0 +1,18 @@
+/* model/limits.h: the stated limits. Input past one is refused before memory is spent on it. */
+#pragma once
+
+#include <stdint.h>
+
+#define TRK_NONE UINT32_MAX /* an index that points nowhere */
+
+enum {
+    TRK_MAX_MODULES = 1 << 20,
+    TRK_MAX_LAYERS = 1024,
+    TRK_MAX_MATERIAL_SURFACES = 4096,
+    TRK_MAX_FIELD_POINTS = 1 << 25,
+    TRK_MAX_CHANNELS = 65535,           /* along either axis of a module */
+    TRK_MAX_EVENT_CELLS = 1 << 26,      /* cells, or ready measurements, in one event */
+    TRK_MAX_EVENT_CANDIDATES = 1 << 22, /* seeds that one pass may follow in one event */
+    TRK_MAX_PASSES = 32,
+    TRK_SEED_HITS = 4,
+};

@@ -1,0 +1,32 @@
+/* model/truth.h: what really happened in one event. Only importers, the simulator and the scorer include this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { TRK_HIT_NOISE = -1, TRK_HIT_UNLABELLED = -2 };
+
+typedef struct {
+    uint64_t id;
+    int32_t pdg;   /* 0 if unknown */
+    uint32_t hits; /* all that it left, labelled or not */
+    float charge;
+    double vertex[3], momentum[3];
+} trk_particle;
+
+typedef struct {
+    uint32_t module;
+    int32_t particle; /* row in the event's particles, TRK_HIT_NOISE or TRK_HIT_UNLABELLED */
+    float local[2];   /* the position that measurements are matched to */
+    float weight;     /* in the TrackML score */
+} trk_true_hit;
+
+/* Owns its arrays, which come from malloc. */
+typedef struct {
+    trk_particle *particles;
+    trk_true_hit *hits;
+    uint32_t particle_count, hit_count;
+    bool weighted; /* the hits have weights */
+} trk_truth;
+
+void trk_truth_free(trk_truth *truth);
