@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(trkmpi ${sources})
+foreach(folder score sim import dist hdf5io config gpu model)
+  if(TARGET trk_${folder})
+    target_link_libraries(trkmpi PRIVATE trk_${folder})
+  endif()
+endforeach()
+target_link_libraries(trkmpi PRIVATE PkgConfig::JANSSON)

@@ -1,0 +1,25 @@
+/* dist/ranks.h: what every command needs of MPI. MPI's blocking calls spin; these sleep while they wait, so that ranks
+ * can share cores with each other and with their own threads. */
+#pragma once
+
+#include "model/error.h"
+
+#include <mpi.h>
+#include <stddef.h>
+
+/* Starts MPI, quickly if no launcher started this process. On failure MPI is still running, and must be finalised. */
+trk_status ranks_start(int *argc, char ***argv, trk_error *error);
+
+int ranks_self(MPI_Comm ranks);
+int ranks_count(MPI_Comm ranks);
+
+void ranks_wait(MPI_Request *request);
+
+/* Collective. Gives every rank the status and the message of the lowest rank that has not succeeded, or TRK_OK. */
+trk_status ranks_agree(MPI_Comm ranks, trk_status status, trk_error *error);
+
+/* Collective, for any number of bytes. */
+void ranks_broadcast(MPI_Comm ranks, int root, void *data, size_t bytes);
+
+/* Collective. `all` gets each rank's `bytes`, in the order of the ranks. */
+void ranks_gather_all(MPI_Comm ranks, const void *mine, int bytes, void *all);
