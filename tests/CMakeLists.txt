@@ -1,0 +1,67 @@
+# Tests are found by name. FOLDER/test_TOPIC.c becomes the program test_FOLDER_TOPIC and the test FOLDER.TOPIC, and
+# exits with 77 to skip; the folder's other C files are linked in. cli/test_TOPIC.py becomes the test cli.TOPIC.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+set(TRKMPI_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Outside data; tests that need it skip without it")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The python3 on PATH is often not the one for which the system's packages install their modules.
+if(NOT TRKMPI_PYTHON)
+  execute_process(COMMAND python3 -c "import pytest, h5py" RESULT_VARIABLE lacks_modules ERROR_QUIET)
+  if(lacks_modules)
+    set(TRKMPI_PYTHON /usr/bin/python3)
+  endif()
+endif()
+find_program(TRKMPI_PYTHON python3 DOC "A Python with pytest, h5py, SciPy, pandas and Matplotlib")
+
+add_library(test_base INTERFACE)
+target_compile_definitions(test_base INTERFACE
+  TRKMPI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRKMPI_SHARED_DIR="${TRKMPI_SHARED_DIR}")
+target_link_libraries(test_base INTERFACE PkgConfig::CMOCKA)
+foreach(folder score sim import dist hdf5io config gpu model)
+  target_link_libraries(test_base INTERFACE $<TARGET_NAME_IF_EXISTS:trk_${folder}>)
+endforeach()
+
+function(trk_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+# Makes support_FOLDER of the folder's C files whose names do not start with `prefix`.
+function(trk_test_support folder prefix)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/${prefix}[^/]*$")
+  if(sources)
+    add_library(support_${folder} STATIC ${sources})
+    target_link_libraries(support_${folder} PUBLIC test_base)
+  else()
+    add_library(support_${folder} ALIAS test_base)
+  endif()
+endfunction()
+
+file(GLOB c_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${c_tests})
+  string(REGEX MATCH "(.*)/test_(.*)\\.c" _ ${source})
+  set(folder ${CMAKE_MATCH_1})
+  set(name ${folder}.${CMAKE_MATCH_2})
+  set(program test_${folder}_${CMAKE_MATCH_2})
+  if(NOT TARGET support_${folder})
+    trk_test_support(${folder} test_)
+  endif()
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE support_${folder})
+  trk_test(${name} ${program})
+  if(folder STREQUAL "gpu")
+    trk_test(${name}.cuda ${program})
+    set_tests_properties(${name}.cuda PROPERTIES LABELS gpu ENVIRONMENT TRKMPI_TEST_DEVICE=cuda)
+  endif()
+endforeach()
+
+set(cli_environment
+  TRKMPI_BUILD_DIR=${PROJECT_BINARY_DIR} TRKMPI_SHARED_DIR=${TRKMPI_SHARED_DIR} TRKMPI_MPIRUN=${MPIEXEC_EXECUTABLE})
+file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${python_tests})
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${source})
+  trk_test(${name} ${TRKMPI_PYTHON} -m pytest ${source})
+  set_tests_properties(${name} PROPERTIES LABELS cli ENVIRONMENT "${cli_environment}")
+endforeach()
