@@ -45,7 +45,8 @@ typedef struct events_writer events_writer;
 
 typedef struct {
     bool clustered, has_truth;
-    bool force; /* replace an existing file */
+    bool force;               /* replace an existing file */
+    uint64_t expected_events; /* of all ranks together; sizes the chunks, so give it for any large file */
 } events_layout;
 
 trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *detector, events_layout layout,
