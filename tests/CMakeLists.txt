@@ -17,6 +17,7 @@ find_program(TRKMPI_PYTHON python3 DOC "A Python with pytest, h5py, SciPy, panda
 add_library(test_base INTERFACE)
 target_compile_definitions(test_base INTERFACE
   TRKMPI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRKMPI_SHARED_DIR="${TRKMPI_SHARED_DIR}")
+target_compile_options(test_base INTERFACE -Wno-unused-parameter) # cmocka passes every test a state
 target_link_libraries(test_base INTERFACE PkgConfig::CMOCKA)
 foreach(folder score sim import dist hdf5io config gpu model)
   target_link_libraries(test_base INTERFACE $<TARGET_NAME_IF_EXISTS:trk_${folder}>)
