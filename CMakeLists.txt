@@ -20,6 +20,7 @@ if(TRKMPI_WERROR)
 endif()
 add_compile_definitions(_GNU_SOURCE TRKMPI_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
+include(cmake/Sanitizers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)

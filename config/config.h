@@ -11,7 +11,7 @@
 typedef struct {
     const char *preset; /* NULL for the default, "standard" */
     const char *file;   /* or NULL */
-    const char **settings;
+    const char *const *settings;
     int setting_count;
 } trk_config_request;
 

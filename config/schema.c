@@ -52,33 +52,38 @@ TRK_PRESETS(X)
 const trk_preset trk_presets[] = {TRK_PRESETS(X){0}};
 #undef X
 
-/* Searches any of the tables: each entry starts with its name. */
-static const void *find(const void *table, size_t entry_bytes, const char *kind, const char *name, trk_error *error)
-{
-    char known[sizeof error->message] = "";
-    for (const char *const *entry = table; *entry; entry += entry_bytes / sizeof *entry) {
-        if (strcmp(*entry, name) == 0)
-            return entry;
-        trk_list_add(known, sizeof known, *entry);
-    }
-    trk_error_set(error, "unknown %s \"%.80s\"; choose from %s", kind, name, known);
-    return NULL;
-}
-
 const trk_section *trk_section_find(const char *name, trk_error *error)
 {
-    const trk_section *section = find(trk_sections, sizeof *trk_sections, "section", name, error);
-    if (!section)
-        trk_list_add(error->message, sizeof error->message, "passes");
-    return section;
+    char known[sizeof error->message] = "";
+    for (const trk_section *section = trk_sections; section->name; section++) {
+        if (strcmp(section->name, name) == 0)
+            return section;
+        trk_list_add(known, sizeof known, section->name);
+    }
+    trk_error_set(error, "unknown section \"%.80s\"; choose from %s, passes", name, known);
+    return NULL;
 }
 
 const trk_option *trk_option_find(const trk_option *options, const char *name, trk_error *error)
 {
-    return find(options, sizeof *options, "option", name, error);
+    char known[sizeof error->message] = "";
+    for (const trk_option *option = options; option->name; option++) {
+        if (strcmp(option->name, name) == 0)
+            return option;
+        trk_list_add(known, sizeof known, option->name);
+    }
+    trk_error_set(error, "unknown option \"%.80s\"; choose from %s", name, known);
+    return NULL;
 }
 
 const trk_preset *trk_preset_find(const char *name, trk_error *error)
 {
-    return find(trk_presets, sizeof *trk_presets, "preset", name, error);
+    char known[sizeof error->message] = "";
+    for (const trk_preset *preset = trk_presets; preset->name; preset++) {
+        if (strcmp(preset->name, name) == 0)
+            return preset;
+        trk_list_add(known, sizeof known, preset->name);
+    }
+    trk_error_set(error, "unknown preset \"%.80s\"; choose from %s", name, known);
+    return NULL;
 }

@@ -44,6 +44,13 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def unsanitized():
+    """Skips the test in a sanitizer build, which cannot run under a cap on memory or be linked into other programs."""
+    if os.environ.get("TRKMPI_SANITIZE") == "1":
+        pytest.skip("not in a sanitizer build")
+
+
+@pytest.fixture(scope="session")
 def trkmpi(program, mpirun):
     """Runs the program, under mpirun if `ranks` is given, and returns the CompletedProcess with its output as text.
 

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds in $BUILD_DIR (build by default) and runs every test. Arguments go to CMake.
+"$(dirname "$0")/install-packages.sh" build test || exit
+source "$(dirname "$0")/common.sh"
+
+build=${BUILD_DIR:-build}
+cmake -S . -B "$build" -DTRKMPI_TESTS=ON "$@"
+cmake --build "$build"
+ctest --test-dir "$build" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --output-on-failure --no-tests=error
