@@ -19,6 +19,7 @@ typedef struct {
     int32_t particle; /* row in the event's particles, TRK_HIT_NOISE or TRK_HIT_UNLABELLED */
     float local[2];   /* the position that measurements are matched to */
     float weight;     /* in the TrackML score */
+    uint32_t id;      /* TrackML's hit_id, for submissions; 0 stands for its row plus one */
 } trk_true_hit;
 
 /* Owns its arrays, which come from malloc. */
