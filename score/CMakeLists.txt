@@ -1,0 +1,1 @@
+trk_folder(score trk_hdf5io trk_model PkgConfig::JANSSON)

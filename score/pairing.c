@@ -1,0 +1,209 @@
+#include "score/pairing.h"
+
+#include "hdf5io/events_file.h"
+#include "hdf5io/tracks_reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const pairing *files;
+    event_visitor visit;
+    void *context;
+    tracks_reader *tracks;
+    const tracks_index *index;
+    trk_results results;
+    /* The input in hand. */
+    const char *events_path;
+    events_reader *events;
+    trk_detector detector;
+} walk;
+
+/* Orders rows by two columns, and keeps the order of equals. */
+static int by_two_keys(const void *a, const void *b, void *context)
+{
+    const uint64_t *const *keys = context;
+    const uint64_t i = *(const uint64_t *)a, j = *(const uint64_t *)b;
+    for (int k = 0; k < 2; k++)
+        if (keys[k][i] != keys[k][j])
+            return keys[k][i] < keys[k][j] ? -1 : 1;
+    return (i > j) - (i < j);
+}
+
+static trk_status mismatch(const walk *w, trk_error *error)
+{
+    trk_error_prefix(error, "%s was not made from %s", w->files->tracks_path, w->events_path);
+    return TRK_FAILED;
+}
+
+static trk_status check_modules(const walk *w, trk_error *error)
+{
+    if (w->detector.module_count != w->index->module_count)
+        return trk_fail(error, "their detectors have %" PRIu64 " and %u modules", w->index->module_count,
+                        w->detector.module_count);
+    for (uint32_t m = 0; m < w->detector.module_count; m++)
+        if (w->detector.modules[m].geometry_id != w->index->geometry_id[m])
+            return trk_fail(error, "their detectors differ in the geometry_id of module %u", m);
+    return TRK_OK;
+}
+
+static trk_status check_events(const walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
+{
+    const events_index *events = events_get_index(w->events);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t entry = w->index->entry[rows[i]], id = w->index->id[rows[i]];
+        if (entry >= events->count)
+            return trk_fail(error, "its event %" PRIu64 " is from row %" PRIu64 ", but there are %" PRIu64 " events",
+                            id, entry, events->count);
+        if (events->id[entry] != id)
+            return trk_fail(error, "its event %" PRIu64 " is from row %" PRIu64 ", which holds event %" PRIu64, id,
+                            entry, events->id[entry]);
+    }
+    return TRK_OK;
+}
+
+static trk_status open_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
+{
+    TRK_TRY(events_open(w->events_path, &w->events, error));
+    if (!events_get_index(w->events)->has_truth)
+        return trk_fail(error, "%s has no /truth to hold the tracks against", w->events_path);
+    TRK_TRY(events_read_detector(w->events, &w->detector, error));
+    if (check_modules(w, error) != TRK_OK || check_events(w, rows, count, error) != TRK_OK)
+        return mismatch(w, error);
+    float *beam = w->detector.beam.position;
+    memcpy(beam, &w->index->beam_position[3 * w->index->input[rows[0]]], 3 * sizeof *beam);
+    return TRK_OK;
+}
+
+static void close_input(walk *w)
+{
+    if (w->events)
+        events_close(w->events);
+    w->events = NULL;
+    trk_detector_free(&w->detector);
+    w->detector = (trk_detector){0};
+}
+
+static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
+{
+    TRK_TRY(tracks_read_event(w->tracks, row, &w->results, error));
+    paired_event event = {w->index->input[row], w->index->id[row], &w->results, NULL, NULL};
+    trk_truth truth = {0};
+    if (w->events) {
+        TRK_TRY(events_read_truth(w->events, w->index->entry[row], &truth, error));
+        event.detector = &w->detector;
+        event.truth = &truth;
+    }
+    const trk_status status = w->visit(w->context, &event, error);
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s: event %" PRIu64, w->events ? w->events_path : w->files->tracks_path, event.id);
+    trk_truth_free(&truth);
+    return status;
+}
+
+/* `rows` are all of one input's, sorted by id. */
+static trk_status visit_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
+{
+    const pairing *files = w->files;
+    trk_status status = TRK_OK;
+    if (files->events_count > 0) {
+        w->events_path = files->events_paths[files->events_count > 1 ? w->index->input[rows[0]] : 0];
+        status = open_input(w, rows, count, error);
+    }
+    for (uint64_t i = 0; status == TRK_OK && i < count; i++)
+        if (i == 0 || w->index->id[rows[i]] != w->index->id[rows[i - 1]])
+            status = visit_event(w, rows[i], error);
+    close_input(w);
+    return status;
+}
+
+static trk_status check_file_count(const pairing *files, uint64_t inputs, trk_error *error)
+{
+    if (files->input != PAIR_ALL_INPUTS && (uint64_t)files->input >= inputs)
+        return trk_misuse(error, "--input %d: %s has %" PRIu64 " inputs, which count from 0", files->input,
+                          files->tracks_path, inputs);
+    const bool picks_one = files->events_count == 1 && files->input != PAIR_ALL_INPUTS;
+    if (files->events_count > 0 && (uint64_t)files->events_count != inputs && !picks_one)
+        return trk_misuse(error,
+                          "%s was made from %" PRIu64 " input(s), not %d: give them all in the run's order, or one of "
+                          "them and its place with --input",
+                          files->tracks_path, inputs, files->events_count);
+    return TRK_OK;
+}
+
+static bool is_wanted(const pairing *files, uint64_t input)
+{
+    if (files->input != PAIR_ALL_INPUTS)
+        return input == (uint64_t)files->input;
+    struct stat this, earlier;
+    if (files->events_count == 0 || stat(files->events_paths[input], &this) != 0)
+        return true;
+    for (uint64_t i = 0; i < input; i++)
+        if (stat(files->events_paths[i], &earlier) == 0 && this.st_dev == earlier.st_dev &&
+            this.st_ino == earlier.st_ino)
+            return false;
+    return true;
+}
+
+static uint64_t list_wanted_rows(const walk *w, uint64_t *rows)
+{
+    const uint64_t *input = w->index->input;
+    uint64_t count = 0;
+    bool wanted = false;
+    for (uint64_t row = 0; row < w->index->event_count; row++) {
+        if (row == 0 || input[row] != input[row - 1])
+            wanted = is_wanted(w->files, input[row]);
+        if (wanted)
+            rows[count++] = row;
+    }
+    return count;
+}
+
+static trk_status check_distinct_ids(const walk *w, uint64_t *rows, uint64_t count, trk_error *error)
+{
+    const uint64_t *id = w->index->id, *input = w->index->input;
+    qsort_r(rows, count, sizeof *rows, by_two_keys, (const uint64_t *[]){id, input});
+    for (uint64_t i = 1; i < count; i++)
+        if (id[rows[i]] == id[rows[i - 1]] && input[rows[i]] != input[rows[i - 1]])
+            return trk_misuse(error,
+                              "%s: inputs %" PRIu64 " and %" PRIu64 " both have an event %" PRIu64
+                              "; take one at a time with --input",
+                              w->files->tracks_path, input[rows[i - 1]], input[rows[i]], id[rows[i]]);
+    return TRK_OK;
+}
+
+static trk_status visit_inputs(walk *w, trk_error *error)
+{
+    const uint64_t *input = w->index->input;
+    uint64_t *rows = calloc(w->index->event_count + 1, sizeof *rows);
+    if (!rows)
+        return trk_fail(error, "%s: out of memory for the list of events", w->files->tracks_path);
+    const uint64_t count = list_wanted_rows(w, rows);
+    trk_status status = w->files->distinct_ids ? check_distinct_ids(w, rows, count, error) : TRK_OK;
+
+    qsort_r(rows, count, sizeof *rows, by_two_keys, (const uint64_t *[]){input, w->index->id});
+    for (uint64_t first = 0, end = 0; status == TRK_OK && first < count; first = end) {
+        while (end < count && input[rows[end]] == input[rows[first]])
+            end++;
+        status = visit_input(w, rows + first, end - first, error);
+    }
+    free(rows);
+    return status;
+}
+
+trk_status pairing_visit(const pairing *files, event_visitor visit, void *context, trk_error *error)
+{
+    walk w = {.files = files, .visit = visit, .context = context};
+    TRK_TRY(tracks_reader_open(files->tracks_path, &w.tracks, error));
+    w.index = tracks_reader_index(w.tracks);
+    if ((w.index->requests & files->requests) == files->requests)
+        w.results.requests = files->requests;
+    trk_status status = check_file_count(files, w.index->input_count, error);
+    if (status == TRK_OK)
+        status = visit_inputs(&w, error);
+    trk_results_free(&w.results);
+    tracks_reader_close(w.tracks);
+    return status;
+}
