@@ -8,6 +8,9 @@
 
 #include <mpi.h>
 
+#define EVENTS_FORMAT "trkmpi-events"
+enum { EVENTS_FORMAT_VERSION = 1, EVENTS_MAX_COUNT = 1 << 28 };
+
 /* Reading involves no other rank: each opens the file for itself and reads its own slices. */
 typedef struct events_reader events_reader;
 

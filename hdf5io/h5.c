@@ -72,8 +72,13 @@ trk_status h5_open(const char *path, hid_t *file, trk_error *error)
         return trk_fail(error, "is empty, not an HDF5 file");
     if (H5Fis_hdf5(path) == 0)
         return trk_fail(error, "is not an HDF5 file");
-    *file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    return *file < 0 ? h5_fail(error, "cannot open") : TRK_OK;
+    /* A compressed chunk that does not fit the cache is inflated anew for every event in it. */
+    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_cache(properties, 0, 521, 16 << 20, 1);
+    *file = H5Fopen(path, H5F_ACC_RDONLY, properties);
+    const trk_status opened = *file < 0 ? h5_fail(error, "cannot open") : TRK_OK;
+    H5Pclose(properties);
+    return opened;
 }
 
 trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_version, trk_error *error)

@@ -10,16 +10,15 @@
 #include <stdint.h>
 
 /* The HDF5 type of a C type: H5_TYPE(uint32_t). */
-#define H5_TYPE(type)                      \
-    _Generic((type)0, uint8_t              \
-             : H5T_NATIVE_UINT8, uint16_t  \
-             : H5T_NATIVE_UINT16, uint32_t \
-             : H5T_NATIVE_UINT32, uint64_t \
-             : H5T_NATIVE_UINT64, int32_t  \
-             : H5T_NATIVE_INT32, int64_t   \
-             : H5T_NATIVE_INT64, float     \
-             : H5T_NATIVE_FLOAT, double    \
-             : H5T_NATIVE_DOUBLE)
+#define H5_TYPE(type) H5_TYPE_OF_##type
+#define H5_TYPE_OF_uint8_t H5T_NATIVE_UINT8
+#define H5_TYPE_OF_uint16_t H5T_NATIVE_UINT16
+#define H5_TYPE_OF_uint32_t H5T_NATIVE_UINT32
+#define H5_TYPE_OF_uint64_t H5T_NATIVE_UINT64
+#define H5_TYPE_OF_int32_t H5T_NATIVE_INT32
+#define H5_TYPE_OF_int64_t H5T_NATIVE_INT64
+#define H5_TYPE_OF_float H5T_NATIVE_FLOAT
+#define H5_TYPE_OF_double H5T_NATIVE_DOUBLE
 
 /* Stops HDF5 from printing its errors. h5_open calls it; code that calls H5Fcreate itself must do so first. */
 void h5_quiet(void);

@@ -63,6 +63,9 @@ typedef struct {
     float sigma[3]; /* of the collision points */
 } trk_beam_spot;
 
+/* For a file that gives none: like the LHC's. */
+#define TRK_DEFAULT_BEAM_SPOT ((trk_beam_spot){.sigma = {0.015f, 0.015f, 55}})
+
 /* Owns its arrays, which come from malloc. */
 typedef struct {
     trk_module *modules;
@@ -74,7 +77,10 @@ typedef struct {
     trk_beam_spot beam;
 } trk_detector;
 
-/* Cells along u (axis 0) or v (axis 1). */
+/* Half the size of the rectangle around the module, along u (axis 0) or v (axis 1). */
+float trk_module_half_size(const trk_module *module, int axis);
+
+/* Cells along that axis; the last may reach beyond the edge. */
 uint32_t trk_module_channels(const trk_module *module, int axis);
 
 /* A module with every optional column at its default. */

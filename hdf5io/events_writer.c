@@ -1,0 +1,321 @@
+/* hdf5io/events_writer.c: appends events to PATH.partial and renames it at the end. A table's datasets are made when
+ * its first rows come, as only then is it known how large their chunks should be. */
+#include "hdf5io/detector_group.h"
+#include "hdf5io/events_file.h"
+#include "hdf5io/events_tables.h"
+#include "hdf5io/h5_write.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Few chunks keep the file quick to open for direct reads; the unused part of the last one is wasted. */
+enum { CHUNKS_WANTED = 32, MIN_CHUNK_ROWS = 256, MAX_CHUNK_ROWS = 1 << 25 };
+
+enum { ROWS, PARTICLES, TRUE_HITS, TABLE_COUNT };
+
+typedef struct {
+    record_layout layout;
+    const char *offsets_path;
+    h5_column offsets, columns[RECORD_MAX_MEMBERS];
+} event_table;
+
+struct events_writer {
+    MPI_Comm ranks;
+    int rank, table_count;
+    char *path, *partial_path;
+    events_layout layout;
+    hid_t file;
+    h5_column ids;
+    event_table tables[TABLE_COUNT];
+};
+
+/* One rank's part of an append to one table. */
+typedef struct {
+    uint64_t *end; /* of each event's rows, counted from this part's start */
+    uint64_t rows;
+    const void *columns[RECORD_MAX_MEMBERS];
+    void *storage; /* of gathered columns */
+} table_part;
+
+static trk_status agree(const events_writer *writer, trk_status status, trk_error *error)
+{
+    return h5_agree(writer->ranks, status, error);
+}
+
+static trk_status name_file(const events_writer *writer, trk_status status, trk_error *error)
+{
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", writer->path);
+    return status;
+}
+
+static trk_status check_target(const char *path, bool force, trk_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return TRK_OK;
+    if (!S_ISREG(status.st_mode))
+        return trk_fail(error, "%s exists and is not a regular file", path);
+    return force ? TRK_OK : trk_fail(error, "%s exists; pass --force to replace it", path);
+}
+
+/* MPI-IO's own account of a missing directory or a read-only one is obscure. */
+static trk_status probe_writing(const char *path, trk_error *error)
+{
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return trk_fail(error, "cannot create: %s", strerror(errno));
+    close(descriptor);
+    return TRK_OK;
+}
+
+static trk_status create_file(events_writer *writer, trk_error *error)
+{
+    TRK_TRY(agree(writer, writer->rank == 0 ? probe_writing(writer->partial_path, error) : TRK_OK, error));
+    int size;
+    MPI_Comm_size(writer->ranks, &size);
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (size > 1)
+        H5Pset_fapl_mpio(access, writer->ranks, MPI_INFO_NULL);
+    writer->file = H5Fcreate(writer->partial_path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const trk_status status = writer->file < 0 ? h5_fail(error, "cannot create") : TRK_OK;
+    H5Pclose(access);
+    return agree(writer, status, error);
+}
+
+static h5_storage storage_for(double expected_rows)
+{
+    return (h5_storage){(uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS), 0};
+}
+
+static trk_status create_index_column(events_writer *writer, const char *path, h5_column *column, trk_error *error)
+{
+    const h5_storage storage = storage_for((double)writer->layout.expected_events);
+    return agree(writer, h5_column_create(writer->file, path, H5T_NATIVE_UINT64, 1, storage, column, error), error);
+}
+
+static trk_status start_file(events_writer *writer, const trk_detector *detector, trk_error *error)
+{
+    TRK_TRY(create_file(writer, error));
+    TRK_TRY(agree(writer, h5_write_format(writer->file, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error), error));
+    TRK_TRY(detector_group_write(writer->ranks, writer->file, detector, error));
+    TRK_TRY(create_index_column(writer, EVENT_IDS, &writer->ids, error));
+    const uint64_t zero = 0;
+    const h5_share first = h5_share_rows(writer->ranks, writer->rank == 0);
+    for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++) {
+        TRK_TRY(create_index_column(writer, table->offsets_path, &table->offsets, error));
+        TRK_TRY(agree(writer, h5_column_append(&table->offsets, first, &zero, error), error));
+    }
+    return TRK_OK;
+}
+
+static void free_writer(events_writer *writer)
+{
+    if (!writer)
+        return;
+    free(writer->path);
+    free(writer->partial_path);
+    free(writer);
+}
+
+static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout layout)
+{
+    events_writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return NULL;
+    writer->ranks = ranks;
+    MPI_Comm_rank(ranks, &writer->rank);
+    writer->layout = layout;
+    writer->table_count = layout.has_truth ? TABLE_COUNT : 1;
+    writer->tables[ROWS].layout = row_layout(layout.clustered);
+    writer->tables[ROWS].offsets_path = row_offsets_path(layout.clustered);
+    writer->tables[PARTICLES].layout = particle_layout();
+    writer->tables[PARTICLES].offsets_path = PARTICLE_OFFSETS;
+    writer->tables[TRUE_HITS].layout = true_hit_layout();
+    writer->tables[TRUE_HITS].offsets_path = TRUE_HIT_OFFSETS;
+    char *partial_path;
+    writer->path = strdup(path);
+    if (!writer->path || asprintf(&partial_path, "%s.partial", path) < 0) {
+        free_writer(writer);
+        return NULL;
+    }
+    writer->partial_path = partial_path;
+    return writer;
+}
+
+trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *detector, events_layout layout,
+                         events_writer **writer, trk_error *error)
+{
+    h5_quiet();
+    *writer = NULL;
+    events_writer *created = new_writer(ranks, path, layout);
+    const trk_status ready = created ? check_target(path, layout.force, error) : trk_fail(error, "out of memory");
+    if (h5_agree(ranks, ready, error) != TRK_OK || !created) {
+        free_writer(created);
+        return TRK_FAILED;
+    }
+    if (name_file(created, start_file(created, detector, error), error) != TRK_OK) {
+        events_abandon(created);
+        return TRK_FAILED;
+    }
+    *writer = created;
+    return TRK_OK;
+}
+
+static trk_status create_columns(events_writer *writer, event_table *table, double expected_rows, trk_error *error)
+{
+    for (int i = 0; table->layout.members[i].name; i++) {
+        const record_member *member = &table->layout.members[i];
+        char path[RECORD_PATH_SIZE];
+        record_path(&table->layout, member, path);
+        const trk_status status = h5_column_create(writer->file, path, member->type, member->width,
+                                                   storage_for(expected_rows), &table->columns[i], error);
+        TRK_TRY(agree(writer, status, error));
+    }
+    return TRK_OK;
+}
+
+static trk_status append_part(events_writer *writer, event_table *table, h5_share events, table_part *part,
+                              trk_error *error)
+{
+    const h5_share rows = h5_share_rows(writer->ranks, part->rows);
+    for (uint64_t i = 0; i < events.mine; i++)
+        part->end[i] += table->columns[0].rows + rows.before;
+    TRK_TRY(agree(writer, h5_column_append(&table->offsets, events, part->end, error), error));
+    if (rows.total == 0)
+        return TRK_OK;
+    if (table->columns[0].id == 0) {
+        const double expected = (double)writer->layout.expected_events;
+        const double appends = expected > 0 ? fmax(expected / (double)events.total, 1) : CHUNKS_WANTED;
+        TRK_TRY(create_columns(writer, table, appends * (double)rows.total, error));
+    }
+    for (int i = 0; table->layout.members[i].name; i++)
+        TRK_TRY(agree(writer, h5_column_append(&table->columns[i], rows, part->columns[i], error), error));
+    return TRK_OK;
+}
+
+static void borrow_rows(const record_layout *layout, const trk_events *events, table_part *part)
+{
+    for (uint32_t event = 0; event < events->count; event++)
+        part->rows = part->end[event] = events->offset[event + 1] - events->offset[0];
+    for (int i = 0; layout->members[i].name; i++)
+        memcpy((void *)&part->columns[i], (const char *)events + layout->members[i].offset, sizeof part->columns[i]);
+}
+
+static bool gather_truth(const record_layout *layout, int table, const trk_truth *truth, uint32_t events,
+                         table_part *part)
+{
+    for (uint32_t event = 0; event < events; event++) {
+        part->rows += table == PARTICLES ? truth[event].particle_count : truth[event].hit_count;
+        part->end[event] = part->rows;
+    }
+    void *next = part->storage = malloc(part->rows * layout->size + 1);
+    if (!next)
+        return false;
+    for (int i = 0; layout->members[i].name; i++) {
+        part->columns[i] = next;
+        const bool is_weight = table == TRUE_HITS && layout->members[i].offset == offsetof(trk_true_hit, weight);
+        for (const trk_truth *of = truth; events > 0 && of < truth + events; of++) {
+            void *start = next;
+            next = table == PARTICLES
+                       ? records_gather(layout, &layout->members[i], of->particles, of->particle_count, start)
+                       : records_gather(layout, &layout->members[i], of->hits, of->hit_count, start);
+            if (is_weight && !of->weighted)
+                memset(start, 0, of->hit_count * sizeof(float));
+        }
+    }
+    return true;
+}
+
+static trk_status append_table(events_writer *writer, int table, h5_share share, const trk_events *events,
+                               const trk_truth *truth, trk_error *error)
+{
+    const record_layout *layout = &writer->tables[table].layout;
+    table_part part = {.end = calloc(events->count + 1, sizeof *part.end)};
+    bool ready = part.end != NULL;
+    if (ready && table == ROWS)
+        borrow_rows(layout, events, &part);
+    else if (ready)
+        ready = gather_truth(layout, table, truth, events->count, &part);
+    trk_status status = agree(writer, ready ? TRK_OK : trk_fail(error, "out of memory"), error);
+    if (ready && status == TRK_OK)
+        status = append_part(writer, &writer->tables[table], share, &part, error);
+    free(part.end);
+    free(part.storage);
+    return status;
+}
+
+trk_status events_append(events_writer *writer, const trk_events *events, const uint64_t *ids, const trk_truth *truth,
+                         trk_error *error)
+{
+    const h5_share share = h5_share_rows(writer->ranks, events->count);
+    trk_status status = agree(writer, h5_column_append(&writer->ids, share, ids, error), error);
+    for (int table = 0; table < writer->table_count && status == TRK_OK; table++)
+        status = append_table(writer, table, share, events, truth, error);
+    return name_file(writer, status, error);
+}
+
+/* Closes everything, whatever fails. */
+static trk_status close_file(events_writer *writer, trk_error *error)
+{
+    int failures = h5_column_close(&writer->ids, error) != TRK_OK;
+    for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++) {
+        failures += h5_column_close(&table->offsets, error) != TRK_OK;
+        for (int i = 0; table->layout.members[i].name; i++)
+            failures += h5_column_close(&table->columns[i], error) != TRK_OK;
+    }
+    const hid_t file = writer->file;
+    writer->file = 0;
+    if (file > 0 && H5Fclose(file) < 0)
+        return h5_fail(error, "cannot finish");
+    return failures > 0 ? TRK_FAILED : TRK_OK;
+}
+
+static trk_status complete_file(events_writer *writer, trk_error *error)
+{
+    for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++)
+        if (table->columns[0].id == 0)
+            TRK_TRY(create_columns(writer, table, 0, error));
+    return agree(writer, close_file(writer, error), error);
+}
+
+static trk_status give_name(const events_writer *writer, trk_error *error)
+{
+    TRK_TRY(check_target(writer->path, writer->layout.force, error));
+    const int descriptor = open(writer->partial_path, O_RDONLY | O_CLOEXEC);
+    const bool named = descriptor >= 0 && fsync(descriptor) == 0 && rename(writer->partial_path, writer->path) == 0;
+    const trk_status status = named ? TRK_OK : trk_fail(error, "%s: cannot finish: %s", writer->path, strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return status;
+}
+
+trk_status events_finish(events_writer *writer, trk_error *error)
+{
+    trk_status status = name_file(writer, complete_file(writer, error), error);
+    if (status == TRK_OK)
+        status = agree(writer, writer->rank == 0 ? give_name(writer, error) : TRK_OK, error);
+    if (status == TRK_OK)
+        free_writer(writer);
+    else
+        events_abandon(writer);
+    return status;
+}
+
+void events_abandon(events_writer *writer)
+{
+    if (!writer)
+        return;
+    trk_error ignored;
+    close_file(writer, &ignored);
+    MPI_Barrier(writer->ranks);
+    if (writer->rank == 0)
+        unlink(writer->partial_path);
+    free_writer(writer);
+}

@@ -1,0 +1,125 @@
+#include "model/events.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stddef.h>
+
+const char *trk_event_status_meaning(trk_event_status status)
+{
+    switch (status) {
+#define X(name, value, meaning) \
+    case TRK_EVENT_##name:      \
+        return meaning;
+        TRK_EVENT_STATUSES(X)
+#undef X
+    }
+    return "a status that this version does not know";
+}
+
+trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t count)
+{
+    trk_events slice = *events;
+    slice.count = count;
+    if (first == 0)
+        return slice;
+    slice.offset += first;
+    const uint64_t skipped = events->offset[first] - events->offset[0];
+    if (skipped == 0) /* the columns of empty events may be NULL */
+        return slice;
+    slice.module += skipped;
+    if (events->clustered) {
+        slice.local += 2 * skipped;
+        slice.variance += 2 * skipped;
+    } else {
+        slice.channel0 += skipped;
+        slice.channel1 += skipped;
+        slice.activation += skipped;
+    }
+    return slice;
+}
+
+/* A reader gives the type's largest value for one that the type cannot hold. */
+static const char *misfit_note(uint32_t value, uint32_t largest)
+{
+    return value == largest ? " (the stored value may be negative, fractional or larger still)" : "";
+}
+
+static trk_event_status check_cell(const trk_module *module, const trk_events *event, uint32_t i, trk_error *error)
+{
+    const uint16_t channels[] = {event->channel0[i], event->channel1[i]};
+    for (int axis = 0; axis < 2; axis++) {
+        const uint32_t count = trk_module_channels(module, axis);
+        if (channels[axis] >= count) {
+            trk_error_set(error, "cell %u has channel%d %u, but module %u has %u channels%s; see /cells/channel%d", i,
+                          axis, channels[axis], event->module[i], count, misfit_note(channels[axis], UINT16_MAX), axis);
+            return TRK_EVENT_BAD_CHANNEL;
+        }
+    }
+    const float activation = event->activation[i];
+    if (activation >= 0 && activation <= FLT_MAX)
+        return TRK_EVENT_GOOD;
+    trk_error_set(error, "cell %u has activation %g, but it must be finite and not negative; see /cells/activation", i,
+                  activation);
+    return TRK_EVENT_BAD_VALUE;
+}
+
+static trk_event_status check_measurement(const trk_module *module, const trk_events *event, uint32_t i,
+                                          trk_error *error)
+{
+    trk_event_status status = TRK_EVENT_GOOD;
+    for (int axis = 0; axis < 2; axis++) {
+        if (trk_module_channels(module, axis) == 1)
+            continue;
+        const float position = event->local[2 * i + axis], variance = event->variance[2 * i + axis];
+        const float half = trk_module_half_size(module, axis);
+        if (!(fabsf(position) <= 2 * half)) {
+            trk_error_set(error, "measurement %u has %c = %g, but module %u ends at +-%g; see /measurements/local", i,
+                          axis ? 'v' : 'u', position, event->module[i], half);
+            return TRK_EVENT_BAD_CHANNEL;
+        }
+        if (!(variance > 0 && variance <= FLT_MAX)) {
+            trk_error_set(error,
+                          "measurement %u has variance %g in %c, but it must be positive and finite; "
+                          "see /measurements/variance",
+                          i, variance, "uv"[axis]);
+            status = TRK_EVENT_BAD_VALUE;
+        }
+    }
+    return status;
+}
+
+static trk_event_status check_row(const trk_detector *detector, const trk_events *event, uint32_t i, trk_error *error)
+{
+    const uint32_t module = event->module[i];
+    if (module >= detector->module_count) {
+        const char *row = event->clustered ? "measurement" : "cell";
+        trk_error_set(error, "%s %u names module %u, but the detector has %u%s; see /%ss/module", row, i, module,
+                      detector->module_count, misfit_note(module, UINT32_MAX), row);
+        return TRK_EVENT_BAD_MODULE;
+    }
+    return event->clustered ? check_measurement(&detector->modules[module], event, i, error)
+                            : check_cell(&detector->modules[module], event, i, error);
+}
+
+trk_event_status trk_event_check(const trk_detector *detector, const trk_events *events, uint32_t event,
+                                 trk_error *error)
+{
+    const uint64_t rows = events->offset[event + 1] - events->offset[event];
+    if (rows > TRK_MAX_EVENT_CELLS) {
+        trk_error_set(error, "it has %" PRIu64 " %s, but the limit is %d", rows,
+                      events->clustered ? "measurements" : "cells", TRK_MAX_EVENT_CELLS);
+        return TRK_EVENT_TOO_LARGE;
+    }
+    const trk_events alone = trk_events_slice(events, event, 1);
+    trk_event_status lowest = TRK_EVENT_GOOD;
+    for (uint32_t i = 0; i < rows && lowest != TRK_EVENT_BAD_MODULE; i++) {
+        trk_error cause;
+        const trk_event_status status = check_row(detector, &alone, i, &cause);
+        if (status != TRK_EVENT_GOOD && (lowest == TRK_EVENT_GOOD || status < lowest)) {
+            lowest = status;
+            *error = cause;
+        }
+    }
+    return lowest;
+}
