@@ -14,5 +14,10 @@ if(NOT HDF5_FOUND OR NOT HDF5_IS_PARALLEL)
     "or set HDF5_ROOT to a parallel build. Then configure again in an empty build folder.")
 endif()
 
+# A shared HDF5 loads curl, OpenSSL and szip by itself, and their development files are often not installed.
+if(HDF5_C_LIBRARY_hdf5 MATCHES "\\.so$")
+  set_target_properties(HDF5::HDF5 PROPERTIES INTERFACE_LINK_LIBRARIES ${HDF5_C_LIBRARY_hdf5})
+endif()
+
 add_library(trk::hdf5 INTERFACE IMPORTED)
 target_link_libraries(trk::hdf5 INTERFACE HDF5::HDF5 MPI::MPI_C)

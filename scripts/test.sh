@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds in $BUILD_DIR (build by default) and runs every test. Arguments go to CMake.
-"$(dirname "$0")/install-packages.sh" build test || exit
+"$(dirname "$0")/install-packages.sh" build test package || exit
 source "$(dirname "$0")/common.sh"
 
 build=${BUILD_DIR:-build}
