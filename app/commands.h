@@ -5,7 +5,9 @@
 #include "model/error.h"
 
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
-#define TRK_COMMANDS(X) X(config, "print the configuration in force, or the table of options")
+#define TRK_COMMANDS(X)                                                       \
+    X(simulate, "make events with truth, in a built-in detector or a file's") \
+    X(config, "print the configuration in force, or the table of options")
 
 #define X(name, summary) trk_status command_##name(int argc, char **argv, trk_error *error);
 TRK_COMMANDS(X)

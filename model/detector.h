@@ -18,6 +18,7 @@
     X(float, half_v, 1, 1, 0, "half length")                                                                      \
     X(float, pitch, 2, 1, 0, "cell size in u and v; a module with one cell along an axis is a strip module")      \
     X(float, thickness, 1, 0, 0, "depth over which charge is shared; 0 if cluster shapes say nothing of angles")  \
+    X(float, cloud_width, 2, 0, 0, "in a gas, rms width of a point's charge at v = -half_v and +half_v; else 0")  \
     X(float, shift, 2, 0, 0, "Lorentz shift, added to a cluster's mean u and v")                                  \
     X(float, readout_side, 1, 0, 1, "+1 or -1: the face along w to which charge drifts")                          \
     X(float, resolution, 2, 0, 0, "error of a cluster's mean u and v; 0 for pitch / sqrt(12)")                    \

@@ -1,0 +1,126 @@
+#include "app/simulate_request.h"
+
+#include "app/options.h"
+#include "sim/detectors.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, MAX_ETA = 8, MAX_BEAM_OFFSET = 10000 };
+
+/* Options whose meaning or default depends on others. */
+typedef struct {
+    double pileup, pt, noise;
+    int particles, jet;
+    const char *gun, *eta, *beam;
+} given_options;
+
+/* Reads up to `capacity` numbers that commas separate, none larger than `limit`. Returns how many, or 0 if it cannot.
+ */
+static int parse_numbers(const char *text, int capacity, double limit, double *values)
+{
+    for (int count = 0; count < capacity; count++) {
+        char *end = NULL;
+        values[count] = strtod(text, &end);
+        if (end == text || !(fabs(values[count]) <= limit) || (*end != ',' && *end != '\0'))
+            return 0;
+        if (*end == '\0')
+            return count + 1;
+        text = end + 1;
+    }
+    return 0;
+}
+
+static trk_status set_eta_range(const char *text, simulate_request *request, trk_error *error)
+{
+    double eta[2] = {sim_detector_eta_max(request->detector)};
+    const int count = text ? parse_numbers(text, 2, MAX_ETA, eta) : 1;
+    request->options.eta_min = count == 2 ? eta[0] : -eta[0];
+    request->options.eta_max = count == 2 ? eta[1] : eta[0];
+    if (count == 0 || request->options.eta_min > request->options.eta_max)
+        return trk_misuse(error, "--eta needs MAX or MIN,MAX, in rising order from -%d to %d, not '%s'", MAX_ETA,
+                          MAX_ETA, text);
+    return TRK_OK;
+}
+
+static trk_status set_beam(const char *text, simulate_request *request, trk_error *error)
+{
+    request->moves_beam = text != NULL;
+    if (text && parse_numbers(text, 3, MAX_BEAM_OFFSET, request->beam) != 3)
+        return trk_misuse(error, "--beam needs X,Y,Z, each within %d mm of 0, not '%s'", MAX_BEAM_OFFSET, text);
+    return TRK_OK;
+}
+
+static trk_status set_gun(const given_options *given, sim_options *options, trk_error *error)
+{
+    if ((given->gun != NULL) != (given->pt != NOT_GIVEN))
+        return trk_misuse(error, "--gun and --pt go together, as in --gun muon --pt 10");
+    if (!given->gun)
+        return TRK_OK;
+    options->gun = sim_species_named(given->gun);
+    options->gun_pt = given->pt;
+    if (options->gun == SIM_NO_SPECIES)
+        return trk_misuse(error, "--gun needs one of " SIM_SPECIES_NAMES ", not '%s'", given->gun);
+    return TRK_OK;
+}
+
+static trk_status set_sources(const given_options *given, sim_options *options, trk_error *error)
+{
+    const bool has_pileup = given->pileup != NOT_GIVEN, has_particles = given->particles != NOT_GIVEN;
+    if (has_pileup && has_particles)
+        return trk_misuse(error, "give --pileup or --particles, not both");
+    TRK_TRY(set_gun(given, options, error));
+    const bool has_other_source = has_particles || given->gun || given->jet > 0;
+    options->pileup = has_other_source ? 0 : 200;
+    options->particles = given->gun ? 1 : 0;
+    options->noise = given->gun && !has_pileup ? 0 : 1;
+    options->jet = (uint32_t)given->jet;
+    if (has_pileup)
+        options->pileup = given->pileup;
+    if (has_particles)
+        options->particles = (uint32_t)given->particles;
+    if (given->noise != NOT_GIVEN)
+        options->noise = given->noise;
+    return TRK_OK;
+}
+
+trk_status simulate_request_parse(int argc, char **argv, simulate_request *request, trk_error *error)
+{
+    *request = (simulate_request){.detector = "barrel-endcap", .events = 10, .field_scale = 1};
+    request->options = sim_options_default();
+    given_options given = {.pileup = NOT_GIVEN, .pt = NOT_GIVEN, .noise = NOT_GIVEN, .particles = NOT_GIVEN};
+    const option options[] = {
+        {"detector", "NAME|FILE", SIM_DETECTOR_NAMES " (default: the first), or an events file's",
+         .text = &request->detector},
+        {"events", "N", "how many to make (10)", .count = &request->events, .max = 1e9},
+        {"seed", "S", "of the random numbers (1)", .count = &request->options.seed},
+        {"pileup", "MU", "mean number of collisions an event (200, unless another source is given)",
+         .real = &given.pileup, .max = 5000},
+        {"particles", "N", "exactly this many an event, from one collision or from the gun",
+         .integer = &given.particles, .max = MAX_PARTICLES},
+        {"gun", "SPECIES", SIM_SPECIES_NAMES "; both charges, one particle unless --particles", .text = &given.gun},
+        {"pt", "GEV", "the gun's transverse momentum", .real = &given.pt, .min = 0.02, .max = 1e5},
+        {"jet", "N", "add this many particles in one narrow cone", .integer = &given.jet, .max = MAX_PARTICLES},
+        {"eta", "MAX|MIN,MAX", "range of pseudorapidity (4; for tpc, 0.9)", .text = &given.eta},
+        {"noise", "FACTOR", "on the number of noise hits (1; for a gun without pile-up, 0)", .real = &given.noise,
+         .max = 1000},
+        {"turns", "N", "of its helix that a particle is followed for (0.6)", .real = &request->options.turns,
+         .min = 0.01, .max = 100},
+        {"smear", NULL, "write measurements with Gaussian errors instead of cells", .flag = &request->options.smear},
+        {"dead-modules", "FRACTION", "of the modules to switch off (0)", .real = &request->dead_modules, .max = 1},
+        {"beam", "X,Y,Z", "move the beam spot there, mm", .text = &given.beam},
+        {"field-scale", "FACTOR", "on the field: negative reverses it, 0 is none (1)", .real = &request->field_scale,
+         .min = -10, .max = 10},
+        {"force", NULL, "replace an existing file", .flag = &request->force},
+        {0},
+    };
+    const command_syntax syntax = {"simulate [OPTION]... EVENTS.h5",
+                                   "Simulates events with their truth. Any number of ranks makes the same events.",
+                                   options, 1, 1};
+    text_list files;
+    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
+    request->output = files.items[0];
+    TRK_TRY(set_sources(&given, &request->options, error));
+    TRK_TRY(set_eta_range(given.eta, request, error));
+    return set_beam(given.beam, request, error);
+}

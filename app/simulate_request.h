@@ -1,0 +1,18 @@
+/* app/simulate_request.h: what the command line of `trkmpi simulate` asks for. */
+#pragma once
+
+#include "model/error.h"
+#include "sim/options.h"
+
+typedef struct {
+    const char *detector; /* a built-in one's name, or an events file */
+    const char *output;
+    uint64_t events;
+    sim_options options;
+    double dead_modules, field_scale;
+    bool moves_beam;
+    double beam[3];
+    bool force;
+} simulate_request;
+
+trk_status simulate_request_parse(int argc, char **argv, simulate_request *request, trk_error *error);

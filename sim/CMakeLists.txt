@@ -1,0 +1,1 @@
+trk_folder(sim trk_model)

@@ -1,0 +1,13 @@
+/* sim/particle.h: a particle in flight. */
+#pragma once
+
+#include "sim/species.h"
+#include "sim/vector.h"
+
+typedef struct {
+    dvec position;
+    dvec direction;  /* of unit length */
+    double momentum; /* 0 once it has stopped */
+    double charge;
+    sim_species species;
+} sim_particle;
