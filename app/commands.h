@@ -7,7 +7,9 @@
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
 #define TRK_COMMANDS(X)                                                       \
     X(simulate, "make events with truth, in a built-in detector or a file's") \
-    X(config, "print the configuration in force, or the table of options")
+    X(config, "print the configuration in force, or the table of options")    \
+    X(score, "hold tracks against the truth: efficiency, fakes, resolutions") \
+    X(export, "write tracks as ACTS's CSV files or a TrackML submission")
 
 #define X(name, summary) trk_status command_##name(int argc, char **argv, trk_error *error);
 TRK_COMMANDS(X)

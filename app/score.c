@@ -1,0 +1,103 @@
+/* app/score.c: `trkmpi score`. Rank 0 does the work. */
+#include "app/commands.h"
+#include "app/options.h"
+#include "dist/ranks.h"
+#include "score/missed.h"
+#include "score/summary.h"
+#include "score/text_file.h"
+
+typedef struct {
+    pairing files;
+    scorer scorer;
+    missed_list missed;
+    const char *missed_path;
+    bool json, details, force;
+} score_job;
+
+static trk_status score_event(void *context, const paired_event *event, trk_error *error)
+{
+    score_job *job = context;
+    job->missed.event = event;
+    return score_add_events(&job->scorer, event->detector, event->results, event->truth, error);
+}
+
+static trk_status score_all_events(score_job *job, trk_error *error)
+{
+    text_file missed = {0};
+    if (job->missed_path) {
+        TRK_TRY(text_file_create(job->missed_path, job->force, &missed, error));
+        missed_write_header(missed.stream);
+        job->missed.stream = missed.stream;
+        job->scorer.options.on_missed = missed_write_row;
+        job->scorer.options.context = &job->missed;
+    }
+    if (job->json || job->details || job->missed_path)
+        job->files.requests = TRK_WRITE_MEASUREMENTS | TRK_WRITE_SEEDS;
+    trk_status status = pairing_visit(&job->files, score_event, job, error);
+    if (status == TRK_OK && job->scorer.events == 0)
+        status = trk_fail(error, "%s has no events to score", job->files.tracks_path);
+    return text_file_close(&missed, status, error);
+}
+
+static void warn_of_doubts(score_job *job)
+{
+    if (job->scorer.bad_events > 0)
+        fprintf(stderr, "trkmpi: warning: %llu events have a bad status; their particles count as missed\n",
+                (unsigned long long)job->scorer.bad_events);
+    if (score_get_figures(&job->scorer).unmatched_hit_share > 0.5)
+        fprintf(stderr, "trkmpi: warning: most hits in %s lie on no true hit; was it made from other events?\n",
+                job->files.tracks_path);
+}
+
+static trk_status print_summary(score_job *job, trk_error *error)
+{
+    json_t *summary = summary_create(&job->scorer);
+    if (!summary)
+        return trk_fail(error, "out of memory for the summary");
+    if (job->json) {
+        json_dumpf(summary, stdout, JSON_REAL_PRECISION(8));
+        putchar('\n');
+    } else {
+        summary_print_figures(stdout, summary);
+    }
+    if (job->details && !job->json) {
+        summary_print_details(stdout, summary);
+        if (!job->scorer.losses_known)
+            puts("\nTo see at which stage particles are lost, reconstruct with --write seeds,measurements.");
+    }
+    json_decref(summary);
+    warn_of_doubts(job);
+    return TRK_OK;
+}
+
+trk_status command_score(int argc, char **argv, trk_error *error)
+{
+    score_job job = {.files.input = PAIR_ALL_INPUTS, .scorer.options = SCORE_DEFAULTS};
+    const option options[] = {
+        {"min-hits", "N", "a particle counts if it left this many hits (5)", .integer = &job.scorer.options.min_hits},
+        {"json", NULL, "print the figures and all tables as JSON", .flag = &job.json},
+        {"details", NULL, "also print the tables: losses, rates, resolutions, pulls", .flag = &job.details},
+        {"pt-min", "GEV", "lowest pT in the tables that are not against pT (0.5)", .real = &job.scorer.options.pt_min},
+        {"missed", "FILE.csv", "list the missed particles, and where each was lost", .text = &job.missed_path},
+        {"force", NULL, "replace that list if it exists", .flag = &job.force},
+        {"input", "K", "score only this input of the run, counting from 0", .integer = &job.files.input},
+        {0},
+    };
+    const command_syntax syntax = {"score [OPTION]... EVENTS.h5... OUT.h5",
+                                   "Holds the tracks in OUT.h5 against the truth in the files they were made from.",
+                                   options, 2, INT_MAX};
+    text_list operands;
+    TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));
+    job.files.events_paths = operands.items;
+    job.files.events_count = operands.count - 1;
+    job.files.tracks_path = operands.items[operands.count - 1];
+
+    trk_status status = TRK_OK;
+    if (ranks_self(MPI_COMM_WORLD) == 0) {
+        status = score_all_events(&job, error);
+        if (status == TRK_OK)
+            status = print_summary(&job, error);
+        score_free(&job.scorer);
+    }
+    return ranks_agree(MPI_COMM_WORLD, status, error);
+}

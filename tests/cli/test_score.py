@@ -1,0 +1,125 @@
+"""`trkmpi score` on files whose answers are known."""
+
+import csv
+import json
+
+import h5py
+import numpy as np
+import pytest
+from handmade import PLANES, replace, write_events, write_tracks
+
+TRACKS = ["000000", "111", "1122", "00"]  # finds particle 0; too short; fake; duplicate
+
+
+@pytest.fixture
+def events(tmp_path):
+    return write_events(tmp_path / "events.h5")
+
+
+@pytest.fixture
+def out(tmp_path):
+    return write_tracks(tmp_path / "out.h5", [TRACKS])
+
+
+@pytest.fixture
+def score(trkmpi):
+    return lambda *arguments, **options: json.loads(trkmpi("score", "--json", *arguments, **options).stdout)
+
+
+def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):
+    expected = {
+        "events": 1,
+        "tracks": 4,
+        "efficiency_pt1": 1,
+        "efficiency_pt0.5": 0.5,
+        "efficiency_pt0.15": 0.33333,
+        "fake_rate": 0.25,
+        "duplicate_rate": 0.25,
+        "unjudged_share": 0,
+        "hit_purity": 1,
+        "unmatched_hit_share": 0,
+        "shared_hit_share": 0.26667,
+        "completeness": 1,
+        "pt_resolution": 0,
+    }
+    lines = trkmpi("score", events, out).stdout.splitlines()
+    assert [(name, float(value)) for name, value in map(str.split, lines)] == list(expected.items())
+    summary = score(events, out, ranks=2)
+    assert {name: summary[name] for name in expected} == expected
+    assert [row["mean"] for row in summary["pulls"][:2]] == [0.5, -1]
+    assert "efficiency_pt1" not in score("--min-hits", PLANES + 1, events, out)
+
+
+def test_missed_particles_are_listed_with_their_stage(trkmpi, score, events, out, tmp_path):
+    assert "--write seeds,measurements" in trkmpi("score", "--details", events, out).stdout
+    with h5py.File(out, "r+") as file:
+        file["events/measurement_offset"], file["events/seed_offset"] = [0, 3 * PLANES], [0, 1]
+        file["measurements/module"] = np.repeat(np.arange(PLANES), 3)
+        file["measurements/local"] = [[particle, 0.0] for particle in range(3)] * PLANES
+        file["measurements/variance"] = file["measurements/size"] = np.ones((3 * PLANES, 2), int)
+        file["seeds/measurements"], file["seeds/pass"], file["seeds/fate"] = [[2, 5, 8, -1]], [0], [2]
+    missed = tmp_path / "missed.csv"
+    losses = score("--missed", missed, events, out)["losses"][-1]
+    assert (losses["missed"], losses["matching"], losses["ambiguity"]) == (2, 1, 1)
+    columns = ("particle_id", "pt", "hits", "stage", "seeds", "track_length", "track_right_hits")
+    assert [[row[name] for name in columns] for row in csv.DictReader(missed.read_text().splitlines())] == [
+        [str(2**60 + 1), "0.7", "6", "matching", "0", "3", "3"],
+        [str(2**60 + 2), "0.3", "6", "ambiguity", "1", "4", "2"],
+    ]
+    assert "--force" in trkmpi("score", "--missed", missed, events, out, status=1).stderr
+    trkmpi("score", "--force", "--missed", missed, events, out)
+    assert "is an HDF5 file" in trkmpi("score", "--force", "--missed", events, events, out, status=2).stderr
+
+
+def test_a_repeated_event_is_scored_once_and_an_empty_one_counts(score, tmp_path):
+    ids = (7, 3, 7)
+    out = write_tracks(tmp_path / "out.h5", [TRACKS, [], []], ids)
+    summary = score(write_events(tmp_path / "events.h5", ids), out)
+    assert (summary["events"], summary["efficiency_pt1"], summary["shared_hit_share"]) == (2, 0.5, 0.26667)
+
+
+def test_several_inputs_are_scored_together_or_alone(trkmpi, score, events, tmp_path):
+    second = write_events(tmp_path / "second.h5")
+    out = write_tracks(tmp_path / "out.h5", [TRACKS, []], ids=(7, 7), inputs=[0, 1], entries=[0, 0])
+    assert score(events, second, out)["efficiency_pt1"] == 0.5
+    assert score(events, events, out)["events"] == 1
+    assert score("--input", 1, second, out)["efficiency_pt1"] == 0
+    assert "--input" in trkmpi("score", events, out, status=2).stderr
+    assert "has 2 inputs" in trkmpi("score", "--input", 2, events, out, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("dataset", "values", "message"),
+    [
+        ("events/id", [8], "its event 8 is from row 0, which holds event 7"),
+        ("events/entry", [1], "but there are 1 events"),
+        ("events/input", [1], "names input 1"),
+        ("detector/modules/geometry_id", np.arange(PLANES), "differ in the geometry_id of module 0"),
+        ("detector/modules/geometry_id", np.arange(9), "have 9 and 6 modules"),
+        ("events/track_offset", [0, 5], "/events/track_offset reaches 5"),
+        ("tracks/hit_offset", [0, 6, 5, 13, 15], "/tracks/hit_offset falls from 6 to 5"),
+        ("tracks/chi2", [1.0], "/tracks/chi2"),
+        ("hits/local", None, "/hits/local"),
+        ("hits/module", [PLANES] * 15, "names module 6"),
+    ],
+)
+def test_a_damaged_or_foreign_tracks_file_is_refused(trkmpi, events, out, dataset, values, message):
+    replace(out, dataset, values)
+    done = trkmpi("score", events, out, status=1)
+    assert message in done.stderr and str(out) in done.stderr and done.stdout == ""
+
+
+def test_incomplete_swapped_and_truthless_files_are_refused(trkmpi, events, out, tmp_path):
+    partial = write_tracks(tmp_path / "partial.h5", [TRACKS], complete=0)
+    assert "incomplete" in trkmpi("score", events, partial, status=1, ranks=2).stderr
+    assert "is not a trkmpi-tracks file" in trkmpi("score", out, events, status=1).stderr
+    replace(events, "truth", None)
+    assert "has no /truth" in trkmpi("score", "--missed", tmp_path / "missed.csv", events, out, status=1).stderr
+    assert not list(tmp_path.glob("missed*"))
+
+
+def test_doubtful_results_come_with_a_warning(trkmpi, events, out):
+    replace(out, "hits/local", np.full((15, 2), -5.0))
+    replace(out, "events/status", [4])
+    warnings = trkmpi("score", events, out).stderr
+    assert "no true hit" in warnings and "1 events have a bad status" in warnings
