@@ -90,6 +90,7 @@ static trk_status check_module(const trk_module *module, trk_error *error)
 {
     TRK_TRY(check_outline(module, error));
     TRK_TRY(check_value("thickness", module->thickness, 0, MAX_LENGTH, error));
+    TRK_TRY(check_values("cloud_width", module->cloud_width, 2, 0, MAX_LENGTH, error));
     TRK_TRY(check_values("shift", module->shift, 2, -MAX_LENGTH, MAX_LENGTH, error));
     TRK_TRY(check_values("resolution", module->resolution, 2, 0, MAX_LENGTH, error));
     TRK_TRY(check_value("charge_spread", module->charge_spread, 0, 100, error));

@@ -79,7 +79,10 @@ def test_the_gun_fires_both_charges_within_the_range(simulate):
     assert pt == pytest.approx(np.full(200, 10))
     assert -1 < eta.min() < -0.8
     assert 2.3 < eta.max() < 2.5
-    assert set(zip(events["truth/particles/pdg"], events["truth/particles/charge"], strict=True)) == {(13, -1), (-13, 1)}
+    assert set(zip(events["truth/particles/pdg"], events["truth/particles/charge"], strict=True)) == {
+        (13, -1),
+        (-13, 1),
+    }
     assert list(events["detector/beam@position"]) == [1, -2, 300]
     assert events["truth/particles/vertex"].mean(axis=0) == pytest.approx([1, -2, 300], rel=0.04)
     assert events["truth/hits/particle"].min() == 0
