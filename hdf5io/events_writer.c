@@ -91,7 +91,8 @@ static trk_status create_file(events_writer *writer, trk_error *error)
 
 static h5_storage storage_for(double expected_rows)
 {
-    return (h5_storage){(uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS), 0};
+    return (h5_storage){.chunk_rows =
+                            (uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS)};
 }
 
 static trk_status create_index_column(events_writer *writer, const char *path, h5_column *column, trk_error *error)

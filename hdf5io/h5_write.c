@@ -64,6 +64,8 @@ trk_status h5_column_create(hid_t file, const char *path, hid_t type, size_t wid
     const hsize_t shape[] = {0, width}, largest[] = {H5S_UNLIMITED, width}, chunk[] = {storage.chunk_rows, width};
     const hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(properties, dimensions, chunk);
+    if (storage.early)
+        H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
     if (storage.deflate > 0) {
         H5Pset_shuffle(properties);
         H5Pset_deflate(properties, (unsigned)storage.deflate);

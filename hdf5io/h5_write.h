@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     uint64_t chunk_rows;
     int deflate; /* 0 for none, or zlib's level, after a byte shuffle */
+    bool early;  /* give chunks their place in the file as the dataset grows, not as they are written */
 } h5_storage;
 
 /* Creates the groups on the way. A width of 1 gives one dimension, any other two. */

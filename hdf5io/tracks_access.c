@@ -1,0 +1,130 @@
+#include "hdf5io/tracks_access.h"
+
+#include "hdf5io/h5_write.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { METADATA_BLOCK = 64 << 10, METADATA_ROOM = 2 * METADATA_BLOCK };
+
+static void set_hint(MPI_Info info, const char *hint)
+{
+    const size_t length = strcspn(hint, "=");
+    char key[MPI_MAX_INFO_KEY];
+    snprintf(key, sizeof key, "%.*s", (int)length, hint);
+    MPI_Info_set(info, key, hint + length + 1);
+}
+
+static void use_mpi_io(hid_t properties, MPI_Comm ranks, const tracks_storage *storage)
+{
+    MPI_Info info;
+    MPI_Info_create(&info);
+    set_hint(info, "romio_ds_write=disable"); /* data sieving reads before it writes, and needs locks */
+    for (int i = 0; i < storage->hint_count; i++)
+        set_hint(info, storage->hints[i]);
+    H5Pset_fapl_mpio(properties, ranks, info);
+    MPI_Info_free(&info);
+    H5Pset_coll_metadata_write(properties, storage->collective_metadata);
+    H5Pset_all_coll_metadata_ops(properties, storage->collective_metadata);
+}
+
+static trk_status create_file(tracks_access *access, const tracks_storage *storage, trk_error *error)
+{
+    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    if (access->rank_count > 1)
+        use_mpi_io(properties, access->ranks, storage);
+    /* Compressed chunks have odd sizes, and padding them would undo the gain. */
+    if (storage->alignment > 1 && storage->deflate == 0)
+        H5Pset_alignment(properties, storage->alignment / 2 + 1, storage->alignment);
+    H5Pset_meta_block_size(properties, METADATA_BLOCK);
+    access->file = H5Fcreate(access->path, H5F_ACC_TRUNC, H5P_DEFAULT, properties);
+    const trk_status status = access->file < 0 ? h5_fail(error, "cannot create") : TRK_OK;
+    H5Pclose(properties);
+    return status;
+}
+
+static trk_status open_descriptor(tracks_access *access, trk_error *error)
+{
+    access->descriptor = open(access->path, O_RDWR | O_CLOEXEC);
+    return access->descriptor >= 0 ? TRK_OK : trk_fail(error, "cannot open: %s", strerror(errno));
+}
+
+trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_storage *storage, tracks_access *access,
+                                trk_error *error)
+{
+    *access = (tracks_access){.ranks = ranks, .descriptor = -1};
+    MPI_Comm_rank(ranks, &access->rank);
+    MPI_Comm_size(ranks, &access->rank_count);
+    snprintf(access->path, sizeof access->path, "%s", path);
+    h5_quiet();
+    trk_status status = h5_agree(ranks, create_file(access, storage, error), error);
+    if (status == TRK_OK)
+        status = h5_agree(ranks, open_descriptor(access, error), error);
+    if (status != TRK_OK)
+        tracks_access_remove(access);
+    return status;
+}
+
+/* Takes the room where the file system can, and measures it where it cannot. Returns an errno. */
+static int take_room(int descriptor, uint64_t from, uint64_t bytes)
+{
+    int failure = EINTR;
+    while (failure == EINTR)
+        failure = fallocate(descriptor, 0, (off_t)from, (off_t)bytes) == 0 ? 0 : errno;
+    if (failure != EOPNOTSUPP)
+        return failure;
+    struct statvfs disk;
+    if (fstatvfs(descriptor, &disk) != 0)
+        return errno;
+    return (uint64_t)disk.f_bavail * disk.f_frsize < bytes ? ENOSPC : 0;
+}
+
+trk_status tracks_access_reserve(tracks_access *access, uint64_t more, trk_error *error)
+{
+    if (access->rank_count == 1)
+        return TRK_OK;
+    haddr_t allocated = 0;
+    H5Fget_eoa(access->file, &allocated);
+    const uint64_t end = allocated + more + METADATA_ROOM;
+    if (end <= access->reserved)
+        return TRK_OK;
+    const int failure = access->rank == 0 ? take_room(access->descriptor, access->reserved, end - access->reserved) : 0;
+    access->reserved = end;
+    return h5_agree(access->ranks, failure ? trk_fail(error, "cannot write: %s", strerror(failure)) : TRK_OK, error);
+}
+
+trk_status tracks_access_close(tracks_access *access, trk_error *error)
+{
+    trk_status status = H5Fclose(access->file) < 0 ? h5_fail(error, "cannot finish") : TRK_OK;
+    access->file = H5I_INVALID_HID;
+    if (status == TRK_OK && fsync(access->descriptor) != 0)
+        status = trk_fail(error, "cannot write: %s", strerror(errno));
+    status = h5_agree(access->ranks, status, error);
+    if (status == TRK_OK)
+        close(access->descriptor);
+    else
+        tracks_access_remove(access);
+    return status;
+}
+
+void tracks_access_release_room(tracks_access *access)
+{
+    if (access->rank == 0 && access->descriptor >= 0)
+        fallocate(access->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  lseek(access->descriptor, 0, SEEK_END));
+    MPI_Barrier(access->ranks);
+}
+
+void tracks_access_remove(tracks_access *access)
+{
+    if (access->file >= 0)
+        H5Fclose(access->file);
+    if (access->descriptor >= 0)
+        close(access->descriptor);
+    if (access->rank == 0)
+        unlink(access->path);
+}

@@ -1,0 +1,31 @@
+/* hdf5io/tracks_access.h: the file under a tracks writer, with the file system's settings. All calls are collective,
+ * and give all ranks the same status. */
+#pragma once
+
+#include "hdf5io/tracks_writer.h"
+
+#include <limits.h>
+
+typedef struct {
+    MPI_Comm ranks;
+    int rank, rank_count;
+    char path[PATH_MAX];
+    hid_t file;
+    int descriptor;    /* beside HDF5's own */
+    uint64_t reserved; /* the disk has room for the file up to here */
+} tracks_access;
+
+trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_storage *storage, tracks_access *access,
+                                trk_error *error);
+
+/* Fails unless the disk has room for all that HDF5 has allocated, and `more` bytes. Open MPI's own I/O layer reports
+ * success for a write that found the disk full, so this goes before every write of several ranks. */
+trk_status tracks_access_reserve(tracks_access *access, uint64_t more, trk_error *error);
+
+/* Waits until every rank's part is on the disk. After a failure the file is removed. */
+trk_status tracks_access_close(tracks_access *access, trk_error *error);
+
+/* Destroys the contents. Closing writes what HDF5 has cached, and HDF5 does not survive a failure there. */
+void tracks_access_release_room(tracks_access *access);
+
+void tracks_access_remove(tracks_access *access);

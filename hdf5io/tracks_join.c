@@ -1,0 +1,172 @@
+/* Datasets are copied one after the other, in turns. In a turn each rank takes a slab of whole chunks, so that no two
+ * ranks compress the same chunk and memory stays small. */
+#include "hdf5io/tracks_join.h"
+
+#include "hdf5io/h5_read.h"
+#include "hdf5io/h5_write.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { SLAB_BYTES = 16 << 20 };
+
+typedef struct {
+    MPI_Comm ranks;
+    int rank, rank_count;
+    const tracks_joining *joining;
+    const char *path;
+    tracks_layout layout;
+    uint64_t (*starts)[TRK_TABLE_COUNT]; /* each part's first row in each joined table, and at last the totals */
+    tracks_writer *writer;
+} joiner;
+
+static trk_status count_tables(hid_t file, const tracks_layout *layout, uint64_t *rows, trk_error *error)
+{
+    for (int i = 0; i < layout->count; i++)
+        if (layout->datasets[i].source != TRACKS_OFFSETS)
+            TRK_TRY(h5_count_rows(file, layout->datasets[i].path, UINT64_MAX, &rows[layout->datasets[i].table], error));
+    return TRK_OK;
+}
+
+static trk_status count_part(const joiner *join, size_t part, trk_error *error)
+{
+    const char *path = join->joining->parts[part].path;
+    hid_t file = H5I_INVALID_HID;
+    trk_status status = h5_open(path, &file, error);
+    if (status == TRK_OK) {
+        status = count_tables(file, &join->layout, join->starts[part + 1], error);
+        H5Fclose(file);
+    }
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", path);
+    return status;
+}
+
+static trk_status find_starts(joiner *join, trk_error *error)
+{
+    const size_t parts = join->joining->count;
+    trk_status status = TRK_OK;
+    for (size_t part = (size_t)join->rank; part < parts && status == TRK_OK; part += (size_t)join->rank_count)
+        status = count_part(join, part, error);
+    TRK_TRY(h5_agree(join->ranks, status, error));
+    MPI_Allreduce(MPI_IN_PLACE, join->starts, (int)(parts + 1) * TRK_TABLE_COUNT, MPI_UINT64_T, MPI_SUM, join->ranks);
+    for (size_t part = 0; part < parts; part++)
+        for (int table = 0; table < TRK_TABLE_COUNT; table++)
+            join->starts[part + 1][table] += join->starts[part][table];
+    return TRK_OK;
+}
+
+/* Rows that point at other rows must count those of the earlier parts. */
+static void shift_rows(const joiner *join, const tracks_dataset *dataset, size_t part, uint64_t rows, void *values)
+{
+    if (dataset->source == TRACKS_OFFSETS)
+        for (uint64_t i = 0; i < rows; i++)
+            ((uint64_t *)values)[i] += join->starts[part][dataset->child];
+    if (dataset->source == TRACKS_INPUT)
+        for (uint64_t i = 0; i < rows; i++)
+            ((uint32_t *)values)[i] += join->joining->parts[part].first_input;
+}
+
+/* `first` counts in the joined table. */
+static trk_status read_part(const joiner *join, const tracks_dataset *dataset, size_t part, uint64_t first,
+                            uint64_t rows, void *values, trk_error *error)
+{
+    const uint64_t start = join->starts[part][dataset->table];
+    const uint64_t length = join->starts[part + 1][dataset->table] - start + (dataset->source == TRACKS_OFFSETS);
+    hid_t file = H5I_INVALID_HID;
+    TRK_TRY(h5_open(join->joining->parts[part].path, &file, error));
+    h5_dataset source = {0};
+    trk_status status = h5_dataset_open(file, dataset->path, length, dataset->width, &source, error);
+    if (status == TRK_OK)
+        status = h5_dataset_read(&source, dataset->type, first - start, rows, values, error);
+    if (status == TRK_OK)
+        shift_rows(join, dataset, part, rows, values);
+    h5_dataset_close(&source);
+    H5Fclose(file);
+    return status;
+}
+
+static trk_status read_slab(const joiner *join, const tracks_dataset *dataset, uint64_t first, uint64_t end, char *slab,
+                            trk_error *error)
+{
+    if (join->joining->should_stop && join->joining->should_stop()) {
+        trk_error_set(error, "stopped while putting the output together");
+        return TRK_STOPPED;
+    }
+    for (size_t part = 0; part < join->joining->count; part++) {
+        const uint64_t from = MAX(first, join->starts[part][dataset->table]);
+        const uint64_t to = MIN(end, join->starts[part + 1][dataset->table]);
+        if (from < to &&
+            read_part(join, dataset, part, from, to - from, slab + (from - first) * dataset->row_bytes, error)) {
+            trk_error_prefix(error, "%s", join->joining->parts[part].path);
+            return TRK_FAILED;
+        }
+    }
+    return TRK_OK;
+}
+
+static trk_status name_output(const joiner *join, trk_status status, trk_error *error)
+{
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", join->path);
+    return status;
+}
+
+static trk_status copy_in_turns(const joiner *join, int index, uint64_t slab_rows, char *slab, trk_error *error)
+{
+    const tracks_dataset *dataset = &join->layout.datasets[index];
+    const uint64_t total = join->starts[join->joining->count][dataset->table];
+    TRK_TRY(h5_agree(join->ranks, slab ? TRK_OK : trk_fail(error, "out of host memory"), error));
+    for (uint64_t turn = 0; slab && turn < total; turn += slab_rows * (uint64_t)join->rank_count) {
+        const uint64_t first = MIN(turn + slab_rows * (uint64_t)join->rank, total);
+        const uint64_t end = MIN(first + slab_rows, total);
+        TRK_TRY(h5_agree(join->ranks, read_slab(join, dataset, first, end, slab, error), error));
+        TRK_TRY(name_output(join, tracks_append_rows(join->writer, index, end - first, slab, error), error));
+    }
+    return TRK_OK;
+}
+
+static trk_status copy_dataset(const joiner *join, int index, trk_error *error)
+{
+    const tracks_dataset *dataset = &join->layout.datasets[index];
+    const uint64_t chunk_rows = tracks_chunk_rows(join->writer, index);
+    const uint64_t even_share = join->starts[join->joining->count][dataset->table] / (uint64_t)join->rank_count;
+    const uint64_t slab_rows = roundup(MAX(MIN(even_share, SLAB_BYTES / dataset->row_bytes), 1), chunk_rows);
+    char *slab = malloc(slab_rows * dataset->row_bytes);
+    const trk_status status = copy_in_turns(join, index, slab_rows, slab, error);
+    free(slab);
+    return status;
+}
+
+static trk_status copy_parts(joiner *join, trk_error *error)
+{
+    const tracks_joining *joining = join->joining;
+    tracks_storage storage = joining->storage;
+    storage.method = TRACKS_BY_HDF5;
+    trk_status status = tracks_create(join->ranks, join->path, joining->header, &storage, join->starts[joining->count],
+                                      &join->writer, error);
+    TRK_TRY(name_output(join, status, error));
+    for (int i = 0; i < join->layout.count && status == TRK_OK; i++)
+        status = copy_dataset(join, i, error);
+    if (status != TRK_OK) {
+        tracks_abandon(join->writer);
+        return status;
+    }
+    return name_output(join, tracks_finish(join->writer, true, &joining->run, error), error);
+}
+
+trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char *path, trk_error *error)
+{
+    joiner join = {.ranks = ranks, .joining = joining, .path = path};
+    MPI_Comm_rank(ranks, &join.rank);
+    MPI_Comm_size(ranks, &join.rank_count);
+    tracks_layout_make((unsigned)joining->header->requests, &join.layout);
+    join.starts = calloc(joining->count + 1, sizeof *join.starts);
+    trk_status status = h5_agree(ranks, join.starts ? TRK_OK : trk_fail(error, "out of host memory"), error);
+    if (join.starts && status == TRK_OK)
+        status = find_starts(&join, error);
+    if (join.starts && status == TRK_OK)
+        status = copy_parts(&join, error);
+    free(join.starts);
+    return status;
+}
