@@ -7,6 +7,7 @@
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
 #define TRK_COMMANDS(X)                                                       \
     X(simulate, "make events with truth, in a built-in detector or a file's") \
+    X(merge, "join tracks files")                                             \
     X(config, "print the configuration in force, or the table of options")    \
     X(score, "hold tracks against the truth: efficiency, fakes, resolutions") \
     X(export, "write tracks as ACTS's CSV files or a TrackML submission")

@@ -1,31 +1,43 @@
 /* app/main.c: starts MPI, runs one command, and turns its status into a message and the exit status. */
 #include "app/commands.h"
 #include "dist/ranks.h"
+#include "dist/stop.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
-static trk_status dispatch(int argc, char **argv, trk_error *error)
+typedef trk_status command_function(int argc, char **argv, trk_error *error);
+
+static trk_status command_version(int argc, char **argv, trk_error *error)
 {
-    const char *first = argc > 1 ? argv[1] : "";
-#define X(name, summary)           \
-    if (strcmp(first, #name) == 0) \
-        return command_##name(argc - 1, argv + 1, error);
-    TRK_COMMANDS(X)
-#undef X
-    if (strcmp(first, "--version") != 0)
-        return command_reconstruct(argc, argv, error);
+    (void)argc, (void)argv, (void)error;
     if (ranks_self(MPI_COMM_WORLD) == 0)
         puts("trkmpi " TRKMPI_VERSION);
     return TRK_OK;
 }
 
+static command_function *find_command(const char *word)
+{
+#define X(name, summary)          \
+    if (strcmp(word, #name) == 0) \
+        return command_##name;
+    TRK_COMMANDS(X)
+#undef X
+    return strcmp(word, "--version") == 0 ? command_version : NULL;
+}
+
 int main(int argc, char **argv)
 {
+    command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
+    if (!named)
+        stop_catch_signals(); /* already now, since MPI can take long to start */
+    signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
+
     trk_error error = {""};
     trk_status status = ranks_start(&argc, &argv, &error);
     if (status == TRK_OK)
-        status = dispatch(argc, argv, &error);
+        status = named ? named(argc - 1, argv + 1, &error) : command_reconstruct(argc, argv, &error);
     if (status == TRK_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = trk_fail(&error, "cannot write to standard output");
     if (status != TRK_OK && ranks_self(MPI_COMM_WORLD) == 0)

@@ -1,17 +1,75 @@
-/* app/reconstruct.c: the main job's command line. */
+/* app/reconstruct.c: the main job, and what it prints. */
 #include "app/commands.h"
-#include "app/options.h"
+#include "app/reconstruct_request.h"
+#include "app/timing.h"
+#include "dist/parts.h"
+#include "dist/ranks.h"
 
-#include <limits.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-#define X(name, summary) "\n  " #name "\t" summary
-static const char description[] = "Reconstructs tracks. Other commands, each with its own --help:" TRK_COMMANDS(X);
-#undef X
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
+{
+    char line[1200];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "trkmpi: %s\n", line);
+}
+
+static void print_summary(const char *output, const job_report *report)
+{
+    if (!report->ranks) {
+        printf("%s is complete: its %" PRIu64 " events were reconstructed earlier\n", output, report->job_events);
+        return;
+    }
+    printf("%s: %" PRIu64 " events, %" PRIu64 " tracks in %.2f s, %.1f events/s on %s, %d rank%s (start-up %.2f s)\n",
+           output, report->events, report->tracks, report->run_seconds, (double)report->events / report->run_seconds,
+           report->ranks[0].placement.device, report->rank_count, report->rank_count == 1 ? "" : "s",
+           report->start_seconds);
+    if (report->resumed_events > 0)
+        printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
+    if (report->marked_events > 0)
+        printf("%" PRIu64 " events are marked as bad in /events/status, and have no tracks\n", report->marked_events);
+}
+
+/* Before the run, so that hours of it do not end in a file that cannot be written. */
+static trk_status check_timing_path(const reconstruct_request *request, trk_error *error)
+{
+    const job_options *job = &request->job;
+    bool clashes = strcmp(request->timing, job->output) == 0 || parts_same_file(request->timing, job->output);
+    for (int i = 0; i < job->input_count; i++)
+        clashes |= parts_same_file(request->timing, job->inputs[i]);
+    if (clashes)
+        return trk_misuse(error, "--timing %s is also an input or the output; name another file", request->timing);
+    return timing_check_path(request->timing, error);
+}
+
+static trk_status run(const reconstruct_request *request, trk_error *error)
+{
+    const bool speaks = ranks_self(MPI_COMM_WORLD) == 0, times = speaks && request->timing;
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, times ? check_timing_path(request, error) : TRK_OK, error));
+    job_report report;
+    const trk_status status = job_run(MPI_COMM_WORLD, &request->job, &report, error);
+    if (speaks && status == TRK_OK)
+        print_summary(request->job.output, &report);
+    const trk_status timed = times && report.ranks ? timing_write(request->timing, &report, error) : TRK_OK;
+    free(report.ranks);
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, timed, error));
+    return status;
+}
 
 trk_status command_reconstruct(int argc, char **argv, trk_error *error)
 {
-    const command_syntax syntax = {"[OPTION]... INPUT.h5... OUT.h5", description, NULL, 2, INT_MAX};
-    text_list files;
-    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
-    return trk_fail(error, "this build has no pipeline");
+    reconstruct_request request;
+    trk_status status = reconstruct_parse(argc, argv, &request, error);
+    request.job.say = say;
+    if (status == TRK_OK)
+        status = run(&request, error);
+    free(request.job.configuration);
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum {
@@ -11,6 +12,15 @@ enum {
     LONGEST_NAP_NS = 1000 * 1000,
     LARGEST_MESSAGE = 1 << 30,
 };
+
+static struct timespec started;
+
+double ranks_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)(now.tv_sec - started.tv_sec) + 1e-9 * (double)(now.tv_nsec - started.tv_nsec);
+}
 
 static bool has_launcher(void)
 {
@@ -41,6 +51,7 @@ static trk_status check_slurm_tasks(trk_error *error)
 
 trk_status ranks_start(int *argc, char ***argv, trk_error *error)
 {
+    clock_gettime(CLOCK_MONOTONIC, &started);
     if (!has_launcher())
         prefer_lone_start();
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0); /* for the blocking calls inside HDF5 */
@@ -76,7 +87,7 @@ void ranks_wait(MPI_Request *request)
     struct timespec nap = {.tv_nsec = SHORTEST_NAP_NS};
     while (!finishes_at_once(request)) {
         nanosleep(&nap, NULL);
-        nap.tv_nsec = 2 * nap.tv_nsec < LONGEST_NAP_NS ? 2 * nap.tv_nsec : LONGEST_NAP_NS;
+        nap.tv_nsec = MIN(2 * nap.tv_nsec, LONGEST_NAP_NS);
     }
     MPI_Wait(request, MPI_STATUS_IGNORE);
 }
@@ -97,7 +108,7 @@ trk_status ranks_agree(MPI_Comm ranks, trk_status status, trk_error *error)
 void ranks_broadcast(MPI_Comm ranks, int root, void *data, size_t bytes)
 {
     for (size_t sent = 0; sent < bytes; sent += LARGEST_MESSAGE) {
-        const int piece = bytes - sent < LARGEST_MESSAGE ? (int)(bytes - sent) : LARGEST_MESSAGE;
+        const int piece = (int)MIN(bytes - sent, LARGEST_MESSAGE);
         MPI_Request request;
         MPI_Ibcast((char *)data + sent, piece, MPI_BYTE, root, ranks, &request);
         ranks_wait(&request);
@@ -109,4 +120,23 @@ void ranks_gather_all(MPI_Comm ranks, const void *mine, int bytes, void *all)
     MPI_Request request;
     MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, ranks, &request);
     ranks_wait(&request);
+}
+
+void ranks_combine(MPI_Comm ranks, void *data, size_t bytes)
+{
+    for (size_t sent = 0; sent < bytes; sent += LARGEST_MESSAGE) {
+        const int piece = (int)MIN(bytes - sent, LARGEST_MESSAGE);
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, (char *)data + sent, piece, MPI_BYTE, MPI_BOR, ranks, &request);
+        ranks_wait(&request);
+    }
+}
+
+void *ranks_allocate(MPI_Comm ranks, size_t count, size_t size, trk_error *error)
+{
+    void *memory = calloc(MAX(count, 1), size);
+    if (ranks_agree(ranks, memory ? TRK_OK : trk_fail(error, "out of host memory"), error) == TRK_OK)
+        return memory;
+    free(memory);
+    return NULL;
 }

@@ -10,6 +10,9 @@
 /* Starts MPI, quickly if no launcher started this process. On failure MPI is still running, and must be finalised. */
 trk_status ranks_start(int *argc, char ***argv, trk_error *error);
 
+/* Since ranks_start was called. Any thread may ask. */
+double ranks_seconds(void);
+
 int ranks_self(MPI_Comm ranks);
 int ranks_count(MPI_Comm ranks);
 
@@ -23,3 +26,9 @@ void ranks_broadcast(MPI_Comm ranks, int root, void *data, size_t bytes);
 
 /* Collective. `all` gets each rank's `bytes`, in the order of the ranks. */
 void ranks_gather_all(MPI_Comm ranks, const void *mine, int bytes, void *all);
+
+/* Collective. Each rank has filled its own part of `data` and left the rest zero; afterwards all have all of it. */
+void ranks_combine(MPI_Comm ranks, void *data, size_t bytes);
+
+/* Collective. Zeroed memory on every rank, or NULL and a message on every rank. */
+void *ranks_allocate(MPI_Comm ranks, size_t count, size_t size, trk_error *error);

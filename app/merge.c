@@ -1,0 +1,37 @@
+/* app/merge.c: joins tracks files, such as those of a job array. */
+#include "dist/merge.h"
+#include "app/commands.h"
+#include "app/storage_options.h"
+#include "dist/ranks.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+static const char description[] =
+    "Joins complete tracks files that were made with one geometry and configuration, in the order given.\n"
+    "Pieces of one job, from --events or --part, are put in order and must leave no gap.";
+
+trk_status command_merge(int argc, char **argv, trk_error *error)
+{
+    merge_options merge = {0};
+    storage_request storage = STORAGE_DEFAULTS;
+    const option options[] = {
+        {"force", NULL, "replace an existing output", .flag = &merge.force},
+        STORAGE_OPTIONS(storage),
+        {0},
+    };
+    const command_syntax syntax = {"merge [OPTION]... TRACKS.h5... OUT.h5", description, options, 2, INT_MAX};
+    text_list files;
+    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
+    TRK_TRY(storage_from_request(&storage, &merge.storage, error));
+    merge.files = files.items;
+    merge.file_count = files.count - 1;
+    merge.output = files.items[files.count - 1];
+
+    uint64_t events = 0;
+    TRK_TRY(merge_run(MPI_COMM_WORLD, &merge, &events, error));
+    if (ranks_self(MPI_COMM_WORLD) == 0)
+        printf("%s: %" PRIu64 " events from %d files\n", merge.output, events, merge.file_count);
+    return TRK_OK;
+}

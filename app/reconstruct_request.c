@@ -1,0 +1,180 @@
+#include "app/reconstruct_request.h"
+
+#include "app/commands.h"
+#include "config/config.h"
+#include "dist/ranks.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_STREAMS = 1024, MAX_BATCH_EVENTS = 1 << 20, MAX_PARTS = 1 << 20 };
+
+/* What is parsed further once all options are known. */
+typedef struct {
+    trk_config_request config;
+    option_repeats settings;
+    const char *events, *part, *device, *write, *stop_after, *writer;
+    bool force, resume;
+} words;
+
+/* `choices` ends with NULL. */
+static trk_status choose(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
+                         trk_error *error)
+{
+    char listed[200] = "";
+    for (*choice = 0; choices[*choice]; ++*choice) {
+        if (strlen(choices[*choice]) == length && strncmp(word, choices[*choice], length) == 0)
+            return TRK_OK;
+        const size_t used = strlen(listed);
+        snprintf(listed + used, sizeof listed - used, "%s%s", used > 0 ? ", " : "", choices[*choice]);
+    }
+    return trk_misuse(error, "--%s does not take '%.*s'; choose from %s", name, (int)length, word, listed);
+}
+
+static trk_status parse_tables(const char *list, unsigned *requests, trk_error *error)
+{
+    static const char *const names[] = {"measurements", "cell-links", "seeds", "states", NULL};
+    static const unsigned flags[] = {TRK_WRITE_MEASUREMENTS, TRK_WRITE_CELL_LINKS, TRK_WRITE_SEEDS, TRK_WRITE_STATES};
+    while (list) {
+        const size_t length = strcspn(list, ",");
+        int table = 0;
+        TRK_TRY(choose("write", list, length, names, &table, error));
+        *requests |= flags[table];
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return TRK_OK;
+}
+
+static trk_status parse_stage(const char *word, trk_stage *stage, trk_error *error)
+{
+    const char *names[TRK_STAGE_COUNT] = {0};
+    for (trk_stage each = TRK_STAGE_clustering; each <= TRK_STAGE_fit; each++)
+        names[each - TRK_STAGE_clustering] = trk_stage_name(each);
+    int choice = 0;
+    TRK_TRY(choose("stop-after", word, strlen(word), names, &choice, error));
+    *stage = TRK_STAGE_clustering + choice;
+    return TRK_OK;
+}
+
+/* A side that is left empty keeps its value. */
+static bool parse_pair(const char *text, char separator, uint64_t pair[2])
+{
+    const char *middle = strchr(text, separator);
+    char first[32];
+    if (!middle || (size_t)(middle - text) >= sizeof first)
+        return false;
+    snprintf(first, sizeof first, "%.*s", (int)(middle - text), text);
+    return (first[0] == '\0' || parse_count(first, &pair[0])) &&
+           (middle[1] == '\0' || parse_count(middle + 1, &pair[1]));
+}
+
+static trk_status parse_selection(const words *given, job_options *job, trk_error *error)
+{
+    job->range[1] = JOB_LAST_EVENT;
+    if (!parse_pair(given->events, ':', job->range) || job->range[0] > job->range[1])
+        return trk_misuse(error, "--events needs A:B, A: or :B with A at most B, not '%s'", given->events);
+    job->part[0] = MAX_PARTS;
+    if (!parse_pair(given->part, '/', job->part) || job->part[0] >= job->part[1] || job->part[1] > MAX_PARTS)
+        return trk_misuse(error, "--part needs I/N with I from 0 to N - 1, not '%s'", given->part);
+    return TRK_OK;
+}
+
+static trk_status parse_words(const words *given, job_options *job, trk_error *error)
+{
+    static const char *const devices[] = {[JOB_ON_ANY] = "auto", [JOB_ON_CUDA] = "cuda", [JOB_ON_CPU] = "cpu", NULL};
+    static const char *const writers[] = {[TRACKS_BY_CHOICE] = "auto",
+                                          [TRACKS_BY_HDF5] = "hdf5",
+                                          [TRACKS_BY_PWRITE] = "pwrite",
+                                          [TRACKS_BY_MMAP] = "mmap",
+                                          NULL};
+    if (given->force && given->resume)
+        return trk_misuse(error, "--force and --resume exclude each other");
+    job->start = given->force ? JOB_FORCE : given->resume ? JOB_RESUME : JOB_FRESH;
+    int device = 0, writer = 0;
+    TRK_TRY(choose("device", given->device, strlen(given->device), devices, &device, error));
+    TRK_TRY(choose("writer", given->writer, strlen(given->writer), writers, &writer, error));
+    job->device = (job_device)device;
+    job->storage.method = (tracks_method)writer;
+    TRK_TRY(parse_tables(given->write, &job->requests, error));
+    TRK_TRY(parse_stage(given->stop_after, &job->last_stage, error));
+    return parse_selection(given, job, error);
+}
+
+/* Only rank 0 reads the file, so that all ranks have the same even if it is being edited. */
+static trk_status load_configuration(words *given, job_options *job, trk_error *error)
+{
+    given->config.settings = given->settings.items;
+    given->config.setting_count = given->settings.count;
+    const bool reads = ranks_self(MPI_COMM_WORLD) == 0;
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, reads ? trk_config_load(&given->config, &job->config, error) : TRK_OK, error));
+    ranks_broadcast(MPI_COMM_WORLD, 0, &job->config, sizeof job->config);
+    return ranks_agree(MPI_COMM_WORLD, trk_config_dump(&job->config, &job->configuration, error), error);
+}
+
+static void describe_program(char *text, size_t size)
+{
+    snprintf(text, size,
+             "Reconstructs the tracks of all the inputs' events, on as many ranks as mpirun or srun starts.\n"
+             "Exit status: 0 done, 1 failure, 2 wrong usage or configuration, 3 stopped early and resumable.\n\n"
+             "Other commands, each with its own --help:");
+#define X(name, summary) snprintf(text + strlen(text), size - strlen(text), "\n  %-24s%s", #name, summary);
+    TRK_COMMANDS(X)
+    X(--version, "print the version")
+#undef X
+}
+
+static trk_status parse_options(int argc, char **argv, words *given, reconstruct_request *request, trk_error *error)
+{
+    job_options *job = &request->job;
+    const option options[] = {
+        {"preset", "NAME", "fast, standard or full (standard)", .text = &given->config.preset},
+        {"config", "FILE", "change the options that this JSON file names", .text = &given->config.file},
+        {"set", "KEY=VALUE", "then change one; `trkmpi config --reference` lists them", .repeats = &given->settings},
+        {"events", "A:B", "only events A up to but not B, counted from 0 through all inputs", .text = &given->events},
+        {"part", "I/N", "only part I, from 0, of N equal parts of those events", .text = &given->part},
+        {"keep-going", NULL, "mark bad events in /events/status instead of failing", .flag = &job->keep_going},
+        {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
+        {"stop-after", "STAGE", "clustering, spacepoints, seeding, ckf, ambiguity or fit", .text = &given->stop_after},
+        {"force", NULL, "replace an existing output, once the new one is whole", .flag = &given->force},
+        {"resume", NULL, "go on from what an earlier run saved, if anything", .flag = &given->resume},
+        {"time-limit", "TIME", "save and exit with 3 after 90s, 15m, 2h or 1:30:00", .seconds = &job->time_limit,
+         .min = 1e-6},
+        {"checkpoint", "TIME", "save the work this often (5m)", .seconds = &job->checkpoint_seconds},
+        {"device", "KIND", "auto, cuda or cpu (auto)", .text = &given->device},
+        {"streams", "N", "batches that a rank computes at once", .integer = &job->streams, .min = 1,
+         .max = MAX_STREAMS},
+        {"batch", "N", "events in a batch", .integer = &job->batch_events, .min = 1, .max = MAX_BATCH_EVENTS},
+        {"memory", "SIZE", "of a rank's pool on its device, such as 2G", .bytes = &job->pool_bytes, .min = 1},
+        {"round", "TIME", "aim for rounds this long (0.25s)", .seconds = &job->round_seconds},
+        {"round-memory", "SIZE", "but for no more results a rank than this (96M)", .bytes = &job->round_bytes},
+        {"host-broadcast", NULL, "keep GPU memory away from MPI, even a CUDA-aware one", .flag = &job->host_broadcast},
+        STORAGE_OPTIONS(request->storage),
+        {"writer", "METHOD", "how a lone rank writes: auto, hdf5, pwrite or mmap (auto)", .text = &given->writer},
+        {"timing", "FILE.json", "write where the time and the memory went", .text = &request->timing},
+        {"verbose", NULL, "print each rank's host, GPU and cores", .flag = &job->verbose},
+        {0},
+    };
+    char description[2048];
+    describe_program(description, sizeof description);
+    const command_syntax syntax = {"[OPTION]... INPUT.h5... OUT.h5", description, options, 2, INT_MAX};
+    text_list files;
+    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
+    job->inputs = files.items;
+    job->input_count = files.count - 1;
+    job->output = files.items[files.count - 1];
+    job->time_stages = request->timing != NULL;
+    TRK_TRY(storage_from_request(&request->storage, &job->storage, error));
+    return parse_words(given, job, error);
+}
+
+trk_status reconstruct_parse(int argc, char **argv, reconstruct_request *request, trk_error *error)
+{
+    *request = (reconstruct_request){
+        .job = {.checkpoint_seconds = 300, .round_seconds = 0.25, .round_bytes = 96 << 20},
+        .storage = STORAGE_DEFAULTS,
+    };
+    words given = {.events = ":", .part = "0/1", .device = "auto", .stop_after = "fit", .writer = "auto"};
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, parse_options(argc, argv, &given, request, error), error));
+    return load_configuration(&given, &request->job, error);
+}

@@ -1,0 +1,14 @@
+/* app/reconstruct_request.h: the main job's command line. */
+#pragma once
+
+#include "app/storage_options.h"
+#include "dist/job.h"
+
+typedef struct {
+    job_options job; /* its `configuration` comes from malloc */
+    const char *timing;
+    storage_request storage;
+} reconstruct_request;
+
+/* Collective; all ranks get the same status. */
+trk_status reconstruct_parse(int argc, char **argv, reconstruct_request *request, trk_error *error);

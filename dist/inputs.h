@@ -1,0 +1,34 @@
+/* dist/inputs.h: a job's inputs as one sequence of events. The ranks share the work of looking at the files, and then
+ * all know the same. */
+#pragma once
+
+#include "dist/job.h"
+
+typedef struct {
+    uint64_t events;
+    tracks_fingerprint fingerprint;
+    uint32_t geometry;   /* checksum of the modules' ids, places and shapes */
+    uint32_t conditions; /* checksum of the whole detector */
+    float beam_position[3];
+    bool clustered;
+} input_summary;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    const char *const *paths;
+    int count;
+    input_summary *summaries;
+    uint64_t *starts; /* count + 1: the place of each input's first event in the sequence */
+    uint32_t *cells;  /* of each event in the sequence; all ones for more than that */
+    uint64_t range[2];
+    tracks_header header;
+} job_inputs;
+
+/* Collective; all ranks get the same status. The caller frees `inputs`, also after a failure. */
+trk_status inputs_survey(MPI_Comm ranks, const job_options *options, job_inputs *inputs, trk_error *error);
+void inputs_free(job_inputs *inputs);
+
+/* The input that holds an event; the last one, for the end of the sequence. */
+int inputs_find(const job_inputs *inputs, uint64_t event);
+
+trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error);

@@ -1,0 +1,166 @@
+#include "dist/job.h"
+
+#include "dist/placement.h"
+#include "dist/ranks.h"
+#include "dist/rounds.h"
+#include "dist/stop.h"
+#include "dist/tables.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+enum {
+    MOST_WRITER_THREADS = 8,
+    MOST_CELLS_ASKED = 1 << 25, /* in a batch whose size the user has set */
+    BYTES_A_CELL = 12,
+    BYTES_A_MEASUREMENT = 20,
+};
+
+typedef struct {
+    MPI_Comm ranks;
+    const job_options *options;
+    job_inputs inputs;
+    job_output output;
+    trk_engine *engine;
+    worker_pool *workers;
+    rank_report mine;
+    job_report *report;
+} job_state;
+
+static trk_status start_engine(job_state *job, int input, trk_error *error)
+{
+    const job_options *options = job->options;
+    const rank_placement *placement = &job->mine.placement;
+    TRK_TRY(placement_find(job->ranks, options, &job->mine.placement, error));
+    const trk_engine_options engine = {.gpu = placement->gpu,
+                                       .streams = placement->streams,
+                                       .pool_bytes = placement->pool_bytes,
+                                       .last_stage = options->last_stage,
+                                       .time_stages = options->time_stages};
+    TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
+    TRK_TRY(tables_broadcast(job->ranks, options, options->inputs[input], job->engine, placement->gpu != TRK_CPU,
+                             &job->report->broadcast, error));
+    if (options->verbose && ranks_self(job->ranks) == 0)
+        options->say("broadcast of the tables: %s", job->report->broadcast);
+    return TRK_OK;
+}
+
+static double usual_batch_cost(const worker_setup *setup, const planner *plan)
+{
+    const double event_cost = (double)MAX(plan->cost, 1) / (double)MAX(plan->end - plan->next, 1);
+    return event_cost * fmin(fmax(floor((double)setup->batch_cells / event_cost), 1), setup->batch_events);
+}
+
+static worker_setup set_up_workers(const job_state *job, int input, const planner *plan)
+{
+    const int asked = job->options->batch_events;
+    const input_summary *summary = &job->inputs.summaries[input];
+    worker_setup setup = {.options = job->options,
+                          .inputs = &job->inputs,
+                          .engine = job->engine,
+                          .streams = job->mine.placement.streams,
+                          .conditions = summary->conditions,
+                          .batch_cells = asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_cells(job->engine),
+                          .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
+    /* A huge event gets its room only when its turn comes. */
+    const uint64_t cells = MIN(MIN((uint64_t)usual_batch_cost(&setup, plan), plan->cost), setup.batch_cells);
+    setup.buffer_bytes = cells * (summary->clustered ? BYTES_A_MEASUREMENT : BYTES_A_CELL);
+    return setup;
+}
+
+static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
+{
+    const job_options *options = job->options;
+    const uint64_t first = job->inputs.range[0] + job->report->resumed_events;
+    const int input = inputs_find(&job->inputs, first);
+    TRK_TRY(start_engine(job, input, error));
+    job->output.storage.threads = options->storage.threads > 0
+                                      ? options->storage.threads
+                                      : MIN(MAX(job->mine.placement.threads / 2, 1), MOST_WRITER_THREADS);
+    job->output.first_rank = job->mine.placement;
+    ranks_broadcast(job->ranks, 0, &job->output.first_rank, sizeof job->output.first_rank);
+
+    const double round_seconds = fmin(options->round_seconds, options->checkpoint_seconds);
+    const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
+    const worker_setup workers = set_up_workers(job, input, &plan);
+    TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
+    const rounds_setup rounds = {.ranks = job->ranks,
+                                 .options = options,
+                                 .workers = job->workers,
+                                 .least_cost = workers.streams * usual_batch_cost(&workers, &plan),
+                                 .plan = plan,
+                                 .output = &job->output,
+                                 .report = job->report,
+                                 .mine = &job->mine};
+    return rounds_run(&rounds, error);
+}
+
+static trk_status complete_output(job_state *job, trk_error *error)
+{
+    job_report *report = job->report;
+    const parts_progress *saved = &job->output.parts.saved;
+    report->job_events = job->inputs.range[1] - job->inputs.range[0];
+    report->resumed_events = saved->events;
+    report->start_seconds = ranks_seconds();
+    if (saved->finished)
+        return TRK_OK;
+    /* A run that has only the output to put together ignores the limit, so that resuming always gets somewhere. */
+    if (saved->events < report->job_events || saved->segments == 0) {
+        stop_set_time_limit(job->options->time_limit);
+        TRK_TRY(reconstruct_the_rest(job, error));
+    }
+    const double start = ranks_seconds();
+    const trk_status status = segments_publish(&job->output, error);
+    job->mine.write_seconds += ranks_seconds() - start;
+    report->join_seconds = job->output.join_seconds;
+    return status;
+}
+
+static void gather_reports(job_state *job)
+{
+    rank_report *mine = &job->mine;
+    job_report *report = job->report;
+    const double busy_seconds = mine->read_seconds + mine->copy_seconds + mine->compute_seconds;
+    mine->wait_seconds = fmax(report->run_seconds - busy_seconds, 0);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    mine->peak_host_bytes = (size_t)usage.ru_maxrss << 10;
+    trk_error ignored;
+    report->ranks = ranks_allocate(job->ranks, (size_t)report->rank_count, sizeof *report->ranks, &ignored);
+    if (report->ranks)
+        ranks_gather_all(job->ranks, mine, sizeof *mine, report->ranks);
+}
+
+static trk_status run_in_folder(job_state *job, trk_error *error)
+{
+    const trk_status status = complete_output(job, error);
+    job->report->run_seconds = ranks_seconds() - job->report->start_seconds;
+    if (job->workers)
+        workers_stop(job->workers, &job->mine);
+    if (job->engine)
+        trk_engine_destroy(job->engine);
+    segments_close(&job->output);
+    if (job->workers && (status == TRK_OK || status == TRK_STOPPED))
+        gather_reports(job);
+    if (status != TRK_OK && job->output.parts.saved.segments > 0) {
+        const trk_error cause = *error;
+        trk_error_set(error, "%s; --resume goes on from %s", cause.message, job->output.parts.folder.text);
+    }
+    return status;
+}
+
+trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *report, trk_error *error)
+{
+    *report = (job_report){.rank_count = ranks_count(ranks)};
+    job_state job = {.ranks = ranks, .options = options, .report = report};
+    job.output = (job_output){.inputs = &job.inputs, .storage = options->storage};
+    TRK_TRY(parts_check_output(ranks, options->output, options->start, options->inputs, options->input_count, error));
+    trk_status status = inputs_survey(ranks, options, &job.inputs, error);
+    if (status == TRK_OK)
+        status = parts_open(ranks, options->output, options->start, &job.inputs.header, &job.output.parts, error);
+    if (status == TRK_OK)
+        status = run_in_folder(&job, error);
+    inputs_free(&job.inputs);
+    return status;
+}

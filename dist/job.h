@@ -1,0 +1,45 @@
+/* dist/job.h: the main job, from events files to one tracks file, on any number of ranks. */
+#pragma once
+
+#include "dist/report.h"
+#include "hdf5io/tracks_writer.h"
+
+typedef enum { JOB_ON_ANY, JOB_ON_CUDA, JOB_ON_CPU } job_device;
+
+/* What to do about an output that exists, finished or not. */
+typedef enum { JOB_FRESH, JOB_FORCE, JOB_RESUME } job_start;
+
+#define JOB_LAST_EVENT UINT64_MAX
+
+typedef struct {
+    const char *const *inputs;
+    int input_count;
+    const char *output;
+    uint64_t range[2]; /* counted through all the inputs: the first event, and one past the last or JOB_LAST_EVENT */
+    uint64_t part[2];  /* of that range, cut into part[1] equal parts, take the one numbered part[0] */
+    job_start start;
+    bool keep_going;
+
+    trk_config config;
+    char *configuration; /* the same as JSON */
+    unsigned requests;   /* TRK_WRITE_ flags */
+    trk_stage last_stage;
+
+    /* These change only the speed. Zero leaves the choice to the program. */
+    job_device device;
+    int streams, batch_events;
+    size_t pool_bytes;
+    bool host_broadcast, time_stages, verbose;
+    double time_limit;
+
+    double checkpoint_seconds, round_seconds;
+    size_t round_bytes; /* of one rank's results in one round */
+    tracks_storage storage;
+
+    /* Rank 0 calls it with a line of progress or a warning. */
+    void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+} job_options;
+
+/* Collective. All ranks get the same status. The report holds what was done, also after TRK_STOPPED; the caller frees
+ * its `ranks`. */
+trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *report, trk_error *error);

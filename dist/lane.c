@@ -1,0 +1,128 @@
+#include "dist/lane.h"
+
+#include "dist/ranks.h"
+#include "hdf5io/h5_lock.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+trk_status lane_reserve(stream_lane *lane, size_t bytes, trk_error *error)
+{
+    if (lane->buffer && bytes <= lane->buffer_bytes)
+        return TRK_OK;
+    lane_free(lane);
+    lane->buffer_bytes = bytes + bytes / 8 + 4096;
+    lane->buffer = trk_engine_host_alloc(lane->engine, lane->buffer_bytes);
+    return lane->buffer ? TRK_OK : trk_fail(error, "out of host memory for a batch of %zu MiB", bytes >> 20);
+}
+
+void lane_free(stream_lane *lane)
+{
+    if (lane->buffer)
+        trk_engine_host_free(lane->engine, lane->buffer);
+    lane->buffer = NULL;
+}
+
+static trk_status read_batch(stream_lane *lane, events_reader *reader, uint64_t first, uint32_t count,
+                             trk_events *events, trk_error *error)
+{
+    const size_t bytes = events_buffer_bytes(reader, first, count);
+    TRK_TRY(lane_reserve(lane, bytes, error));
+    lane->bytes_read += bytes;
+    if (events_are_direct(reader))
+        return events_read(reader, first, count, lane->buffer, events, error);
+    h5_lock();
+    const trk_status status = events_read(reader, first, count, lane->buffer, events, error);
+    h5_unlock();
+    return status;
+}
+
+static trk_status name_event(const stream_lane *lane, const tracks_batch *batch, size_t event, trk_error *error)
+{
+    trk_error_prefix(error, "%s: event %" PRIu64 " (entry %" PRIu64 ")", lane->options->inputs[batch->input],
+                     batch->ids[event], batch->first_entry + event);
+    return TRK_FAILED;
+}
+
+static trk_status refuse_event(const stream_lane *lane, const tracks_batch *batch, size_t event, trk_error *error)
+{
+    const trk_error cause = *error;
+    trk_error_set(error, "%s; --keep-going marks such events and goes on", cause.message);
+    return name_event(lane, batch, event, error);
+}
+
+/* The device gives only a status; the host finds the cell. */
+static void explain_status(events_reader *reader, const trk_events *events, uint32_t event, trk_event_status status,
+                           trk_error *error)
+{
+    trk_detector detector = {0};
+    h5_lock();
+    const bool has_detector = events_read_detector(reader, &detector, error) == TRK_OK;
+    h5_unlock();
+    if (!has_detector || trk_event_check(&detector, events, event, error) == TRK_EVENT_GOOD)
+        trk_error_set(error, "%s", trk_event_status_meaning(status));
+    if (has_detector)
+        trk_detector_free(&detector);
+}
+
+/* Such an event is a batch of its own, and is never read. */
+static trk_status mark_too_large(const stream_lane *lane, tracks_batch *batch, uint64_t cells, trk_error *error)
+{
+    if (!lane->options->keep_going) {
+        trk_error_set(error, "it has %" PRIu64 " cells or measurements, but the limit is %d", cells,
+                      TRK_MAX_EVENT_CELLS);
+        return refuse_event(lane, batch, 0, error);
+    }
+    trk_results *results = &batch->results;
+    TRK_TRY(trk_results_grow(results, TRK_TABLE_events, 1, error));
+#define X(table, name, type, width, request, meaning)                     \
+    if (TRK_TABLE_##table == TRK_TABLE_events && results->table##_##name) \
+        memset(results->table##_##name, 0, (width) * sizeof(type));
+    TRK_RESULT_COLUMNS(X)
+#undef X
+    results->events_status[0] = TRK_EVENT_TOO_LARGE;
+    return TRK_OK;
+}
+
+static trk_status reconstruct(stream_lane *lane, events_reader *reader, tracks_batch *batch, uint32_t count,
+                              trk_error *error)
+{
+    const events_index *index = events_get_index(reader);
+    memcpy(batch->ids, index->id + batch->first_entry, count * sizeof *batch->ids);
+    const uint64_t first_cells = index->offset[batch->first_entry + 1] - index->offset[batch->first_entry];
+    if (first_cells > TRK_MAX_EVENT_CELLS)
+        return mark_too_large(lane, batch, first_cells, error);
+
+    const double start = ranks_seconds();
+    trk_events events;
+    TRK_TRY(read_batch(lane, reader, batch->first_entry, count, &events, error));
+    const double read = ranks_seconds();
+    const trk_status status = trk_engine_run(lane->engine, lane->stream, &events, &batch->results, error);
+    lane->read_seconds += read - start;
+    lane->run_seconds += ranks_seconds() - read;
+    if (status != TRK_OK)
+        return name_event(lane, batch, batch->results.rows[TRK_TABLE_events] % count, error);
+
+    for (uint32_t event = 0; event < count && !lane->options->keep_going; event++) {
+        if (batch->results.events_status[event] != TRK_EVENT_GOOD) {
+            explain_status(reader, &events, event, batch->results.events_status[event], error);
+            return refuse_event(lane, batch, event, error);
+        }
+    }
+    return TRK_OK;
+}
+
+trk_status lane_run(stream_lane *lane, tracks_batch *batch, uint32_t events, trk_error *error)
+{
+    trk_results_clear(&batch->results);
+    uint64_t *ids = realloc(batch->ids, events * sizeof *ids);
+    if (!ids)
+        return trk_fail(error, "out of host memory");
+    batch->ids = ids;
+    events_reader *reader = NULL;
+    TRK_TRY(readers_borrow(lane->readers, batch->input, &reader, error));
+    const trk_status status = reconstruct(lane, reader, batch, events, error);
+    readers_return(lane->readers, batch->input);
+    return status;
+}

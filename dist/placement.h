@@ -1,0 +1,8 @@
+/* dist/placement.h: gives each rank its device, its threads and its share of memory, and says where that is wasteful.
+ */
+#pragma once
+
+#include "dist/job.h"
+
+/* Collective; all ranks get the same status. */
+trk_status placement_find(MPI_Comm ranks, const job_options *options, rank_placement *placement, trk_error *error);

@@ -1,0 +1,109 @@
+#include "dist/segments.h"
+
+#include "dist/ranks.h"
+#include "dist/stop.h"
+#include "hdf5io/h5_lock.h"
+#include "hdf5io/tracks_join.h"
+
+#include <stdlib.h>
+
+static trk_status name_output(const job_output *output, trk_status status, trk_error *error)
+{
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", output->parts.output);
+    return status;
+}
+
+static tracks_run describe_run(const job_output *output)
+{
+    tracks_run run = {ranks_seconds(), (uint64_t)ranks_count(output->parts.ranks), output->first_rank.host,
+                      output->first_rank.device};
+    ranks_broadcast(output->parts.ranks, 0, &run.seconds, sizeof run.seconds);
+    return run;
+}
+
+trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t expected_cost, trk_error *error)
+{
+    /* They only size the chunks, so TrackML's proportions serve for any detector. */
+    const uint64_t expected_rows[TRK_TABLE_COUNT] = {
+        [TRK_TABLE_events] = expected_events,   [TRK_TABLE_tracks] = expected_cost / 64,
+        [TRK_TABLE_hits] = expected_cost / 8,   [TRK_TABLE_measurements] = expected_cost / 4,
+        [TRK_TABLE_cell_links] = expected_cost, [TRK_TABLE_seeds] = expected_cost / 32,
+    };
+    /* Chunks are compressed once, when the output is put together, and never while they are still filling. */
+    tracks_storage storage = output->storage;
+    storage.deflate = 0;
+    output->events = 0;
+    output->opened_seconds = ranks_seconds();
+    h5_lock();
+    const trk_status status = tracks_create(output->parts.ranks, output->parts.open.text, &output->inputs->header,
+                                            &storage, expected_rows, &output->writer, error);
+    h5_unlock();
+    return name_output(output, status, error);
+}
+
+trk_status segments_append(job_output *output, const tracks_batch *batches, int count, uint64_t events,
+                           trk_error *error)
+{
+    output->events += events;
+    return name_output(output, tracks_append(output->writer, batches, count, error), error);
+}
+
+static trk_status finish_file(job_output *output, bool complete, trk_error *error)
+{
+    const tracks_run run = describe_run(output);
+    h5_lock();
+    const trk_status status = tracks_finish(output->writer, complete, &run, error);
+    h5_unlock();
+    output->writer = NULL;
+    return name_output(output, status, error);
+}
+
+trk_status segments_checkpoint(job_output *output, trk_error *error)
+{
+    TRK_TRY(finish_file(output, false, error));
+    return parts_keep(&output->parts, output->events, error);
+}
+
+static trk_status join_segments(job_output *output, trk_error *error)
+{
+    const parts_folder *folder = &output->parts;
+    const size_t count = folder->saved.segments;
+    parts_path *paths = ranks_allocate(folder->ranks, count, sizeof *paths, error);
+    tracks_part *parts = ranks_allocate(folder->ranks, count, sizeof *parts, error);
+    trk_status status = TRK_FAILED;
+    if (paths && parts) {
+        for (size_t i = 0; i < count; i++) {
+            paths[i] = parts_segment_path(folder, i);
+            parts[i].path = paths[i].text;
+        }
+        const tracks_joining joining = {
+            parts, count, &output->inputs->header, output->storage, describe_run(output), stop_is_wanted};
+        status = tracks_join(folder->ranks, &joining, folder->open.text, error);
+    }
+    free(paths);
+    free(parts);
+    return status;
+}
+
+trk_status segments_publish(job_output *output, trk_error *error)
+{
+    if (output->parts.saved.segments == 0 && output->storage.deflate == 0) {
+        TRK_TRY(finish_file(output, true, error));
+    } else {
+        if (output->writer)
+            TRK_TRY(segments_checkpoint(output, error));
+        const double start = ranks_seconds();
+        TRK_TRY(join_segments(output, error));
+        output->join_seconds = ranks_seconds() - start;
+    }
+    return parts_publish(&output->parts, error);
+}
+
+void segments_close(job_output *output)
+{
+    if (output->writer)
+        tracks_abandon(output->writer);
+    output->writer = NULL;
+    parts_close(&output->parts);
+}

@@ -1,0 +1,90 @@
+#include "dist/tables.h"
+
+#include "dist/inputs.h"
+#include "dist/ranks.h"
+#include "hdf5io/h5_lock.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+enum { LARGEST_MESSAGE = 1 << 30 };
+
+/* An MPI that was built for CUDA may still run without it. */
+static bool mpi_is_cuda_aware(void)
+{
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+    return MPIX_Query_cuda_support() == 1;
+#else
+    return false;
+#endif
+}
+
+static trk_status build_tables(const job_options *options, const char *input, trk_tables *tables, trk_error *error)
+{
+    trk_detector detector = {0};
+    h5_lock();
+    trk_status status = inputs_read_detector(input, &detector, error);
+    h5_unlock();
+    TRK_TRY(status);
+    status = trk_tables_build(&detector, &options->config, tables, error);
+    trk_detector_free(&detector);
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", input);
+    return status;
+}
+
+static trk_status install(trk_engine *engine, const trk_tables *tables, trk_error *error)
+{
+    void *on_device = NULL;
+    TRK_TRY(trk_engine_place_tables(engine, tables, &on_device, error));
+    return trk_engine_adopt_tables(engine, error);
+}
+
+static trk_status send_between_gpus(MPI_Comm ranks, trk_engine *engine, const trk_tables *tables, trk_error *error)
+{
+    void *on_device = NULL;
+    TRK_TRY(ranks_agree(ranks, trk_engine_place_tables(engine, tables, &on_device, error), error));
+    /* Not all of MPI's non-blocking collectives take device memory. */
+    for (size_t sent = 0; sent < tables->bytes; sent += LARGEST_MESSAGE)
+        MPI_Bcast((char *)on_device + sent, (int)MIN(tables->bytes - sent, LARGEST_MESSAGE), MPI_BYTE, 0, ranks);
+    return trk_engine_adopt_tables(engine, error);
+}
+
+static trk_status send_through_host(MPI_Comm ranks, trk_engine *engine, trk_tables *tables, trk_error *error)
+{
+    if (!tables->data)
+        tables->data = malloc(tables->bytes);
+    TRK_TRY(ranks_agree(ranks, tables->data ? TRK_OK : trk_fail(error, "out of host memory"), error));
+    ranks_broadcast(ranks, 0, tables->data, tables->bytes);
+    return install(engine, tables, error);
+}
+
+trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const char *input, trk_engine *engine,
+                            bool on_gpu, const char **route, trk_error *error)
+{
+    trk_tables tables = {0};
+    TRK_TRY(ranks_agree(ranks, ranks_self(ranks) == 0 ? build_tables(options, input, &tables, error) : TRK_OK, error));
+    ranks_broadcast(ranks, 0, &tables.bytes, sizeof tables.bytes);
+
+    const bool alone = ranks_count(ranks) == 1;
+    bool needs_host = alone || options->host_broadcast || !on_gpu || !mpi_is_cuda_aware();
+    ranks_combine(ranks, &needs_host, sizeof needs_host);
+    *route = alone ? "none" : needs_host ? "host" : "cuda";
+    const trk_status status = needs_host ? send_through_host(ranks, engine, &tables, error)
+                                         : send_between_gpus(ranks, engine, &tables, error);
+    free(tables.data);
+    return ranks_agree(ranks, status, error);
+}
+
+trk_status tables_replace(const job_options *options, const char *input, trk_engine *engine, trk_error *error)
+{
+    trk_tables tables = {0};
+    TRK_TRY(build_tables(options, input, &tables, error));
+    const trk_status status = install(engine, &tables, error);
+    free(tables.data);
+    return status;
+}
