@@ -6,6 +6,7 @@
 
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
 #define TRK_COMMANDS(X)                                                       \
+    X(import, "make an events file of TrackML's or ACTS's files")             \
     X(simulate, "make events with truth, in a built-in detector or a file's") \
     X(merge, "join tracks files")                                             \
     X(config, "print the configuration in force, or the table of options")    \

@@ -6,14 +6,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define FIELD "/detector/field"
 #define FIELD_MAP FIELD "/map"
 #define BEAM "/detector/beam"
 #define MATERIAL "/detector/material"
 #define BIN_OFFSET MATERIAL "/bin_offset"
-
-enum { MAX_DEAD_CELLS = 1 << 26, MAX_MATERIAL_BINS = 1 << 22 };
 
 _Static_assert(sizeof(trk_shape) == sizeof(uint32_t), "the file holds a shape as uint32");
 
@@ -61,7 +60,7 @@ const char *field_kind_name(trk_field_kind kind)
 trk_status field_kind_parse(const char *name, trk_field_kind *kind, trk_error *error)
 {
     for (*kind = TRK_FIELD_CONSTANT; *kind <= TRK_FIELD_XYZ_MAP; ++*kind)
-        if (strcmp(name, field_kind_names[*kind]) == 0)
+        if (strcasecmp(name, field_kind_names[*kind]) == 0)
             return TRK_OK;
     return trk_fail(error, "the field's kind is \"%.40s\", but must be constant, solenoid, rz_map or xyz_map", name);
 }
@@ -157,7 +156,7 @@ static trk_status read_material(hid_t file, trk_detector *detector, trk_error *e
 {
     TRK_TRY(read_table(file, surface_layout(), TRK_MAX_MATERIAL_SURFACES, NULL, (void **)&detector->material,
                        &detector->material_count, error));
-    TRK_TRY(read_table(file, bin_layout(), MAX_MATERIAL_BINS, NULL, (void **)&detector->material_bins,
+    TRK_TRY(read_table(file, bin_layout(), TRK_MAX_MATERIAL_BINS, NULL, (void **)&detector->material_bins,
                        &detector->material_bin_count, error));
     const uint32_t count = detector->material_count;
     uint64_t offset[TRK_MAX_MATERIAL_SURFACES + 1];
@@ -178,7 +177,7 @@ static trk_status read_parts(hid_t file, trk_detector *detector, trk_error *erro
     TRK_TRY(read_table(file, module_layout(), TRK_MAX_MODULES, &initial, (void **)&detector->modules,
                        &detector->module_count, error));
     if (h5_exists(file, dead_cell_layout().group))
-        TRK_TRY(read_table(file, dead_cell_layout(), MAX_DEAD_CELLS, NULL, (void **)&detector->dead_cells,
+        TRK_TRY(read_table(file, dead_cell_layout(), TRK_MAX_DEAD_CELLS, NULL, (void **)&detector->dead_cells,
                            &detector->dead_cell_count, error));
     if (h5_exists(file, MATERIAL))
         TRK_TRY(read_material(file, detector, error));

@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-enum { RECORD_MAX_MEMBERS = 24, RECORD_PATH_SIZE = 96 };
+enum { RECORD_MAX_MEMBERS = 32, RECORD_PATH_SIZE = 96 };
 
 typedef struct {
     const char *name; /* NULL ends the list */

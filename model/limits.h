@@ -9,6 +9,8 @@ enum {
     TRK_MAX_MODULES = 1 << 20,
     TRK_MAX_LAYERS = 1024,
     TRK_MAX_MATERIAL_SURFACES = 4096,
+    TRK_MAX_MATERIAL_BINS = 1 << 22,
+    TRK_MAX_DEAD_CELLS = 1 << 26,
     TRK_MAX_FIELD_POINTS = 1 << 25,
     TRK_MAX_CHANNELS = 65535,           /* along either axis of a module */
     TRK_MAX_EVENT_CELLS = 1 << 26,      /* cells, or ready measurements, in one event */
