@@ -6,6 +6,8 @@
 #include "score/summary.h"
 #include "score/text_file.h"
 
+#include <inttypes.h>
+
 typedef struct {
     pairing files;
     scorer scorer;
@@ -39,16 +41,6 @@ static trk_status score_all_events(score_job *job, trk_error *error)
     return text_file_close(&missed, status, error);
 }
 
-static void warn_of_doubts(score_job *job)
-{
-    if (job->scorer.bad_events > 0)
-        fprintf(stderr, "trkmpi: warning: %llu events have a bad status; their particles count as missed\n",
-                (unsigned long long)job->scorer.bad_events);
-    if (score_get_figures(&job->scorer).unmatched_hit_share > 0.5)
-        fprintf(stderr, "trkmpi: warning: most hits in %s lie on no true hit; was it made from other events?\n",
-                job->files.tracks_path);
-}
-
 static trk_status print_summary(score_job *job, trk_error *error)
 {
     json_t *summary = summary_create(&job->scorer);
@@ -66,7 +58,9 @@ static trk_status print_summary(score_job *job, trk_error *error)
             puts("\nTo see at which stage particles are lost, reconstruct with --write seeds,measurements.");
     }
     json_decref(summary);
-    warn_of_doubts(job);
+    if (job->scorer.bad_events > 0)
+        fprintf(stderr, "trkmpi: warning: %" PRIu64 " events have a bad status; their particles count as missed\n",
+                job->scorer.bad_events);
     return TRK_OK;
 }
 

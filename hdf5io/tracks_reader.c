@@ -1,88 +1,59 @@
 #include "hdf5io/tracks_reader.h"
 
 #include "hdf5io/h5_read.h"
+#include "hdf5io/tracks_header.h"
+#include "hdf5io/tracks_layout.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const uint64_t MAX_EVENTS = UINT32_MAX;
 static const uint64_t MAX_EVENT_ROWS = 16 * (uint64_t)TRK_MAX_EVENT_CELLS; /* of any table */
 
-enum {
-#define X(table, name, type, width, request, meaning) COLUMN_##table##_##name,
-    TRK_RESULT_COLUMNS(X)
-#undef X
-        COLUMN_COUNT
-};
-
-typedef struct {
-    trk_table table;
-    const char *name;
-    size_t width;
-    unsigned request;
-} column_layout;
-
-static const column_layout COLUMNS[COLUMN_COUNT] = {
-#define X(table, name, type, width, request, meaning) {TRK_TABLE_##table, #name, width, request},
-    TRK_RESULT_COLUMNS(X)
-#undef X
-};
-
-#define X(table) #table,
-static const char *const TABLE_NAMES[] = {TRK_RESULT_TABLES(X)};
-#undef X
-
 struct tracks_reader {
     char *path;
     hid_t file;
     tracks_index index;
-    h5_dataset datasets[COLUMN_COUNT];
+    tracks_layout layout; /* of the datasets that are read */
+    h5_dataset datasets[TRACKS_MAX_DATASETS];
     uint64_t rows[TRK_TABLE_COUNT];
 };
 
-/* The table whose rows a CHILD_count column counts, or TRK_TABLE_COUNT for any other column. */
-static trk_table counted_table(const column_layout *column)
+/* Another program's tracks may come without passes; they read as 0. */
+static bool is_absent(hid_t file, const tracks_dataset *dataset)
 {
-    trk_table table = 0;
-    for (; table < TRK_TABLE_COUNT; table++) {
-        const size_t singular = strlen(TABLE_NAMES[table]) - 1;
-        if (strncmp(column->name, TABLE_NAMES[table], singular) == 0 && strcmp(column->name + singular, "_count") == 0)
-            break;
-    }
-    return table;
+    return dataset->member == offsetof(trk_results, tracks_pass) && !h5_exists(file, dataset->path);
 }
 
-static trk_status open_column(tracks_reader *reader, int c, trk_error *error)
+static bool has_datasets(hid_t file, unsigned requests)
 {
-    const column_layout *column = &COLUMNS[c];
-    const bool offsets = counted_table(column) != TRK_TABLE_COUNT;
-    char path[96];
-    snprintf(path, sizeof path, "/%s/%.*s%s", TABLE_NAMES[column->table],
-             (int)(strlen(column->name) - (offsets ? strlen("count") : 0)), column->name, offsets ? "offset" : "");
-
-    /* Another program's tracks may come without passes. */
-    if ((column->request || c == COLUMN_tracks_pass) && !h5_exists(reader->file, path)) {
-        reader->index.requests &= ~column->request;
-        return TRK_OK;
-    }
-    uint64_t *rows = &reader->rows[column->table];
-    const uint64_t expected = *rows == H5_ANY_ROWS ? H5_ANY_ROWS : *rows + offsets;
-    TRK_TRY(h5_dataset_open(reader->file, path, expected, column->width, &reader->datasets[c], error));
-    *rows = reader->datasets[c].rows - offsets;
-    reader->datasets[c].saturate = true; /* a signed -1 reads as TRK_NONE */
-    return TRK_OK;
+    tracks_layout layout;
+    tracks_layout_make(requests, &layout);
+    for (const tracks_dataset *dataset = layout.datasets; dataset < layout.datasets + layout.count; dataset++)
+        if (!h5_exists(file, dataset->path) && !is_absent(file, dataset))
+            return false;
+    return true;
 }
 
-static trk_status open_columns(tracks_reader *reader, trk_error *error)
+static trk_status open_datasets(tracks_reader *reader, unsigned requests, trk_error *error)
 {
+    reader->index.requests = has_datasets(reader->file, requests) ? requests : 0;
+    tracks_layout_make(reader->index.requests, &reader->layout);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         reader->rows[table] = table == TRK_TABLE_events ? reader->index.event_count : H5_ANY_ROWS;
-    for (int c = 0; c < COLUMN_COUNT; c++)
-        reader->index.requests |= COLUMNS[c].request;
-    for (int c = 0; c < COLUMN_COUNT; c++)
-        TRK_TRY(open_column(reader, c, error));
+
+    for (int d = 0; d < reader->layout.count; d++) {
+        const tracks_dataset *dataset = &reader->layout.datasets[d];
+        if (is_absent(reader->file, dataset))
+            continue;
+        uint64_t *rows = &reader->rows[dataset->table];
+        const uint64_t extra = dataset->source == TRACKS_OFFSETS;
+        const uint64_t expected = *rows == H5_ANY_ROWS ? H5_ANY_ROWS : *rows + extra;
+        TRK_TRY(h5_dataset_open(reader->file, dataset->path, expected, dataset->width, &reader->datasets[d], error));
+        *rows = reader->datasets[d].rows - extra;
+        reader->datasets[d].saturate = true; /* a signed -1 reads as TRK_NONE */
+    }
     return TRK_OK;
 }
 
@@ -109,6 +80,21 @@ static trk_status read_inputs(hid_t file, tracks_index *index, trk_error *error)
     return TRK_OK;
 }
 
+static trk_status compare_inputs(hid_t file, tracks_index *index, trk_error *error)
+{
+    const char *path = "/inputs/fingerprint";
+    if (index->input_count < 2 || !h5_exists(file, path))
+        return TRK_OK;
+    tracks_fingerprint *all = calloc(index->input_count, sizeof *all);
+    if (!all)
+        return trk_fail(error, "out of memory for %s", path);
+    const trk_status status =
+        h5_read_all(file, path, H5_TYPE(uint64_t), index->input_count, sizeof *all / sizeof(uint64_t), all, error);
+    index->repeats_one_input = memcmp(all, all + 1, (index->input_count - 1) * sizeof *all) == 0;
+    free(all);
+    return status;
+}
+
 static trk_status read_index(hid_t file, tracks_index *index, trk_error *error)
 {
     const char *modules = "/detector/modules/geometry_id";
@@ -118,10 +104,11 @@ static trk_status read_index(hid_t file, tracks_index *index, trk_error *error)
     TRK_TRY(read_integers(file, "/events/id", index->event_count, &index->id, error));
     TRK_TRY(read_integers(file, "/events/input", index->event_count, &index->input, error));
     TRK_TRY(read_integers(file, "/events/entry", index->event_count, &index->entry, error));
-    return read_inputs(file, index, error);
+    TRK_TRY(read_inputs(file, index, error));
+    return compare_inputs(file, index, error);
 }
 
-static trk_status open_file(tracks_reader *reader, trk_error *error)
+static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error *error)
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
     TRK_TRY(h5_check_format(reader->file, "trkmpi-tracks", 1, error));
@@ -130,15 +117,16 @@ static trk_status open_file(tracks_reader *reader, trk_error *error)
     if (!complete)
         return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
     TRK_TRY(read_index(reader->file, &reader->index, error));
-    return open_columns(reader, error);
+    return open_datasets(reader, requests, error);
 }
 
-trk_status tracks_reader_open(const char *path, tracks_reader **reader, trk_error *error)
+trk_status tracks_reader_open(const char *path, unsigned requests, tracks_reader **reader, trk_error *error)
 {
     tracks_reader *opened = calloc(1, sizeof *opened);
     if (opened)
         opened->path = strdup(path);
-    const trk_status status = opened && opened->path ? open_file(opened, error) : trk_fail(error, "out of memory");
+    const trk_status status =
+        opened && opened->path ? open_file(opened, requests, error) : trk_fail(error, "out of memory");
     if (status != TRK_OK) {
         trk_error_prefix(error, "%s", path);
         tracks_reader_close(opened);
@@ -152,8 +140,8 @@ void tracks_reader_close(tracks_reader *reader)
 {
     if (!reader)
         return;
-    for (int c = 0; c < COLUMN_COUNT; c++)
-        h5_dataset_close(&reader->datasets[c]);
+    for (int d = 0; d < reader->layout.count; d++)
+        h5_dataset_close(&reader->datasets[d]);
     if (reader->file > 0)
         H5Fclose(reader->file);
     free(reader->index.id);
@@ -194,10 +182,11 @@ static trk_status offsets_to_counts(const h5_dataset *dataset, const uint64_t *o
 }
 
 /* Also makes room for the rows that are counted. */
-static trk_status read_counts(event_reading *reading, int c, uint32_t *counts, trk_error *error)
+static trk_status read_counts(event_reading *reading, int d, uint32_t *counts, trk_error *error)
 {
-    const h5_dataset *dataset = &reading->reader->datasets[c];
-    const trk_table table = COLUMNS[c].table, child = counted_table(&COLUMNS[c]);
+    const h5_dataset *dataset = &reading->reader->datasets[d];
+    const tracks_dataset *layout = &reading->reader->layout.datasets[d];
+    const trk_table table = layout->table, child = layout->child;
     const size_t rows = reading->results->rows[table];
     uint64_t *offsets = calloc(rows + 1, sizeof *offsets);
     if (!offsets)
@@ -212,30 +201,30 @@ static trk_status read_counts(event_reading *reading, int c, uint32_t *counts, t
     return status;
 }
 
-static trk_status read_column(event_reading *reading, int c, hid_t type, void *values, trk_error *error)
+static trk_status read_column(event_reading *reading, int d, trk_error *error)
 {
-    const column_layout *column = &COLUMNS[c];
-    const h5_dataset *dataset = &reading->reader->datasets[c];
-    const size_t rows = reading->results->rows[column->table];
-    if (rows == 0 || (reading->results->requests & column->request) != column->request)
+    const tracks_dataset *layout = &reading->reader->layout.datasets[d];
+    const h5_dataset *dataset = &reading->reader->datasets[d];
+    const size_t rows = reading->results->rows[layout->table];
+    if (rows == 0 || (layout->source != TRACKS_COPIED && layout->source != TRACKS_OFFSETS))
         return TRK_OK;
-    if (counted_table(column) != TRK_TABLE_COUNT)
-        return read_counts(reading, c, values, error);
+    void *values = (void *)tracks_layout_array(layout, reading->results);
+    if (layout->source == TRACKS_OFFSETS)
+        return read_counts(reading, d, values, error);
     if (dataset->id > 0)
-        return h5_dataset_read(dataset, type, reading->first[column->table], rows, values, error);
-    memset(values, 0, rows * column->width * H5Tget_size(type));
+        return h5_dataset_read(dataset, layout->type, reading->first[layout->table], rows, values, error);
+    memset(values, 0, rows * layout->row_bytes);
     return TRK_OK;
 }
 
-/* The list of columns has every table's owner before the table. */
+/* The layout has every table's owner before the table. */
 static trk_status read_columns(event_reading *reading, trk_error *error)
 {
     trk_results_clear(reading->results);
+    reading->results->requests = reading->reader->index.requests;
     TRK_TRY(trk_results_grow(reading->results, TRK_TABLE_events, 1, error));
-#define X(table, name, type, width, request, meaning) \
-    TRK_TRY(read_column(reading, COLUMN_##table##_##name, H5_TYPE(type), reading->results->table##_##name, error));
-    TRK_RESULT_COLUMNS(X)
-#undef X
+    for (int d = 0; d < reading->reader->layout.count; d++)
+        TRK_TRY(read_column(reading, d, error));
     return TRK_OK;
 }
 

@@ -2,14 +2,17 @@
 
 #include "hdf5io/events_file.h"
 #include "hdf5io/tracks_reader.h"
+#include "score/hit_index.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+enum { SAMPLE_HITS = 200 }; /* enough to tell tracks of these events from tracks of others */
+
 typedef struct {
-    const pairing *files;
+    pairing files;
     event_visitor visit;
     void *context;
     tracks_reader *tracks;
@@ -19,6 +22,7 @@ typedef struct {
     const char *events_path;
     events_reader *events;
     trk_detector detector;
+    size_t sampled_hits, unmatched_hits;
 } walk;
 
 /* Orders rows by two columns, and keeps the order of equals. */
@@ -34,7 +38,7 @@ static int by_two_keys(const void *a, const void *b, void *context)
 
 static trk_status mismatch(const walk *w, trk_error *error)
 {
-    trk_error_prefix(error, "%s was not made from %s", w->files->tracks_path, w->events_path);
+    trk_error_prefix(error, "%s was not made from %s", w->files.tracks_path, w->events_path);
     return TRK_FAILED;
 }
 
@@ -84,21 +88,46 @@ static void close_input(walk *w)
     w->events = NULL;
     trk_detector_free(&w->detector);
     w->detector = (trk_detector){0};
+    w->sampled_hits = w->unmatched_hits = 0;
+}
+
+/* Other events may have the same detector and ids, as those of another random seed do. Only their hits tell. */
+static trk_status check_first_hits(walk *w, const trk_truth *truth, trk_error *error)
+{
+    if (w->sampled_hits >= SAMPLE_HITS)
+        return TRK_OK;
+    const trk_results *event = &w->results;
+    hit_index index;
+    const trk_status status = hit_index_build(&w->detector, truth, &index, error);
+    for (size_t h = 0; status == TRK_OK && h < event->rows[TRK_TABLE_hits]; h++, w->sampled_hits++)
+        w->unmatched_hits += hit_index_nearest(&index, event->hits_module[h], &event->hits_local[2 * h]) == TRK_NONE;
+    hit_index_free(&index);
+    if (w->sampled_hits < SAMPLE_HITS || 2 * w->unmatched_hits <= w->sampled_hits)
+        return status;
+    trk_error_set(error, "%zu of its first %zu hits lie on no true hit", w->unmatched_hits, w->sampled_hits);
+    return mismatch(w, error);
+}
+
+static trk_status call_visitor(walk *w, uint64_t row, const trk_truth *truth, trk_error *error)
+{
+    const paired_event event = {w->index->input[row], w->index->id[row], &w->results, truth ? &w->detector : NULL,
+                                truth};
+    const trk_status status = w->visit(w->context, &event, error);
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s: event %" PRIu64, w->files.tracks_path, event.id);
+    return status;
 }
 
 static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
 {
     TRK_TRY(tracks_read_event(w->tracks, row, &w->results, error));
-    paired_event event = {w->index->input[row], w->index->id[row], &w->results, NULL, NULL};
-    trk_truth truth = {0};
-    if (w->events) {
-        TRK_TRY(events_read_truth(w->events, w->index->entry[row], &truth, error));
-        event.detector = &w->detector;
-        event.truth = &truth;
-    }
-    const trk_status status = w->visit(w->context, &event, error);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s: event %" PRIu64, w->events ? w->events_path : w->files->tracks_path, event.id);
+    if (!w->events)
+        return call_visitor(w, row, NULL, error);
+    trk_truth truth;
+    TRK_TRY(events_read_truth(w->events, w->index->entry[row], &truth, error));
+    trk_status status = check_first_hits(w, &truth, error);
+    if (status == TRK_OK)
+        status = call_visitor(w, row, &truth, error);
     trk_truth_free(&truth);
     return status;
 }
@@ -106,7 +135,7 @@ static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
 /* `rows` are all of one input's, sorted by id. */
 static trk_status visit_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
 {
-    const pairing *files = w->files;
+    const pairing *files = &w->files;
     trk_status status = TRK_OK;
     if (files->events_count > 0) {
         w->events_path = files->events_paths[files->events_count > 1 ? w->index->input[rows[0]] : 0];
@@ -154,7 +183,7 @@ static uint64_t list_wanted_rows(const walk *w, uint64_t *rows)
     bool wanted = false;
     for (uint64_t row = 0; row < w->index->event_count; row++) {
         if (row == 0 || input[row] != input[row - 1])
-            wanted = is_wanted(w->files, input[row]);
+            wanted = is_wanted(&w->files, input[row]);
         if (wanted)
             rows[count++] = row;
     }
@@ -170,7 +199,7 @@ static trk_status check_distinct_ids(const walk *w, uint64_t *rows, uint64_t cou
             return trk_misuse(error,
                               "%s: inputs %" PRIu64 " and %" PRIu64 " both have an event %" PRIu64
                               "; take one at a time with --input",
-                              w->files->tracks_path, input[rows[i - 1]], input[rows[i]], id[rows[i]]);
+                              w->files.tracks_path, input[rows[i - 1]], input[rows[i]], id[rows[i]]);
     return TRK_OK;
 }
 
@@ -179,9 +208,9 @@ static trk_status visit_inputs(walk *w, trk_error *error)
     const uint64_t *input = w->index->input;
     uint64_t *rows = calloc(w->index->event_count + 1, sizeof *rows);
     if (!rows)
-        return trk_fail(error, "%s: out of memory for the list of events", w->files->tracks_path);
+        return trk_fail(error, "%s: out of memory for the list of events", w->files.tracks_path);
     const uint64_t count = list_wanted_rows(w, rows);
-    trk_status status = w->files->distinct_ids ? check_distinct_ids(w, rows, count, error) : TRK_OK;
+    trk_status status = w->files.distinct_ids ? check_distinct_ids(w, rows, count, error) : TRK_OK;
 
     qsort_r(rows, count, sizeof *rows, by_two_keys, (const uint64_t *[]){input, w->index->id});
     for (uint64_t first = 0, end = 0; status == TRK_OK && first < count; first = end) {
@@ -195,12 +224,12 @@ static trk_status visit_inputs(walk *w, trk_error *error)
 
 trk_status pairing_visit(const pairing *files, event_visitor visit, void *context, trk_error *error)
 {
-    walk w = {.files = files, .visit = visit, .context = context};
-    TRK_TRY(tracks_reader_open(files->tracks_path, &w.tracks, error));
+    walk w = {.files = *files, .visit = visit, .context = context};
+    TRK_TRY(tracks_reader_open(files->tracks_path, files->requests, &w.tracks, error));
     w.index = tracks_reader_index(w.tracks);
-    if ((w.index->requests & files->requests) == files->requests)
-        w.results.requests = files->requests;
-    trk_status status = check_file_count(files, w.index->input_count, error);
+    if (w.index->repeats_one_input && files->events_count <= 1 && files->input == PAIR_ALL_INPUTS)
+        w.files.input = 0;
+    trk_status status = check_file_count(&w.files, w.index->input_count, error);
     if (status == TRK_OK)
         status = visit_inputs(&w, error);
     trk_results_free(&w.results);

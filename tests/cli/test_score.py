@@ -86,6 +86,9 @@ def test_several_inputs_are_scored_together_or_alone(trkmpi, score, events, tmp_
     assert score("--input", 1, second, out)["efficiency_pt1"] == 0
     assert "--input" in trkmpi("score", events, out, status=2).stderr
     assert "has 2 inputs" in trkmpi("score", "--input", 2, events, out, status=2).stderr
+    with h5py.File(out, "r+") as file:
+        file["inputs/fingerprint"] = [[1, 2, 3]] * 2
+    assert score(events, out)["events"] == 1
 
 
 @pytest.mark.parametrize(
@@ -118,8 +121,13 @@ def test_incomplete_swapped_and_truthless_files_are_refused(trkmpi, events, out,
     assert not list(tmp_path.glob("missed*"))
 
 
-def test_doubtful_results_come_with_a_warning(trkmpi, events, out):
-    replace(out, "hits/local", np.full((15, 2), -5.0))
+def test_tracks_of_other_events_with_the_same_ids_are_refused(trkmpi, events, tmp_path):
+    out = write_tracks(tmp_path / "out.h5", [["000000"] * 40])
+    trkmpi("score", events, out)
+    replace(out, "hits/local", np.full((240, 2), -5.0))
+    assert "240 of its first 240 hits lie on no true hit" in trkmpi("score", events, out, status=1).stderr
+
+
+def test_events_with_a_bad_status_come_with_a_warning(trkmpi, events, out):
     replace(out, "events/status", [4])
-    warnings = trkmpi("score", events, out).stderr
-    assert "no true hit" in warnings and "1 events have a bad status" in warnings
+    assert "1 events have a bad status" in trkmpi("score", events, out).stderr
