@@ -1,0 +1,3 @@
+from trkmpi.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""What the two kinds of file have in common."""
+
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Self = TypeVar("Self", bound="File")
+NEWEST_VERSION = 1
+
+
+class FormatError(ValueError):
+    """A file is not what it should be. The message names the file and the cause."""
+
+
+class File:
+    """An open file of events or tracks. `h5` reaches every dataset; len() is the number of events."""
+
+    FORMAT: ClassVar[str]
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = fspath(path)
+        if not Path(path).is_file():
+            raise FileNotFoundError(f"{self.path}: no such file")
+        try:
+            self.h5 = h5py.File(path, "r")
+        except OSError as error:
+            raise FormatError(f"{self.path}: cannot be read as HDF5: {error}") from error
+        try:
+            self._check()
+            self.ids = self.read("events/id")
+        except FormatError:
+            self.close()
+            raise
+
+    def _check(self) -> None:
+        found = self._attribute("format", "none")
+        found = found.decode(errors="replace") if isinstance(found, bytes) else found
+        if found != self.FORMAT:
+            raise FormatError(f"{self.path}: is not a {self.FORMAT} file: its format is {found}")
+        version = self._attribute("format_version", None)
+        if version not in range(1, NEWEST_VERSION + 1):
+            raise FormatError(f"{self.path}: has format version {version}; this package reads up to {NEWEST_VERSION}")
+
+    def _attribute(self, name: str, default: Any) -> Any:
+        values = np.ravel(self.h5.attrs.get(name, default)).tolist()
+        return values[0] if len(values) == 1 else default
+
+    def read(self, dataset: str, rows: slice = slice(None)) -> Array:
+        if dataset not in self.h5:
+            raise FormatError(f"{self.path}: has no /{dataset}")
+        return np.asarray(self.h5[dataset][rows])
+
+    def row(self, event: int) -> int:
+        """Checks an event's row. As in a list, a negative one counts from the end."""
+        if not -len(self) <= event < len(self):
+            raise IndexError(f"{self.path}: has {len(self)} events, so none in row {event}")
+        return event % len(self)
+
+    def rows_of(self, event: int, offsets: str) -> slice:
+        """The rows that an event owns, by a dataset such as events/track_offset."""
+        row = self.row(event)
+        first, end = self.read(offsets, slice(row, row + 2))
+        return slice(int(first), int(end))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def close(self) -> None:
+        self.h5.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
