@@ -1,0 +1,210 @@
+#!/usr/bin/env python3
+"""Measures physics performance against its targets, prints Markdown tables, and draws the plots.
+
+Outside events are judged by the outside scorer, and skipped where they are absent; simulated ones, by `trkmpi score`.
+Inputs are kept between runs. Each row leaves its tracks (.h5) and its score (.json) in the work folder.
+The exit status is 1 if a target is missed or a row fails.
+"""
+
+import argparse
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from fnmatch import fnmatch
+from math import inf, nan
+from pathlib import Path
+from typing import Any
+
+from physics_rows import PICTURES, PULLS, ROWS, Imported, Row
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "python"))
+
+from trkmpi.pictures import save_picture  # noqa: E402
+from trkmpi.plots import PLOTS  # noqa: E402
+from trkmpi.runs import Run  # noqa: E402
+
+Figures = dict[str, float]
+CHI2_CUT = re.compile(r"chi2(_\w+)?_max$|^(max|outlier)_chi2")  # the options that reject a hit or a track
+OPEN_CHI2 = 1000  # no Gaussian error comes near it, and the search windows stay small
+
+TABLES = [
+    {
+        "efficiency_pt1": "> 1 GeV",
+        "efficiency_pt0.5": "> 0.5",
+        "efficiency_pt0.15": "> 0.15",
+        "fake_rate": "fakes",
+        "duplicate_rate": "duplicates",
+        "completeness": "complete",
+        "pt_resolution": "σ(pT)",
+        "shared_hit_share": "shared",
+        "unjudged_share": "unjudged",
+    },
+    {"trackml_score": "TrackML score", "hit_purity": "hit purity"},
+    {
+        "largest_pull_mean": "largest \\|mean\\| of a pull",
+        "narrowest_pull": "narrowest",
+        "widest_pull": "widest",
+        "largest_pull_rms": "largest rms",
+        "fitted_share": "muons fitted",
+    },
+    {"emptiest_decile": "emptiest p-value decile", "fullest_decile": "fullest", "fitted_share": "muons fitted"},
+]
+NOT_PERCENT = {"trackml_score", "largest_pull_rms", *PULLS}
+
+
+def run(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True).stdout
+
+
+def result_path(work: Path, row: Row, suffix: str) -> Path:
+    return work / (row.name.replace("/", "-") + suffix)
+
+
+def make_input(row: Row, options: argparse.Namespace) -> Path:
+    """The name of a kept input covers the command and the sources that made it."""
+    sample = row.sample
+    command: list[object]
+    if isinstance(sample, Imported):
+        setup = [ROOT / "bench" / sample.setup] if sample.setup else []
+        command = ["import", "trackml", "--detector", options.shared / sample.detector, options.shared / sample.events]
+        command += ["--setup", *setup] if setup else []
+        sources = [*setup, *(ROOT / "import").rglob("*.*")]
+    else:
+        command = ["simulate", "--events", max(1, round(sample.events * options.scale)), *sample.options]
+        sources = list((ROOT / "sim").rglob("*.*"))
+    recipe = " ".join(map(str, command)).encode() + b"".join(source.read_bytes() for source in sorted(sources))
+    path: Path = options.work / "inputs" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.h5"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        run(options.program, *command, path)
+    return path
+
+
+def open_chi2_cuts(program: Path, preset: str) -> list[str]:
+    settings = []
+    for section, content in json.loads(run(program, "config", "--preset", preset)).items():
+        prefix, keys = (f"{section}.*", content[0]) if isinstance(content, list) else (section, content)
+        settings += [f"{prefix}.{key}={OPEN_CHI2}" for key in keys if CHI2_CUT.search(key)]
+    return settings
+
+
+def fit_figures(score: dict[str, Any]) -> Figures:
+    pulls, shares = score["pulls"], [decile["share"] for decile in score["p_values"]]
+    if not pulls[0]["tracks"] or None in shares:
+        return {}
+    return {
+        "largest_pull_mean": max(abs(pull["mean"]) for pull in pulls),
+        "narrowest_pull": min(pull["width"] for pull in pulls),
+        "widest_pull": max(pull["width"] for pull in pulls),
+        "largest_pull_rms": max(pull["rms"] for pull in pulls),
+        "emptiest_decile": min(shares),
+        "fullest_decile": max(shares),
+        "fitted_share": pulls[0]["tracks"] / sum(row["particles"] for row in score["rates_by_eta"]),
+    }
+
+
+def measure(row: Row, options: argparse.Namespace) -> Figures:
+    events, tracks = make_input(row, options), result_path(options.work, row, ".h5")
+    settings = options.set + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
+    job = ["--device", options.device, "--preset", row.preset, *(f"--set={setting}" for setting in settings)]
+    scoring = ["--json", "--min-hits", row.min_hits]
+    missed = ["--force", "--missed", result_path(options.work, row, "-missed.csv")] if options.trace else []
+    run(options.program, *job, *(["--write", "seeds,measurements"] if options.trace else []), "--force", events, tracks)
+    text = run(options.program, "score", *scoring, *missed, events, tracks)
+    result_path(options.work, row, ".json").write_text(text)
+    if isinstance(row.sample, Imported):
+        files = (options.shared / path for path in ("tools/score_trackml.py", row.sample.detector, row.sample.events))
+        return dict(json.loads(run(sys.executable, *files, tracks, *scoring)))
+    score = json.loads(text)
+    return {name: value for name, value in score.items() if isinstance(value, float)} | fit_figures(score)
+
+
+def misses(row: Row, figures: Figures) -> list[str]:
+    return [name for name, (low, high) in row.targets.items() if not low <= figures.get(name, nan) <= high]
+
+
+def show(name: str, value: float, exact: bool = False) -> str:
+    if name in NOT_PERCENT:
+        return f"{value:g}" if exact else f"{value:.3f}"
+    return f"{100 * value:g}%" if exact else f"{value:.2%}"
+
+
+def cell(row: Row, figures: Figures, name: str) -> str:
+    text = show(name, figures[name]) if name in figures else "-"
+    if name not in misses(row, figures):
+        return text
+    low, high = row.targets[name]
+    least, most = show(name, low, exact=True), show(name, high, exact=True)
+    return f"**{text}** ({f'≥ {least}' if high == inf else f'≤ {most}' if low == -inf else f'{least} to {most}'})"
+
+
+def print_tables(results: list[tuple[Row, Figures]]) -> None:
+    for columns in TABLES:
+        chosen = [(row, figures) for row, figures in results if row.targets.keys() & columns.keys()]
+        if not chosen:
+            continue
+        print(f"| row | {' | '.join(columns.values())} | targets |\n{'|---' * (len(columns) + 2)}|")
+        for row, figures in chosen:
+            cells = " | ".join(cell(row, figures, name) for name in columns)
+            print(f"| {row.name} | {cells} | {'**missed**' if misses(row, figures) else 'met'} |")
+        print()
+
+
+def draw_pictures(rows: list[Row], work: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (plot, pattern) in PICTURES.items():
+        runs = [Run.load(result_path(work, row, ".json"), label=row.name) for row in rows if fnmatch(row.name, pattern)]
+        if runs:
+            save_picture(PLOTS[plot](runs), folder / f"{name}.png")
+
+
+def parse_options() -> tuple[argparse.Namespace, list[Row]]:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Rows: " + " ".join(row.name for row in ROWS))
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="names, their beginnings, or patterns like '*/muon10'")
+    parser.add_argument("--device", choices=("auto", "cuda", "cpu"), default="auto")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to trkmpi")
+    parser.add_argument("--trace", action="store_true", help="also list each row's missed particles, with the stage")
+    parser.add_argument("--scale", type=float, default=1, help="factor on the number of simulated events")
+    parser.add_argument("--program", type=Path, default=ROOT / "build/trkmpi", help="build/trkmpi")
+    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="the outside data (../shared)")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/physics", help="the work folder (build/physics)")
+    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="where the plots go (the work folder)")
+    options = parser.parse_args()
+    options.program = options.program.resolve()
+    if not options.program.is_file():
+        parser.error(f"{options.program} does not exist; build it, or pass --program")
+
+    def picked(pattern: str) -> list[Row]:
+        rows = [row for row in ROWS if fnmatch(row.name, pattern)] or [r for r in ROWS if r.name.startswith(pattern)]
+        return rows or parser.error(f"no row is called {pattern}; --help lists them")
+
+    chosen = [row for pattern in options.rows or ["*"] for row in picked(pattern)]
+    return options, [row for row in ROWS if row in chosen]
+
+
+def main() -> int:
+    options, rows = parse_options()
+    results: list[tuple[Row, Figures]] = []
+    for row in rows:
+        if isinstance(row.sample, Imported) and not (options.shared / row.sample.events).is_dir():
+            print(f"{row.name}: skipped, as {options.shared / row.sample.events} is absent", file=sys.stderr)
+            continue
+        print(row.name, file=sys.stderr)
+        try:
+            results.append((row, measure(row, options)))
+        except subprocess.CalledProcessError as failure:
+            print(f"{' '.join(failure.cmd)} failed:\n{failure.stderr}", file=sys.stderr)
+            results.append((row, {}))
+    print_tables(results)
+    missed = sum(bool(misses(row, figures)) for row, figures in results)
+    size = "" if options.scale == 1 else f" Simulated samples are {options.scale:g} times their usual size."
+    print(f"{len(results) - missed} rows met their targets, {missed} missed, {len(rows) - len(results)} skipped.{size}")
+    draw_pictures([row for row, figures in results if figures], options.work, options.plots or options.work)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
