@@ -3,6 +3,7 @@
 #include "dist/ranks.h"
 #include "dist/stop.h"
 
+#include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,12 +28,20 @@ static command_function *find_command(const char *word)
     return strcmp(word, "--version") == 0 ? command_version : NULL;
 }
 
+/* HDF5's clean-up crashes on a file whose close has failed. Started before MPI, it is not tied to MPI's end either. */
+static void start_hdf5_without_clean_up(void)
+{
+    H5dont_atexit();
+    H5open();
+}
+
 int main(int argc, char **argv)
 {
     command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
     if (!named)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
+    start_hdf5_without_clean_up();
 
     trk_error error = {""};
     trk_status status = ranks_start(&argc, &argv, &error);

@@ -9,7 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { METADATA_BLOCK = 64 << 10, METADATA_ROOM = 2 * METADATA_BLOCK };
+enum { METADATA_BLOCK = 64 << 10, METADATA_ROOM = 8 * METADATA_BLOCK };
 
 static void set_hint(MPI_Info info, const char *hint)
 {
@@ -83,17 +83,13 @@ static int take_room(int descriptor, uint64_t from, uint64_t bytes)
     return (uint64_t)disk.f_bavail * disk.f_frsize < bytes ? ENOSPC : 0;
 }
 
-trk_status tracks_access_reserve(tracks_access *access, uint64_t more, trk_error *error)
+trk_status tracks_access_reserve(tracks_access *access, uint64_t bytes, trk_error *error)
 {
-    if (access->rank_count == 1)
+    if (access->rank_count == 1 || bytes == 0)
         return TRK_OK;
-    haddr_t allocated = 0;
-    H5Fget_eoa(access->file, &allocated);
-    const uint64_t end = allocated + more + METADATA_ROOM;
-    if (end <= access->reserved)
-        return TRK_OK;
-    const int failure = access->rank == 0 ? take_room(access->descriptor, access->reserved, end - access->reserved) : 0;
-    access->reserved = end;
+    const uint64_t room = bytes + (access->reserved == 0 ? METADATA_ROOM : 0);
+    const int failure = access->rank == 0 ? take_room(access->descriptor, access->reserved, room) : 0;
+    access->reserved += room;
     return h5_agree(access->ranks, failure ? trk_fail(error, "cannot write: %s", strerror(failure)) : TRK_OK, error);
 }
 

@@ -18,9 +18,10 @@ typedef struct {
 trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_storage *storage, tracks_access *access,
                                 trk_error *error);
 
-/* Fails unless the disk has room for all that HDF5 has allocated, and `more` bytes. Open MPI's own I/O layer reports
- * success for a write that found the disk full, so this goes before every write of several ranks. */
-trk_status tracks_access_reserve(tracks_access *access, uint64_t more, trk_error *error);
+/* Fails unless the file can grow by `bytes` more. Open MPI's own I/O layer reports success for a write that found the
+ * disk full, so this goes before every write of several ranks. HDF5 does not tell a parallel file's size: the caller
+ * gives an upper bound, and closing returns what was not needed. */
+trk_status tracks_access_reserve(tracks_access *access, uint64_t bytes, trk_error *error);
 
 /* Waits until every rank's part is on the disk. After a failure the file is removed. */
 trk_status tracks_access_close(tracks_access *access, trk_error *error);

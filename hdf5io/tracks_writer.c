@@ -16,6 +16,7 @@ enum {
     LARGEST_CHUNK = 16 << 20,
     LARGEST_COMPRESSED_CHUNK = 1 << 20, /* fits a reader's default chunk cache */
     CHUNKS_A_DATASET = 32,              /* the last is partly empty */
+    INDEX_BYTES_A_CHUNK = 512,          /* at most */
     FEWEST_THREADS_TO_MAP = 4,          /* a mapped page costs more than a written one */
 };
 
@@ -93,7 +94,7 @@ static trk_status lay_out(tracks_writer *writer, const tracks_header *header, co
 {
     MPI_Comm ranks = writer->access.ranks;
     writer->storage.method = choose_method(writer);
-    TRK_TRY(tracks_access_reserve(&writer->access, 2 * header_bytes(header), error)); /* alignment may double it */
+    TRK_TRY(tracks_access_reserve(&writer->access, 3 * header_bytes(header), error)); /* with padding */
     TRK_TRY(tracks_header_write(ranks, writer->access.file, header, error));
     tracks_layout_make((unsigned)header->requests, &writer->layout);
     trk_status status = write_complete(writer, 0, error);
@@ -241,15 +242,23 @@ static trk_status abort_unless_alone(const tracks_writer *writer, trk_status sta
     return status;
 }
 
+/* The most that the file grows by when a dataset gains rows. */
+static uint64_t growth_bound(const tracks_writer *writer, int index, uint64_t rows)
+{
+    const uint64_t chunk_rows = tracks_chunk_rows(writer, index), had = writer->open[index].column.rows;
+    const uint64_t bytes = chunk_rows * writer->layout.datasets[index].row_bytes, alignment = writer->storage.alignment;
+    const uint64_t new_chunks = howmany(had + rows, chunk_rows) - howmany(had, chunk_rows);
+    if (writer->storage.deflate > 0) /* a chunk may not shrink, and one that gains rows moves */
+        return (new_chunks + (had % chunk_rows > 0)) * (bytes + bytes / 32 + INDEX_BYTES_A_CHUNK);
+    return new_chunks * (bytes + (bytes > alignment / 2 ? alignment : 0) + INDEX_BYTES_A_CHUNK);
+}
+
 static trk_status append_share(tracks_writer *writer, int index, h5_share share, const void *values, trk_error *error)
 {
     if (share.total == 0)
         return TRK_OK;
     h5_column *column = &writer->open[index].column;
-    /* New chunks, their padding, and a compressed one that moves when it grows. */
-    const size_t row_bytes = writer->layout.datasets[index].row_bytes;
-    const uint64_t room = 2 * (share.total + tracks_chunk_rows(writer, index)) * row_bytes + writer->storage.alignment;
-    TRK_TRY(tracks_access_reserve(&writer->access, room, error));
+    TRK_TRY(tracks_access_reserve(&writer->access, growth_bound(writer, index, share.total), error));
     return abort_unless_alone(writer, h5_column_append(column, share, values, error), error);
 }
 
@@ -321,7 +330,6 @@ static trk_status finish_contents(tracks_writer *writer, bool complete, const tr
 {
     for (int i = 0; i < writer->layout.count; i++)
         TRK_TRY(finish_dataset(writer, i, error));
-    TRK_TRY(tracks_access_reserve(&writer->access, 0, error));
     TRK_TRY(h5_agree(writer->access.ranks, write_run(writer->access.file, run, error), error));
     return h5_agree(writer->access.ranks, write_complete(writer, complete, error), error);
 }
