@@ -1,0 +1,119 @@
+"""What the tests of the main job share: small inputs, and ways to compare outputs. PYTEST_DONT_REWRITE"""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"  # after a failure, mpirun would wait a second or two
+
+EVENTS = 24
+TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds")
+# A round is one event a rank, and each is saved.
+SMALL_STEPS = ("--streams", 1, "--batch", 1, "--round-memory", 0, "--checkpoint", 0)
+
+
+@pytest.fixture(scope="session")
+def events(trkmpi, tmp_path_factory):
+    path = tmp_path_factory.mktemp("input") / "events.h5"
+    trkmpi("simulate", "--events", EVENTS, "--particles", 40, "--noise", 0, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def reference(trkmpi, events):
+    """The tables of an unbroken run on one rank, written by HDF5 itself."""
+    path = events.with_name("reference.h5")
+    trkmpi("--writer", "hdf5", events, path)
+    found = tables(path)
+    assert np.all(np.diff(found["events/track_offset"]) > 0)
+    return found
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.h5"
+
+
+def tables(path):
+    with h5py.File(path) as file:
+        assert file.attrs["complete"] == 1
+        return {f"{name}/{key}": column[()] for name in TABLES if name in file for key, column in file[name].items()}
+
+
+def assert_same(found, expected):
+    assert found.keys() == expected.keys()
+    for name, column in expected.items():
+        assert found[name].dtype == column.dtype and found[name].tobytes() == column.tobytes(), name
+
+
+def by_event(found):
+    """For each event, the bytes of its tracks and their hits."""
+    events = []
+    for first, end in zip(found["events/track_offset"], found["events/track_offset"][1:], strict=False):
+        hits = found["tracks/hit_offset"][first : int(end) + 1]
+        rows = {"tracks": slice(first, end), "hits": slice(hits[0], hits[-1])}
+        names = [name for name in found if name.split("/")[0] in rows and not name.endswith("offset")]
+        events.append(np.diff(hits).tobytes() + b"".join(found[n][rows[n.split("/")[0]]].tobytes() for n in names))
+    return events
+
+
+def edited(source, path):
+    """A copy, open for writing."""
+    shutil.copy(source, path)
+    return h5py.File(path, "r+")
+
+
+def rearranged(source, path, order, **storage):
+    """Writes a file whose events are the source's in this order, where None is an empty one."""
+    with h5py.File(source) as old, h5py.File(path, "w") as new:
+        new.attrs.update(old.attrs)
+        old.copy("detector", new)
+        offset = old["events/cell_offset"][()].astype(int)
+        rows = [np.arange(0) if i is None else np.arange(offset[i], offset[i + 1]) for i in order]
+        new["events/id"] = np.arange(len(order)) + 100
+        new["events/cell_offset"] = np.cumsum([0, *map(len, rows)])
+        for name, column in old["cells"].items():
+            new.create_dataset(f"cells/{name}", data=column[()][np.concatenate([np.arange(0), *rows])], **storage)
+    return path
+
+
+def parts(output):
+    return Path(f"{output}.parts")
+
+
+def saved_events(output):
+    """How many events the segments hold. None of them may claim to be complete."""
+    count = 0
+    for segment in parts(output).glob("*.h5"):
+        with h5py.File(segment) as file:
+            assert file.attrs["complete"] == 0
+            count += len(file["events/id"])
+    return count
+
+
+def computed_events(timing):
+    return json.loads(timing.read_text())["events"] if timing.exists() else 0
+
+
+def messages(done):
+    """The program's own lines on standard error, without its notes and warnings."""
+    notes = ("trkmpi: running on", "trkmpi: warning")
+    lines = [line for line in done.stderr.splitlines() if line.startswith("trkmpi: ")]
+    return [line for line in lines if not line.startswith(notes) and "events/s" not in line]
+
+
+def start(command, **options):
+    return subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_for(path, process):
+    """Returns once the path exists or the process has ended."""
+    while not path.exists() and process.poll() is None:
+        time.sleep(0.002)
