@@ -7,6 +7,8 @@
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
 #define TRK_COMMANDS(X)                                                       \
     X(import, "make an events file of TrackML's or ACTS's files")             \
+    X(info, "say what an events or tracks file holds")                        \
+    X(check, "read all of a file and name its faults")                        \
     X(simulate, "make events with truth, in a built-in detector or a file's") \
     X(merge, "join tracks files")                                             \
     X(config, "print the configuration in force, or the table of options")    \

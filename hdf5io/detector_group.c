@@ -197,6 +197,24 @@ trk_status detector_group_read(hid_t file, trk_detector *detector, trk_error *er
     return TRK_FAILED;
 }
 
+bool detector_group_find_unread(hid_t file, trk_error *note)
+{
+    const record_layout layout = module_layout();
+    char name[RECORD_PATH_SIZE];
+    for (hsize_t i = 0;
+         H5Lget_name_by_idx(file, layout.group, H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0;
+         i++) {
+        const record_member *member = layout.members;
+        while (member->name && strcmp(member->name, name) != 0)
+            member++;
+        if (!member->name) {
+            trk_error_set(note, "%s/%s is not a column that trkmpi reads", layout.group, name);
+            return true;
+        }
+    }
+    return false;
+}
+
 static trk_status write_attributes(hid_t file, trk_field field, const trk_beam_spot *beam, trk_error *error)
 {
     TRK_TRY(h5_write_text(file, FIELD, "kind", field_kind_name(field.kind), error));

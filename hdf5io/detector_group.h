@@ -9,6 +9,9 @@
 /* The result has passed trk_detector_check. After a failure there is nothing to free. */
 trk_status detector_group_read(hid_t file, trk_detector *detector, trk_error *error);
 
+/* Whether /detector/modules has a dataset that is no module column; `note` names the first. */
+bool detector_group_find_unread(hid_t file, trk_error *note);
+
 /* Collective, with the same detector on every rank; all get the same status. */
 trk_status detector_group_write(MPI_Comm ranks, hid_t file, const trk_detector *detector, trk_error *error);
 

@@ -28,6 +28,9 @@ const events_index *events_get_index(const events_reader *reader);
 /* The result has passed trk_detector_check. */
 trk_status events_read_detector(events_reader *reader, trk_detector *detector, trk_error *error);
 
+/* Whether /detector/modules has a dataset that is not read, as a misspelt optional one would be; `note` names it. */
+bool events_find_unread(const events_reader *reader, trk_error *note);
+
 /* The size of the buffer that events_read needs for these events. */
 size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t count);
 

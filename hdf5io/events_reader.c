@@ -129,6 +129,14 @@ trk_status events_read_detector(events_reader *reader, trk_detector *detector, t
     return name_file(reader, detector_group_read(reader->file, detector, error), error);
 }
 
+bool events_find_unread(const events_reader *reader, trk_error *note)
+{
+    if (!detector_group_find_unread(reader->file, note))
+        return false;
+    trk_error_prefix(note, "%s", reader->path);
+    return true;
+}
+
 static size_t column_bytes(const row_column *column, uint64_t rows)
 {
     return (rows * column->direct.row_bytes + COLUMN_ALIGNMENT - 1) / COLUMN_ALIGNMENT * COLUMN_ALIGNMENT;

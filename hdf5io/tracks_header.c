@@ -9,8 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { FORMAT_VERSION = 1, MAX_INPUTS = 1 << 22, FINGERPRINT_WORDS = sizeof(tracks_fingerprint) / sizeof(uint64_t) };
-static const char format[] = "trkmpi-tracks";
+enum { MAX_INPUTS = 1 << 22, FINGERPRINT_WORDS = sizeof(tracks_fingerprint) / sizeof(uint64_t) };
 
 /* Leaves the array as it is when memory runs out, and says so in `ok`. */
 static void *extended(void *array, size_t had, size_t more, size_t size, bool *ok)
@@ -75,7 +74,7 @@ static trk_status write_strings(MPI_Comm ranks, hid_t file, const char *path, ch
 
 static trk_status write_attributes(hid_t file, const tracks_header *header, trk_error *error)
 {
-    TRK_TRY(h5_write_format(file, format, FORMAT_VERSION, error));
+    TRK_TRY(h5_write_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
     TRK_TRY(h5_write_text(file, "/", "program_version", header->version, error));
     TRK_TRY(h5_write_text(file, "/", "last_stage", header->last_stage, error));
     TRK_TRY(h5_write_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
@@ -151,7 +150,7 @@ static trk_status read_geometry(hid_t file, tracks_header *header, trk_error *er
 
 static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *extent, trk_error *error)
 {
-    TRK_TRY(h5_check_format(file, format, FORMAT_VERSION, error));
+    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
     uint64_t complete = 0;
     TRK_TRY(h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, &complete, error));
     extent->complete = complete == 1;

@@ -6,6 +6,9 @@
 
 #include <mpi.h>
 
+#define TRACKS_FORMAT "trkmpi-tracks"
+enum { TRACKS_FORMAT_VERSION = 1 };
+
 /* Tells inputs apart without reading their cells. The path is no part of it, so that files may move. */
 typedef struct {
     uint64_t bytes;

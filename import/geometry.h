@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t volume, layer, module; /* what setup rules and digitisation entries select by */
     float hit_bias[2];              /* of ready positions, in u and v */
+    bool lacks_cells;               /* its pitch is only assumed */
 } module_notes;
 
 /* Zeroed, it is empty. */

@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "hdf5io/h5_write.h"
+#include "import/acts.h"
 #include "import/convert.h"
 #include "import/field_map.h"
 #include "import/setup.h"
@@ -8,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static bool is_same_file(const struct stat *file, const char *path)
@@ -52,12 +54,28 @@ static trk_status apply_setup(const import_request *request, geometry *g, trk_er
                      : trk_misuse(error, "the field is unknown: give --bz, --field-map, or a --setup with \"field\"");
 }
 
+static trk_status read_modules(const import_request *request, geometry *g, trk_error *error)
+{
+    if (request->format == IMPORT_TRACKML)
+        return trackml_read_detector(request->detector, g, error);
+    const char *slash = strrchr(request->detector, '/');
+    if (strcasestr(slash ? slash : request->detector, ".json"))
+        return detray_read_detector(request->detector, request->material, g, error);
+    if (request->material)
+        return trk_misuse(error, "--material goes with detray's geometry JSON; give other material in --setup");
+    return acts_read_detector(request->detector, g, error);
+}
+
 static trk_status build_geometry(const import_request *request, geometry *g, trk_error *error)
 {
-    TRK_TRY(trackml_read_detector(request->detector, g, error));
+    TRK_TRY(read_modules(request, g, error));
     if (g->detector.module_count == 0)
         return trk_fail(error, "%s: has no sensitive modules", request->detector);
+    if (request->digitization)
+        TRK_TRY(acts_read_digitization(request->digitization, g, error));
     TRK_TRY(apply_setup(request, g, error));
+    if (request->format == IMPORT_ACTS)
+        acts_assume_pitches(g);
     if (trk_detector_check(&g->detector, error) == TRK_OK)
         return TRK_OK;
     trk_error_prefix(error, "%s%s%s", request->detector, request->setup ? " with " : "",
@@ -97,7 +115,8 @@ trk_status import_run(MPI_Comm ranks, const import_request *request, import_summ
                                     .modules = g.detector.module_count,
                                     .clustered = clustered,
                                     .has_material = has_material(&g.detector)};
-        const conversion job = {&g, &folder, trackml_read_event, layout};
+        const conversion job = {&g, &folder, request->format == IMPORT_ACTS ? acts_read_event : trackml_read_event,
+                                layout};
         status = convert_events(ranks, &job, request->output, &summary->rows, error);
     }
     geometry_free(&g);

@@ -186,9 +186,7 @@ trk_status json_update_floats(const json_t *object, const char *key, size_t coun
     return TRK_OK;
 }
 
-trk_status json_for_each(const json_t *object, const char *key,
-                         trk_status (*take)(void *context, const json_t *item, trk_error *error), void *context,
-                         trk_error *error)
+trk_status json_for_each(const json_t *object, const char *key, json_taker *take, void *context, trk_error *error)
 {
     const json_t *list = json_member(object, key);
     if (list && !json_is_array(list))

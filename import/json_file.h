@@ -28,7 +28,7 @@ trk_status json_get_text(const json_t *object, const char *key, const char **tex
 trk_status json_update_reals(const json_t *object, const char *key, size_t count, double *values, trk_error *error);
 trk_status json_update_floats(const json_t *object, const char *key, size_t count, float *values, trk_error *error);
 
+typedef trk_status json_taker(void *context, const json_t *item, trk_error *error);
+
 /* Calls `take` for each object of a list that may be absent, and puts "key[index]" before its message. */
-trk_status json_for_each(const json_t *object, const char *key,
-                         trk_status (*take)(void *context, const json_t *item, trk_error *error), void *context,
-                         trk_error *error);
+trk_status json_for_each(const json_t *object, const char *key, json_taker *take, void *context, trk_error *error);

@@ -1,0 +1,133 @@
+/* app/info.c: describes an events file or a tracks file from its index and header alone. */
+#include "app/commands.h"
+#include "app/options.h"
+#include "dist/ranks.h"
+#include "hdf5io/detector_group.h"
+#include "hdf5io/events_file.h"
+#include "hdf5io/file_summary.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MAX_LISTED_INPUTS = 10 };
+
+__attribute__((format(printf, 2, 3))) static void print_line(const char *label, const char *format, ...)
+{
+    printf("%-14s", label);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+}
+
+static void print_events(const events_reader *reader)
+{
+    const events_index *index = events_get_index(reader);
+    uint64_t fewest = index->count > 0 ? UINT64_MAX : 0, most = 0;
+    for (uint64_t i = 0; i < index->count; i++) {
+        const uint64_t rows = index->offset[i + 1] - index->offset[i];
+        fewest = rows < fewest ? rows : fewest;
+        most = rows > most ? rows : most;
+    }
+    print_line("format", EVENTS_FORMAT);
+    print_line("events", "%" PRIu64, index->count);
+    if (index->count > 0)
+        print_line("ids", "%" PRIu64 " first, %" PRIu64 " last", index->id[0], index->id[index->count - 1]);
+    print_line(index->clustered ? "measurements" : "cells", "%" PRIu64 ", from %" PRIu64 " to %" PRIu64 " an event",
+               index->offset[index->count], fewest, most);
+    print_line("storage", events_are_direct(reader) ? "read directly, by many threads"
+                                                    : "read by one thread: filtered, finely chunked or of other types");
+    print_line("truth", index->has_truth ? "yes" : "no");
+}
+
+static void print_field(const trk_field *field)
+{
+    double b[3];
+    trk_field_at(field, (double[3]){0}, b);
+    print_line("field", "%s, (%.4g, %.4g, %.4g) T at the origin", field_kind_name(field->kind), b[0], b[1], b[2]);
+}
+
+static void print_detector(const trk_detector *detector)
+{
+    uint32_t strips = 0, dead = 0, with_material = 0, layer_count = 0, layers[TRK_MAX_LAYERS];
+    for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
+        strips += trk_module_channels(module, 0) == 1 || trk_module_channels(module, 1) == 1;
+        dead += module->dead;
+        with_material += module->x_over_x0 > 0;
+        uint32_t known = 0;
+        while (known < layer_count && layers[known] != module->layer)
+            known++;
+        if (known == layer_count)
+            layers[layer_count++] = module->layer;
+    }
+    print_line("modules", "%u in %u layers; %u measure one coordinate", detector->module_count, layer_count, strips);
+    print_line("dead", "%u modules, %u cells", dead, detector->dead_cell_count);
+    print_line("material", "in %u modules and %u surfaces", with_material, detector->material_count);
+    print_field(&detector->field);
+    const trk_beam_spot *beam = &detector->beam;
+    print_line("beam spot", "(%g, %g, %g) mm, sigma (%g, %g, %g) mm", beam->position[0], beam->position[1],
+               beam->position[2], beam->sigma[0], beam->sigma[1], beam->sigma[2]);
+}
+
+static trk_status describe_events_file(const char *path, trk_error *error)
+{
+    events_reader *reader;
+    TRK_TRY(events_open(path, &reader, error));
+    trk_detector detector;
+    const trk_status status = events_read_detector(reader, &detector, error);
+    if (status == TRK_OK) {
+        print_events(reader);
+        print_detector(&detector);
+        trk_detector_free(&detector);
+    }
+    events_close(reader);
+    return status;
+}
+
+static void print_tracks(const tracks_summary *summary)
+{
+    const tracks_header *header = &summary->header;
+    print_line("format", TRACKS_FORMAT);
+    print_line("complete", summary->extent.complete ? "yes" : "no: finish its run with --resume");
+    print_line("events", "%" PRIu64, summary->extent.events);
+    for (int status = 1; status < SUMMARY_STATUSES; status++)
+        if (summary->events_by_status[status] > 0)
+            print_line("marked", "%" PRIu64 ": %s", summary->events_by_status[status],
+                       trk_event_status_meaning(status));
+    print_line("tracks", "%" PRIu64, summary->tracks);
+    print_line("hits", "%" PRIu64, summary->hits);
+    if (!header->version)
+        return;
+    print_line("modules", "%" PRIu64, header->module_count);
+    print_line("made by", "trkmpi %s, up to the stage %s", header->version, header->last_stage);
+    for (uint64_t i = 0; i < header->input_count && i < MAX_LISTED_INPUTS; i++)
+        print_line("input", "%s", header->paths[i]);
+    if (header->input_count > MAX_LISTED_INPUTS)
+        print_line("input", "and %" PRIu64 " more", header->input_count - MAX_LISTED_INPUTS);
+}
+
+static trk_status describe(const char *path, trk_error *error)
+{
+    bool is_tracks;
+    TRK_TRY(file_is_tracks(path, &is_tracks, error));
+    if (!is_tracks)
+        return describe_events_file(path, error);
+    tracks_summary summary;
+    const trk_status status = tracks_summarise(path, &summary, error);
+    if (status == TRK_OK)
+        print_tracks(&summary);
+    tracks_header_free(&summary.header);
+    return status;
+}
+
+trk_status command_info(int argc, char **argv, trk_error *error)
+{
+    const option options[] = {{0}};
+    const command_syntax syntax = {"info FILE.h5", "Says what an events file or a tracks file holds.", options, 1, 1};
+    text_list files;
+    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
+    const trk_status status = ranks_self(MPI_COMM_WORLD) == 0 ? describe(files.items[0], error) : TRK_OK;
+    return ranks_agree(MPI_COMM_WORLD, status, error);
+}

@@ -1,0 +1,67 @@
+#include "hdf5io/file_summary.h"
+
+#include "hdf5io/h5_read.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+trk_status file_is_tracks(const char *path, bool *is_tracks, trk_error *error)
+{
+    hid_t file;
+    if (h5_open(path, &file, error) != TRK_OK) {
+        trk_error_prefix(error, "%s", path);
+        return TRK_FAILED;
+    }
+    char *format = NULL;
+    *is_tracks = h5_read_text(file, "/", "format", &format, error) == TRK_OK && strcmp(format, TRACKS_FORMAT) == 0;
+    free(format);
+    H5Fclose(file);
+    return TRK_OK;
+}
+
+static trk_status count_statuses(const h5_dataset *statuses, tracks_summary *summary, trk_error *error)
+{
+    enum { BLOCK = 4096 };
+    uint32_t block[BLOCK];
+    for (uint64_t first = 0; first < statuses->rows; first += BLOCK) {
+        const uint64_t rows = statuses->rows - first < BLOCK ? statuses->rows - first : BLOCK;
+        TRK_TRY(h5_dataset_read(statuses, H5_TYPE(uint32_t), first, rows, block, error));
+        for (uint64_t i = 0; i < rows; i++)
+            summary->events_by_status[block[i] < SUMMARY_STATUSES ? block[i] : SUMMARY_STATUSES - 1]++;
+    }
+    return TRK_OK;
+}
+
+static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *error)
+{
+    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    uint64_t complete;
+    TRK_TRY(h5_read_attribute(file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));
+    summary->extent.complete = complete == 1;
+    TRK_TRY(h5_count_rows(file, "/events/id", UINT32_MAX, &summary->extent.events, error));
+    TRK_TRY(h5_count_rows(file, "/tracks/parameters", UINT64_MAX, &summary->tracks, error));
+    TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
+    h5_dataset statuses;
+    TRK_TRY(h5_dataset_open(file, "/events/status", summary->extent.events, 1, &statuses, error));
+    const trk_status status = count_statuses(&statuses, summary, error);
+    h5_dataset_close(&statuses);
+    return status;
+}
+
+trk_status tracks_summarise(const char *path, tracks_summary *summary, trk_error *error)
+{
+    *summary = (tracks_summary){0};
+    hid_t file;
+    trk_status status = h5_open(path, &file, error);
+    bool is_ours = false;
+    if (status == TRK_OK) {
+        status = count_rows(file, summary, error);
+        is_ours = h5_has_attribute(file, "/", "program_version");
+        H5Fclose(file);
+    }
+    if (status != TRK_OK) {
+        trk_error_prefix(error, "%s", path);
+        return status;
+    }
+    return is_ours ? tracks_header_read(path, &summary->header, &summary->extent, error) : TRK_OK;
+}

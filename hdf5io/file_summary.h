@@ -1,0 +1,20 @@
+/* hdf5io/file_summary.h: a first look at a file of either kind, for `info` and `check`. Messages name the file. */
+#pragma once
+
+#include "hdf5io/tracks_header.h"
+#include "model/events.h"
+
+/* A file that does not call itself a tracks file is left for the events reader to judge. */
+trk_status file_is_tracks(const char *path, bool *is_tracks, trk_error *error);
+
+enum { SUMMARY_STATUSES = 64 }; /* the last stands for all from there on */
+
+typedef struct {
+    tracks_header header; /* empty if another program wrote the file */
+    tracks_extent extent;
+    uint64_t tracks, hits;
+    uint64_t events_by_status[SUMMARY_STATUSES];
+} tracks_summary;
+
+/* Also of a file that is not complete. The caller frees the header, also after a failure. */
+trk_status tracks_summarise(const char *path, tracks_summary *summary, trk_error *error);
