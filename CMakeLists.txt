@@ -30,6 +30,7 @@ include(cmake/ParallelHDF5.cmake)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 include(cmake/Embed.cmake)
+include(cmake/Cuda.cmake)
 
 # A folder's C files make the static library trk_FOLDER.
 function(trk_folder folder)

@@ -6,17 +6,47 @@
 /* X(type, name, default, min, max, meaning). The type is int, float, or an enum that users spell as a word: for that,
  * define TRK_WORDS_<type> as its words in order, such as "ckf", "automaton", and give its first and last value as the
  * range. */
-#define TRK_PASS_OPTIONS(X)                                                                        \
-    X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")            \
-    X(float, chi2_max, 15, 0.1, 1e6, "largest chi-square of a measurement against the prediction") \
-    X(int, max_holes, 2, 0, 16, "live layers that a track may cross without a measurement")
+#define TRK_PASS_OPTIONS(X)                                                                                          \
+    X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                              \
+    X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm") \
+    X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                 \
+    X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")    \
+    X(float, seed_pitch_max, 0.3, 0.001, 100, "a seed's first two hits are in layers with cells no longer, mm")      \
+    X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                      \
+    X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                      \
+    X(int, seed_skips, 0, 0, 3, "layers that a seed may skip between two of its hits")                               \
+    X(float, seed_shape_slack, 0.15, 0, 1e5, "cells by which a cluster's length may contradict a seed's slope")      \
+    X(float, seed_chi2_max, 16, 0.1, 1e4, "largest chi-square of a seed's third or fourth hit")                      \
+    X(int, seed_hits, 4, 3, 4, "hits that a seed needs, where there are layers for them")                            \
+    X(float, seed_score_min, 0, -1e6, 1e6, "lowest log-likelihood ratio of a seed against chance")                   \
+    X(float, chi2_max, 20, 0.1, 1e6, "largest chi-square of a measurement against the prediction")                   \
+    X(int, max_holes, 2, 0, 16, "live layers that a track may cross without a measurement")                          \
+    X(float, hole_cost, 4, 0, 1e3, "what a hole takes from a track's score")                                         \
+    X(int, max_branches, 4, 1, 64, "branches that the CKF follows to their end, for each seed")                      \
+    X(int, min_hits, 5, 3, 32, "layers that a track needs hits in, if it could cross that many")                     \
+    X(int, min_hits_soft, 4, 3, 32, "the same below soft_pt")                                                        \
+    X(float, soft_pt, 0.3, 0, 1000, "GeV")                                                                           \
+    X(float, score_min, 10, -1e6, 1e6, "lowest log-likelihood ratio of a track against chance")                      \
+    X(float, score_min_short, 10, -1e6, 1e6, "the same for a track that leaves the detector after three layers")
 
-#define TRK_FIT_OPTIONS(X)                                                                      \
-    X(float, mass, 0.13957, 0, 10, "particle mass assumed for scattering and energy loss, GeV") \
-    X(float, outlier_chi2, 25, 0.1, 1e6, "a hit whose smoothed chi-square is above this is dropped")
+#define TRK_CLUSTERING_OPTIONS(X)                                                                         \
+    X(int, use_shapes, 1, 0, 1, "1 to sharpen positions and errors by cluster shape and incidence angle") \
+    X(float, error_floor, 0.01, 0.001, 1, "smallest error of a sharpened position, in cells")
+
+#define TRK_AMBIGUITY_OPTIONS(X)                                                                                  \
+    X(int, min_measurements, 3, 3, 255, "tracks with fewer are dropped")                                          \
+    X(int, max_shared, 1, 0, 255, "measurements that a track may share with others of its pass; traccc allows 0") \
+    X(float, max_lost, 0.4, 0, 1, "share of its measurements that a track may lose to better-scored ones and compete")
+
+#define TRK_FIT_OPTIONS(X)                                                                           \
+    X(float, mass, 0.13957, 0.0001, 10, "particle mass assumed for scattering and energy loss, GeV") \
+    X(float, outlier_chi2, 25, 0.1, 1e6,                                                             \
+      "a hit whose chi-square against the track fitted without it is higher is dropped")             \
+    X(int, max_outliers, 2, 0, 32, "most hits that the fit drops from one track")
 
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
-#define TRK_CONFIG_SECTIONS(X) X(fit, TRK_FIT_OPTIONS)
+#define TRK_CONFIG_SECTIONS(X) \
+    X(clustering, TRK_CLUSTERING_OPTIONS) X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(fit, TRK_FIT_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

@@ -23,6 +23,7 @@
     X(float, readout_side, 1, 0, 1, "+1 or -1: the face along w to which charge drifts")                          \
     X(float, resolution, 2, 0, 0, "error of a cluster's mean u and v; 0 for pitch / sqrt(12)")                    \
     X(float, charge_spread, 1, 0, 0, "relative spread of a cell's activation at fixed path length; 0 if unknown") \
+    X(float, gain, 1, 0, 0, "mean activation for each mm of path, which reveals merged clusters; 0 if unknown")   \
     X(float, threshold, 1, 0, 0, "cells below this activation are dropped, after repeated ones are summed")       \
     X(float, x_over_x0, 1, 0, 0, "the module's own material at normal incidence, in radiation lengths")           \
     X(float, areal_density, 1, 0, 0, "the same in g/cm2, for energy loss")                                        \

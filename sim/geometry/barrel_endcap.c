@@ -5,6 +5,7 @@ static void add_pixels(sim_builder *builder)
 {
     sim_layer_style style = {.sensor = sim_silicon_sensor(8.4, 36, 0.05, 0.05625, 0.15), .slab = 1.5};
     style.sensor.charge_spread = 0.15F;
+    style.sensor.gain = 1;
 
     sim_layer_style barrel = style;
     barrel.sensor.shift[0] = 0.009F;

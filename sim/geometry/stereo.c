@@ -5,6 +5,7 @@ static void add_pixels(sim_builder *builder)
 {
     sim_layer_style disc = {.sensor = sim_silicon_sensor(10, 20, 0.04, 0.08, 0.12), .slab = 1};
     disc.sensor.charge_spread = 0.1F;
+    disc.sensor.gain = 1;
     disc.clearance = 1;
     disc.slab_offset = 4;
     disc.services = 0.4;

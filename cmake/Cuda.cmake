@@ -1,0 +1,16 @@
+# Enables CUDA if nvcc is found. Without it the program has the CPU back end alone.
+if(TRKMPI_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(TRKMPI_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for later cards.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
+  set(CMAKE_CUDA_STANDARD 17)
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+else()
+  message(STATUS "Building without CUDA: the program will run on CPU threads")
+endif()

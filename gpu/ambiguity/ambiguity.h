@@ -1,0 +1,7 @@
+/* gpu/ambiguity/ambiguity.h: decides which of a pass's candidates stay. Their fates tell. */
+#pragma once
+
+#include "gpu/ambiguity/candidate.h"
+#include "gpu/batch.h"
+
+void ambiguity_run(const trk_batch *batch, const trk_candidates *candidates, uint32_t measurement_capacity);

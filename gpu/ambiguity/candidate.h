@@ -1,0 +1,35 @@
+/* gpu/ambiguity/candidate.h: what a track finder hands to ambiguity resolution. */
+#pragma once
+
+#include "gpu/math/helix.h"
+#include "gpu/runtime/stream.h"
+#include "model/results.h"
+
+/* A hit is a measurement's index in the batch, with this bit if its cluster is too large to be one track's alone. */
+#define HIT_MERGED 0x80000000U
+
+TRK_INLINE uint32_t hit_measurement(uint32_t hit)
+{
+    return hit & ~HIT_MERGED;
+}
+
+typedef struct TRK_ALIGNED {
+    trk_helix last; /* at the last hit, where the fit starts */
+    float score, chi2;
+    uint16_t event, ndf;
+    uint8_t hit_count, holes;
+    uint8_t fate; /* a trk_seed_fate; TRK_SEED_KEPT while it is in the running */
+} trk_candidate;
+
+typedef struct {
+    trk_candidate *items; /* by event */
+    uint32_t *hits;       /* `stride` for each, in the order of flight */
+    uint32_t stride;
+    trk_count count;
+    const uint32_t *event_offset; /* events + 1 */
+} trk_candidates;
+
+TRK_INLINE uint32_t *candidate_hits(const trk_candidates *candidates, uint32_t index)
+{
+    return candidates->hits + (size_t)index * candidates->stride;
+}

@@ -1,0 +1,3 @@
+/* The CUDA launches of this folder's kernels. */
+#include "gpu/ambiguity/claim.h"
+#include "gpu/ambiguity/greedy.h"

@@ -1,0 +1,96 @@
+#include "gpu/clustering/clustering.h"
+
+#include "gpu/clustering/conditions.h"
+#include "gpu/clustering/label.h"
+#include "gpu/clustering/measure.h"
+#include "gpu/clustering/ready.h"
+#include "gpu/clustering/sort.h"
+
+static trk_count input_rows(const trk_batch *batch, const batch_input *input)
+{
+    return counted(input->offset + input->events, batch->plan.rows);
+}
+
+static trk_cells sorted_cells(const trk_batch *batch, const batch_input *input)
+{
+    trk_stream *stream = batch->stream;
+    const uint32_t rows = batch->plan.rows, slots = input->events * batch->geometry->sensor_count;
+    const trk_cells cells = {ARENA_NEW(stream, uint64_t, rows), ARENA_NEW(stream, float, rows),
+                             input_rows(batch, input)};
+    const size_t scratch = arena_save(stream);
+    sort_work *work = ARENA_ZEROS(stream, sort_work, 1);
+    launch_key_cells(stream, cells.count, &(key_cells_args){*batch->geometry, *input, cells, batch->faults});
+    launch_check_order(stream, cells.count, &(check_order_args){cells, slots, work});
+
+    const trk_count unsorted_cells = counted(&work->cells, rows), unsorted_slots = counted(&work->slots, slots);
+    const sort_args sort = {cells, ARENA_NEW(stream, uint32_t, slots + 1), ARENA_NEW(stream, uint32_t, rows),
+                            ARENA_NEW(stream, uint64_t, rows)};
+    launch_clear_slots(stream, unsorted_slots, &sort);
+    launch_count_slots(stream, unsorted_cells, &sort);
+    stream_scan(stream, sort.slot_offset, unsorted_slots);
+    launch_scatter_cells(stream, unsorted_cells, &sort);
+    launch_sort_slot(stream, unsorted_slots, &sort);
+    arena_restore(stream, scratch);
+    return cells;
+}
+
+static trk_cells kept_cells(const trk_batch *batch, trk_cells cells)
+{
+    float *activation = ARENA_NEW(batch->stream, float, batch->plan.rows);
+    launch_apply_conditions(batch->stream, cells.count, &(apply_conditions_args){*batch->geometry, cells, activation});
+    cells.activation = activation;
+    return cells;
+}
+
+static label_args label_cells(trk_stream *stream, trk_cells cells)
+{
+    const uint32_t rows = cells.count.capacity;
+    const label_args labels = {cells, ARENA_NEW(stream, uint32_t, rows), ARENA_NEW(stream, uint32_t, rows),
+                               ARENA_NEW(stream, uint32_t, rows + 1)};
+    const trk_count tiles = exactly(rows / TILE_CELLS + 1);
+    launch_label_tile(stream, tiles, &labels);
+    launch_stitch_tile(stream, tiles, &labels);
+    launch_flatten_labels(stream, cells.count, &labels);
+    return labels;
+}
+
+static trk_measurements cluster_cells(const trk_batch *batch, const batch_input *input, uint32_t *links)
+{
+    trk_stream *stream = batch->stream;
+    const uint32_t capacity = batch->plan.capacity[BUFFER_measurements];
+    trk_measurements out = {.items = ARENA_NEW(stream, trk_measurement, capacity),
+                            .event_offset = ARENA_NEW(stream, uint32_t, input->events + 1)};
+    out.count = counted(out.event_offset + input->events, capacity);
+
+    const size_t scratch = arena_save(stream);
+    const trk_cells cells = kept_cells(batch, sorted_cells(batch, input));
+    const label_args labels = label_cells(stream, cells);
+    batch_require(batch, BUFFER_measurements, stream_scan(stream, labels.is_root, cells.count));
+    const measure_args measure = {*batch->geometry,
+                                  *input,
+                                  cells,
+                                  labels.parent,
+                                  labels.last,
+                                  labels.is_root,
+                                  ARENA_NEW(stream, uint32_t, capacity),
+                                  out,
+                                  links};
+    launch_offset_measurements(stream, exactly(input->events + 1), &measure);
+    launch_list_roots(stream, cells.count, &measure);
+    launch_measure_cluster(stream, out.count, &measure);
+    if (links)
+        launch_link_cell(stream, cells.count, &measure);
+    arena_restore(stream, scratch);
+    return out;
+}
+
+trk_measurements clustering_run(const trk_batch *batch, const batch_input *input, uint32_t *links)
+{
+    if (!batch->plan.clustered)
+        return cluster_cells(batch, input, links);
+    const trk_measurements out = {ARENA_NEW(batch->stream, trk_measurement, batch->plan.rows), input_rows(batch, input),
+                                  input->offset};
+    launch_take_measurement(batch->stream, out.count,
+                            &(take_measurement_args){*batch->geometry, *input, out.items, batch->faults});
+    return out;
+}

@@ -1,0 +1,44 @@
+/* gpu/collect/store.h: what the passes have found so far. Each pass appends its items in the order of the events;
+ * the output wants them by event and then by pass, which is the order of their groups. */
+#pragma once
+
+#include "gpu/ambiguity/candidate.h"
+
+typedef struct {
+    uint32_t group, rank; /* event * passes + pass, and the place within that */
+} item_place;
+
+/* Where each pass's items begin, with the total last, and how many each group has. */
+typedef struct {
+    uint32_t *pass_offset;
+    uint32_t *group_count; /* offsets, once the passes are done */
+} item_index;
+
+typedef struct TRK_ALIGNED {
+    trk_helix last;
+    item_place place;
+    uint32_t first_hit;
+    uint8_t hit_count, holes;
+} stored_track;
+
+typedef struct {
+    uint32_t measurements[TRK_SEED_HITS]; /* in the event */
+    item_place place;
+    uint32_t fate;
+} stored_seed;
+
+typedef struct {
+    uint32_t passes;
+    stored_track *tracks;
+    uint32_t *hits; /* measurements in the batch */
+    item_index track_index;
+    uint32_t *hit_pass_offset;
+    uint32_t *uses;     /* by measurement: how much of it tracks have taken */
+    stored_seed *seeds; /* NULL unless requested */
+    item_index seed_index;
+} trk_store;
+
+TRK_INLINE uint32_t final_place(const item_index *index, item_place place)
+{
+    return index->group_count[place.group] + place.rank;
+}

@@ -1,0 +1,165 @@
+/* gpu/engine.c: sets up an engine's pool, streams and tables, and chooses their sizes. */
+#include "gpu/engine_state.h"
+#include "gpu/geometry/build.h"
+
+#include <stdlib.h>
+
+#define MIB ((size_t)1 << 20)
+
+/* A GPU stream's arena holds a few dozen events; several streams hide each other's copies and thin kernels. */
+static const size_t GPU_POOL = 7168 * MIB, GPU_SMALLEST_ARENA = 256 * MIB, CPU_POOL = 4096 * MIB, CPU_ARENA = 256 * MIB;
+static const int GPU_STREAMS = 8;
+
+/* A batch's cells. The CPU's fit its caches; the GPU's bound the pinned memory that feeds it. */
+static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+void trk_engine_choose(trk_engine_options *options, size_t memory_share, int threads)
+{
+    const bool gpu = options->gpu != TRK_CPU;
+    const size_t most_streams = (size_t)(options->streams > 0 ? options->streams : gpu ? GPU_STREAMS : threads);
+    if (options->pool_bytes == 0) {
+        const size_t wanted = gpu                                   ? GPU_POOL
+                              : most_streams * CPU_ARENA > CPU_POOL ? most_streams * CPU_ARENA
+                                                                    : CPU_POOL;
+        options->pool_bytes = smaller(wanted, memory_share / 4 * 3);
+    }
+    if (options->streams == 0) {
+        const size_t arenas = options->pool_bytes / (gpu ? GPU_SMALLEST_ARENA : CPU_ARENA / 2);
+        options->streams = (int)smaller(most_streams, arenas > 0 ? arenas : 1);
+    }
+}
+
+static trk_status open_workers(trk_engine *engine, trk_error *error)
+{
+    const trk_engine_options *options = &engine->options;
+    for (int i = 0; i < options->streams; i++)
+        TRK_TRY(stream_open(&engine->workers[i].stream, options->gpu, error));
+    engine->backend = engine->workers[0].stream.backend;
+    engine->pool = engine->backend->alloc(options->gpu, options->pool_bytes);
+    if (!engine->pool)
+        return trk_fail(error, "cannot allocate a pool of %zu MiB on the %s; ask for less with --memory",
+                        options->pool_bytes / MIB, options->gpu == TRK_CPU ? "host" : "GPU");
+    engine->arena_bytes = options->pool_bytes / (size_t)options->streams / 4096 * 4096;
+    for (int i = 0; i < options->streams; i++) {
+        trk_worker *worker = &engine->workers[i];
+        worker->stream.arena =
+            (trk_arena){.base = engine->pool + (size_t)i * engine->arena_bytes, .size = engine->arena_bytes};
+        worker->stream.timed = options->time_stages;
+        worker->geometry = &engine->geometry;
+        worker->config = &engine->header.config;
+        worker->last_stage = options->last_stage == 0 ? TRK_STAGE_fit : options->last_stage;
+    }
+    return TRK_OK;
+}
+
+trk_status trk_engine_create(const trk_engine_options *options, trk_engine **engine, trk_error *error)
+{
+    *engine = NULL;
+    if (options->streams < 1 || options->pool_bytes == 0)
+        return trk_misuse(error, "an engine needs at least one stream and some memory");
+    trk_engine *made = calloc(1, sizeof *made + (size_t)options->streams * sizeof *made->workers);
+    if (!made)
+        return trk_fail(error, "out of host memory");
+    made->options = *options;
+    pthread_rwlockattr_t fair;
+    pthread_rwlockattr_init(&fair);
+    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+    pthread_rwlock_init(&made->pool_lock, &fair);
+    pthread_rwlockattr_destroy(&fair);
+    const trk_status status = open_workers(made, error);
+    if (status == TRK_OK)
+        *engine = made;
+    else
+        trk_engine_destroy(made);
+    return status;
+}
+
+void trk_engine_destroy(trk_engine *engine)
+{
+    if (!engine)
+        return;
+    for (int i = 0; i < engine->options.streams; i++)
+        stream_close(&engine->workers[i].stream);
+    if (engine->backend) {
+        engine->backend->release(engine->options.gpu, engine->pool);
+        engine->backend->release(engine->options.gpu, engine->tables);
+    }
+    pthread_rwlock_destroy(&engine->pool_lock);
+    free(engine);
+}
+
+trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables, void **on_device, trk_error *error)
+{
+    engine->batch_cells = 0;
+    engine->backend->release(engine->options.gpu, engine->tables);
+    *on_device = engine->tables = engine->backend->alloc(engine->options.gpu, tables->bytes);
+    if (!engine->tables)
+        return trk_fail(error, "no memory for %zu MiB of detector tables", tables->bytes / MIB + 1);
+    if (tables->data)
+        stream_upload(&engine->workers[0].stream, engine->tables, tables->data, tables->bytes);
+    return stream_wait(&engine->workers[0].stream, error);
+}
+
+/* Halves a batch until it takes at most two thirds of an arena, which leaves room for buffers to grow. */
+static void choose_batch(trk_engine *engine)
+{
+    const trk_worker *worker = &engine->workers[0];
+    const size_t room = engine->arena_bytes / 3 * 2;
+    const bool gpu = engine->options.gpu != TRK_CPU;
+    batch_plan plan = worker_plan(worker, gpu ? MAX_BATCH_EVENTS : 8, 0, false, 0);
+    while (plan.events > 1 && worker_measure(worker, &plan) > room / 2)
+        plan.events /= 2;
+    engine->batch_events = plan.events;
+    for (engine->batch_cells = gpu ? GPU_BATCH_CELLS : CPU_BATCH_CELLS; engine->batch_cells > CPU_BATCH_CELLS;
+         engine->batch_cells -= engine->batch_cells / 8) {
+        plan = worker_plan(worker, (engine->batch_events + 7) / 8, engine->batch_cells, false, 0);
+        if (worker_measure(worker, &plan) <= room)
+            break;
+    }
+}
+
+trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error)
+{
+    trk_stream *stream = &engine->workers[0].stream;
+    stream_download(stream, &engine->header, engine->tables, sizeof engine->header);
+    TRK_TRY(stream_wait(stream, error));
+    engine->geometry = tables_geometry(&engine->header, engine->tables);
+    for (int i = 0; i < engine->options.streams; i++)
+        worker_reset(&engine->workers[i], false);
+    choose_batch(engine);
+    return TRK_OK;
+}
+
+void *trk_engine_host_alloc(trk_engine *engine, size_t bytes)
+{
+    return engine->backend->host_alloc(engine->options.gpu, bytes);
+}
+
+void trk_engine_host_free(trk_engine *engine, void *memory)
+{
+    engine->backend->host_release(memory);
+}
+
+size_t trk_engine_batch_cells(const trk_engine *engine)
+{
+    return engine->batch_cells;
+}
+
+uint32_t trk_engine_batch_events(const trk_engine *engine)
+{
+    return engine->batch_events;
+}
+
+trk_stream_usage trk_engine_usage(const trk_engine *engine, int stream)
+{
+    const trk_worker *worker = &engine->workers[stream];
+    trk_stream_usage usage = worker->usage;
+    memcpy(usage.seconds, worker->stream.seconds, sizeof usage.seconds);
+    usage.peak_bytes = worker->stream.arena.peak;
+    return usage;
+}

@@ -1,0 +1,128 @@
+/* gpu/fit/fit_track.h: the final fit. The filter runs from the last hit to the first, so it arrives at the perigee with
+ * all that the hits tell. The smoother then looks for the worst hit, and if that is an outlier the fit runs again. */
+#pragma once
+
+#include "gpu/fit/perigee.h"
+#include "gpu/fit/smoother.h"
+#include "gpu/runtime/launch.h"
+
+typedef struct {
+    trk_geometry geometry;
+    trk_clustering_config clustering;
+    trk_fit_config config;
+    const trk_measurement *measurements;
+    trk_store store;
+    filter_step *steps;             /* scratch, as the store's hits */
+    filter_prediction *predictions; /* likewise; NULL unless states are written */
+    trk_fitted out;
+} fit_track_args;
+
+TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
+                            const trk_jacobian *jacobian, uint32_t *coordinates)
+{
+    const trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
+    if (a->predictions) {
+        const filter_prediction prediction = {state->helix, state->covariance, match.ahead};
+        a->predictions[hit] = prediction;
+    }
+    filter_step step;
+    step.jacobian = *jacobian;
+    memcpy(step.projection, match.projection, sizeof step.projection);
+    const float chi2 = update_state(&a->geometry, state, &match, m->module, &step.update);
+    a->steps[hit] = step;
+    *coordinates += (uint32_t)(match.measures[0] + match.measures[1]);
+    return chi2;
+}
+
+/* An outlier's module still scatters. */
+TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
+                             const trk_jacobian *jacobian)
+{
+    a->steps[hit].jacobian = *jacobian;
+    state->x_over_x0 += a->geometry.sensors[m->module].x_over_x0;
+    state->density += a->geometry.sensors[m->module].density;
+}
+
+/* Ends at the perigee, which is one more step of the same loop. Returns the measured coordinates. */
+TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *track, trk_state *state, float *chi2)
+{
+    const trk_geometry *g = &a->geometry;
+    uint32_t coordinates = 0;
+    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.kappa), 1));
+    *chi2 = 0;
+    for (uint32_t left = track->hit_count;; left--) {
+        const uint32_t hit = track->first_hit + left - 1;
+        const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
+        const vec3 target = left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0);
+        const trk_jacobian jacobian = transport(g, state, helix_path_to_point(&state->helix, target), -1);
+        if (!left)
+            return coordinates;
+        if (a->out.is_outlier[hit])
+            pass_outlier(a, state, hit, m, &jacobian);
+        else
+            *chi2 += filter_hit(a, state, hit, m, &jacobian, &coordinates);
+    }
+}
+
+/* Returns the hit that is furthest beyond the outlier cut, or TRK_NONE. */
+TRK_INLINE uint32_t run_smoother(const fit_track_args *a, const stored_track *track)
+{
+    adjoint back;
+    memset(&back, 0, sizeof back);
+    float highest = a->config.outlier_chi2;
+    uint32_t worst = TRK_NONE;
+    for (uint32_t hit = track->first_hit; hit < track->first_hit + track->hit_count; hit++) {
+        const filter_step step = a->steps[hit];
+        if (!a->out.is_outlier[hit]) {
+            smoothed_hit smoothed;
+            const float chi2 = smooth_hit(&back, &step, &smoothed);
+            worst = chi2 > highest ? hit : worst;
+            highest = most(chi2, highest);
+            if (a->predictions) {
+                smooth_state(&a->geometry, &back, &a->predictions[hit], &smoothed);
+                a->out.smoothed[hit] = smoothed;
+            }
+        }
+        undo_transport(&back, &step.jacobian);
+    }
+    return worst;
+}
+
+TRK_INLINE bool is_sound(const fitted_track *track)
+{
+    float sum = track->chi2;
+    TRK_UNROLL
+    for (int i = 0; i < PAR_COUNT; i++)
+        sum += fabsf(track->parameters[i]) + track->covariance[i * (i + 3) / 2];
+    return is_finite(sum);
+}
+
+TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t index)
+{
+    const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
+    const stored_track track = a->store.tracks[index];
+    fitted_track out;
+    out.outliers = 0;
+    trk_state state;
+    uint32_t coordinates;
+    for (;;) {
+        coordinates = run_filter(a, &track, &state, &out.chi2);
+        /* No hit's chi-square can exceed the whole track's. */
+        const bool suspect = out.chi2 > a->config.outlier_chi2 && out.outliers < a->config.max_outliers &&
+                             coordinates >= fewest_coordinates;
+        const uint32_t worst = suspect || a->predictions ? run_smoother(a, &track) : TRK_NONE;
+        if (!suspect || worst == TRK_NONE)
+            break;
+        a->out.is_outlier[worst] = 1;
+        out.outliers++;
+    }
+    finish_at_perigee(&state, &out);
+    out.first_hit = track.first_hit;
+    out.hit_count = track.hit_count;
+    out.ndf = (uint16_t)(most_u32(coordinates, PAR_COUNT) - PAR_COUNT);
+    out.holes = track.holes;
+    out.pass = (uint8_t)(track.place.group % a->store.passes);
+    out.good = is_sound(&out);
+    a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
+}
+TRK_EACH(fit_track, SHAPE_FILTER)

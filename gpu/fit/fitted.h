@@ -1,0 +1,24 @@
+/* gpu/fit/fitted.h: the fit's results. */
+#pragma once
+
+#include "gpu/collect/store.h"
+
+typedef struct TRK_ALIGNED {
+    float parameters[PAR_COUNT], covariance[15];
+    float chi2;
+    uint32_t first_hit; /* in the store */
+    uint16_t ndf;
+    uint8_t hit_count, outliers, holes, pass;
+    bool good; /* false if the fit failed, which drops the track */
+} fitted_track;
+
+typedef struct {
+    float residual[2], residual_variance[2], state[6];
+} smoothed_hit;
+
+typedef struct {
+    fitted_track *tracks; /* in their final order */
+    trk_count count;
+    uint8_t *is_outlier;    /* as the store's hits */
+    smoothed_hit *smoothed; /* likewise; NULL unless requested */
+} trk_fitted;

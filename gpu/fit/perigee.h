@@ -1,0 +1,43 @@
+/* gpu/fit/perigee.h: takes a state to the beam line, and into ACTS's parameters there: d0, z0, phi, theta and q/p. */
+#pragma once
+
+#include "gpu/fit/fitted.h"
+#include "gpu/kalman/transport.h"
+
+TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
+{
+    const trk_helix *h = &state->helix;
+    const float d0 = helix_left(h, h->position), curvature = helix_curvature(h);
+    const float stretch = fmaf(h->slope, h->slope, 1), sin_theta = 1 / sqrtf(stretch);
+    out->parameters[0] = d0;
+    out->parameters[1] = h->position.z;
+    out->parameters[2] = trk_atan2(h->sin_phi, h->cos_phi);
+    out->parameters[3] = trk_atan2(1, h->slope);
+    out->parameters[4] = h->kappa * sin_theta;
+
+    const float slide = -d0 / most(fmaf(curvature, d0, 1), 0.01f); /* of the perigee along the track, as phi changes */
+    float effect[PAR_COUNT][PAR_COUNT];
+    TRK_UNROLL
+    for (int k = 0; k < PAR_COUNT; k++) {
+        const trk_covariance *c = &state->covariance;
+        const float phi = covariance_factor(c, PAR_PHI, k), slope = covariance_factor(c, PAR_SLOPE, k) / stretch;
+        effect[0][k] = covariance_factor(c, PAR_LEFT, k);
+        effect[1][k] = fmaf(h->slope * slide, phi, covariance_factor(c, PAR_Z, k));
+        effect[2][k] = fmaf(curvature * slide, phi, phi);
+        effect[3][k] = -slope;
+        effect[4][k] = sin_theta * fmaf(-h->kappa * h->slope, slope, covariance_factor(c, PAR_KAPPA, k));
+    }
+    TRK_UNROLL
+    for (int i = 0; i < PAR_COUNT; i++) {
+        TRK_UNROLL
+        for (int j = 0; j <= i; j++)
+            out->covariance[i * (i + 1) / 2 + j] = covariance_between(&state->covariance, effect[i], effect[j]);
+    }
+}
+
+/* The first step's length assumes the field at its start, so a short second step finishes it. */
+TRK_INLINE void finish_at_perigee(trk_state *state, fitted_track *out)
+{
+    helix_advance(&state->helix, helix_path_to_point(&state->helix, vec3_of(0, 0, 0)));
+    express_at_perigee(state, out);
+}

@@ -1,0 +1,72 @@
+/* gpu/geometry/coverage.c: maps where each layer has live modules, as seen from the origin. A place that a dead module
+ * covers is not live, even where a live one overlaps it. */
+#include "gpu/geometry/build.h"
+
+static const float PHI_STEP = 2 * TRK_PI / COVERAGE_PHI;
+
+static bool ray_crosses(const trk_module *module, const trk_sensor *sensor, vec3 ray)
+{
+    const float scale = vec3_dot(sensor->center, sensor->normal) / vec3_dot(ray, sensor->normal);
+    const vec3 local = vec3_step(vec3_sub(vec3_of(0, 0, 0), sensor->center), scale, ray);
+    const float v = vec3_dot(local, sensor->axis[1]) / module->half_v;
+    const float half_u = lerp_between(module->half_u[0], module->half_u[1], 0.5f * (v + 1));
+    return scale > 0 && fabsf(v) <= 1 && fabsf(vec3_dot(local, sensor->axis[0])) <= half_u;
+}
+
+typedef struct {
+    int first_column, last_column; /* not wrapped */
+    uint32_t first_point, last_point;
+} footprint;
+
+static footprint footprint_of(const trk_module *module, const trk_sensor *sensor, const trk_layer *layer, float step)
+{
+    vec3 outline[OUTLINE_POINTS];
+    module_outline(module, sensor, outline);
+    const float phi = trk_atan2(sensor->center.y, sensor->center.x);
+    float left = 0, right = 0, low = TRK_HUGE, high = -TRK_HUGE;
+    for (int i = 0; i < OUTLINE_POINTS; i++) {
+        const vec3 p = outline[i];
+        const float turn = wrap_angle(trk_atan2(p.y, p.x) - phi);
+        const float along = layer->position * (layer->is_disc ? vec3_perp(p) / p.z : p.z / vec3_perp(p));
+        left = least(turn, left);
+        right = most(turn, right);
+        low = least(along, low);
+        high = most(along, high);
+    }
+    return (footprint){(int)ceilf((phi + left + TRK_PI) / PHI_STEP), (int)floorf((phi + right + TRK_PI) / PHI_STEP),
+                       bin_of((low - layer->along_min) / step, COVERAGE_ALONG),
+                       bin_of((high - layer->along_min) / step, COVERAGE_ALONG)};
+}
+
+static void paint_module(geometry_draft *draft, uint32_t index)
+{
+    const trk_module *module = &draft->detector->modules[index];
+    const trk_sensor *sensor = &draft->sensors[index];
+    const trk_layer *layer = &draft->layers[sensor->layer];
+    const float step = (layer->along_max - layer->along_min) / (COVERAGE_ALONG - 1);
+    const footprint box = footprint_of(module, sensor, layer, step);
+    for (int unwrapped = box.first_column; unwrapped <= box.last_column; unwrapped++) {
+        const int column = (unwrapped + COVERAGE_PHI) % COVERAGE_PHI;
+        const float phi = (float)column * PHI_STEP - TRK_PI;
+        const float x = 1 - phi * phi * cos_remainder(phi), y = phi * sin_ratio(phi);
+        uint64_t crossed = 0;
+        for (uint32_t point = box.first_point; point <= box.last_point; point++) {
+            const float along = layer->along_min + (float)point * step;
+            const float r = layer->is_disc ? along : layer->position, z = layer->is_disc ? layer->position : along;
+            crossed |= (uint64_t)ray_crosses(module, sensor, vec3_of(r * x, r * y, z)) << point;
+        }
+        uint64_t *live = &draft->coverage[(size_t)sensor->layer * COVERAGE_PHI + (size_t)column];
+        *live = module->dead ? *live & ~crossed : *live | crossed;
+    }
+}
+
+trk_status draft_coverage(geometry_draft *draft, trk_error *error)
+{
+    if (!DRAFT_ARRAY(draft, coverage, draft->layers_count * COVERAGE_PHI))
+        return draft_out_of_memory(error);
+    for (int dead = 0; dead <= 1; dead++)
+        for (uint32_t m = 0; m < draft->detector->module_count; m++)
+            if ((draft->detector->modules[m].dead != 0) == dead)
+                paint_module(draft, m);
+    return TRK_OK;
+}

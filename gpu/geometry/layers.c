@@ -1,0 +1,172 @@
+/* gpu/geometry/layers.c: derives each layer's shape, place, extent and typical errors from its modules. */
+#include "gpu/geometry/build.h"
+
+#include <stdlib.h>
+
+enum { CYLINDER_ROWS = 32, DISC_ROWS = 8 };
+static const float REACH_SIGMAS = 3.5f;
+static const float SUPPORT_DISTANCE = 25; /* mm within which material counts as a layer's own */
+
+typedef struct {
+    uint32_t label, modules;
+    float r_min, r_max, z_min, z_max;
+    vec3 variance_sum; /* of a hit along phi, r and z */
+    trk_layer layer;
+} layer_survey;
+
+static void survey_extent(layer_survey *survey, const trk_module *module, const trk_sensor *sensor)
+{
+    vec3 outline[OUTLINE_POINTS];
+    module_outline(module, sensor, outline);
+    for (int i = 0; i < OUTLINE_POINTS; i++) {
+        survey->r_min = least(survey->r_min, vec3_perp(outline[i]));
+        survey->r_max = most(survey->r_max, vec3_perp(outline[i]));
+        survey->z_min = least(survey->z_min, outline[i].z);
+        survey->z_max = most(survey->z_max, outline[i].z);
+    }
+}
+
+static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
+{
+    const float r = most(vec3_perp(sensor->center), 1e-3f);
+    const vec3 outward = vec3_of(sensor->center.x / r, sensor->center.y / r, 0);
+    const vec3 around = vec3_of(-outward.y, outward.x, 0);
+    const float fan = least(-sensor->corner[0] / r, 1); /* how far those directions turn across the module */
+    trk_layer *layer = &survey->layer;
+    vec3 reach = {0};
+    for (int k = 0; k < 2; k++) {
+        const float phi = fabsf(vec3_dot(sensor->axis[k], around)), radial = fabsf(vec3_dot(sensor->axis[k], outward));
+        const vec3 share =
+            vec3_of(least(phi + fan * radial, 1), least(radial + fan * phi, 1), fabsf(sensor->axis[k].z));
+        const float half_cell = 0.55f * sensor->pitch[k];
+        reach =
+            vec3_step(reach, sensor->measures[k] ? most(REACH_SIGMAS * sensor->sigma[k], half_cell) : half_cell, share);
+        const vec3 typical = vec3_of(square(phi) + square(fan * radial) / 3, square(radial), square(share.z));
+        survey->variance_sum = vec3_step(survey->variance_sum, square(sensor->sigma[k]), typical);
+        layer->cell_length = most(layer->cell_length, sensor->measures[k] ? sensor->pitch[k] : TRK_HUGE);
+    }
+    layer->reach_phi = most(layer->reach_phi, reach.x);
+    layer->reach_r = most(layer->reach_r, reach.y);
+    layer->reach_z = most(layer->reach_z, reach.z);
+    layer->x_over_x0 += sensor->x_over_x0;
+}
+
+static float support_material(const geometry_draft *draft, const trk_layer *layer)
+{
+    const float middle = 0.5f * (layer->along_min + layer->along_max);
+    float sum = 0;
+    for (size_t i = 0; i < draft->material_count; i++) {
+        const trk_material_surface *surface = &draft->material[i];
+        if ((surface->shape == TRK_DISC) != layer->is_disc || middle < surface->min || middle > surface->max ||
+            surface->position < layer->low - SUPPORT_DISTANCE || surface->position > layer->high + SUPPORT_DISTANCE)
+            continue;
+        for (uint32_t bin = 0; bin < surface->bins; bin++)
+            sum += draft->material_bins[surface->first_bin + bin].x_over_x0 / (float)surface->bins;
+    }
+    return sum;
+}
+
+static void finish_survey(const geometry_draft *draft, layer_survey *survey)
+{
+    trk_layer *layer = &survey->layer;
+    const bool disc = survey->r_max - survey->r_min > survey->z_max - survey->z_min;
+    layer->is_disc = disc;
+    layer->low = disc ? survey->z_min : survey->r_min;
+    layer->high = disc ? survey->z_max : survey->r_max;
+    layer->position = 0.5f * (layer->low + layer->high);
+    layer->along_min = disc ? survey->r_min : survey->z_min;
+    layer->along_max = most(disc ? survey->r_max : survey->z_max, layer->along_min + 0.01f);
+    layer->rows = disc ? DISC_ROWS : CYLINDER_ROWS;
+    layer->rows_per_mm = (float)layer->rows / (layer->along_max - layer->along_min);
+    const float modules = (float)survey->modules;
+    layer->sigma_phi = sqrtf(survey->variance_sum.x / modules);
+    layer->sigma_along = sqrtf((disc ? survey->variance_sum.y : survey->variance_sum.z) / modules);
+    layer->x_over_x0 = layer->x_over_x0 / modules + support_material(draft, layer);
+}
+
+static int compare_surveys(const void *left, const void *right)
+{
+    const layer_survey *a = left, *b = right;
+    if (a->layer.is_disc != b->layer.is_disc)
+        return a->layer.is_disc ? 1 : -1;
+    if (a->layer.position != b->layer.position)
+        return a->layer.position > b->layer.position ? 1 : -1;
+    return (a->label > b->label) - (a->label < b->label);
+}
+
+/* `count` if there is none. */
+static uint32_t find_survey(const layer_survey *surveys, uint32_t count, uint32_t label)
+{
+    uint32_t i = 0;
+    while (i < count && surveys[i].label != label)
+        i++;
+    return i;
+}
+
+static trk_status survey_layers(geometry_draft *draft, layer_survey *surveys, trk_error *error)
+{
+    const trk_detector *detector = draft->detector;
+    uint32_t count = 0;
+    for (uint32_t m = 0; m < detector->module_count; m++) {
+        const uint32_t label = detector->modules[m].layer, i = find_survey(surveys, count, label);
+        if (i == TRK_MAX_LAYERS)
+            return trk_fail(error, "the detector has more than the limit of %d layers", TRK_MAX_LAYERS);
+        if (i == count)
+            surveys[count++] = (layer_survey){.label = label, .r_min = TRK_HUGE, .z_min = TRK_HUGE, .z_max = -TRK_HUGE};
+        surveys[i].modules++;
+        survey_extent(&surveys[i], &detector->modules[m], &draft->sensors[m]);
+        survey_errors(&surveys[i], &draft->sensors[m]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        finish_survey(draft, &surveys[i]);
+    qsort(surveys, count, sizeof *surveys, compare_surveys);
+    for (uint32_t m = 0; m < detector->module_count; m++)
+        draft->sensors[m].layer = (uint16_t)find_survey(surveys, count, detector->modules[m].layer);
+    draft->geometry.layer_counts.count = count;
+    return TRK_OK;
+}
+
+static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
+{
+    trk_geometry *g = &draft->geometry;
+    if (!DRAFT_ARRAY(draft, layers, g->layer_counts.count))
+        return false;
+    for (uint32_t i = 0; i < g->layer_counts.count; i++) {
+        trk_layer *layer = &draft->layers[i];
+        *layer = surveys[i].layer;
+        layer->first_row = g->row_count;
+        g->row_count += layer->rows;
+        g->layer_counts.cylinders += !layer->is_disc;
+        g->r_max = most(g->r_max, surveys[i].r_max);
+        if (!layer->is_disc)
+            g->barrel_z_max = most(g->barrel_z_max, most(-layer->along_min, layer->along_max));
+    }
+    return true;
+}
+
+static bool measure_rows(geometry_draft *draft)
+{
+    if (!DRAFT_ARRAY(draft, row_areas, draft->geometry.row_count))
+        return false;
+    for (size_t i = 0; i < draft->layers_count; i++) {
+        const trk_layer *layer = &draft->layers[i];
+        for (uint32_t row = 0; row < layer->rows; row++) {
+            const float middle = layer->along_min + ((float)row + 0.5f) / layer->rows_per_mm;
+            const float r = layer->is_disc ? middle : layer->position;
+            draft->row_areas[layer->first_row + row] = 2 * TRK_PI * r / layer->rows_per_mm;
+        }
+    }
+    return true;
+}
+
+trk_status draft_layers(geometry_draft *draft, trk_error *error)
+{
+    layer_survey *surveys = draft_alloc(TRK_MAX_LAYERS * sizeof *surveys);
+    if (!surveys)
+        return draft_out_of_memory(error);
+    trk_status status = survey_layers(draft, surveys, error);
+    if (status == TRK_OK && !(store_layers(draft, surveys) && measure_rows(draft)))
+        status = draft_out_of_memory(error);
+    free(surveys);
+    return status;
+}

@@ -1,0 +1,115 @@
+/* gpu/geometry/medium.c: what a track moves through: the material, sorted, and the field, as a constant or a map. */
+#include "gpu/geometry/build.h"
+#include "gpu/math/helix.h"
+
+#include <stdlib.h>
+
+static const double SOLENOID_SPACING = 25; /* mm; interpolation then errs by about 1e-4 of the field */
+enum { MAX_SOLENOID_POINTS = 1024 };
+
+static int compare_surfaces(const void *left, const void *right)
+{
+    const trk_material_surface *a = left, *b = right;
+    if (a->shape != b->shape)
+        return a->shape == TRK_DISC ? 1 : -1;
+    if (a->position != b->position)
+        return a->position > b->position ? 1 : -1;
+    return (a->first_bin > b->first_bin) - (a->first_bin < b->first_bin);
+}
+
+trk_status draft_material(geometry_draft *draft, trk_error *error)
+{
+    const trk_detector *detector = draft->detector;
+    if (!DRAFT_ARRAY(draft, material, detector->material_count) ||
+        !DRAFT_ARRAY(draft, material_bins, detector->material_bin_count))
+        return draft_out_of_memory(error);
+    for (uint32_t i = 0; i < detector->material_bin_count; i++)
+        draft->material_bins[i] = detector->material_bins[i];
+    for (uint32_t i = 0; i < detector->material_count; i++) {
+        draft->material[i] = detector->material[i];
+        draft->geometry.material_counts.cylinders += detector->material[i].shape == TRK_CYLINDER;
+    }
+    draft->geometry.material_counts.count = detector->material_count;
+    qsort(draft->material, detector->material_count, sizeof *draft->material, compare_surfaces);
+    return TRK_OK;
+}
+
+static void set_axis(field_layout *layout, int axis, double min, double max, uint32_t points)
+{
+    layout->min[axis] = (float)min;
+    layout->points[axis] = points;
+    layout->per_mm[axis] = points > 1 ? (float)((points - 1) / (max - min)) : 0;
+}
+
+static bool copy_map(geometry_draft *draft, int axes)
+{
+    const trk_field *field = &draft->detector->field;
+    size_t values = (size_t)axes;
+    for (int axis = 0; axis < axes; axis++) {
+        set_axis(&draft->geometry.field, axis, field->min[axis], field->max[axis], field->points[axis]);
+        values *= field->points[axis];
+    }
+    if (!DRAFT_ARRAY(draft, field_map, values))
+        return false;
+    memcpy(draft->field_map, field->map, values * sizeof(float));
+    return true;
+}
+
+static bool tabulate_solenoid(geometry_draft *draft)
+{
+    const trk_field *field = &draft->detector->field;
+    field_layout *layout = &draft->geometry.field;
+    double z_max = draft->geometry.barrel_z_max;
+    for (size_t i = draft->geometry.layer_counts.cylinders; i < draft->layers_count; i++)
+        z_max = fmax(z_max, fabsf(draft->layers[i].position));
+    z_max += fabsf(layout->center.z) + SOLENOID_SPACING;
+    const double r_max = draft->geometry.r_max + vec3_perp(layout->center) + SOLENOID_SPACING;
+    const uint32_t radii = (uint32_t)fmin(r_max / SOLENOID_SPACING + 2, MAX_SOLENOID_POINTS);
+    const uint32_t planes = (uint32_t)fmin(2 * z_max / SOLENOID_SPACING + 2, MAX_SOLENOID_POINTS);
+    layout->kind = TRK_FIELD_RZ_MAP;
+    set_axis(layout, 0, 0, r_max, radii);
+    set_axis(layout, 1, -z_max, z_max, planes);
+    if (!DRAFT_ARRAY(draft, field_map, (size_t)2 * radii * planes))
+        return false;
+    float *value = draft->field_map;
+    for (uint32_t i = 0; i < radii; i++)
+        for (uint32_t j = 0; j < planes; j++) {
+            const double r = r_max * i / (radii - 1), z = z_max * (2.0 * j / (planes - 1) - 1);
+            double b[3];
+            trk_field_at(field, (double[]){field->center[0] + r, field->center[1], field->center[2] + z}, b);
+            *value++ = (float)b[0];
+            *value++ = (float)b[2];
+        }
+    return true;
+}
+
+static bool store_field(geometry_draft *draft)
+{
+    switch (draft->detector->field.kind) {
+    case TRK_FIELD_SOLENOID:
+        return tabulate_solenoid(draft);
+    case TRK_FIELD_RZ_MAP:
+        return copy_map(draft, 2);
+    case TRK_FIELD_XYZ_MAP:
+        return copy_map(draft, 3);
+    default:
+        return DRAFT_ARRAY(draft, field_map, 0);
+    }
+}
+
+trk_status draft_field(geometry_draft *draft, trk_error *error)
+{
+    const trk_field *field = &draft->detector->field;
+    trk_geometry *g = &draft->geometry;
+    const bool centred = field->kind != TRK_FIELD_XYZ_MAP;
+    const vec3 center = vec3_of((float)field->center[0], (float)field->center[1], (float)field->center[2]);
+    g->field = (field_layout){
+        .kind = field->kind,
+        .value = vec3_of((float)field->value[0], (float)field->value[1], (float)field->value[2]),
+        .center = vec3_sub(centred ? center : vec3_of(0, 0, 0), vec3_of(g->beam.x, g->beam.y, 0)),
+    };
+    double b[3];
+    trk_field_at(field, (double[]){g->beam.x, g->beam.y, g->beam.z}, b);
+    g->central_bend = -TRK_GEV_PER_TESLA_MM * (float)b[2];
+    return store_field(draft) ? TRK_OK : draft_out_of_memory(error);
+}

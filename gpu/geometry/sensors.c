@@ -1,0 +1,89 @@
+/* gpu/geometry/sensors.c: modules and their conditions, in the form that kernels read. */
+#include "gpu/geometry/build.h"
+
+#include <stdlib.h>
+
+static vec3 vec3_at(const float *values)
+{
+    return vec3_of(values[0], values[1], values[2]);
+}
+
+static trk_sensor sensor_of(const trk_module *module, vec3 beam)
+{
+    trk_sensor sensor = {
+        .center = vec3_sub(vec3_at(module->center), vec3_of(beam.x, beam.y, 0)),
+        .axis = {vec3_at(module->rotation), vec3_at(module->rotation + 3)},
+        .normal = vec3_at(module->rotation + 6),
+        .thickness = module->thickness,
+        .spread = module->charge_spread,
+        .gain = module->gain,
+        .x_over_x0 = module->x_over_x0,
+        .density = module->areal_density,
+        .corner = {-most(module->half_u[0], module->half_u[1]), -module->half_v},
+        .threshold = module->threshold,
+    };
+    for (int k = 0; k < 2; k++) {
+        sensor.pitch[k] = module->pitch[k];
+        sensor.channels[k] = (uint16_t)trk_module_channels(module, k);
+        sensor.measures[k] = sensor.channels[k] > 1 || trk_module_channels(module, 1 - k) == 1;
+        sensor.shift[k] = module->shift[k];
+        sensor.drift[k] = 2 * module->shift[k] * module->readout_side;
+        const bool calibrated = module->resolution[k] > 0 && sensor.measures[k];
+        sensor.sigma[k] = calibrated ? module->resolution[k] : module->pitch[k] / sqrtf(12);
+    }
+    return sensor;
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void group_dead_cells(geometry_draft *draft)
+{
+    const trk_detector *detector = draft->detector;
+    for (uint32_t i = 0; i < detector->dead_cell_count; i++)
+        draft->sensors[detector->dead_cells[i].module].dead_cell_count++;
+    for (uint32_t m = 0, end = 0; m < detector->module_count; m++)
+        draft->sensors[m].first_dead_cell = end += draft->sensors[m].dead_cell_count;
+    for (uint32_t i = 0; i < detector->dead_cell_count; i++) {
+        const trk_dead_cell cell = detector->dead_cells[i];
+        draft->dead_cells[--draft->sensors[cell.module].first_dead_cell] =
+            (uint32_t)cell.channel1 << 16 | cell.channel0;
+    }
+    for (uint32_t m = 0; m < detector->module_count; m++) {
+        trk_sensor *sensor = &draft->sensors[m];
+        qsort(draft->dead_cells + sensor->first_dead_cell, sensor->dead_cell_count, sizeof(uint32_t), compare_words);
+        if (detector->modules[m].dead)
+            sensor->dead_cell_count = TRK_NONE;
+    }
+}
+
+trk_status draft_sensors(geometry_draft *draft, trk_error *error)
+{
+    const trk_detector *detector = draft->detector;
+    if (detector->module_count == 0)
+        return trk_fail(error, "the detector has no modules");
+    if (!DRAFT_ARRAY(draft, sensors, detector->module_count) ||
+        !DRAFT_ARRAY(draft, dead_cells, detector->dead_cell_count))
+        return draft_out_of_memory(error);
+    draft->geometry.sensor_count = detector->module_count;
+    for (uint32_t m = 0; m < detector->module_count; m++)
+        draft->sensors[m] = sensor_of(&detector->modules[m], draft->geometry.beam);
+    group_dead_cells(draft);
+    return TRK_OK;
+}
+
+void module_outline(const trk_module *module, const trk_sensor *sensor, vec3 outline[OUTLINE_POINTS])
+{
+    enum { PER_EDGE = OUTLINE_POINTS / 4 };
+    const float u[4] = {-module->half_u[0], module->half_u[0], module->half_u[1], -module->half_u[1]};
+    const float v[4] = {-module->half_v, -module->half_v, module->half_v, module->half_v};
+    for (int i = 0; i < OUTLINE_POINTS; i++) {
+        const int from = i / PER_EDGE, to = (from + 1) % 4;
+        const float fraction = (float)(i % PER_EDGE) / PER_EDGE;
+        const float local[2] = {lerp_between(u[from], u[to], fraction), lerp_between(v[from], v[to], fraction)};
+        outline[i] = sensor_point(sensor, local);
+    }
+}

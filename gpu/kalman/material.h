@@ -1,0 +1,82 @@
+/* gpu/kalman/material.h: the material that a step crosses. A track never stops at it: each sheet is found on the
+ * step's chord in r-z, and acts at the step's end through the path that remains, its lever. */
+#pragma once
+
+#include "gpu/geometry/geometry.h"
+#include "gpu/math/helix.h"
+
+/* Sums over the sheets, times the lever to the power 0, 1 and 2. */
+typedef struct {
+    float scattering[3]; /* radiation lengths, with Highland's logarithmic term */
+    float mass[3];       /* g/cm2 */
+} crossed_material;
+
+TRK_INLINE void add_sheet(crossed_material *sum, float x_over_x0, float density, float inverse_beta2, float lever)
+{
+    const float weight = x_over_x0 * square(fmaf(0.038f, rough_log(fmaf(x_over_x0, inverse_beta2, 1e-9f)), 1));
+    sum->scattering[0] += weight;
+    sum->scattering[1] = fmaf(weight, lever, sum->scattering[1]);
+    sum->scattering[2] = fmaf(weight * lever, lever, sum->scattering[2]);
+    sum->mass[0] += density;
+    sum->mass[1] = fmaf(density, lever, sum->mass[1]);
+    sum->mass[2] = fmaf(density * lever, lever, sum->mass[2]);
+}
+
+TRK_INLINE uint32_t first_sheet_above(const trk_material_surface *sheets, uint32_t begin, uint32_t end, float position)
+{
+    for (uint32_t span = end - begin; span > 0;) {
+        const uint32_t half = span / 2;
+        const bool below = sheets[begin + half].position <= position;
+        begin += below ? span - half : 0;
+        span = half;
+    }
+    return begin;
+}
+
+/* An end of a step, in the detector's own coordinates. */
+typedef struct {
+    float r, z;
+    float outward; /* r times the cosine between the track and the radial direction */
+} step_end;
+
+TRK_INLINE step_end step_end_of(const trk_geometry *g, const trk_helix *h)
+{
+    const vec3 p = vec3_of(h->position.x + g->beam.x, h->position.y + g->beam.y, h->position.z);
+    const step_end end = {vec3_perp(p), p.z, helix_ahead(h, p)};
+    return end;
+}
+
+TRK_INLINE void cross_sheets(const trk_geometry *g, bool discs, step_end from, step_end to, float slope, float s,
+                             float inverse_beta2, crossed_material *sum)
+{
+    const float start = discs ? from.z : from.r, stop = discs ? to.z : to.r;
+    const uint32_t begin = discs ? g->material_counts.cylinders : 0;
+    const uint32_t end = discs ? g->material_counts.count : g->material_counts.cylinders;
+    for (uint32_t i = first_sheet_above(g->material, begin, end, least(start, stop));
+         i < end && g->material[i].position <= most(start, stop); i++) {
+        const trk_material_surface *sheet = &g->material[i];
+        const float fraction = (sheet->position - start) / (stop - start);
+        const float along = discs ? lerp_between(from.r, to.r, fraction) : lerp_between(from.z, to.z, fraction);
+        if (along < sheet->min || along > sheet->max)
+            continue;
+        const float across = discs ? slope : lerp_between(from.outward, to.outward, fraction) / sheet->position;
+        const float path = norm2(1, slope) / most(fabsf(across), 0.1f);
+        const float place = (along - sheet->min) / (sheet->max - sheet->min) * (float)(int32_t)sheet->bins;
+        const trk_material_bin bin = g->material_bins[sheet->first_bin + bin_of(place, sheet->bins)];
+        add_sheet(sum, bin.x_over_x0 * path, bin.areal_density * path, inverse_beta2, s * (1 - fraction));
+    }
+}
+
+/* Bethe's mean loss in silicon, GeV for each g/cm2, with Sternheimer's density effect (Review of Particle Physics). */
+TRK_INLINE float stopping_power(float inverse_momentum, float mass)
+{
+    const float inverse_bg2 = square(mass * inverse_momentum), inverse_beta2 = 1 + inverse_bg2;
+    const float log_bg2 = -rough_log(inverse_bg2);
+    const float recoil = fmaf(2 * 0.511e-3f / mass, sqrtf(inverse_beta2 / inverse_bg2), 1);
+    const float decades = log_bg2 * 0.21714724f, short_of_plateau = most(2.8716f - decades, 0);
+    const float density_effect =
+        decades < 0.2015f ? 0 : log_bg2 - 4.4355f + 0.1843f * short_of_plateau * square(short_of_plateau);
+    const float log_2me_over_excitation = 8.6840f; /* I = 173 eV */
+    const float bracket = log_2me_over_excitation + log_bg2 - 0.5f * (rough_log(recoil) + density_effect);
+    return 0.15307e-3f * most(fmaf(bracket, inverse_beta2, -1), 0);
+}

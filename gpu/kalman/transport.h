@@ -1,0 +1,208 @@
+/* gpu/kalman/transport.h: moves a track and its covariance through field and material, with or against its flight. */
+#pragma once
+
+#include "gpu/kalman/field.h"
+#include "gpu/kalman/material.h"
+#include "gpu/math/covariance.h"
+
+typedef struct {
+    trk_helix helix;
+    trk_covariance covariance;
+    float inverse_momentum;   /* for material; kept apart from kappa, which is wild until a few hits have fixed it */
+    float x_over_x0, density; /* of the modules just crossed, which act in the next step */
+} trk_state;
+
+/* What differs from the unit matrix in a step's Jacobian, as d(row)_d(column). */
+typedef struct {
+    float cosine; /* both left_left and phi_phi */
+    float left_phi, left_kappa;
+    float z_left, z_phi, z_slope, z_kappa;
+    float phi_left, phi_kappa;
+    float slope_kappa;
+} trk_jacobian;
+
+TRK_INLINE void jacobian_apply(const trk_jacobian *j, const float in[PAR_COUNT], float out[PAR_COUNT])
+{
+    const float left = in[PAR_LEFT], phi = in[PAR_PHI], slope = in[PAR_SLOPE], kappa = in[PAR_KAPPA];
+    out[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->left_phi, phi, j->left_kappa * kappa));
+    out[PAR_Z] =
+        fmaf(j->z_left, left, fmaf(j->z_phi, phi, fmaf(j->z_slope, slope, fmaf(j->z_kappa, kappa, in[PAR_Z]))));
+    out[PAR_PHI] = fmaf(j->phi_left, left, fmaf(j->cosine, phi, j->phi_kappa * kappa));
+    out[PAR_SLOPE] = fmaf(j->slope_kappa, kappa, slope);
+    out[PAR_KAPPA] = kappa;
+}
+
+TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COUNT])
+{
+    const float left = v[PAR_LEFT], z = v[PAR_Z], phi = v[PAR_PHI], slope = v[PAR_SLOPE];
+    v[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->z_left, z, j->phi_left * phi));
+    v[PAR_PHI] = fmaf(j->left_phi, left, fmaf(j->z_phi, z, j->cosine * phi));
+    v[PAR_SLOPE] = fmaf(j->z_slope, z, slope);
+    v[PAR_KAPPA] += fmaf(j->left_kappa, left, fmaf(j->z_kappa, z, fmaf(j->phi_kappa, phi, j->slope_kappa * slope)));
+}
+
+/* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for kappa = 1. */
+TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float kappa, float bend, float lift)
+{
+    const float curvature = bend * kappa, turn = curvature * s;
+    const float forward = s * sin_ratio(turn), sideways = s * s * cos_remainder(turn);
+    trk_jacobian j;
+    j.cosine = fmaf(-curvature * curvature, sideways, 1);
+    j.left_phi = forward;
+    j.left_kappa = bend * sideways;
+    j.z_left = -slope * curvature * forward;
+    j.z_phi = -slope * curvature * sideways;
+    j.z_slope = s;
+    j.z_kappa = s * s * (0.5f * lift - slope * bend * turn * sin_remainder(turn));
+    j.phi_left = -curvature * curvature * forward;
+    j.phi_kappa = bend * forward;
+    j.slope_kappa = lift * s;
+    return j;
+}
+
+typedef struct {
+    float bend, lift; /* dphi/ds and d(slope)/ds, over kappa */
+} field_pull;
+
+TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s)
+{
+    const float turn = helix_curvature(h) * s;
+    const vec3 b = field_at(g, helix_offset(h, s, 0.5f * s * turn, s * h->slope));
+    const float ahead = helix_ahead(h, b), left = helix_left(h, b), cosine = fmaf(-0.5f * turn, turn, 1);
+    const field_pull pull = {
+        TRK_GEV_PER_TESLA_MM * fmaf(h->slope, fmaf(ahead, cosine, left * turn), -b.z),
+        TRK_GEV_PER_TESLA_MM * fmaf(h->slope, h->slope, 1) * fmaf(left, cosine, -ahead * turn),
+    };
+    return pull;
+}
+
+/* A helix in the mean of the field at two Gauss points, corrected for their difference: exact to third order in how
+ * the field varies. Returns the mean pull. */
+TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s)
+{
+    const field_pull early = pull_at(g, h, 0.21132487f * s), late = pull_at(g, h, 0.78867513f * s);
+    const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
+    const float rise = mean.lift * h->kappa * s, skew = -0.14433757f * s * s * h->kappa;
+    /* The momentum stays, so pT follows the slope. */
+    const float kappa_change = h->kappa * rise * fmaf(0.5f, rise, h->slope) / fmaf(h->slope, h->slope, 1);
+    h->bend = mean.bend;
+    h->kappa += 0.5f * kappa_change;
+    helix_advance(h, s);
+    const float left = skew * (late.bend - early.bend) - mean.bend * kappa_change * s * s * (1.f / 12);
+    h->position = helix_offset(h, 0, left, fmaf(0.5f * s, rise, skew * (late.lift - early.lift)));
+    h->slope += rise;
+    h->kappa += 0.5f * kappa_change;
+    return mean;
+}
+
+/* Through the field alone. */
+TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float s)
+{
+    const float longest = 600, widest_turn = 0.6f; /* of one piece, in mm and radians */
+    const float slope = h->slope, kappa = h->kappa;
+    const float need =
+        most(fabsf(s) * norm2(1, slope) * (1 / longest), fabsf(helix_curvature(h) * s) * (1 / widest_turn));
+    const uint32_t pieces = 1 + bin_of(need, 8);
+    const float share = 1 / (float)(int32_t)pieces;
+    field_pull mean = {0, 0};
+    for (uint32_t i = 0; i < pieces; i++) {
+        const field_pull pull = move_piece(g, h, s * share);
+        mean.bend = fmaf(pull.bend, share, mean.bend);
+        mean.lift = fmaf(pull.lift, share, mean.lift);
+    }
+    return helix_jacobian(s, slope, kappa, mean.bend, mean.lift);
+}
+
+/* Returns the change of kappa. */
+TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const crossed_material *crossed, float direction)
+{
+    trk_helix *h = &state->helix;
+    const float inverse_p = state->inverse_momentum;
+    const float loss = direction * stopping_power(inverse_p, g->mass) * crossed->mass[0];
+    const float lost_share = clamp(loss * inverse_p * norm2(1, g->mass * inverse_p), -0.5f, 0.5f);
+    const float growth = lost_share / (1 - lost_share), change = h->kappa * growth;
+    const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
+    const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
+    helix_correct(h, delta);
+    state->inverse_momentum = fmaf(inverse_p, growth, inverse_p);
+    return change;
+}
+
+TRK_INLINE void set_source(error_sources *sources, int k, float variance, float left, float z, float phi, float slope,
+                           float kappa)
+{
+    sources->variance[k] = variance;
+    sources->effect[PAR_LEFT][k] = left;
+    sources->effect[PAR_Z][k] = z;
+    sources->effect[PAR_PHI][k] = phi;
+    sources->effect[PAR_SLOPE][k] = slope;
+    sources->effect[PAR_KAPPA][k] = kappa;
+}
+
+/* Any number of thin sheets scatter exactly as two do: one at an effective lever, and one at the step's end. */
+TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *crossed, float inverse_beta2,
+                               error_sources *sources)
+{
+    const trk_helix *h = &state->helix;
+    const float *moment = crossed->scattering;
+    const float lever = moment[1] != 0 ? moment[2] / moment[1] : 0;
+    const float early = lever != 0 ? most(moment[1] / lever, 0) : 0, late = most(moment[0] - early, 0);
+    const float stretch = fmaf(h->slope, h->slope, 1), kappa_per_slope = h->kappa * h->slope / stretch;
+    const float in_phi = square(0.0136f * state->inverse_momentum) * inverse_beta2 * stretch,
+                in_slope = in_phi * stretch;
+    const trk_jacobian j = helix_jacobian(lever, h->slope, h->kappa, h->bend, 0);
+    set_source(sources, PAR_COUNT, in_phi * early, j.left_phi, j.z_phi, j.cosine, 0, 0);
+    set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_kappa * kappa_per_slope,
+               fmaf(j.z_kappa, kappa_per_slope, lever), j.phi_kappa * kappa_per_slope, 1, kappa_per_slope);
+    set_source(sources, PAR_COUNT + 2, in_phi * late, 0, 0, 1, 0, 0);
+    set_source(sources, PAR_COUNT + 3, in_slope * late, 0, 0, 0, 1, kappa_per_slope);
+}
+
+/* `direction` is +1 while the filter runs with the flight and -1 against it, whatever the sign of one short step. */
+TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float s, float direction)
+{
+    const float straggling = 0.2f; /* spread of an energy loss over its mean */
+    trk_helix *h = &state->helix;
+    const step_end from = step_end_of(g, h);
+    const trk_jacobian jacobian = move_in_field(g, h, s);
+    const step_end to = step_end_of(g, h);
+
+    const float inverse_beta2 = 1 + square(g->mass * state->inverse_momentum);
+    crossed_material crossed = {{0}, {0}};
+    add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
+    state->x_over_x0 = state->density = 0;
+    cross_sheets(g, false, from, to, h->slope, s, inverse_beta2, &crossed);
+    cross_sheets(g, true, from, to, h->slope, s, inverse_beta2, &crossed);
+
+    error_sources sources;
+    TRK_UNROLL
+    for (int k = 0; k < PAR_COUNT; k++) {
+        float column[PAR_COUNT];
+        TRK_UNROLL
+        for (int row = 0; row < PAR_COUNT; row++)
+            column[row] = covariance_factor(&state->covariance, row, k);
+        jacobian_apply(&jacobian, column, column);
+        set_source(&sources, k, state->covariance.diagonal[k], column[0], column[1], column[2], column[3], column[4]);
+    }
+    add_scattering(state, &crossed, inverse_beta2, &sources);
+    covariance_from_sources(&state->covariance, &sources);
+    state->covariance.diagonal[PAR_KAPPA] += square(straggling * lose_energy(g, state, &crossed, direction));
+    return jacobian;
+}
+
+/* Trusts kappa for the material from here on. The floor keeps a straight track's formulas finite. */
+TRK_INLINE void state_take_momentum(trk_state *state)
+{
+    state->inverse_momentum = clamp(fabsf(state->helix.kappa) / norm2(1, state->helix.slope), 1e-4f, 50);
+}
+
+/* A state that knows little more than where to linearise: its errors are many times what three hits leave, yet small
+ * enough that the first updates cannot throw it far. */
+TRK_INLINE trk_state state_near(trk_helix helix, float left_sigma, float kappa_sigma)
+{
+    const float stretch = norm2(1, helix.slope), angle = fmaf(0.015f, fabsf(helix.kappa), 0.03f);
+    trk_state state = {helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, kappa_sigma), 0, 0,
+                       0};
+    state_take_momentum(&state);
+    return state;
+}

@@ -1,0 +1,119 @@
+/* gpu/math/helix.h: a track at one point, and its geometry in a uniform field.
+ *
+ * Lengths along the track are transverse arc lengths, negative against the flight. At each point the track has a frame:
+ * `ahead`, its transverse direction, `left` of that, and z. Its five parameters are deviations in that frame. */
+#pragma once
+
+#include "gpu/math/vec3.h"
+
+#define TRK_GEV_PER_TESLA_MM 0.299792458e-3f
+#define TRK_MAX_TURN 2.8f /* radians in one step */
+
+enum { PAR_LEFT, PAR_Z, PAR_PHI, PAR_SLOPE, PAR_KAPPA, PAR_COUNT };
+
+typedef struct {
+    vec3 position;
+    float cos_phi, sin_phi;
+    float slope; /* dz/ds, which is cot(theta) */
+    float kappa; /* q/pT */
+    float bend;  /* dphi/ds for kappa = 1, in the field last seen */
+} trk_helix;
+
+TRK_INLINE float helix_curvature(const trk_helix *h)
+{
+    return h->bend * h->kappa;
+}
+
+TRK_INLINE float helix_ahead(const trk_helix *h, vec3 v)
+{
+    return fmaf(v.x, h->cos_phi, v.y * h->sin_phi);
+}
+
+TRK_INLINE float helix_left(const trk_helix *h, vec3 v)
+{
+    return fmaf(v.y, h->cos_phi, -v.x * h->sin_phi);
+}
+
+/* The point at these offsets in the track's frame. */
+TRK_INLINE vec3 helix_offset(const trk_helix *h, float ahead, float left, float z)
+{
+    return vec3_of(h->position.x + fmaf(ahead, h->cos_phi, -left * h->sin_phi),
+                   h->position.y + fmaf(ahead, h->sin_phi, left * h->cos_phi), h->position.z + z);
+}
+
+TRK_INLINE void helix_turn(trk_helix *h, float angle)
+{
+    const float cosine = fmaf(-angle * angle, cos_remainder(angle), 1), sine = angle * sin_ratio(angle);
+    const float x = fmaf(h->cos_phi, cosine, -h->sin_phi * sine), y = fmaf(h->sin_phi, cosine, h->cos_phi * sine);
+    const float to_unit = fmaf(-0.5f, fmaf(x, x, y * y), 1.5f); /* one Newton step keeps rounding from piling up */
+    h->cos_phi = x * to_unit;
+    h->sin_phi = y * to_unit;
+}
+
+TRK_INLINE vec3 helix_point(const trk_helix *h, float s)
+{
+    const float turn = helix_curvature(h) * s;
+    return helix_offset(h, s * sin_ratio(turn), s * turn * cos_remainder(turn), s * h->slope);
+}
+
+TRK_INLINE void helix_advance(trk_helix *h, float s)
+{
+    h->position = helix_point(h, s);
+    helix_turn(h, helix_curvature(h) * s);
+}
+
+/* Adds deviations to the parameters. */
+TRK_INLINE void helix_correct(trk_helix *h, const float delta[PAR_COUNT])
+{
+    h->position = helix_offset(h, 0, delta[PAR_LEFT], delta[PAR_Z]);
+    helix_turn(h, clamp(delta[PAR_PHI], -1, 1));
+    h->slope += delta[PAR_SLOPE];
+    h->kappa += delta[PAR_KAPPA];
+}
+
+/* The path to where the track is transversely closest to a point. */
+TRK_INLINE float helix_path_to_point(const trk_helix *h, vec3 point)
+{
+    const vec3 d = vec3_sub(point, h->position);
+    const float curvature = helix_curvature(h), ahead = helix_ahead(h, d);
+    const float toward_center = fmaf(-curvature, helix_left(h, d), 1);
+    if (toward_center < 0.1f)
+        return trk_atan2(curvature * ahead, toward_center) / curvature;
+    const float tangent = ahead / toward_center;
+    return tangent * atan_ratio(curvature * tangent);
+}
+
+/* The path to where the track leaves a cylinder, or TRK_HUGE. In tau = 2 tan(turn / 2) / curvature, that is a quadratic
+ * which stays well behaved for a straight track. */
+TRK_INLINE float helix_path_to_cylinder(const trk_helix *h, float radius)
+{
+    const float curvature = helix_curvature(h), ahead = helix_ahead(h, h->position);
+    const float growth = radius * radius - fmaf(h->position.x, h->position.x, h->position.y * h->position.y);
+    const float quadratic = fmaf(curvature, helix_left(h, h->position) - 0.25f * growth * curvature, 1);
+    const float discriminant = fmaf(growth, quadratic, ahead * ahead);
+    if (!(discriminant > 0))
+        return TRK_HUGE;
+    const float denominator = ahead + sqrtf(discriminant);
+    if (!(denominator > 1e-6f))
+        return TRK_HUGE;
+    const float tau = growth / denominator;
+    return tau * atan_ratio(0.5f * curvature * tau);
+}
+
+/* The signed curvature of the circle through three points, seen along z. */
+TRK_INLINE float curvature_through(vec3 a, vec3 b, vec3 c)
+{
+    const vec3 ab = vec3_sub(b, a), bc = vec3_sub(c, b);
+    const float sides = vec3_perp(ab) * vec3_perp(bc) * vec3_perp(vec3_sub(c, a));
+    return 2 * (ab.x * bc.y - ab.y * bc.x) / most(sides, 1e-12f);
+}
+
+/* The track at `a` that reaches `b` with this curvature. The caller sets kappa and bend. */
+TRK_INLINE trk_helix helix_between(vec3 a, vec3 b, float curvature)
+{
+    const vec3 d = vec3_sub(b, a);
+    const float chord = most(vec3_perp(d), 1e-6f), arc = chord * asin_ratio(0.5f * curvature * chord);
+    trk_helix h = {a, d.x / chord, d.y / chord, d.z / arc, 0, 0};
+    helix_turn(&h, -0.5f * curvature * arc);
+    return h;
+}

@@ -1,0 +1,35 @@
+/* gpu/math/vec3.h: points and directions. */
+#pragma once
+
+#include "gpu/math/scalar.h"
+
+typedef struct {
+    float x, y, z;
+} vec3;
+
+TRK_INLINE vec3 vec3_of(float x, float y, float z)
+{
+    const vec3 v = {x, y, z};
+    return v;
+}
+
+TRK_INLINE vec3 vec3_sub(vec3 a, vec3 b)
+{
+    return vec3_of(a.x - b.x, a.y - b.y, a.z - b.z);
+}
+
+/* a + scale * b */
+TRK_INLINE vec3 vec3_step(vec3 a, float scale, vec3 b)
+{
+    return vec3_of(fmaf(scale, b.x, a.x), fmaf(scale, b.y, a.y), fmaf(scale, b.z, a.z));
+}
+
+TRK_INLINE float vec3_dot(vec3 a, vec3 b)
+{
+    return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z));
+}
+
+TRK_INLINE float vec3_perp(vec3 a)
+{
+    return norm2(a.x, a.y);
+}

@@ -1,0 +1,85 @@
+#include "gpu/pipeline.h"
+
+#include "gpu/ambiguity/ambiguity.h"
+#include "gpu/ckf/ckf.h"
+#include "gpu/clustering/clustering.h"
+#include "gpu/collect/collect.h"
+#include "gpu/fit/fit.h"
+#include "gpu/seeding/seeding.h"
+#include "gpu/spacepoints/spacepoints.h"
+
+const char *trk_stage_name(trk_stage stage)
+{
+    static const char *const names[] = {
+#define X(name) #name,
+        TRK_STAGES(X)
+#undef X
+    };
+    return names[stage];
+}
+
+void pipeline_time(trk_stream *stream, trk_stage stage)
+{
+    stream_time(stream, (int)stage, trk_stage_name(stage));
+}
+
+static void run_pass(const trk_batch *batch, int pass, const trk_measurements *measurements, const trk_grid *grid,
+                     const trk_store *store, trk_stage last_stage)
+{
+    const size_t scratch = arena_save(batch->stream);
+    const search_space space = {*batch->geometry, batch->config->passes[pass], *grid, batch->faults};
+    pipeline_time(batch->stream, TRK_STAGE_seeding);
+    const trk_seeds seeds = seeding_run(batch, &space, pass);
+    trk_candidates candidates = {0};
+    if (last_stage >= TRK_STAGE_ckf) {
+        pipeline_time(batch->stream, TRK_STAGE_ckf);
+        candidates = ckf_run(batch, &space, measurements, &seeds);
+    }
+    if (last_stage >= TRK_STAGE_ambiguity) {
+        pipeline_time(batch->stream, TRK_STAGE_ambiguity);
+        ambiguity_run(batch, &candidates, measurements->count.capacity);
+        store_tracks(batch, store, pass, &candidates);
+    }
+    store_seeds(batch, store, pass, &seeds, grid, measurements, candidates.items);
+    arena_restore(batch->stream, scratch);
+}
+
+/* A later pass needs the tracks of the earlier ones, so a run that stops before it has any makes only the first. */
+static void run_passes(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store,
+                       trk_stage last_stage)
+{
+    const int passes = last_stage >= TRK_STAGE_ambiguity ? batch->config->pass_count : last_stage >= TRK_STAGE_seeding;
+    const size_t scratch = arena_save(batch->stream);
+    pipeline_time(batch->stream, TRK_STAGE_spacepoints);
+    trk_spacepoints points = spacepoints_run(batch, measurements);
+    for (int pass = 0; pass < passes; pass++) {
+        if (pass > 0) {
+            pipeline_time(batch->stream, TRK_STAGE_spacepoints);
+            spacepoints_thin(batch, &points, store->uses);
+        }
+        run_pass(batch, pass, measurements, &points.grid, store, last_stage);
+    }
+    arena_restore(batch->stream, scratch);
+}
+
+trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input, trk_stage last_stage)
+{
+    trk_stream *stream = batch->stream;
+    pipeline_time(stream, TRK_STAGE_clustering);
+    uint32_t *links =
+        batch->plan.requests & TRK_WRITE_CELL_LINKS ? ARENA_NEW(stream, uint32_t, batch->plan.rows) : NULL;
+    const trk_measurements measurements = clustering_run(batch, input, links);
+
+    const trk_store store = store_open(batch, measurements.count.capacity);
+    if (last_stage >= TRK_STAGE_spacepoints)
+        run_passes(batch, &measurements, &store, last_stage);
+    store_close(batch, &store);
+
+    trk_fitted fitted = {0};
+    if (last_stage >= TRK_STAGE_fit) {
+        pipeline_time(stream, TRK_STAGE_fit);
+        fitted = fit_run(batch, &measurements, &store);
+    }
+    pipeline_time(stream, TRK_STAGE_download);
+    return collect_output(batch, input, &measurements, &store, &fitted, links);
+}

@@ -1,0 +1,70 @@
+/* gpu/runtime/launch.h: turns a kernel's body NAME(const NAME_args *, uint32_t index) into
+ *
+ *     launch_NAME(stream, count, &args)
+ *
+ * TRK_EACH runs it with one thread an index, TRK_EACH_GROUP with one group an index. A stage's .c file includes its
+ * kernels to get the CPU's loop, and its .cu file includes them to get the CUDA launch. */
+#pragma once
+
+#include "gpu/runtime/portable.h"
+#include "gpu/runtime/stream.h"
+
+TRK_INLINE uint32_t count_now(trk_count count, const uint32_t *halted)
+{
+    if (*halted)
+        return 0;
+    return count.value && *count.value < count.capacity ? *count.value : count.capacity;
+}
+
+#ifdef __CUDACC__
+
+#define TRK_CUDA_LAUNCH(name, kind, per_block, first, stride, between)                                                \
+    static __global__ void __launch_bounds__(kind##_MAX_THREADS, kind##_MIN_BLOCKS)                                   \
+        name##_kernel(const __grid_constant__ name##_args args, trk_count count, const uint32_t *halted)              \
+    {                                                                                                                 \
+        const uint32_t end = count_now(count, halted);                                                                \
+        for (uint32_t i = (first); i < end; i += (stride)) {                                                          \
+            name(&args, i);                                                                                           \
+            between;                                                                                                  \
+        }                                                                                                             \
+    }                                                                                                                 \
+    extern "C" void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args)            \
+    {                                                                                                                 \
+        const uint32_t blocks = min((count.capacity - 1) / (per_block) + 1, stream->max_blocks[kind]);                \
+        name##_kernel<<<blocks, kind##_MAX_THREADS, 0, (cudaStream_t)stream->native>>>(*args, count, stream->halted); \
+    }
+
+#define TRK_EACH(name, kind) \
+    TRK_CUDA_LAUNCH(name, kind, kind##_MAX_THREADS, blockIdx.x *blockDim.x + threadIdx.x, gridDim.x * blockDim.x, )
+
+/* The barrier keeps a group's next index from overwriting shared memory that a lane still reads. */
+#define TRK_EACH_GROUP(name, kind) TRK_CUDA_LAUNCH(name, kind, 1, blockIdx.x, gridDim.x, group_barrier())
+
+#else
+
+#ifdef TRKMPI_WITH_CUDA
+#define TRK_LAUNCH_ON_GPU(name) cuda_launch_##name(stream, count, args)
+#else
+#define TRK_LAUNCH_ON_GPU(name) (void)0 /* such a stream cannot be opened */
+#endif
+
+/* The payload is copied so that the compiler sees that no store can change it. */
+#define TRK_EACH(name, kind)                                                                             \
+    void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args);         \
+    static inline void launch_##name(const trk_stream *stream, trk_count count, const name##_args *args) \
+    {                                                                                                    \
+        if (stream->dry || count.capacity == 0)                                                          \
+            return;                                                                                      \
+        if (stream->gpu >= 0) {                                                                          \
+            TRK_LAUNCH_ON_GPU(name);                                                                     \
+            return;                                                                                      \
+        }                                                                                                \
+        const name##_args payload = *args;                                                               \
+        const uint32_t end = count_now(count, stream->halted);                                           \
+        for (uint32_t i = 0; i < end; i++)                                                               \
+            name(&payload, i);                                                                           \
+    }
+
+#define TRK_EACH_GROUP TRK_EACH
+
+#endif

@@ -1,0 +1,114 @@
+/* gpu/runtime/portable.h: what a kernel's body may use, spelled once for nvcc and once for a C compiler.
+ * A group is the threads that share memory and barriers. On the CPU it has one lane, which does all the work. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+
+#define TRK_INLINE static __device__ __forceinline__
+#define TRK_SHARED __shared__
+#define TRK_UNROLL _Pragma("unroll")
+#define TRK_LANE threadIdx.x
+#define TRK_LANES blockDim.x
+
+TRK_INLINE void group_barrier(void)
+{
+    __syncthreads();
+}
+
+/* A barrier that also tells every lane whether any lane said yes. */
+TRK_INLINE bool group_any(bool yes)
+{
+    return __syncthreads_or(yes);
+}
+
+TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
+{
+    return atomicAdd(target, value);
+}
+
+TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
+{
+    return atomicMin(target, value);
+}
+
+TRK_INLINE void atomic_max(uint32_t *target, uint32_t value)
+{
+    atomicMax(target, value);
+}
+
+TRK_INLINE void atomic_max64(uint64_t *target, uint64_t value)
+{
+    atomicMax((unsigned long long *)target, (unsigned long long)value);
+}
+
+/* Reads a word that other threads are changing with atomics. */
+TRK_INLINE uint32_t atomic_read(uint32_t *source)
+{
+    return atomicOr(source, 0);
+}
+
+#else
+
+#define TRK_INLINE static inline __attribute__((always_inline))
+#define TRK_SHARED
+#define TRK_UNROLL _Pragma("GCC unroll 16")
+#define TRK_LANE 0U
+#define TRK_LANES 1U
+
+/* A CPU stream is one thread, so its atomics are plain. */
+TRK_INLINE void group_barrier(void)
+{
+}
+
+TRK_INLINE bool group_any(bool yes)
+{
+    return yes;
+}
+
+TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
+{
+    const uint32_t old = *target;
+    *target = old + value;
+    return old;
+}
+
+TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
+{
+    const uint32_t old = *target;
+    *target = value < old ? value : old;
+    return old;
+}
+
+TRK_INLINE void atomic_max(uint32_t *target, uint32_t value)
+{
+    *target = value > *target ? value : *target;
+}
+
+TRK_INLINE void atomic_max64(uint64_t *target, uint64_t value)
+{
+    *target = value > *target ? value : *target;
+}
+
+TRK_INLINE uint32_t atomic_read(const uint32_t *source)
+{
+    return *source;
+}
+
+#endif
+
+/* For large functions, which the compiler inlines or not as it sees fit. */
+#ifdef __CUDACC__
+#define TRK_FUNCTION static __device__ inline
+#else
+#define TRK_FUNCTION static inline
+#endif
+
+#define TRK_KERNEL TRK_INLINE
+#define TRK_ALIGNED __attribute__((aligned(16))) /* lets the GPU move a struct 16 bytes at a time */
+
+/* Deals the indices from `begin` up to `end` out to the group's lanes. */
+#define FOR_LANES(i, begin, end) for (uint32_t i = (begin) + TRK_LANE; i < (end); i += TRK_LANES)

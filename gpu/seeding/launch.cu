@@ -1,0 +1,3 @@
+/* The CUDA launches of this folder's kernels. */
+#include "gpu/seeding/doublets.h"
+#include "gpu/seeding/select.h"

@@ -1,0 +1,94 @@
+/* gpu/spacepoints/grid.h: the measurements that a pass may use, as points sorted by event, layer, phi bin and row.
+ * Within a bin they keep the measurements' order, so a point's index is the same in every run. */
+#pragma once
+
+#include "gpu/geometry/geometry.h"
+#include "gpu/runtime/stream.h"
+
+typedef struct TRK_ALIGNED {
+    float r, z, phi;
+    uint8_t cells;         /* the cluster's length along r or z; 0 if that says nothing */
+    uint8_t cut_short;     /* by the module's edge */
+    uint16_t cell_tangent; /* the tangent of incidence that crosses one cell, times TANGENT_SCALE */
+    float x, y;
+    uint32_t measurement;
+    uint16_t event, layer;
+} trk_point;
+
+enum { TANGENT_SCALE = 2048 };
+
+typedef struct {
+    trk_point *points;
+    trk_count count;
+    uint32_t *bin_offset; /* [event][layer][phi bin][row], and one more */
+    uint32_t *row_count;  /* [event][layer][row] */
+} trk_grid;
+
+/* A track adds USE_WHOLE to its measurements' counts, or USE_PART to one that is too large to be its alone. */
+enum { USE_PART = 1, USE_WHOLE = 2 };
+
+TRK_INLINE vec3 point_position(const trk_point *p)
+{
+    return vec3_of(p->x, p->y, p->z);
+}
+
+TRK_INLINE float point_along(const trk_point *p, const trk_layer *layer)
+{
+    return layer->is_disc ? p->r : p->z;
+}
+
+/* A layer's first row in one event. */
+TRK_INLINE uint32_t grid_first_row(const trk_geometry *g, uint32_t event, const trk_layer *layer)
+{
+    return event * g->row_count + layer->first_row;
+}
+
+/* Not wrapped: an angle within 2 pi of the range gives a bin within PHI_BINS of it, counted from -3 pi. */
+TRK_INLINE uint32_t unwrapped_phi_bin(float phi)
+{
+    return bin_of((phi + 3 * TRK_PI) * (PHI_BINS / (2 * TRK_PI)), 3 * PHI_BINS);
+}
+
+/* Points for each mm2, near this place of a layer. */
+TRK_INLINE float grid_density(const trk_geometry *g, const trk_grid *grid, uint32_t event, const trk_layer *layer,
+                              float along)
+{
+    const uint32_t row = layer_row(layer, along);
+    return ((float)(int32_t)grid->row_count[grid_first_row(g, event, layer) + row] + 1) /
+           g->row_areas[layer->first_row + row];
+}
+
+/* Goes through the points of the bins that a window touches: while (window_next(&w, &index)). */
+typedef struct {
+    const uint32_t *offsets; /* of the layer's first phi bin, at the window's first row */
+    uint32_t rows, row_span, phi_bin, last_phi_bin;
+    uint32_t next, end;
+} grid_window;
+
+TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, uint32_t event, const trk_layer *layer,
+                                   float phi, float half_width, float along_min, float along_max)
+{
+    const uint32_t first_row = layer_row(layer, along_min), last_row = most_u32(layer_row(layer, along_max), first_row);
+    half_width = least(half_width, 3);
+    const grid_window w = {grid->bin_offset + (size_t)grid_first_row(g, event, layer) * PHI_BINS + first_row,
+                           layer->rows,
+                           last_row - first_row + 1,
+                           unwrapped_phi_bin(phi - half_width),
+                           unwrapped_phi_bin(phi + half_width),
+                           0,
+                           0};
+    return w;
+}
+
+TRK_INLINE bool window_next(grid_window *w, uint32_t *index)
+{
+    while (w->next == w->end) {
+        if (w->phi_bin > w->last_phi_bin)
+            return false;
+        const uint32_t bin = w->phi_bin++ % PHI_BINS * w->rows;
+        w->next = w->offsets[bin];
+        w->end = w->offsets[bin + w->row_span];
+    }
+    *index = w->next++;
+    return true;
+}

@@ -1,0 +1,3 @@
+/* The CUDA launches of this folder's kernels. */
+#include "gpu/spacepoints/place.h"
+#include "gpu/spacepoints/thin.h"

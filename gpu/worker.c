@@ -1,0 +1,171 @@
+#include "gpu/worker.h"
+
+static const uint32_t MAX_ITEMS = 1U << 30;
+static const float CELLS_PER_MEASUREMENT = 3.3f; /* turns the factors for cells into ones for ready measurements */
+static const float HEADROOM = 1.25f;             /* over what a batch was seen to need */
+enum { SMALLEST_BUFFER = 4096 };
+
+void worker_reset(trk_worker *worker, bool clustered)
+{
+#define X(name, factor) worker->factors[BUFFER_##name] = (factor) * (clustered ? CELLS_PER_MEASUREMENT : 1);
+    BATCH_BUFFERS(X)
+#undef X
+    worker->replayable = (batch_plan){.clustered = clustered};
+}
+
+/* Up to the next of 16 steps an octave, so that similar batches have equal plans. */
+static uint32_t rounded_up(double items)
+{
+    if (items > MAX_ITEMS)
+        return MAX_ITEMS + 1;
+    const uint32_t whole = (uint32_t)items + SMALLEST_BUFFER, step = 1U << (27 - __builtin_clz(whole));
+    return (whole / step + 1) * step;
+}
+
+batch_plan worker_plan(const trk_worker *worker, uint32_t events, uint64_t rows, bool clustered, unsigned requests)
+{
+    batch_plan plan = {events, rounded_up((double)rows), clustered, requests, {0}};
+    for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        plan.capacity[buffer] = rounded_up((double)plan.rows * worker->factors[buffer]);
+    return plan;
+}
+
+/* A batch and its input, at the start of the arena. */
+typedef struct {
+    trk_batch batch;
+    batch_input input;
+    trk_stage last_stage;
+    trk_results *columns; /* out */
+} batch_job;
+
+static batch_job new_job(const trk_worker *worker, trk_stream *stream, const batch_plan *plan, trk_results *columns)
+{
+    arena_restore(stream, 0);
+    batch_job job = {{stream, worker->geometry, worker->config, *plan, NULL, NULL},
+                     {.events = plan->events},
+                     worker->last_stage,
+                     columns};
+    job.batch.control = ARENA_ZEROS(stream, batch_control, 1);
+    job.batch.faults = arena_take_filled(stream, plan->events * sizeof(uint32_t), 0xff);
+    stream->halted = stream->dry ? NULL : &job.batch.control->halted;
+    job.input.offset = ARENA_NEW(stream, uint32_t, plan->events + 1);
+    job.input.module = ARENA_NEW(stream, uint32_t, plan->rows);
+    if (plan->clustered) {
+        job.input.local = ARENA_NEW(stream, float, 2 * (size_t)plan->rows);
+        job.input.variance = ARENA_NEW(stream, float, 2 * (size_t)plan->rows);
+    } else {
+        job.input.channel0 = ARENA_NEW(stream, uint16_t, plan->rows);
+        job.input.channel1 = ARENA_NEW(stream, uint16_t, plan->rows);
+        job.input.activation = ARENA_NEW(stream, float, plan->rows);
+    }
+    return job;
+}
+
+static void enqueue_job(trk_stream *stream, void *context)
+{
+    (void)stream;
+    const batch_job *job = context;
+    *job->columns = pipeline_enqueue(&job->batch, &job->input, job->last_stage);
+}
+
+size_t worker_measure(const trk_worker *worker, const batch_plan *plan)
+{
+    bool indexable =
+        plan->rows <= MAX_ITEMS && (uint64_t)plan->events * worker->geometry->row_count * PHI_BINS <= MAX_ITEMS;
+    for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        indexable = indexable && plan->capacity[buffer] <= MAX_ITEMS;
+    if (!indexable)
+        return SIZE_MAX;
+    trk_stream dry = {.arena.base = worker->stream.arena.base, .dry = true};
+    trk_results columns;
+    batch_job job = new_job(worker, &dry, plan, &columns);
+    enqueue_job(&dry, &job);
+    return dry.arena.peak;
+}
+
+static void upload_column(trk_worker *worker, void *to, const void *from, size_t bytes)
+{
+    if (!to)
+        return;
+    stream_upload(&worker->stream, to, from, bytes);
+    worker->usage.bytes_up += bytes;
+}
+
+static void upload(trk_worker *worker, const batch_input *input, const trk_events *events)
+{
+    uint32_t offsets[MAX_BATCH_EVENTS + 1];
+    for (uint32_t i = 0; i <= events->count; i++)
+        offsets[i] = (uint32_t)(events->offset[i] - events->offset[0]);
+    const size_t rows = offsets[events->count];
+    upload_column(worker, input->offset, offsets, (events->count + 1) * sizeof *offsets);
+    upload_column(worker, input->module, events->module, rows * sizeof *events->module);
+    upload_column(worker, input->channel0, events->channel0, rows * sizeof *events->channel0);
+    upload_column(worker, input->channel1, events->channel1, rows * sizeof *events->channel1);
+    upload_column(worker, input->activation, events->activation, rows * sizeof *events->activation);
+    upload_column(worker, input->local, events->local, 2 * rows * sizeof *events->local);
+    upload_column(worker, input->variance, events->variance, 2 * rows * sizeof *events->variance);
+}
+
+static trk_status download(trk_worker *worker, const uint32_t rows[TRK_TABLE_COUNT], trk_results *results,
+                           trk_error *error)
+{
+    size_t first[TRK_TABLE_COUNT];
+    memcpy(first, results->rows, sizeof first);
+    trk_status status = TRK_OK;
+    for (int table = 0; table < TRK_TABLE_COUNT && status == TRK_OK; table++)
+        status = trk_results_grow(results, (trk_table)table, rows[table], error);
+#define X(table, name, type, width, request, meaning)                                                  \
+    if (status == TRK_OK && worker->columns.table##_##name && rows[TRK_TABLE_##table] > 0) {           \
+        const size_t bytes = sizeof(type) * (width)*rows[TRK_TABLE_##table];                           \
+        stream_download(&worker->stream, results->table##_##name + first[TRK_TABLE_##table] * (width), \
+                        worker->columns.table##_##name, bytes);                                        \
+        worker->usage.bytes_down += bytes;                                                             \
+    }
+    TRK_RESULT_COLUMNS(X)
+#undef X
+    stream_time(&worker->stream, -1, NULL);
+    if (status == TRK_OK)
+        status = stream_wait(&worker->stream, error);
+    if (status != TRK_OK)
+        memcpy(results->rows, first, sizeof first);
+    return status;
+}
+
+static batch_outcome outcome_of(trk_worker *worker, const batch_plan *plan, const batch_control *control)
+{
+    for (uint32_t event = 0; event < plan->events; event++)
+        if (worker->faults[event] != TRK_NONE)
+            return BATCH_HAS_FAULTS;
+    if (!control->halted)
+        return BATCH_DONE;
+    worker->factors[control->buffer] = HEADROOM * (float)control->needed / (float)plan->rows;
+    return BATCH_OVERFLOWED;
+}
+
+trk_status worker_run(trk_worker *worker, const batch_plan *plan, const trk_events *events, trk_results *results,
+                      batch_outcome *outcome, trk_error *error)
+{
+    trk_stream *stream = &worker->stream;
+    pipeline_time(stream, TRK_STAGE_upload);
+    batch_job job = new_job(worker, stream, plan, &worker->columns);
+    upload(worker, &job.input, events);
+
+    const bool changed =
+        memcmp(plan, &worker->replayable, sizeof *plan) != 0 || worker->replayable_base != stream->arena.base;
+    worker->replayable = *plan;
+    worker->replayable_base = stream->arena.base;
+    stream->backend->run(stream, enqueue_job, &job, changed);
+
+    batch_control control;
+    stream_download(stream, &control, job.batch.control, sizeof control);
+    stream_download(stream, worker->faults, job.batch.faults, plan->events * sizeof *worker->faults);
+    stream_time(stream, -1, NULL);
+    TRK_TRY(stream_wait(stream, error));
+    *outcome = outcome_of(worker, plan, &control);
+    worker->usage.batches += *outcome == BATCH_DONE;
+    worker->usage.retries += *outcome != BATCH_DONE;
+    if (*outcome != BATCH_DONE)
+        return TRK_OK;
+    pipeline_time(stream, TRK_STAGE_download);
+    return download(worker, control.rows, results, error);
+}
