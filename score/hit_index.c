@@ -2,14 +2,15 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static int wider_axis(const hit_node *nodes, size_t count)
 {
     double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i++)
         for (int axis = 0; axis < 2; axis++) {
-            low[axis] = fmin(low[axis], nodes[i].position[axis]);
-            high[axis] = fmax(high[axis], nodes[i].position[axis]);
+            low[axis] = MIN(low[axis], nodes[i].position[axis]);
+            high[axis] = MAX(high[axis], nodes[i].position[axis]);
         }
     return high[1] - low[1] > high[0] - low[0];
 }

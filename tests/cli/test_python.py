@@ -1,0 +1,143 @@
+"""The Python package, on files whose answers are known and on the program's own output."""
+
+import json
+import os
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import h5py
+import numpy as np
+import pytest
+from handmade import PARTICLE_PT, PLANES, replace, write_events, write_tracks
+from PIL import Image
+from trkmpi import EventsFile, FormatError, TracksFile, plots
+from trkmpi.display import draw_event
+from trkmpi.runs import Run
+
+
+@pytest.fixture
+def events(tmp_path):
+    return write_events(tmp_path / "events.h5", ids=(7, 8, 9))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return write_tracks(tmp_path / "out.h5", [["000000"], [], ["1 1", "222"]], ids=(7, 8, 9))
+
+
+@pytest.fixture(scope="module")
+def plot(root):
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "trkmpi", *map(str, arguments)]
+        environment = {**os.environ, "PYTHONPATH": str(root / "python")}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
+        assert done.returncode == status and "Warning" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def real_run(trkmpi, tmp_path_factory):
+    """A folder with events.h5, out.h5, score.json and timing.json."""
+    folder = tmp_path_factory.mktemp("run")
+    trkmpi("simulate", "--events", 2, "--pileup", 5, "events.h5", cwd=folder)
+    trkmpi("--timing", "timing.json", "events.h5", "out.h5", cwd=folder)
+    (folder / "score.json").write_text(trkmpi("score", "--json", "events.h5", "out.h5", cwd=folder).stdout)
+    return folder
+
+
+def test_tracks_come_as_arrays(out):
+    with h5py.File(out, "r+") as file:
+        file["tracks/parameters"][0, 3:] = [np.pi / 6, -0.25]
+    with TracksFile(out) as file:
+        everything, empty, last = file.tracks(), file.tracks(1), file.tracks(-1)
+    assert list(everything.event) == [0, 2, 2] and len(empty) == 0
+    assert everything.pt == pytest.approx(PARTICLE_PT)
+    assert everything.eta == pytest.approx([np.arcsinh(np.sqrt(3)), 0, 0], abs=1e-6)
+    assert list(everything.charge) == [-1, 1, 1]
+    assert list(last.hits.track) == [0, 0, 1, 1, 1] and list(last.hits.module) == [0, 2, 0, 1, 2]
+    assert list(np.diag(last.covariance[1])) == [4, 9, 1, 2, 3]
+    assert last.covariance[1, 1, 3] == last.covariance[1, 3, 1] == 0.5
+
+
+def test_cells_are_placed_in_space(events):
+    with EventsFile(events) as file:
+        expected = [[100 * (plane + 1), particle, 0] for particle in range(3) for plane in range(PLANES)]
+        np.testing.assert_allclose(file.positions(2), expected, atol=1e-9)
+        assert list(file.particles(1).pt) == PARTICLE_PT
+        with pytest.raises(IndexError, match="has 3 events"):
+            file.positions(3)
+
+
+def test_wrong_files_are_named(events, out, tmp_path):
+    with pytest.raises(FormatError, match="events.h5: is not a trkmpi-tracks file"):
+        TracksFile(events)
+    with pytest.raises(FormatError, match="partial.h5: incomplete"):
+        TracksFile(write_tracks(tmp_path / "partial.h5", [["00"]], complete=0))
+    with pytest.raises(FormatError, match="cannot be read as HDF5"):
+        EventsFile(__file__)
+    with h5py.File(events, "r+") as file:
+        file.attrs.update(format=np.bytes_("trkmpi-events"), format_version=2)
+    with pytest.raises(FormatError, match="has format version 2"):
+        EventsFile(events)
+
+
+def test_a_track_is_drawn_from_its_perigee_through_its_hits(events, out):
+    with EventsFile(events) as cells, TracksFile(out) as tracks:
+        end_view, side_view = draw_event(cells, tracks, event=2, pt_min=0.5).axes[:2]
+        assert not draw_event(cells, tracks, event=1).axes[0].collections[0].get_segments()
+    np.testing.assert_allclose(end_view.collections[0].get_segments(), [[[0, 1], [100, 1], [300, 1]]])
+    np.testing.assert_allclose(side_view.collections[0].get_segments(), [[[-3, 1], [0, 100], [0, 300]]], atol=0.01)
+
+
+def test_tracks_are_not_drawn_over_other_events(plot, events, out, tmp_path):
+    replace(events, "events/id", [1, 2, 3])
+    assert "was not made from" in plot("event", events, out, "-o", tmp_path / "event.png", status=1).stderr
+
+
+def test_a_run_without_tracks_has_a_report(trkmpi, plot, events, tmp_path):
+    out = write_tracks(tmp_path / "none.h5", [[]])
+    (tmp_path / "score.json").write_text(trkmpi("score", "--json", events, out).stdout)
+    plot("report", tmp_path / "score.json", "-o", tmp_path / "report.html")
+    assert "<td>tracks</td><td>0</td>" in (tmp_path / "report.html").read_text()
+
+
+def test_the_efficiency_plot_shows_the_score_s_numbers(real_run):
+    run = Run.load(real_run / "score.json")
+    expected = [100 * row["efficiency"] for row in run.score["rates_by_phi"] if row["particles"] >= plots.MIN_TRACKS]
+    assert expected and list(plots.efficiency([run]).axes[2].lines[0].get_ydata()) == pytest.approx(expected)
+
+
+def test_commands_write_their_pictures(plot, real_run, tmp_path):
+    plot("event", real_run / "events.h5", real_run / "out.h5", "-o", tmp_path / "event.png")
+    plot("plots", real_run / "score.json", "--only", "pulls", "--only", "p-values", "--prefix", "a-", "-o", tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a-p-values.png", "a-pulls.png", "event.png"]
+    assert all(len(Image.open(path).getcolors()) > 20 for path in tmp_path.iterdir())
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_a_report_holds_two_runs_in_one_file_and_keeps_labels_as_text(plot, real_run, tmp_path):
+    score, timing, label = real_run / "score.json", real_run / "timing.json", r"<script>$\nosuch$"
+    runs = [score, score, "--timing", timing, "--timing", timing, "--label", label, "--label", "b"]
+    plot("report", *runs, "-o", tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert label in page.texts and "script" not in dict(page.tags)
+    assert [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"] == ["data:image/png"] * 6
+    for name, file in (("efficiency_pt0.5", score), ("events_per_second", timing)):
+        at = page.texts.index(name)
+        assert page.texts[at + 1 : at + 3] == [f"{json.loads(file.read_text())[name]:.5g}"] * 2
+    assert "is not the JSON that" in plot("report", timing, "-o", tmp_path / "report.html", status=1).stderr
