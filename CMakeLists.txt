@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(trkmpi VERSION 0.1.0 LANGUAGES C)
+project(trkmpi VERSION 0.1.0 DESCRIPTION "Charged-particle track reconstruction for GPU clusters" LANGUAGES C)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # the installed program finds the MPI and HDF5 that it was built with
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -40,10 +41,8 @@ function(trk_folder folder)
 endfunction()
 
 trk_folder(model m)
-foreach(folder gpu config hdf5io dist import sim score app lib)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder gpu config hdf5io dist import sim score app lib packaging)
+  add_subdirectory(${folder})
 endforeach()
 
 if(TRKMPI_TESTS)

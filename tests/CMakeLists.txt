@@ -18,10 +18,8 @@ add_library(test_base INTERFACE)
 target_compile_definitions(test_base INTERFACE
   TRKMPI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRKMPI_SHARED_DIR="${TRKMPI_SHARED_DIR}")
 target_compile_options(test_base INTERFACE -Wno-unused-parameter) # cmocka passes every test a state
-target_link_libraries(test_base INTERFACE PkgConfig::CMOCKA)
-foreach(folder score sim import dist hdf5io config gpu model)
-  target_link_libraries(test_base INTERFACE $<TARGET_NAME_IF_EXISTS:trk_${folder}>)
-endforeach()
+target_link_libraries(test_base INTERFACE
+  PkgConfig::CMOCKA trk_score trk_sim trk_import trk_dist trk_hdf5io trk_config trk_gpu trk_model)
 
 function(trk_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -56,7 +54,9 @@ foreach(source ${c_tests})
   add_executable(${program} ${source})
   target_link_libraries(${program} PRIVATE support_${folder})
   trk_test(${name} ${program})
-  if(folder STREQUAL "gpu")
+  if(folder STREQUAL "lib")
+    target_link_libraries(${program} PRIVATE trkmpi::trkmpi)
+  elseif(folder STREQUAL "gpu")
     trk_test(${name}.cuda ${program})
     set_tests_properties(${name}.cuda PROPERTIES LABELS gpu ENVIRONMENT TRKMPI_TEST_DEVICE=cuda)
   endif()
@@ -79,7 +79,7 @@ foreach(source ${fuzzers})
 endforeach()
 
 set(cli_environment TRKMPI_BUILD_DIR=${PROJECT_BINARY_DIR} TRKMPI_SHARED_DIR=${TRKMPI_SHARED_DIR}
-  TRKMPI_MPIRUN=${MPIEXEC_EXECUTABLE} TRKMPI_SANITIZE=$<BOOL:${TRKMPI_SANITIZE}>)
+  TRKMPI_CMAKE=${CMAKE_COMMAND} TRKMPI_MPIRUN=${MPIEXEC_EXECUTABLE} TRKMPI_SANITIZE=$<BOOL:${TRKMPI_SANITIZE}>)
 file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${python_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${source})

@@ -1,0 +1,140 @@
+/* lib/tracker.c: an engine with its tables in place. Checks here what the program's file reader checks for it. */
+#include "gpu/engine.h"
+#include "lib/internal.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_STREAMS = 1024 };
+
+struct trkmpi_tracker {
+    trk_engine *engine;
+    int streams;
+};
+
+const char *trkmpi_version(void)
+{
+    return TRKMPI_VERSION;
+}
+
+int trkmpi_gpu_count(void)
+{
+    return trk_gpu_count(lib_error());
+}
+
+static trk_status device_memory(int gpu, size_t *bytes, trk_error *error)
+{
+    if (gpu == TRK_CPU) {
+        *bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+        return TRK_OK;
+    }
+    const int gpus = trk_gpu_count(error);
+    if (gpus == 0)
+        return TRK_FAILED;
+    if (gpu >= gpus)
+        return trk_misuse(error, "there is no GPU %d; choose from 0 to %d", gpu, gpus - 1);
+    return trk_gpu_free_memory(gpu, bytes, error);
+}
+
+static trk_status start_engine(trk_engine_options options, const trk_tables *tables, trk_engine **engine,
+                               trk_error *error)
+{
+    size_t memory;
+    TRK_TRY(device_memory(options.gpu, &memory, error));
+    trk_engine_choose(&options, memory / 2, options.streams); /* the framework around us needs some too */
+    TRK_TRY(trk_engine_create(&options, engine, error));
+    void *on_device;
+    TRK_TRY(trk_engine_place_tables(*engine, tables, &on_device, error));
+    return trk_engine_adopt_tables(*engine, error);
+}
+
+trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmpi_config *config, int device,
+                                    int streams, size_t memory_bytes, trkmpi_tracker **tracker)
+{
+    LIB_REQUIRE(tracker);
+    *tracker = NULL;
+    LIB_REQUIRE(detector && config && device >= TRKMPI_CPU);
+    if (streams < 1 || streams > MAX_STREAMS)
+        return lib_misuse("a tracker has 1 to %d streams, not %d", MAX_STREAMS, streams);
+    trkmpi_tracker *made = calloc(1, sizeof *made);
+    if (!made)
+        return lib_no_memory();
+    made->streams = streams;
+
+    const trk_engine_options options = {
+        .gpu = device == TRKMPI_CPU ? TRK_CPU : device, .streams = streams, .pool_bytes = memory_bytes};
+    trk_tables tables = {0};
+    trk_status status = lib_detector_check(detector);
+    if (status == TRK_OK)
+        status = trk_tables_build(&detector->inner, &config->inner, &tables, lib_error());
+    if (status == TRK_OK)
+        status = start_engine(options, &tables, &made->engine, lib_error());
+    free(tables.data);
+    if (status == TRK_OK)
+        *tracker = made;
+    else
+        trkmpi_tracker_destroy(made);
+    return lib_status(status);
+}
+
+void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
+{
+    if (tracker && tracker->engine)
+        trk_engine_destroy(tracker->engine);
+    free(tracker);
+}
+
+static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+{
+    if (stream < 0 || stream >= tracker->streams)
+        return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream, tracker->streams - 1);
+    for (uint32_t i = 0; i < events->count; i++)
+        if (events->offset[i + 1] < events->offset[i])
+            return trk_fail(lib_error(), "event %u ends before it begins: offsets must not fall", i);
+    TRK_TRY(trk_engine_run(tracker->engine, stream, events, lib_results_tables(results), lib_error()));
+    return lib_results_finish(results);
+}
+
+static trkmpi_status reconstruct(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+{
+    const trk_status status = run(tracker, stream, events, results);
+    if (status != TRK_OK)
+        trk_results_clear(lib_results_tables(results));
+    return lib_status(status);
+}
+
+/* In both of these, the pipeline's arrays start at the batch's first row and the caller's at row 0. */
+trkmpi_status trkmpi_reconstruct_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                       const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
+                                       const float *activation, trkmpi_results *results)
+{
+    LIB_REQUIRE(results);
+    trk_results_clear(lib_results_tables(results));
+    LIB_REQUIRE(tracker && offset && events < UINT32_MAX);
+    trk_events batch = {.count = (uint32_t)events, .offset = offset};
+    if (offset[events] > offset[0]) {
+        LIB_REQUIRE(module && channel0 && channel1 && activation);
+        batch.module = module + offset[0];
+        batch.channel0 = channel0 + offset[0];
+        batch.channel1 = channel1 + offset[0];
+        batch.activation = activation + offset[0];
+    }
+    return reconstruct(tracker, stream, &batch, results);
+}
+
+trkmpi_status trkmpi_reconstruct_measurements(trkmpi_tracker *tracker, int stream, size_t events,
+                                              const uint64_t *offset, const uint32_t *module, const float *local,
+                                              const float *variance, trkmpi_results *results)
+{
+    LIB_REQUIRE(results);
+    trk_results_clear(lib_results_tables(results));
+    LIB_REQUIRE(tracker && offset && events < UINT32_MAX);
+    trk_events batch = {.count = (uint32_t)events, .clustered = true, .offset = offset};
+    if (offset[events] > offset[0]) {
+        LIB_REQUIRE(module && local && variance);
+        batch.module = module + offset[0];
+        batch.local = local + 2 * offset[0];
+        batch.variance = variance + 2 * offset[0];
+    }
+    return reconstruct(tracker, stream, &batch, results);
+}

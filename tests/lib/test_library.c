@@ -1,0 +1,216 @@
+/* The library's refusals and its handles. tests/cli/test_library.py holds its tracks against the program's. */
+#include "lib/internal.h"
+#include "model/events.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LAYERS = 4 };
+
+typedef struct {
+    trkmpi_detector *detector;
+    trkmpi_config *config;
+    trkmpi_tracker *tracker;
+    trkmpi_results *results;
+} handles;
+
+static void ok(trkmpi_status status)
+{
+    if (status != TRKMPI_OK)
+        fail_msg("%s", trkmpi_last_error());
+}
+
+static void refused(trkmpi_status status, trkmpi_status expected, const char *cause)
+{
+    assert_int_equal(status, expected);
+    if (!strstr(trkmpi_last_error(), cause))
+        fail_msg("\"%s\" does not say %s", trkmpi_last_error(), cause);
+}
+
+static void set_all(trkmpi_detector *detector, const char *name, size_t width, const float *row)
+{
+    float values[LAYERS * 9];
+    for (size_t i = 0; i < LAYERS * width; i++)
+        values[i] = row[i % width];
+    ok(trkmpi_detector_set_column(detector, name, TRKMPI_FLOAT32, values, LAYERS * width));
+}
+
+/* Four modules of 20 x 20 cells, one behind the other along x. */
+static int set_up(void **state)
+{
+    handles *h = *state = calloc(1, sizeof *h);
+    ok(trkmpi_detector_create(LAYERS, &h->detector));
+    ok(trkmpi_detector_set_column(h->detector, "geometry_id", TRKMPI_UINT64, (uint64_t[]){1, 2, 3, 4}, LAYERS));
+    ok(trkmpi_detector_set_column(h->detector, "layer", TRKMPI_UINT32, (uint32_t[]){1, 2, 3, 4}, LAYERS));
+    const float centers[LAYERS][3] = {{40}, {80}, {120}, {160}};
+    ok(trkmpi_detector_set_column(h->detector, "center", TRKMPI_FLOAT32, centers, sizeof centers / sizeof(float)));
+    set_all(h->detector, "rotation", 9, (float[]){0, 1, 0, 0, 0, 1, 1, 0, 0});
+    set_all(h->detector, "half_u", 2, (float[]){2.5f, 2.5f});
+    set_all(h->detector, "half_v", 1, (float[]){2.5f});
+    set_all(h->detector, "pitch", 2, (float[]){0.25f, 0.25f});
+    ok(trkmpi_detector_set_constant_field(h->detector, (double[]){0, 0, 2}));
+    ok(trkmpi_config_create(NULL, &h->config));
+    ok(trkmpi_results_create(TRKMPI_MEASUREMENTS, &h->results));
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    handles *h = *state;
+    trkmpi_results_destroy(h->results);
+    trkmpi_tracker_destroy(h->tracker);
+    trkmpi_config_destroy(h->config);
+    trkmpi_detector_destroy(h->detector);
+    free(h);
+    return 0;
+}
+
+static trkmpi_status start(handles *h)
+{
+    return trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 1, 256 << 20, &h->tracker);
+}
+
+static void assert_column(const handles *h, const char *name, trkmpi_type type, size_t rows, const void *expected,
+                          size_t bytes)
+{
+    const void *values;
+    size_t found;
+    ok(trkmpi_results_column(h->results, name, type, &values, &found, NULL));
+    assert_int_equal(found, rows);
+    assert_memory_equal(values, expected, bytes);
+}
+
+static void a_wrong_detector_is_named(void **state)
+{
+    handles *h = *state;
+    const float values[3 * LAYERS] = {NAN};
+    refused(trkmpi_detector_set_column(h->detector, "centre", TRKMPI_FLOAT32, values, 12), TRKMPI_USAGE, "centre");
+    refused(trkmpi_detector_set_column(h->detector, "center", TRKMPI_UINT32, values, 12), TRKMPI_USAGE, "FLOAT32");
+    refused(trkmpi_detector_set_column(h->detector, "center", TRKMPI_FLOAT32, values, 4), TRKMPI_USAGE, "takes 3");
+    refused(trkmpi_detector_set_column(h->detector, "center", TRKMPI_FLOAT32, NULL, 12), TRKMPI_USAGE, "values");
+    ok(trkmpi_detector_set_column(h->detector, "center", TRKMPI_FLOAT32, values, 12));
+    refused(start(h), TRKMPI_FAILED, "center is nan");
+    assert_null(h->tracker);
+
+    trkmpi_detector_destroy(h->detector);
+    refused(trkmpi_detector_create(TRK_MAX_MODULES + 1, &h->detector), TRKMPI_USAGE, "modules");
+    ok(trkmpi_detector_create(1, &h->detector));
+    refused(start(h), TRKMPI_USAGE, "geometry_id was not set");
+}
+
+static void a_wrong_configuration_or_device_is_named(void **state)
+{
+    handles *h = *state;
+    trkmpi_config *other;
+    refused(trkmpi_config_create("quick", &other), TRKMPI_USAGE, "quick");
+    refused(trkmpi_config_set(h->config, "fit.mass=-1"), TRKMPI_USAGE, "mass");
+    ok(trkmpi_config_apply_json(h->config, "{\"fit\": {\"mass\": 0.4937}}"));
+    char *json;
+    ok(trkmpi_config_dump(h->config, &json));
+    assert_non_null(strstr(json, "\"mass\": 0.4937"));
+    free(json);
+
+    refused(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 0, 0, &h->tracker), TRKMPI_USAGE, "streams");
+    const int absent = trkmpi_gpu_count();
+    assert_int_not_equal(trkmpi_tracker_create(h->detector, h->config, absent, 1, 0, &h->tracker), TRKMPI_OK);
+    assert_null(h->tracker);
+}
+
+static void assert_field(const trkmpi_detector *detector, const double position[3], const double expected[3])
+{
+    double b[3];
+    trk_field_at(&detector->inner.field, position, b);
+    for (int axis = 0; axis < 3; axis++)
+        assert_true(fabs(b[axis] - expected[axis]) < 1e-6);
+}
+
+static void each_kind_of_field_replaces_the_last(void **state)
+{
+    trkmpi_detector *detector = ((handles *)*state)->detector;
+    const double center[] = {0, 0, 100}, min[] = {0, 0, 0}, max[] = {10, 10, 10};
+    const float rz[2][2][2] = {{{0, 1}, {0, 2}}, {{5, 3}, {7, 4}}};
+    ok(trkmpi_detector_set_rz_field(detector, center, (uint32_t[]){2, 2}, min, max, &rz[0][0][0]));
+    assert_field(detector, (double[]){0, 10, 105}, (double[]){0, 6, 3.5});
+
+    const float xyz[2][2][2][3] = {[1][0][1] = {1, 2, 3}};
+    ok(trkmpi_detector_set_xyz_field(detector, (uint32_t[]){2, 2, 2}, min, max, &xyz[0][0][0][0]));
+    assert_field(detector, (double[]){10, 0, 10}, (double[]){1, 2, 3});
+    refused(
+        trkmpi_detector_set_xyz_field(detector, (uint32_t[]){1 << 24, 1 << 24, 1 << 16}, min, max, &xyz[0][0][0][0]),
+        TRKMPI_USAGE, "points");
+
+    ok(trkmpi_detector_set_solenoid(detector, center, -4, 3000, 1000));
+    assert_field(detector, center, (double[]){0, 0, -4});
+}
+
+static void a_bad_event_is_marked_and_its_neighbours_are_kept(void **state)
+{
+    handles *h = *state;
+    ok(trkmpi_detector_set_dead_cells(h->detector, 1, (uint32_t[]){3}, (uint16_t[]){9}, (uint16_t[]){19}));
+    ok(start(h));
+    /* Row 0 belongs to no event, and the last cell is dead. */
+    const uint64_t offset[] = {1, 2, 3, 3, 5};
+    const uint32_t module[] = {99, 0, 99, 2, 3};
+    const uint16_t channel0[] = {0, 0, 0, 10, 9}, channel1[] = {0, 19, 0, 10, 19};
+    const float activation[] = {1, 1, 1, 1, 1};
+    for (int repeat = 0; repeat < 2; repeat++)
+        ok(trkmpi_reconstruct_cells(h->tracker, 0, 4, offset, module, channel0, channel1, activation, h->results));
+
+    const uint32_t status[] = {0, TRK_EVENT_BAD_MODULE, 0, 0};
+    const uint64_t measurement_offset[] = {0, 1, 1, 1, 2};
+    const float local[] = {-2.375f, 2.375f, 0.125f, 0.125f};
+    assert_column(h, "events/status", TRKMPI_UINT32, 4, status, sizeof status);
+    assert_column(h, "events/measurement_offset", TRKMPI_UINT64, 5, measurement_offset, sizeof measurement_offset);
+    assert_column(h, "measurements/local", TRKMPI_FLOAT32, 2, local, sizeof local);
+    assert_non_null(strstr(trkmpi_event_status_meaning(status[1]), "module"));
+    assert_non_null(trkmpi_event_status_meaning(999));
+}
+
+static void a_wrong_call_leaves_the_results_empty(void **state)
+{
+    handles *h = *state;
+    ok(start(h));
+    const uint64_t empty[] = {0, 0, 0}, falling[] = {1, 0, 1}, one[] = {0, 1};
+    ok(trkmpi_reconstruct_measurements(h->tracker, 0, 2, empty, NULL, NULL, NULL, h->results));
+    assert_column(h, "events/track_offset", TRKMPI_UINT64, 3, empty, sizeof empty);
+
+    refused(trkmpi_reconstruct_measurements(h->tracker, 0, 1, one, NULL, NULL, NULL, h->results), TRKMPI_USAGE,
+            "local");
+    assert_column(h, "events/track_offset", TRKMPI_UINT64, 1, empty, sizeof *empty);
+    refused(trkmpi_reconstruct_measurements(h->tracker, 1, 2, empty, NULL, NULL, NULL, h->results), TRKMPI_USAGE,
+            "stream 1");
+    refused(trkmpi_reconstruct_measurements(h->tracker, 0, 2, falling, NULL, NULL, NULL, h->results), TRKMPI_FAILED,
+            "event 0");
+}
+
+static void a_wrong_column_is_named(void **state)
+{
+    const trkmpi_results *results = ((handles *)*state)->results;
+    const void *values;
+    refused(trkmpi_results_column(results, "tracks/hit_count", TRKMPI_UINT32, &values, NULL, NULL), TRKMPI_USAGE,
+            "no column");
+    refused(trkmpi_results_column(results, "tracks/chi2", TRKMPI_UINT32, &values, NULL, NULL), TRKMPI_USAGE, "FLOAT32");
+    refused(trkmpi_results_column(results, "seeds/pass", TRKMPI_UINT8, &values, NULL, NULL), TRKMPI_USAGE, "extras");
+    trkmpi_results *other;
+    refused(trkmpi_results_create(1 << 20, &other), TRKMPI_USAGE, "extras");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_wrong_detector_is_named),
+        TEST(a_wrong_configuration_or_device_is_named),
+        TEST(each_kind_of_field_replaces_the_last),
+        TEST(a_bad_event_is_marked_and_its_neighbours_are_kept),
+        TEST(a_wrong_call_leaves_the_results_empty),
+        TEST(a_wrong_column_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
