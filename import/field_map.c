@@ -8,6 +8,7 @@
 
 enum { X, Y, Z, BX, BY, BZ, R, BR };
 
+#define NO_GRID "its %u points do not fill a grid: some are missing or repeated"
 #define GRID_TOLERANCE 0.02 /* of a step: coordinates are printed with few digits */
 
 typedef struct {
@@ -50,11 +51,13 @@ static trk_status measure_axis(const point_list *list, int axis, trk_field *fiel
     uint32_t at_min = 0;
     for (uint32_t i = 0; i < list->count; i++)
         at_min += list->points[i].position[axis] <= min + rounding;
-    if (at_min == 0 || list->count / at_min < 2)
+    if (at_min == 0 || at_min == list->count)
         return trk_fail(error, "needs two or more values of %c", name);
     if (name != 'r' && (min >= 0 || max <= 0))
         return trk_fail(error, "%c runs from %g to %g mm; write out both sides of 0, as maps are not mirrored", name,
                         min, max);
+    if (list->count % at_min != 0)
+        return trk_fail(error, NO_GRID, list->count);
     field->min[axis] = min;
     field->max[axis] = max;
     field->points[axis] = list->count / at_min;
@@ -87,7 +90,7 @@ static trk_status fill_grid(const point_list *list, trk_field *field, trk_error 
     for (int axis = 0; axis < list->axes; axis++)
         TRK_TRY(measure_axis(list, axis, field, error));
     if ((double)field->points[0] * field->points[1] * field->points[2] != list->count)
-        return trk_fail(error, "its %u points do not fill a grid: some are missing or repeated", list->count);
+        return trk_fail(error, NO_GRID, list->count);
     const size_t values = (size_t)list->count * list->axes;
     field->map = malloc(values * sizeof *field->map);
     if (!field->map)

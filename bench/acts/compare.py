@@ -1,0 +1,126 @@
+"""Reconstructs ACTS's events with trkmpi, and prints both programs' figures by `trkmpi score` as a Markdown table.
+
+If FOLDER has no events yet, run_acts.py makes them first. Options after `--` go to the reconstruction.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+HERE = Path(__file__).resolve().parent
+# ACTS's stages from measurements to resolved tracks. Its clustering is part of digitisation, and is not counted.
+ACTS_STAGES = "SpacePointMaker|SeedingAlgorithm|TrackParamsEstimation|TrackFindingAlgorithm|AmbiguityResolution"
+RATES = {
+    "efficiency_pt1": "efficiency, pT > 1 GeV",
+    "efficiency_pt0.5": "efficiency, pT > 0.5 GeV",
+    "fake_rate": "fake rate",
+    "duplicate_rate": "duplicate rate",
+    "completeness": "completeness",
+    "pt_resolution": "pT resolution",
+}
+Figures = dict[str, Any]
+
+
+def run(*command: str | Path | int) -> str:
+    one_core = {**os.environ, "OMP_NUM_THREADS": "1"}
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, env=one_core).stdout
+
+
+def write_acts_tracks(folder: Path, events_file: Path, output: Path) -> None:
+    """Writes ACTS's tracks as a tracks file, so that the same scorer reads them."""
+    events = json.loads((folder / "acts-tracks.json").read_text())
+    ids = sorted(map(int, events))
+    tracks = [track for event in ids for track in events[str(event)]]
+    hits = pd.concat(
+        pd.read_csv(folder / f"event{event:09d}-measurements.csv", index_col="measurement_id").loc[
+            [measurement for track in events[str(event)] for measurement in track["measurements"]]
+        ]
+        for event in ids
+    )
+    with h5py.File(events_file) as source, h5py.File(output, "w") as file:
+        geometry_id = source["detector/modules/geometry_id"][:]
+        file.attrs.update(format="trkmpi-tracks", format_version=1, complete=1)
+        file["detector/modules/geometry_id"] = geometry_id
+        file["inputs/beam_position"] = np.zeros((1, 3))
+        file.create_group("events").update(id=ids, entry=range(len(ids)), input=[0] * len(ids), status=[0] * len(ids))
+        file["events/track_offset"] = np.cumsum([0, *(len(events[str(event)]) for event in ids)])
+        for column in ("parameters", "covariance", "chi2", "ndf", "holes"):
+            file[f"tracks/{column}"] = [track[column] for track in tracks]
+        file["tracks/hit_offset"] = np.cumsum([0, *(len(track["measurements"]) for track in tracks)])
+        file["hits/module"] = pd.Index(geometry_id).get_indexer(hits.geometry_id.to_numpy(np.uint64))
+        file["hits/local"] = hits[["local0", "local1"]].to_numpy()
+        file["hits/measurement"] = hits.index.to_numpy()
+
+
+def score(program: Path, events: Path, tracks: Path) -> Figures:
+    figures: Figures = json.loads(run(program, "score", "--json", events, tracks))
+    return figures
+
+
+def run_trkmpi(program: Path, folder: Path, start: str, options: list[str]) -> Figures:
+    events, tracks = folder / f"{start}.h5", folder / f"{start}-tracks.h5"
+    detector = "--detector", folder / "detectors.csv", "--digitization", folder / "digitization.json"
+    setup = "--setup", HERE / "generic.json", "--from", start
+    run(program, "import", "acts", "--force", *detector, *setup, folder, events)
+    run(program, "--force", "--device", "cpu", "--streams", 1, *options, events, tracks)
+    with h5py.File(tracks) as file:
+        seconds = file["run"].attrs["seconds"] / len(file["events/id"])
+    return {**score(program, events, tracks), "seconds": seconds}
+
+
+def score_acts(program: Path, folder: Path) -> Figures:
+    events, tracks = folder / "measurements.h5", folder / "acts-tracks.h5"
+    write_acts_tracks(folder, events, tracks)
+    timing = pd.read_csv(folder / "timing.csv")
+    seconds = timing.time_perevent_s[timing.identifier.str.contains(ACTS_STAGES)].sum()
+    return {**score(program, events, tracks), "seconds": seconds}
+
+
+def table_column(figures: Figures, acts_seconds: float) -> dict[str, str]:
+    column = {label: f"{figures[name]:.2%}" for name, label in RATES.items()}
+    column |= {f"{row['parameter']} resolution, {row['unit']}": f"{row['width']:.3g}" for row in figures["resolutions"]}
+    column["seconds an event, one core"] = f"{figures['seconds']:.3g}"
+    column["ACTS's time over this"] = f"{acts_seconds / figures['seconds']:.1f}"
+    return column
+
+
+def print_table(results: dict[str, Figures]) -> None:
+    columns = [table_column(figures, results["ACTS"]["seconds"]) for figures in results.values()]
+    print("| |", " | ".join(results), "|\n" + "|---" * (len(results) + 1) + "|")
+    for label in columns[0]:
+        print(f"| {label} |", " | ".join(column[label] for column in columns), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="gets the events, the tracks and comparison.json")
+    parser.add_argument("options", nargs="*")
+    parser.add_argument("--program", type=Path, default=HERE.parents[1] / "build/trkmpi")
+    parser.add_argument("--digitization", type=Path, help="ACTS's generic-digi-geometric-config.json, for new events")
+    parser.add_argument("--acts-python", default=sys.executable, help="a Python that has pyacts")
+    parser.add_argument("--events", type=int, default=5)
+    arguments = parser.parse_intermixed_args()
+    program, folder = arguments.program.resolve(), arguments.folder
+    if not (folder / "acts-tracks.json").exists():
+        if not arguments.digitization:
+            parser.error(f"{folder} has no events, and making them needs --digitization")
+        run(arguments.acts_python, HERE / "run_acts.py", "--events", arguments.events, arguments.digitization, folder)
+    ours = {
+        f"trkmpi from {start}": run_trkmpi(program, folder, start, arguments.options)
+        for start in ("measurements", "cells")
+    }
+    results = {"ACTS": score_acts(program, folder), **ours}
+    (folder / "comparison.json").write_text(json.dumps(results))
+    print_table(results)
+
+
+if __name__ == "__main__":
+    main()
