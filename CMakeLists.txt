@@ -41,7 +41,7 @@ function(trk_folder folder)
 endfunction()
 
 trk_folder(model m)
-foreach(folder gpu config hdf5io dist import sim score app lib packaging)
+foreach(folder gpu config hdf5io dist import sim score app lib bench packaging)
   add_subdirectory(${folder})
 endforeach()
 
