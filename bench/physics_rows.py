@@ -6,6 +6,7 @@ from math import inf
 DETECTORS = ("barrel-endcap", "stereo")
 MUONS, MUONS_PER_EVENT = 20_000, 20
 PILEUP_EVENTS = 4
+BEAM = "2,-1.5,10"  # mm, where it is off the axis
 
 Targets = dict[str, tuple[float, float]]  # a figure's lowest and highest allowed value
 
@@ -78,9 +79,10 @@ def simulated_rows(detector: str) -> list[Row]:
     return [
         Row(f"{detector}/pileup200", collisions(), STANDARD),
         Row(f"{detector}/dead-modules", collisions("--dead-modules", "0.05"), STANDARD),
-        Row(f"{detector}/off-axis", collisions("--beam", "2,-1.5,10"), STANDARD),
+        Row(f"{detector}/off-axis", collisions("--beam", BEAM), STANDARD),
         Row(f"{detector}/reversed", collisions("--field-scale", "-1"), STANDARD),
         *(Row(f"{detector}/muon{pt}", muons(pt), PULLS) for pt in (1, 10, 100)),
+        Row(f"{detector}/off-axis-muons", muons(10, "--beam", BEAM, "--field-scale", "-1"), PULLS),
         *(Row(f"{detector}/smeared{pt}", muons(pt, "--smear"), DECILES, chi2_cuts=False) for pt in (1, 10, 100)),
     ]
 

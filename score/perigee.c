@@ -65,7 +65,7 @@ void perigee_of_particle(const trk_detector *detector, const trk_particle *parti
     }
     const double phi = atan2(t[1], t[0]);
     perigee[PERIGEE_D0] = (x[1] - beam[1]) * cos(phi) - (x[0] - beam[0]) * sin(phi);
-    perigee[PERIGEE_Z0] = x[2] - beam[2];
+    perigee[PERIGEE_Z0] = x[2];
     perigee[PERIGEE_PHI] = phi;
     perigee[PERIGEE_THETA] = atan2(hypot(t[0], t[1]), t[2]);
     perigee[PERIGEE_QOP] = qop;

@@ -11,7 +11,7 @@ enum { PERIGEE_D0, PERIGEE_Z0, PERIGEE_PHI, PERIGEE_THETA, PERIGEE_QOP, PERIGEE_
 extern const char *const PERIGEE_NAMES[PERIGEE_COUNT], *const PERIGEE_UNITS[PERIGEE_COUNT];
 
 /* Carries the particle through the field, without material, to its closest approach to the line along z through the
- * beam spot. As in ACTS, that point is the beam spot plus (-d0 sin phi, d0 cos phi, z0). */
+ * beam spot. With ACTS's signs, that point is (beam x - d0 sin phi, beam y + d0 cos phi, z0). */
 void perigee_of_particle(const trk_detector *detector, const trk_particle *particle, double perigee[PERIGEE_COUNT]);
 
 enum { COVARIANCE_COUNT = PERIGEE_COUNT * (PERIGEE_COUNT + 1) / 2 };

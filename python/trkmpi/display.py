@@ -49,7 +49,8 @@ def _entry_in(events: EventsFile, tracks: TracksFile, event: int) -> int:
 
 def _paths(detector: Detector, tracks: Tracks, beam: Array) -> list[Array]:
     """Each track's perigee and hits."""
-    perigees = beam + np.column_stack([-tracks.d0 * np.sin(tracks.phi), tracks.d0 * np.cos(tracks.phi), tracks.z0])
+    x, y = beam[0] - tracks.d0 * np.sin(tracks.phi), beam[1] + tracks.d0 * np.cos(tracks.phi)
+    perigees = np.column_stack([x, y, tracks.z0])
     hits = np.split(detector.to_global(tracks.hits.module, tracks.hits.local), np.cumsum(tracks.hit_count))[:-1]
     return [np.vstack(points) for points in zip(perigees, hits, strict=True)]
 

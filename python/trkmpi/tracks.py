@@ -115,5 +115,5 @@ class TracksFile(File):
         return int(self.read("events/input", row)[0]), int(self.read("events/entry", row)[0])
 
     def beam_position(self, event: int) -> Array:
-        """The point from which the event's d0 and z0 are measured."""
+        """The event's d0 is measured from the line along z through this point."""
         return np.asarray(self.read("inputs/beam_position")[self.origin(event)[0]])

@@ -131,3 +131,11 @@ def test_tracks_of_other_events_with_the_same_ids_are_refused(trkmpi, events, tm
 def test_events_with_a_bad_status_come_with_a_warning(trkmpi, events, out):
     replace(out, "events/status", [4])
     assert "1 events have a bad status" in trkmpi("score", events, out).stderr
+
+
+def test_the_fit_and_the_scorer_mean_the_same_perigee_off_the_axis(trkmpi, score, tmp_path):
+    events, out = tmp_path / "events.h5", tmp_path / "out.h5"
+    trkmpi("simulate", "--events", 20, "--gun", "muon", "--pt", 2, "--particles", 20, "--beam", "2,-1.5,10", events)
+    trkmpi(events, out)
+    for pull in score(events, out)["pulls"]:
+        assert pull["tracks"] > 350 and abs(pull["mean"]) < 0.3 and 0.7 < pull["width"] < 1.4, pull

@@ -73,7 +73,7 @@ static void perigee_is_recovered_from_a_point_on_its_helix(void **state)
         const trk_particle particle = {
             .charge = charge,
             .vertex = {1 - d0 * sin(phi) + radius * (sin(turned) - sin(phi)),
-                       -2 + d0 * cos(phi) - radius * (cos(turned) - cos(phi)), 7 + z0 + arc / tan(theta)},
+                       -2 + d0 * cos(phi) - radius * (cos(turned) - cos(phi)), z0 + arc / tan(theta)},
             .momentum = {pt * cos(turned), pt * sin(turned), pt / tan(theta)},
         };
         double perigee[PERIGEE_COUNT];
