@@ -94,6 +94,7 @@ static trk_status check_module(const trk_module *module, trk_error *error)
     TRK_TRY(check_values("shift", module->shift, 2, -MAX_LENGTH, MAX_LENGTH, error));
     TRK_TRY(check_values("resolution", module->resolution, 2, 0, MAX_LENGTH, error));
     TRK_TRY(check_value("charge_spread", module->charge_spread, 0, 100, error));
+    TRK_TRY(check_value("gain", module->gain, 0, 1e30, error));
     TRK_TRY(check_value("threshold", module->threshold, 0, 1e30, error));
     TRK_TRY(check_value("dead", module->dead, 0, 1, error));
     if (fabsf(module->readout_side) != 1)

@@ -16,8 +16,6 @@ import numpy as np
 import pandas as pd
 
 HERE = Path(__file__).resolve().parent
-# ACTS's stages from measurements to resolved tracks. Its clustering is part of digitisation, and is not counted.
-ACTS_STAGES = "SpacePointMaker|SeedingAlgorithm|TrackParamsEstimation|TrackFindingAlgorithm|AmbiguityResolution"
 RATES = {
     "efficiency_pt1": "efficiency, pT > 1 GeV",
     "efficiency_pt0.5": "efficiency, pT > 0.5 GeV",
@@ -32,6 +30,11 @@ Figures = dict[str, Any]
 def run(*command: str | Path | int) -> str:
     one_core = {**os.environ, "OMP_NUM_THREADS": "1"}
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, env=one_core).stdout
+
+
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def write_acts_tracks(folder: Path, events_file: Path, output: Path) -> None:
@@ -70,24 +73,23 @@ def run_trkmpi(program: Path, folder: Path, start: str, options: list[str]) -> F
     detector = "--detector", folder / "detectors.csv", "--digitization", folder / "digitization.json"
     setup = "--setup", HERE / "generic.json", "--from", start
     run(program, "import", "acts", "--force", *detector, *setup, folder, events)
+    before = children_cpu_seconds()
     run(program, "--force", "--device", "cpu", "--streams", 1, *options, events, tracks)
-    with h5py.File(tracks) as file:
-        seconds = file["run"].attrs["seconds"] / len(file["events/id"])
-    return {**score(program, events, tracks), "seconds": seconds}
+    seconds = children_cpu_seconds() - before
+    figures = score(program, events, tracks)
+    return {**figures, "seconds": seconds / figures["events"]}
 
 
 def score_acts(program: Path, folder: Path) -> Figures:
     events, tracks = folder / "measurements.h5", folder / "acts-tracks.h5"
     write_acts_tracks(folder, events, tracks)
-    timing = pd.read_csv(folder / "timing.csv")
-    seconds = timing.time_perevent_s[timing.identifier.str.contains(ACTS_STAGES)].sum()
-    return {**score(program, events, tracks), "seconds": seconds}
+    return {**score(program, events, tracks), "seconds": float((folder / "acts-seconds.txt").read_text())}
 
 
 def table_column(figures: Figures, acts_seconds: float) -> dict[str, str]:
     column = {label: f"{figures[name]:.2%}" for name, label in RATES.items()}
     column |= {f"{row['parameter']} resolution, {row['unit']}": f"{row['width']:.3g}" for row in figures["resolutions"]}
-    column["seconds an event, one core"] = f"{figures['seconds']:.3g}"
+    column["CPU seconds an event"] = f"{figures['seconds']:.3g}"
     column["ACTS's time over this"] = f"{acts_seconds / figures['seconds']:.1f}"
     return column
 

@@ -1,11 +1,14 @@
 """Simulates, digitises and reconstructs events in ACTS's Generic detector. Needs `pip install pyacts`.
 
-FOLDER gets detectors.csv, ACTS's CSV files for each event, its tracks in acts-tracks.json and its times in timing.csv.
+FOLDER gets detectors.csv, ACTS's CSV files for each event, its tracks in acts-tracks.json, and in acts-seconds.txt the
+CPU time that it needs for an event.
 """
 
 import argparse
+import csv
 import gzip
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,28 @@ UNITS = acts.UnitConstants  # lengths are in mm and momenta in GeV as they stand
 FIELD = 2 * UNITS.T
 QUIET = acts.logging.FATAL
 PIXEL_VOLUMES = (7, 8, 9)
+# From measurements to resolved tracks. Clustering is part of ACTS's digitisation, and is not counted.
+TIMED_STAGES = "SpacePointMaker", "SeedingAlgorithm", "TrackParamsEstimation", "TrackFinding", "AmbiguityResolution"
+
+
+class Clock(acts.examples.IAlgorithm):  # type: ignore[misc]
+    """Sums the CPU and wall clocks as each event passes."""
+
+    def __init__(self) -> None:
+        super().__init__("Clock", QUIET)
+        self.cpu = self.wall = 0.0
+
+    def execute(self, context: Any) -> Any:
+        self.cpu += time.process_time()
+        self.wall += time.perf_counter()
+        return acts.examples.ProcessCode.SUCCESS
+
+
+def cpu_seconds(folder: Path, before: Clock, after: Clock) -> float:
+    """ACTS times its stages by the wall clock, which also runs while other programs have the core."""
+    rows = csv.DictReader((folder / "timing.csv").read_text().splitlines())
+    wall = sum(float(row["time_perevent_s"]) for row in rows if any(name in row["identifier"] for name in TIMED_STAGES))
+    return wall * (after.cpu - before.cpu) / (after.wall - before.wall)
 
 
 class TrackCollector(acts.examples.IAlgorithm):  # type: ignore[misc]
@@ -68,7 +93,7 @@ def add_simulation(chain: Any, geometry: Any, field: Any, vertices: int, folder:
 
 
 def add_reconstruction(chain: Any, geometry: Any, field: Any, folder: Path) -> None:
-    """The cuts of ACTS's own examples for tracks above 0.5 GeV."""
+    """After ACTS's examples, with the seeding tuned for efficiency above 0.5 GeV at this pile-up."""
     layers = folder / "seeding-layers.json"
     layers.write_text(json.dumps([{"volume": volume} for volume in PIXEL_VOLUMES]))
     finder = reconstruction.SeedFinderConfigArg(
@@ -77,11 +102,11 @@ def add_reconstruction(chain: Any, geometry: Any, field: Any, folder: Path) -> N
         collisionRegion=(-250, 250),
         z=(-2000, 2000),
         cotThetaMax=10.1,
-        maxSeedsPerSpM=1,
-        sigmaScattering=5,
+        maxSeedsPerSpM=5,
+        sigmaScattering=2,
         radLengthPerSeed=0.1,
         minPt=0.45,
-        impactMax=3,
+        impactMax=1,
     )
     reconstruction.addSeeding(
         chain,
@@ -131,10 +156,13 @@ def main() -> None:
         )
     )
     add_simulation(chain, geometry, field, arguments.vertices, folder)
+    before, after, collector = Clock(), Clock(), TrackCollector()
+    chain.addAlgorithm(before)
     add_reconstruction(chain, geometry, field, folder)
-    collector = TrackCollector()
+    chain.addAlgorithm(after)
     chain.addAlgorithm(collector)
     chain.run()
+    (folder / "acts-seconds.txt").write_text(str(cpu_seconds(folder, before, after)))
     (folder / "acts-tracks.json").write_text(json.dumps(collector.events))
 
 
