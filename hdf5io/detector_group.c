@@ -215,6 +215,16 @@ bool detector_group_find_unread(hid_t file, trk_error *note)
     return false;
 }
 
+uint64_t detector_group_bytes(const trk_detector *detector)
+{
+    uint64_t bytes = detector->module_count * sizeof(trk_module) + detector->dead_cell_count * sizeof(trk_dead_cell);
+    for (uint32_t i = 0; i < detector->material_count; i++)
+        bytes +=
+            sizeof(trk_material_surface) + sizeof(uint64_t) + detector->material[i].bins * sizeof(trk_material_bin);
+    const uint32_t *points = detector->field.points;
+    return detector->field.map ? bytes + 3 * sizeof(float) * points[0] * points[1] * points[2] : bytes;
+}
+
 static trk_status write_attributes(hid_t file, trk_field field, const trk_beam_spot *beam, trk_error *error)
 {
     TRK_TRY(h5_write_text(file, FIELD, "kind", field_kind_name(field.kind), error));

@@ -12,6 +12,9 @@ trk_status detector_group_read(hid_t file, trk_detector *detector, trk_error *er
 /* Whether /detector/modules has a dataset that is no module column; `note` names the first. */
 bool detector_group_find_unread(hid_t file, trk_error *note);
 
+/* An upper bound on its datasets' size in the file. */
+uint64_t detector_group_bytes(const trk_detector *detector);
+
 /* Collective, with the same detector on every rank; all get the same status. */
 trk_status detector_group_write(MPI_Comm ranks, hid_t file, const trk_detector *detector, trk_error *error);
 

@@ -4,6 +4,7 @@
 #include "hdf5io/events_file.h"
 #include "hdf5io/events_tables.h"
 #include "hdf5io/h5_write.h"
+#include "hdf5io/tracks_access.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,18 +12,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Few chunks keep the file quick to open for direct reads; the unused part of the last one is wasted. */
-enum { CHUNKS_WANTED = 32, MIN_CHUNK_ROWS = 256, MAX_CHUNK_ROWS = 1 << 25 };
+enum { CHUNKS_WANTED = 32, MIN_CHUNK_ROWS = 256, MAX_CHUNK_ROWS = 1 << 25, INDEX_BYTES_A_CHUNK = 256 };
 
 enum { ROWS, PARTICLES, TRUE_HITS, TABLE_COUNT };
 
 typedef struct {
+    h5_column column;
+    uint64_t chunk_rows;
+} growing_column;
+
+typedef struct {
     record_layout layout;
     const char *offsets_path;
-    h5_column offsets, columns[RECORD_MAX_MEMBERS];
+    growing_column offsets, columns[RECORD_MAX_MEMBERS];
 } event_table;
 
 struct events_writer {
@@ -30,8 +37,8 @@ struct events_writer {
     int rank, table_count;
     char *path, *partial_path;
     events_layout layout;
-    hid_t file;
-    h5_column ids;
+    tracks_access access;
+    growing_column ids;
     event_table tables[TABLE_COUNT];
 };
 
@@ -78,40 +85,44 @@ static trk_status probe_writing(const char *path, trk_error *error)
 static trk_status create_file(events_writer *writer, trk_error *error)
 {
     TRK_TRY(agree(writer, writer->rank == 0 ? probe_writing(writer->partial_path, error) : TRK_OK, error));
-    int size;
-    MPI_Comm_size(writer->ranks, &size);
-    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    if (size > 1)
-        H5Pset_fapl_mpio(access, writer->ranks, MPI_INFO_NULL);
-    writer->file = H5Fcreate(writer->partial_path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    const trk_status status = writer->file < 0 ? h5_fail(error, "cannot create") : TRK_OK;
-    H5Pclose(access);
-    return agree(writer, status, error);
+    return tracks_access_create(writer->ranks, writer->partial_path, &(tracks_storage){0}, &writer->access, error);
 }
 
-static h5_storage storage_for(double expected_rows)
+static trk_status append_column(events_writer *writer, growing_column *target, h5_share share, const void *values,
+                                trk_error *error)
 {
-    return (h5_storage){.chunk_rows =
-                            (uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS)};
+    h5_column *column = &target->column;
+    const uint64_t rows = target->chunk_rows, chunk_bytes = rows * column->width * H5Tget_size(column->type);
+    const uint64_t new_chunks = howmany(column->rows + share.total, rows) - howmany(column->rows, rows);
+    TRK_TRY(tracks_access_reserve(&writer->access, new_chunks * (chunk_bytes + INDEX_BYTES_A_CHUNK), error));
+    return agree(writer, h5_column_append(column, share, values, error), error);
 }
 
-static trk_status create_index_column(events_writer *writer, const char *path, h5_column *column, trk_error *error)
+static trk_status create_column(events_writer *writer, const char *path, hid_t type, size_t width, double expected_rows,
+                                growing_column *target, trk_error *error)
 {
-    const h5_storage storage = storage_for((double)writer->layout.expected_events);
-    return agree(writer, h5_column_create(writer->file, path, H5T_NATIVE_UINT64, 1, storage, column, error), error);
+    target->chunk_rows = (uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS);
+    const h5_storage storage = {.chunk_rows = target->chunk_rows};
+    return agree(writer, h5_column_create(writer->access.file, path, type, width, storage, &target->column, error),
+                 error);
+}
+
+static trk_status create_index_column(events_writer *writer, const char *path, growing_column *target, trk_error *error)
+{
+    return create_column(writer, path, H5T_NATIVE_UINT64, 1, (double)writer->layout.expected_events, target, error);
 }
 
 static trk_status start_file(events_writer *writer, const trk_detector *detector, trk_error *error)
 {
-    TRK_TRY(create_file(writer, error));
-    TRK_TRY(agree(writer, h5_write_format(writer->file, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error), error));
-    TRK_TRY(detector_group_write(writer->ranks, writer->file, detector, error));
+    TRK_TRY(tracks_access_reserve(&writer->access, detector_group_bytes(detector), error));
+    TRK_TRY(agree(writer, h5_write_format(writer->access.file, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error), error));
+    TRK_TRY(detector_group_write(writer->ranks, writer->access.file, detector, error));
     TRK_TRY(create_index_column(writer, EVENT_IDS, &writer->ids, error));
     const uint64_t zero = 0;
     const h5_share first = h5_share_rows(writer->ranks, writer->rank == 0);
     for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++) {
         TRK_TRY(create_index_column(writer, table->offsets_path, &table->offsets, error));
-        TRK_TRY(agree(writer, h5_column_append(&table->offsets, first, &zero, error), error));
+        TRK_TRY(append_column(writer, &table->offsets, first, &zero, error));
     }
     return TRK_OK;
 }
@@ -153,11 +164,11 @@ static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout
 trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *detector, events_layout layout,
                          events_writer **writer, trk_error *error)
 {
-    h5_quiet();
     *writer = NULL;
     events_writer *created = new_writer(ranks, path, layout);
     const trk_status ready = created ? check_target(path, layout.force, error) : trk_fail(error, "out of memory");
-    if (h5_agree(ranks, ready, error) != TRK_OK || !created) {
+    if (h5_agree(ranks, ready, error) != TRK_OK || !created ||
+        name_file(created, create_file(created, error), error) != TRK_OK) {
         free_writer(created);
         return TRK_FAILED;
     }
@@ -175,9 +186,7 @@ static trk_status create_columns(events_writer *writer, event_table *table, doub
         const record_member *member = &table->layout.members[i];
         char path[RECORD_PATH_SIZE];
         record_path(&table->layout, member, path);
-        const trk_status status = h5_column_create(writer->file, path, member->type, member->width,
-                                                   storage_for(expected_rows), &table->columns[i], error);
-        TRK_TRY(agree(writer, status, error));
+        TRK_TRY(create_column(writer, path, member->type, member->width, expected_rows, &table->columns[i], error));
     }
     return TRK_OK;
 }
@@ -187,17 +196,17 @@ static trk_status append_part(events_writer *writer, event_table *table, h5_shar
 {
     const h5_share rows = h5_share_rows(writer->ranks, part->rows);
     for (uint64_t i = 0; i < events.mine; i++)
-        part->end[i] += table->columns[0].rows + rows.before;
-    TRK_TRY(agree(writer, h5_column_append(&table->offsets, events, part->end, error), error));
+        part->end[i] += table->columns[0].column.rows + rows.before;
+    TRK_TRY(append_column(writer, &table->offsets, events, part->end, error));
     if (rows.total == 0)
         return TRK_OK;
-    if (table->columns[0].id == 0) {
+    if (table->columns[0].column.id == 0) {
         const double expected = (double)writer->layout.expected_events;
         const double appends = expected > 0 ? fmax(expected / (double)events.total, 1) : CHUNKS_WANTED;
         TRK_TRY(create_columns(writer, table, appends * (double)rows.total, error));
     }
     for (int i = 0; table->layout.members[i].name; i++)
-        TRK_TRY(agree(writer, h5_column_append(&table->columns[i], rows, part->columns[i], error), error));
+        TRK_TRY(append_column(writer, &table->columns[i], rows, part->columns[i], error));
     return TRK_OK;
 }
 
@@ -256,56 +265,52 @@ trk_status events_append(events_writer *writer, const trk_events *events, const 
                          trk_error *error)
 {
     const h5_share share = h5_share_rows(writer->ranks, events->count);
-    trk_status status = agree(writer, h5_column_append(&writer->ids, share, ids, error), error);
+    trk_status status = append_column(writer, &writer->ids, share, ids, error);
     for (int table = 0; table < writer->table_count && status == TRK_OK; table++)
         status = append_table(writer, table, share, events, truth, error);
     return name_file(writer, status, error);
 }
 
-/* Closes everything, whatever fails. */
-static trk_status close_file(events_writer *writer, trk_error *error)
+/* Closes all of them, whatever fails. */
+static trk_status close_columns(events_writer *writer, trk_error *error)
 {
-    int failures = h5_column_close(&writer->ids, error) != TRK_OK;
+    int failures = h5_column_close(&writer->ids.column, error) != TRK_OK;
     for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++) {
-        failures += h5_column_close(&table->offsets, error) != TRK_OK;
+        failures += h5_column_close(&table->offsets.column, error) != TRK_OK;
         for (int i = 0; table->layout.members[i].name; i++)
-            failures += h5_column_close(&table->columns[i], error) != TRK_OK;
+            failures += h5_column_close(&table->columns[i].column, error) != TRK_OK;
     }
-    const hid_t file = writer->file;
-    writer->file = 0;
-    if (file > 0 && H5Fclose(file) < 0)
-        return h5_fail(error, "cannot finish");
     return failures > 0 ? TRK_FAILED : TRK_OK;
 }
 
-static trk_status complete_file(events_writer *writer, trk_error *error)
+static trk_status complete_columns(events_writer *writer, trk_error *error)
 {
     for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++)
-        if (table->columns[0].id == 0)
+        if (table->columns[0].column.id == 0)
             TRK_TRY(create_columns(writer, table, 0, error));
-    return agree(writer, close_file(writer, error), error);
+    return agree(writer, close_columns(writer, error), error);
 }
 
 static trk_status give_name(const events_writer *writer, trk_error *error)
 {
-    TRK_TRY(check_target(writer->path, writer->layout.force, error));
-    const int descriptor = open(writer->partial_path, O_RDONLY | O_CLOEXEC);
-    const bool named = descriptor >= 0 && fsync(descriptor) == 0 && rename(writer->partial_path, writer->path) == 0;
-    const trk_status status = named ? TRK_OK : trk_fail(error, "%s: cannot finish: %s", writer->path, strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
+    trk_status status = check_target(writer->path, writer->layout.force, error);
+    if (status == TRK_OK && rename(writer->partial_path, writer->path) != 0)
+        status = trk_fail(error, "%s: cannot finish: %s", writer->path, strerror(errno));
+    if (status != TRK_OK)
+        unlink(writer->partial_path);
     return status;
 }
 
 trk_status events_finish(events_writer *writer, trk_error *error)
 {
-    trk_status status = name_file(writer, complete_file(writer, error), error);
+    if (name_file(writer, complete_columns(writer, error), error) != TRK_OK) {
+        events_abandon(writer);
+        return TRK_FAILED;
+    }
+    trk_status status = name_file(writer, tracks_access_close(&writer->access, error), error);
     if (status == TRK_OK)
         status = agree(writer, writer->rank == 0 ? give_name(writer, error) : TRK_OK, error);
-    if (status == TRK_OK)
-        free_writer(writer);
-    else
-        events_abandon(writer);
+    free_writer(writer);
     return status;
 }
 
@@ -313,10 +318,9 @@ void events_abandon(events_writer *writer)
 {
     if (!writer)
         return;
+    tracks_access_release_room(&writer->access);
     trk_error ignored;
-    close_file(writer, &ignored);
-    MPI_Barrier(writer->ranks);
-    if (writer->rank == 0)
-        unlink(writer->partial_path);
+    close_columns(writer, &ignored);
+    tracks_access_remove(&writer->access);
     free_writer(writer);
 }

@@ -61,11 +61,18 @@ def foreign(path):
     h5py.File(path, "w").close()
 
 
+def damage_a_compressed_chunk(path):
+    store_cells(path, compression="gzip")
+    with h5py.File(path, "r+") as file:
+        file["cells/module"].id.write_direct_chunk((0,), b"not deflated")
+
+
 BAD_FILES = {
     "No such file": os.remove,
     "is empty": lambda path: path.write_text(""),
     "is not an HDF5 file": lambda path: path.write_text("hit_id,x,y,z\n" * 500),
     "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "cannot read /cells/module": damage_a_compressed_chunk,
     "no root attribute `format`": foreign,
     '`format` is "nexus"': label("/", format="nexus"),
     "format_version 2, but": label("/", format_version=2),
