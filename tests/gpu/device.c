@@ -1,0 +1,181 @@
+#include "tests/gpu/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int test_device(void)
+{
+    const char *name = getenv("TRKMPI_TEST_DEVICE");
+    if (!name || strcmp(name, "cuda") != 0)
+        return TRK_CPU;
+    trk_error why;
+    if (trk_gpu_count(&why) == 0) {
+        printf("skipped: %s\n", why.message);
+        exit(77);
+    }
+    return 0;
+}
+
+trk_engine_options test_options(void)
+{
+    return (trk_engine_options){.gpu = test_device(), .streams = 1, .pool_bytes = 512 * MIB};
+}
+
+trk_config preset(const char *name)
+{
+    trk_config config;
+    assert_ok(trk_config_preset(&config, name, &error));
+    return config;
+}
+
+void load_tables(trk_engine *engine, const trk_detector *detector, const trk_config *config)
+{
+    trk_tables tables;
+    void *on_device;
+    assert_ok(trk_detector_check(detector, &error));
+    assert_ok(trk_tables_build(detector, config, &tables, &error));
+    assert_ok(trk_engine_place_tables(engine, &tables, &on_device, &error));
+    assert_ok(trk_engine_adopt_tables(engine, &error));
+    free(tables.data);
+}
+
+trk_engine *open_engine(const trk_detector *detector, const trk_config *config, trk_engine_options options)
+{
+    trk_engine *engine;
+    assert_ok(trk_engine_create(&options, &engine, &error));
+    load_tables(engine, detector, config);
+    return engine;
+}
+
+trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned requests)
+{
+    trk_results results = {.requests = requests};
+    assert_ok(trk_engine_run(engine, 0, events, &results, &error));
+    assert_int_equal(results.rows[TRK_TABLE_events], events->count);
+    assert_sound(&results);
+    return results;
+}
+
+trk_results reconstruct_with(const trk_detector *detector, const trk_config *config, const trk_events *events,
+                             trk_engine_options options)
+{
+    trk_engine *engine = open_engine(detector, config, options);
+    const trk_results results = run_engine(engine, events, WRITE_ALL);
+    trk_engine_destroy(engine);
+    if (options.gpu != TRK_CPU) {
+        options.gpu = TRK_CPU;
+        trk_results on_cpu = reconstruct_with(detector, config, events, options);
+        assert_same_results(&results, &on_cpu);
+        trk_results_free(&on_cpu);
+    }
+    return results;
+}
+
+trk_results reconstruct(const trk_detector *detector, const trk_config *config, const trk_events *events)
+{
+    return reconstruct_with(detector, config, events, test_options());
+}
+
+static void assert_same_column(const char *name, const char *found, const char *expected, size_t rows,
+                               size_t expected_rows, size_t row_bytes)
+{
+    if (!found || !expected)
+        return;
+    if (rows != expected_rows)
+        fail_msg("%s has %zu rows instead of %zu", name, rows, expected_rows);
+    for (size_t row = 0; row < rows; row++)
+        if (memcmp(found + row * row_bytes, expected + row * row_bytes, row_bytes) != 0)
+            fail_msg("%s first differs in row %zu of %zu", name, row, rows);
+}
+
+void assert_same_results(const trk_results *found, const trk_results *expected)
+{
+    assert_int_equal(found->rows[TRK_TABLE_events], expected->rows[TRK_TABLE_events]);
+#define X(table, name, type, width, request, meaning)                                                                 \
+    assert_same_column(#table "/" #name, (const char *)found->table##_##name, (const char *)expected->table##_##name, \
+                       found->rows[TRK_TABLE_##table], expected->rows[TRK_TABLE_##table], sizeof(type) * (width));
+    TRK_RESULT_COLUMNS(X)
+#undef X
+}
+
+static void assert_counts(const trk_results *results, const uint32_t *counts, trk_table owner, trk_table owned)
+{
+    size_t sum = 0;
+    for (size_t row = 0; counts && row < results->rows[owner]; row++)
+        sum += counts[row];
+    assert_int_equal(sum, results->rows[owned]);
+}
+
+static void assert_finite(const char *name, const float *values, size_t count)
+{
+    for (size_t i = 0; values && i < count; i++)
+        if (!isfinite(values[i]))
+            fail_msg("value %zu of %s is %g", i, name, values[i]);
+}
+
+static void assert_sound_track(const trk_results *results, size_t track, const uint32_t *hits)
+{
+    const float *parameters = &results->tracks_parameters[5 * track];
+    const float *covariance = &results->tracks_covariance[15 * track];
+    assert_between(parameters[2], -(float)M_PI, (float)M_PI);
+    assert_between(parameters[3], 0, (float)M_PI);
+    assert_between(results->tracks_chi2[track], 0, INFINITY);
+    for (int i = 0; i < 5; i++) {
+        const double variance = covariance[i * (i + 3) / 2];
+        assert_true(variance > 0);
+        for (int j = 0; j < i; j++)
+            assert_near(covariance[i * (i + 1) / 2 + j] / sqrt(variance * covariance[j * (j + 3) / 2]), 0, 1.00001);
+    }
+    assert_true(results->tracks_hit_count[track] >= 3);
+    for (uint32_t i = 0; i < results->tracks_hit_count[track]; i++)
+        for (uint32_t j = 0; j < i; j++)
+            assert_int_not_equal(hits[i], hits[j]);
+}
+
+void assert_sound(const trk_results *results)
+{
+    assert_counts(results, results->events_track_count, TRK_TABLE_events, TRK_TABLE_tracks);
+    assert_counts(results, results->events_measurement_count, TRK_TABLE_events, TRK_TABLE_measurements);
+    assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);
+    assert_counts(results, results->events_seed_count, TRK_TABLE_events, TRK_TABLE_seeds);
+    assert_counts(results, results->tracks_hit_count, TRK_TABLE_tracks, TRK_TABLE_hits);
+#define X(table, name, type, width, request, meaning)                          \
+    if ((type)0.5 > 0)                                                         \
+        assert_finite(#table "/" #name, (const void *)results->table##_##name, \
+                      results->rows[TRK_TABLE_##table] * (width));
+    TRK_RESULT_COLUMNS(X)
+#undef X
+    for (size_t track = 0, hit = 0; track < results->rows[TRK_TABLE_tracks]; hit += results->tracks_hit_count[track++])
+        assert_sound_track(results, track, &results->hits_measurement[hit]);
+}
+
+void open_stream(trk_stream *stream)
+{
+    const size_t bytes = 64 * MIB;
+    assert_ok(stream_open(stream, test_device(), &error));
+    stream->arena = (trk_arena){.base = stream->backend->alloc(stream->gpu, bytes), .size = bytes};
+    assert_non_null(stream->arena.base);
+    stream->halted = ARENA_ZEROS(stream, uint32_t, 1);
+}
+
+void close_stream(trk_stream *stream)
+{
+    assert_true(stream->arena.peak <= stream->arena.size);
+    stream->backend->release(stream->gpu, stream->arena.base);
+    stream_close(stream);
+}
+
+void *to_device(trk_stream *stream, const void *data, size_t bytes)
+{
+    void *memory = arena_take(stream, bytes);
+    stream_upload(stream, memory, data, bytes);
+    assert_ok(stream_wait(stream, &error));
+    return memory;
+}
+
+void from_device(trk_stream *stream, void *to, const void *from, size_t bytes)
+{
+    stream_download(stream, to, from, bytes);
+    assert_ok(stream_wait(stream, &error));
+}
