@@ -134,7 +134,8 @@ TRK_INLINE float cost_of_no_hit(const ckf_space *ckf, uint32_t layer, const trk_
 {
     const vec3 p = there->helix.position;
     const float along = ckf->space.geometry.layers[layer].is_disc ? vec3_perp(p) : p.z;
-    return layer_is_live_at(&ckf->space.geometry, layer, trk_atan2(p.y, p.x), along) ? ckf->space.pass.hole_cost : 0;
+    const float cost = most(ckf->space.pass.hole_cost, 1e-6f); /* 0 would mean that it is no hole */
+    return layer_is_live_at(&ckf->space.geometry, layer, trk_atan2(p.y, p.x), along) ? cost : 0;
 }
 
 /* Takes the better of the best hit and none, and lets the runner-up wait. `before` is the branch before this layer. */
@@ -162,7 +163,7 @@ TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch
     const trk_geometry *g = &ckf->space.geometry;
     const ckf_branch before = *b;
     const layer_crossing crossing = next_crossing(ckf, search, b);
-    if (crossing.layer == TRK_NONE || b->tally.hits >= search->room) {
+    if (crossing.layer == TRK_NONE || (b->tally.hits >= search->room && b->seed_hits == FORCED_HITS)) {
         offer_end(search, b, 0, false, best);
         return false;
     }
