@@ -22,7 +22,7 @@ TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, uint32_t 
 {
     const trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
     if (a->predictions) {
-        const filter_prediction prediction = {state->helix, state->covariance, match.ahead};
+        const filter_prediction prediction = {state->helix, state->covariance};
         a->predictions[hit] = prediction;
     }
     filter_step step;
@@ -79,7 +79,8 @@ TRK_INLINE uint32_t run_smoother(const fit_track_args *a, const stored_track *tr
             worst = chi2 > highest ? hit : worst;
             highest = most(chi2, highest);
             if (a->predictions) {
-                smooth_state(&a->geometry, &back, &a->predictions[hit], &smoothed);
+                smooth_state(&a->geometry, &a->clustering, &back, &a->predictions[hit],
+                             &a->measurements[a->store.hits[hit]], &smoothed);
                 a->out.smoothed[hit] = smoothed;
             }
         }

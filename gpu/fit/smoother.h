@@ -12,11 +12,10 @@ typedef struct TRK_ALIGNED {
     trk_update update;
 } filter_step;
 
-/* The filter's state before that update, and the path from there to the module; kept only when states are written. */
+/* The filter's state before that update; kept only when states are written. */
 typedef struct {
     trk_helix helix;
     trk_covariance covariance;
-    float ahead;
 } filter_prediction;
 
 typedef struct {
@@ -96,8 +95,8 @@ TRK_INLINE float smooth_hit(adjoint *a, const filter_step *step, smoothed_hit *o
 }
 
 /* The state on the module, from the adjoint vector just after smooth_hit. */
-TRK_FUNCTION void smooth_state(const trk_geometry *g, const adjoint *a, const filter_prediction *predicted,
-                               smoothed_hit *out)
+TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_config *config, const adjoint *a,
+                               const filter_prediction *predicted, const trk_measurement *m, smoothed_hit *out)
 {
     float delta[PAR_COUNT];
     TRK_UNROLL
@@ -109,7 +108,8 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const adjoint *a, const fi
     }
     trk_helix h = predicted->helix;
     helix_correct(&h, delta);
-    helix_advance(&h, predicted->ahead);
+    const float farthest = 1 / most(fabsf(helix_curvature(&h)), 1e-3f); /* keeps a wild fit's state finite */
+    helix_advance(&h, clamp(match_measurement(g, config, &h, m).ahead, -farthest, farthest));
     out->state[0] = h.position.x + g->beam.x;
     out->state[1] = h.position.y + g->beam.y;
     out->state[2] = h.position.z;
