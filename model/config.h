@@ -3,10 +3,16 @@
 
 #include "model/limits.h"
 
+typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
+#define TRK_WORDS_trk_finder "ckf", "automaton"
+
 /* X(type, name, default, min, max, meaning). The type is int, float, or an enum that users spell as a word: for that,
  * define TRK_WORDS_<type> as its words in order, such as "ckf", "automaton", and give its first and last value as the
  * range. */
 #define TRK_PASS_OPTIONS(X)                                                                                          \
+    X(trk_finder, finder, TRK_FINDER_CKF, TRK_FINDER_CKF, TRK_FINDER_AUTOMATON,                                      \
+      "seeds and the CKF, or for a TPC the cellular automaton")                                                      \
+    X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                        \
     X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                              \
     X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm") \
     X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                 \
@@ -29,9 +35,24 @@
     X(float, score_min, 10, -1e6, 1e6, "lowest log-likelihood ratio of a track against chance")                      \
     X(float, score_min_short, 10, -1e6, 1e6, "the same for a track that leaves the detector after three layers")
 
-#define TRK_CLUSTERING_OPTIONS(X)                                                                         \
-    X(int, use_shapes, 1, 0, 1, "1 to sharpen positions and errors by cluster shape and incidence angle") \
+#define TRK_CLUSTERING_OPTIONS(X)                                                                                    \
+    X(int, use_shapes, 1, 0, 1, "1 to sharpen positions and errors by cluster shape and incidence angle")            \
+    X(float, split_valley, 0.85, 0, 1, "in a gas, two peaks are split if the charge between falls below this share") \
     X(float, error_floor, 0.01, 0.001, 1, "smallest error of a sharpened position, in cells")
+
+#define TRK_AUTOMATON_OPTIONS(X)                                                                                     \
+    X(float, r_min, 0, 0, 1e6, "the pad rows are the cylinder layers from this radius, mm")                          \
+    X(float, r_max, 2600, 0, 1e6, "up to this one, mm")                                                              \
+    X(int, row_step, 2, 1, 8, "rows between a cluster and the neighbours that it links to")                          \
+    X(float, kink_max, 4.5, 0.001, 1000, "farthest that a cluster may lie from the line between its neighbours, mm") \
+    X(int, min_clusters, 29, 5, 224, "clusters of its own that a tracklet needs")                                    \
+    X(int, min_clusters_soft, 15, 5, 224, "the same below soft_pt")                                                  \
+    X(int, min_clusters_softest, 10, 5, 224, "the same below softest_pt")                                            \
+    X(float, soft_pt, 0.2, 0, 1000, "GeV")                                                                           \
+    X(float, softest_pt, 0.1, 0, 1000, "GeV")                                                                        \
+    X(int, merge_rows, 64, 0, 224, "rows over which the merger looks for a track's next piece")                      \
+    X(float, merge_road, 10, 0, 1000, "how far aside that piece may begin, beside 3% of the way there, mm")          \
+    X(float, merge_chi2_max, 6, 0, 1e4, "largest mean chi-square of its first hits")
 
 #define TRK_AMBIGUITY_OPTIONS(X)                                                                                  \
     X(int, min_measurements, 3, 3, 255, "tracks with fewer are dropped")                                          \
@@ -45,8 +66,9 @@
     X(int, max_outliers, 2, 0, 32, "most hits that the fit drops from one track")
 
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
-#define TRK_CONFIG_SECTIONS(X) \
-    X(clustering, TRK_CLUSTERING_OPTIONS) X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(fit, TRK_FIT_OPTIONS)
+#define TRK_CONFIG_SECTIONS(X)            \
+    X(clustering, TRK_CLUSTERING_OPTIONS) \
+    X(automaton, TRK_AUTOMATON_OPTIONS) X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(fit, TRK_FIT_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

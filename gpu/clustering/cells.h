@@ -29,6 +29,14 @@ TRK_INLINE uint32_t cell_channel(uint64_t key, int axis)
     return (uint32_t)(key >> 16 * axis) & 0xffff;
 }
 
+TRK_INLINE bool cell_is_gas(const trk_geometry *g, uint64_t key)
+{
+    if (g->gas_count == g->sensor_count)
+        return true;
+    const trk_cloud *cloud = &g->clouds[cell_slot(key) % g->sensor_count];
+    return cloud->variance[0] + cloud->variance[1] > 0;
+}
+
 /* The first cell before `end` whose key is at least `key`, or `end`. Gallops, as it is mostly a few cells back. */
 TRK_INLINE uint32_t first_cell_from(const uint64_t *keys, uint32_t end, uint64_t key)
 {
@@ -39,4 +47,16 @@ TRK_INLINE uint32_t first_cell_from(const uint64_t *keys, uint32_t end, uint64_t
         if (stride <= end && keys[end - stride] >= key)
             end -= stride;
     return end;
+}
+
+/* Likewise forwards: the first cell after `start` and before `end` whose key is at least `key`, or `end`. */
+TRK_INLINE uint32_t first_cell_after(const uint64_t *keys, uint32_t start, uint32_t end, uint64_t key)
+{
+    uint32_t stride = 1;
+    for (; start + stride < end && keys[start + stride] < key; stride *= 2)
+        start += stride;
+    while (stride /= 2)
+        if (start + stride < end && keys[start + stride] < key)
+            start += stride;
+    return start + 1;
 }

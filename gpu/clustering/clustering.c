@@ -3,8 +3,10 @@
 #include "gpu/clustering/conditions.h"
 #include "gpu/clustering/label.h"
 #include "gpu/clustering/measure.h"
+#include "gpu/clustering/measure_cloud.h"
 #include "gpu/clustering/ready.h"
 #include "gpu/clustering/sort.h"
+#include "gpu/clustering/split.h"
 
 static trk_count input_rows(const trk_batch *batch, const batch_input *input)
 {
@@ -42,16 +44,52 @@ static trk_cells kept_cells(const trk_batch *batch, trk_cells cells)
     return cells;
 }
 
-static label_args label_cells(trk_stream *stream, trk_cells cells)
+static bool has_solids(const trk_batch *batch)
 {
+    return batch->geometry->gas_count < batch->geometry->sensor_count;
+}
+
+static label_args label_cells(const trk_batch *batch, trk_cells cells)
+{
+    trk_stream *stream = batch->stream;
     const uint32_t rows = cells.count.capacity;
     const label_args labels = {cells, ARENA_NEW(stream, uint32_t, rows), ARENA_NEW(stream, uint32_t, rows),
                                ARENA_NEW(stream, uint32_t, rows + 1)};
+    if (!has_solids(batch))
+        return labels;
     const trk_count tiles = exactly(rows / TILE_CELLS + 1);
     launch_label_tile(stream, tiles, &labels);
     launch_stitch_tile(stream, tiles, &labels);
     launch_flatten_labels(stream, cells.count, &labels);
     return labels;
+}
+
+/* Labels the cells of gas modules anew. Returns their clusters' saddles, or NULL if the detector has no gas. */
+static const uint32_t *split_clouds(const trk_batch *batch, const label_args *labels)
+{
+    if (batch->geometry->gas_count == 0)
+        return NULL;
+    trk_stream *stream = batch->stream;
+    const trk_count count = labels->cells.count;
+    uint32_t *saddle = ARENA_NEW(stream, uint32_t, count.capacity);
+    const size_t scratch = arena_save(stream);
+    const split_args split = {
+        .geometry = *batch->geometry,
+        .cells = labels->cells,
+        .valley = batch->config->clustering.split_valley,
+        .parent = labels->parent,
+        .last = labels->last,
+        .is_root = labels->is_root,
+        .above = ARENA_NEW(stream, uint32_t, count.capacity),
+        .lowest = ARENA_NEW(stream, uint32_t, count.capacity),
+        .saddle = saddle,
+    };
+    launch_climb_cell(stream, count, &split);
+    launch_reach_peak(stream, count, &split);
+    launch_root_cell(stream, count, &split);
+    launch_find_saddle(stream, count, &split);
+    arena_restore(stream, scratch);
+    return saddle;
 }
 
 static trk_measurements cluster_cells(const trk_batch *batch, const batch_input *input, uint32_t *links)
@@ -64,7 +102,8 @@ static trk_measurements cluster_cells(const trk_batch *batch, const batch_input 
 
     const size_t scratch = arena_save(stream);
     const trk_cells cells = kept_cells(batch, sorted_cells(batch, input));
-    const label_args labels = label_cells(stream, cells);
+    const label_args labels = label_cells(batch, cells);
+    const uint32_t *saddle = split_clouds(batch, &labels);
     batch_require(batch, BUFFER_measurements, stream_scan(stream, labels.is_root, cells.count));
     const measure_args measure = {*batch->geometry,
                                   *input,
@@ -77,7 +116,10 @@ static trk_measurements cluster_cells(const trk_batch *batch, const batch_input 
                                   links};
     launch_offset_measurements(stream, exactly(input->events + 1), &measure);
     launch_list_roots(stream, cells.count, &measure);
-    launch_measure_cluster(stream, out.count, &measure);
+    if (has_solids(batch))
+        launch_measure_cluster(stream, out.count, &measure);
+    if (saddle)
+        launch_measure_cloud(stream, out.count, &(measure_cloud_args){measure, saddle});
     if (links)
         launch_link_cell(stream, cells.count, &measure);
     arena_restore(stream, scratch);

@@ -2,5 +2,7 @@
 #include "gpu/clustering/conditions.h"
 #include "gpu/clustering/label.h"
 #include "gpu/clustering/measure.h"
+#include "gpu/clustering/measure_cloud.h"
 #include "gpu/clustering/ready.h"
 #include "gpu/clustering/sort.h"
+#include "gpu/clustering/split.h"

@@ -68,6 +68,7 @@ TRK_KERNEL void measure_cluster(const measure_args *a, uint32_t index)
     trk_measurement m;
     m.module = cell_slot(origin) % a->geometry.sensor_count;
     m.activation = 0;
+    m.is_cloud = false;
     cluster_profile profile[2] = {{0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}};
     for (uint32_t i = root; i <= last; i++) {
         if (a->root[i] != root)

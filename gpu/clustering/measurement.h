@@ -7,12 +7,16 @@
 /* Each pair is (u, v). Positions include the Lorentz shift. */
 typedef struct TRK_ALIGNED {
     float local[2], variance[2]; /* the activation-weighted mean */
-    float middle[2];             /* of the cluster's extent */
-    float balance[2];            /* (last - first) / (last + first), of the activations in its end rows */
+    union {
+        float middle[2];     /* of the cluster's extent */
+        float broadening[2]; /* of a cloud: its variance beyond that of a point's charge */
+    };
+    float balance[2]; /* (last - first) / (last + first), of the activations in its end rows */
     uint32_t module;
     float activation;
     uint16_t size[2];   /* in cells; 0 for a measurement that came ready */
     uint8_t at_edge[2]; /* the module's edge may have cut it short */
+    bool is_cloud;      /* a cluster in a gas */
 } trk_measurement;
 
 typedef struct {

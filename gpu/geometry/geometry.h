@@ -21,6 +21,11 @@ typedef struct TRK_ALIGNED {
     uint32_t first_dead_cell, dead_cell_count; /* TRK_NONE cells if the whole module is dead */
 } trk_sensor;
 
+/* Of a point's charge in a gas, at the module's two ends in v; 0 in a solid. */
+typedef struct {
+    float variance[2];
+} trk_cloud;
+
 /* A layer is a surface at `position`, an r or a z, with modules from `low` to `high` on either side of it. `along` is
  * its other coordinate, which is cut into rows. */
 typedef struct TRK_ALIGNED {
@@ -63,6 +68,7 @@ enum {
 /* X(name, type): the arrays, which follow the header in one block. */
 #define GEOMETRY_ARRAYS(X)                                                      \
     X(sensors, trk_sensor)                                                      \
+    X(clouds, trk_cloud)    /* by sensor */                                     \
     X(dead_cells, uint32_t) /* channel1 << 16 | channel0, sorted in a module */ \
     X(layers, trk_layer)                                                        \
     X(row_areas, float)                                                         \
@@ -76,7 +82,7 @@ typedef struct {
 #define X(name, type) const type *name;
     GEOMETRY_ARRAYS(X)
 #undef X
-    uint32_t sensor_count, row_count;
+    uint32_t sensor_count, gas_count, row_count;
     surface_counts layer_counts, material_counts;
     float r_max, barrel_z_max; /* of all modules, and of the cylinders' */
     vec3 beam;                 /* in the detector's own coordinates */

@@ -65,12 +65,16 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
     const trk_detector *detector = draft->detector;
     if (detector->module_count == 0)
         return trk_fail(error, "the detector has no modules");
-    if (!DRAFT_ARRAY(draft, sensors, detector->module_count) ||
+    if (!DRAFT_ARRAY(draft, sensors, detector->module_count) || !DRAFT_ARRAY(draft, clouds, detector->module_count) ||
         !DRAFT_ARRAY(draft, dead_cells, detector->dead_cell_count))
         return draft_out_of_memory(error);
     draft->geometry.sensor_count = detector->module_count;
-    for (uint32_t m = 0; m < detector->module_count; m++)
+    for (uint32_t m = 0; m < detector->module_count; m++) {
+        const float *width = detector->modules[m].cloud_width;
         draft->sensors[m] = sensor_of(&detector->modules[m], draft->geometry.beam);
+        draft->clouds[m] = (trk_cloud){{square(width[0]), square(width[1])}};
+        draft->geometry.gas_count += draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;
+    }
     group_dead_cells(draft);
     return TRK_OK;
 }

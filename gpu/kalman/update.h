@@ -2,7 +2,7 @@
  * The track stays where it is: the short hop to the module's plane is part of the projection. */
 #pragma once
 
-#include "gpu/clustering/measurement.h"
+#include "gpu/kalman/cloud.h"
 #include "gpu/kalman/transport.h"
 
 /* In pairs (u, v). */
@@ -36,7 +36,7 @@ TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int 
 TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m, const trk_clustering_config *config,
                              const float tangent[2], trk_match *match, float local[2])
 {
-    const bool shaped = config->use_shapes && m->size[0] > 0 && sensor->thickness > 0;
+    const bool shaped = config->use_shapes && m->size[0] > 0 && sensor->thickness > 0 && !m->is_cloud;
     const float expected = sensor->gain * sensor->thickness * match->obliquity;
     match->merged = shaped && expected > 0 && m->activation > expected * (1.15f + 4 * sensor->spread);
     match->misfit = 0;
@@ -53,7 +53,7 @@ TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m,
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
         local[k] = m->local[k];
-        match->variance[k] = m->variance[k];
+        match->variance[k] = m->is_cloud ? cloud_variance(sensor, m, k, tangent[k]) : m->variance[k];
         if (!shaped || !match->measures[k])
             continue;
         const float play = fabsf((float)m->size[k] - 1 - extent[k]) + 0.5f; /* of the track within the cluster */

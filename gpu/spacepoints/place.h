@@ -62,7 +62,7 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
                        i,
                        (uint16_t)event,
                        sensor->layer};
-        if (a->use_shapes)
+        if (a->use_shapes && !m->is_cloud)
             note_length(sensor, layer, m, &p);
         a->unsorted[i] = p;
         const uint32_t first_row = grid_first_row(g, event, layer), row = layer_row(layer, point_along(&p, layer));
