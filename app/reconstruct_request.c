@@ -128,7 +128,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
 {
     job_options *job = &request->job;
     const option options[] = {
-        {"preset", "NAME", "fast, standard or full (standard)", .text = &given->config.preset},
+        {"preset", "NAME", "fast, standard, full or tpc (standard)", .text = &given->config.preset},
         {"config", "FILE", "change the options that this JSON file names", .text = &given->config.file},
         {"set", "KEY=VALUE", "then change one; `trkmpi config --reference` lists them", .repeats = &given->settings},
         {"events", "A:B", "only events A up to but not B, counted from 0 through all inputs", .text = &given->events},

@@ -1,6 +1,7 @@
 #include "gpu/pipeline.h"
 
 #include "gpu/ambiguity/ambiguity.h"
+#include "gpu/automaton/automaton.h"
 #include "gpu/ckf/ckf.h"
 #include "gpu/clustering/clustering.h"
 #include "gpu/collect/collect.h"
@@ -29,15 +30,21 @@ static void run_pass(const trk_batch *batch, int pass, const trk_measurements *m
     const size_t scratch = arena_save(batch->stream);
     const search_space space = {*batch->geometry, batch->config->passes[pass], *grid, batch->faults};
     pipeline_time(batch->stream, TRK_STAGE_seeding);
-    const trk_seeds seeds = seeding_run(batch, &space, pass);
+    const bool automaton = space.pass.finder == TRK_FINDER_AUTOMATON;
+    const trk_chains chains = automaton ? automaton_link(batch, &space) : (trk_chains){0};
+    const trk_seeds seeds = automaton ? chains.seeds : seeding_run(batch, &space, pass);
     trk_candidates candidates = {0};
     if (last_stage >= TRK_STAGE_ckf) {
         pipeline_time(batch->stream, TRK_STAGE_ckf);
-        candidates = ckf_run(batch, &space, measurements, &seeds);
+        candidates = automaton ? automaton_follow(batch, &space, measurements, &chains)
+                               : ckf_run(batch, &space, measurements, &seeds);
     }
     if (last_stage >= TRK_STAGE_ambiguity) {
         pipeline_time(batch->stream, TRK_STAGE_ambiguity);
-        ambiguity_run(batch, &candidates, measurements->count.capacity);
+        if (automaton)
+            automaton_select(batch, &space, measurements, &candidates);
+        else
+            ambiguity_run(batch, &candidates, measurements->count.capacity);
         store_tracks(batch, store, pass, &candidates);
     }
     store_seeds(batch, store, pass, &seeds, grid, measurements, candidates.items);

@@ -5,11 +5,20 @@ static const float CELLS_PER_MEASUREMENT = 3.3f; /* turns the factors for cells 
 static const float HEADROOM = 1.25f;             /* over what a batch was seen to need */
 enum { SMALLEST_BUFFER = 4096 };
 
+/* A detector that is mostly gas has far more cells to a cluster, and far more clusters to a track. */
+static const float CELLS_PER_CLOUD = 8.5f;
+static const float GAS_FACTORS[BUFFER_COUNT] = {
+    [BUFFER_measurements] = 0.14f, [BUFFER_seeds] = 0.008f, [BUFFER_tracks] = 0.0015f, [BUFFER_track_hits] = 0.13f};
+
 void worker_reset(trk_worker *worker, bool clustered)
 {
 #define X(name, factor) worker->factors[BUFFER_##name] = (factor) * (clustered ? CELLS_PER_MEASUREMENT : 1);
     BATCH_BUFFERS(X)
 #undef X
+    if (2 * worker->geometry->gas_count > worker->geometry->sensor_count)
+        for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
+            if (GAS_FACTORS[buffer] > 0)
+                worker->factors[buffer] = GAS_FACTORS[buffer] * (clustered ? CELLS_PER_CLOUD : 1);
     worker->replayable = (batch_plan){.clustered = clustered};
 }
 

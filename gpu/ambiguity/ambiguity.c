@@ -3,6 +3,15 @@
 #include "gpu/ambiguity/claim.h"
 #include "gpu/ambiguity/greedy.h"
 
+const uint64_t *ambiguity_claim(const trk_batch *batch, const trk_candidates *candidates, uint32_t measurement_capacity)
+{
+    const claim_args claim = {.config = batch->config->ambiguity,
+                              .candidates = *candidates,
+                              .claims = ARENA_ZEROS(batch->stream, uint64_t, measurement_capacity)};
+    launch_claim_hits(batch->stream, candidates->count, &claim);
+    return claim.claims;
+}
+
 void ambiguity_run(const trk_batch *batch, const trk_candidates *candidates, uint32_t measurement_capacity)
 {
     trk_stream *stream = batch->stream;

@@ -15,11 +15,6 @@ typedef struct {
 
 typedef claim_args claim_hits_args, count_losses_args;
 
-TRK_INLINE uint64_t claim_of(const trk_candidate *candidate, uint32_t index)
-{
-    return (uint64_t)ordered_bits(candidate->score) << 32 | ~index;
-}
-
 TRK_KERNEL void claim_hits(const claim_args *a, uint32_t index)
 {
     trk_candidate *candidate = &a->candidates.items[index];

@@ -1,0 +1,73 @@
+/* gpu/automaton/follow_rows.h: the Kalman filter's steps from pad row to pad row. A track is in global coordinates, so
+ * it crosses from sector to sector, and through the central electrode, as it crosses any gap. */
+#pragma once
+
+#include "gpu/ckf/layer.h"
+#include "gpu/geometry/cylinders.h"
+
+/* A track's hits fit 8 bits, with room for those of the extension. */
+enum { MAX_ROW_HITS = 224 };
+
+/* Takes the track to a measurement and updates it, unless that would add more than `chi2_max`. Returns what it adds. */
+TRK_INLINE float take_measurement_at(const ckf_space *ckf, trk_state *state, uint32_t measurement, float direction,
+                                     float chi2_max)
+{
+    const trk_geometry *g = &ckf->space.geometry;
+    const trk_measurement *m = &ckf->measurements[measurement];
+    transport(g, state, helix_path_to_point(&state->helix, sensor_point(&g->sensors[m->module], m->local)), direction);
+    const trk_match match = match_measurement(g, &ckf->clustering, &state->helix, m);
+    const float chi2 = match_agreement(&state->covariance, &match).chi2;
+    trk_update update;
+    if (chi2 < chi2_max)
+        update_state(g, state, &match, m->module, &update);
+    return chi2;
+}
+
+/* False if the track turns back or leaves before it crosses the layer, or only grazes it. */
+TRK_INLINE bool reach_cylinder(const trk_geometry *g, trk_state *state, const trk_layer *layer, float direction)
+{
+    const float flattest = 0.25f; /* cosine of the angle to the radius */
+    const float s = helix_path_to_cylinder(&state->helix, layer->position);
+    if (!(fabsf(s) < 2 * g->r_max))
+        return false;
+    transport(g, state, s, direction);
+    const trk_helix *h = &state->helix;
+    return helix_ahead(h, h->position) > flattest * layer->position &&
+           layer_depth(layer, h->position.z) > -layer->reach_z;
+}
+
+TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, const trk_helix *h)
+{
+    return layer_is_live_at(g, (uint32_t)layer, trk_atan2(h->position.y, h->position.x), h->position.z);
+}
+
+/* Updates a track that has reached a layer with a point of that layer. Returns the chi-square that it adds. */
+TRK_INLINE float take_point(const ckf_space *ckf, trk_state *state, uint32_t point, float *ahead)
+{
+    const trk_measurement *m = &ckf->measurements[ckf->space.grid.points[point].measurement];
+    const trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
+    trk_update update;
+    *ahead = match.ahead;
+    return update_state(&ckf->space.geometry, state, &match, m->module, &update);
+}
+
+TRK_INLINE vec3 measurement_position(const ckf_space *ckf, uint32_t measurement)
+{
+    const trk_measurement *m = &ckf->measurements[measurement];
+    return sensor_point(&ckf->space.geometry.sensors[m->module], m->local);
+}
+
+TRK_INLINE int32_t measurement_layer(const ckf_space *ckf, uint32_t measurement)
+{
+    return ckf->space.geometry.sensors[ckf->measurements[measurement].module].layer;
+}
+
+/* The track at `to` that comes from `from`, with the momentum and the field of `like`. */
+TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
+{
+    trk_helix h = helix_between(from, to, helix_curvature(like));
+    h.kappa = like->kappa;
+    h.bend = like->bend;
+    helix_advance(&h, helix_path_to_point(&h, to));
+    return h;
+}

@@ -1,0 +1,47 @@
+/* gpu/automaton/selector.h: each tracklet keeps the clusters for which the resolver has found it the best claimant, and
+ * stays in the running if they are enough for its momentum. */
+#pragma once
+
+#include "gpu/automaton/follow_rows.h"
+#include "gpu/runtime/launch.h"
+
+typedef struct {
+    ckf_space ckf;
+    trk_automaton_config config;
+    trk_candidates candidates; /* their hits and fates change */
+    const uint64_t *claims;    /* by measurement */
+} select_tracklet_args;
+
+TRK_INLINE uint32_t clusters_needed(const trk_automaton_config *config, float kappa)
+{
+    return (uint32_t)(fabsf(kappa) * config->softest_pt > 1 ? config->min_clusters_softest
+                      : fabsf(kappa) * config->soft_pt > 1  ? config->min_clusters_soft
+                                                            : config->min_clusters);
+}
+
+/* From the chord over its last hits, which is long enough for the direction and too short to feel the momentum. */
+TRK_INLINE trk_helix helix_at_last_hit(const ckf_space *ckf, const trk_candidate *candidate, const uint32_t *hits)
+{
+    const uint32_t last = candidate->hit_count - 1U, before = last - least_u32(last, 16);
+    return helix_arriving(measurement_position(ckf, hits[before]), measurement_position(ckf, hits[last]),
+                          &candidate->last);
+}
+
+TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
+{
+    trk_candidate *candidate = &a->candidates.items[index];
+    if (candidate->fate != TRK_SEED_KEPT)
+        return;
+    const uint32_t needed = clusters_needed(&a->config, candidate->last.kappa);
+    uint32_t *hits = candidate_hits(&a->candidates, index), kept = 0;
+    for (uint32_t k = 0; k < candidate->hit_count; k++)
+        if (a->claims[hits[k]] == claim_of(candidate, index))
+            hits[kept++] = hits[k];
+    if (kept < needed) {
+        candidate->fate = candidate->hit_count < needed ? TRK_SEED_NO_TRACK : TRK_SEED_AMBIGUOUS;
+        return;
+    }
+    candidate->hit_count = (uint8_t)kept;
+    candidate->last = helix_at_last_hit(&a->ckf, candidate, hits);
+}
+TRK_EACH(select_tracklet, SHAPE_SEARCH)

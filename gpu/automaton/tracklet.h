@@ -1,0 +1,135 @@
+/* gpu/automaton/tracklet.h: fits the chain that begins at a start hit, and follows it down and then up through all the
+ * rows, taking the best hit of each. A leg ends where its score was highest, which drops a tail of chance hits. */
+#pragma once
+
+#include "gpu/automaton/follow_rows.h"
+#include "gpu/automaton/links.h"
+
+typedef struct {
+    ckf_space ckf;
+    trk_automaton_config config;
+    const point_links *links;
+    trk_seeds seeds;
+    trk_candidates out; /* one for each seed */
+} grow_tracklet_args;
+
+enum { CHAIN_POINTS = 12 }; /* that prime the filter; the upward leg meets the rest anyway */
+
+typedef struct {
+    float score, chi2;
+    uint32_t hits, holes;
+    float kappa, kappa_variance;
+} tracklet_tally;
+
+/* At the chain's last point. A prompt track's first curvature is that of the circle through the beam. */
+TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 middle, vec3 last)
+{
+    const float curvature = space->pass.displaced ? curvature_through(first, middle, last)
+                                                  : curvature_through(vec3_of(0, 0, 0), first, last);
+    trk_helix like;
+    like.bend = space->geometry.central_bend;
+    like.kappa = fabsf(like.bend) > 1e-6f ? clamp(curvature / like.bend, -50, 50) : 1;
+    const float kappa_sigma = fmaf(0.2f, fabsf(like.kappa), space->pass.displaced ? 5 : 0.7f);
+    return state_near(helix_arriving(first, last, &like), 5, kappa_sigma);
+}
+
+/* Filters from the chain's upper end down to its start. False if too many of its points do not fit. */
+TRK_INLINE bool fit_chain(const grow_tracklet_args *a, uint32_t start, trk_state *state)
+{
+    const trk_point *points = a->ckf.space.grid.points;
+    uint32_t last = start, middle = start, count = 1, misfits = 0;
+    for (; count < CHAIN_POINTS && a->links[last].up != TRK_NONE; count++) {
+        last = a->links[last].up;
+        middle = count % 2 ? a->links[middle].up : middle;
+    }
+    *state = chain_start(&a->ckf.space, point_position(&points[start]), point_position(&points[middle]),
+                         point_position(&points[last]));
+    const float chi2_max = a->ckf.space.pass.chi2_max;
+    for (uint32_t point = last; point != TRK_NONE; point = a->links[point].down)
+        misfits += !(take_measurement_at(&a->ckf, state, points[point].measurement, -1, chi2_max) < chi2_max);
+    return 4 * misfits <= count;
+}
+
+/* Appends hits from `row` on, in steps of +1 or -1, and returns the tally at the leg's best end. */
+TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t event, trk_state state, int32_t row,
+                                      int32_t step, tracklet_tally tally, uint32_t *hits)
+{
+    const search_space *space = &a->ckf.space;
+    const trk_geometry *g = &space->geometry;
+    const layer_range rows = cylinders_between(g, a->config.r_min, a->config.r_max);
+    tracklet_tally best = tally;
+    layer_hits none;
+    none.count = 0;
+    uint32_t tries = 0;
+    for (int open_holes = 0;
+         range_has(rows, row) && tally.hits < a->out.stride && open_holes <= space->pass.max_holes &&
+         tries < MAX_TRIES_FOR_SEED && reach_cylinder(g, &state, &g->layers[row], (float)step);
+         row += step) {
+        const ranked_hit hit = rank_hits(&a->ckf, &state, &g->layers[row], event, &none, &tries).best;
+        if (hit.point == TRK_NONE || hit.gain < -space->pass.hole_cost) {
+            const bool hole = is_live_here(g, row, &state.helix);
+            open_holes += hole;
+            tally.holes += hole;
+            tally.score -= hole ? space->pass.hole_cost : 0;
+            continue;
+        }
+        float ahead;
+        tally.chi2 += take_point(&a->ckf, &state, hit.point, &ahead);
+        tally.score += hit.gain;
+        hits[tally.hits++] = space->grid.points[hit.point].measurement;
+        open_holes = 0;
+        const float kappa_variance = covariance_element(&state.covariance, PAR_KAPPA, PAR_KAPPA);
+        if (kappa_variance < tally.kappa_variance) {
+            tally.kappa = state.helix.kappa;
+            tally.kappa_variance = kappa_variance;
+            state_take_momentum(&state);
+        }
+        if (tally.score > best.score)
+            best = tally;
+    }
+    if (tries >= MAX_TRIES_FOR_SEED)
+        give_up_event(space, event);
+    return best;
+}
+
+TRK_INLINE void reverse_hits(uint32_t *hits, uint32_t count)
+{
+    for (uint32_t k = 0; k < count / 2; k++) {
+        const uint32_t hit = hits[k];
+        hits[k] = hits[count - 1 - k];
+        hits[count - 1 - k] = hit;
+    }
+}
+
+TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
+{
+    const uint32_t start = a->seeds.items[index].points[0];
+    const trk_point first = a->ckf.space.grid.points[start];
+    trk_candidate *out = &a->out.items[index];
+    out->event = first.event;
+    out->fate = TRK_SEED_NO_TRACK;
+    trk_state state;
+    if (a->ckf.space.faults[first.event] != TRK_NONE || !fit_chain(a, start, &state))
+        return;
+
+    uint32_t *hits = candidate_hits(&a->out, index);
+    tracklet_tally tally = {0, 0, 0, 0, state.helix.kappa, TRK_HUGE};
+    for (int32_t step = -1; step <= 1; step += 2) {
+        reverse_hits(hits, tally.hits); /* those of the downward leg, into the order of flight */
+        tally = follow_rows(a, first.event, state, first.layer - (step < 0), step, tally, hits);
+        TRK_UNROLL
+        for (int k = 0; k < PAR_COUNT; k++)
+            state.covariance.diagonal[k] *= 2; /* the upward leg takes the chain's hits a second time */
+    }
+    if (tally.hits < PAR_COUNT || !(tally.score >= a->ckf.space.pass.score_min))
+        return;
+    out->last = state.helix; /* only its momentum counts until the selector has settled the hits */
+    out->last.kappa = tally.kappa;
+    out->score = tally.score;
+    out->chi2 = tally.chi2;
+    out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);
+    out->hit_count = (uint8_t)tally.hits;
+    out->holes = (uint8_t)least_u32(tally.holes, UINT8_MAX);
+    out->fate = TRK_SEED_KEPT;
+}
+TRK_EACH(grow_tracklet, SHAPE_FILTER)
