@@ -10,7 +10,8 @@
  * raises one when a batch overflows it. */
 #define BATCH_BUFFERS(X)   \
     X(measurements, 0.33f) \
-    X(doublets, 1.0f)      \
+    X(doublets, 0.8f)      \
+    X(triplets, 0.12f)     \
     X(seeds, 0.03f)        \
     X(tracks, 0.025f)      \
     X(track_hits, 0.28f)   \

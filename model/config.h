@@ -9,30 +9,31 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
 /* X(type, name, default, min, max, meaning). The type is int, float, or an enum that users spell as a word: for that,
  * define TRK_WORDS_<type> as its words in order, such as "ckf", "automaton", and give its first and last value as the
  * range. */
-#define TRK_PASS_OPTIONS(X)                                                                                          \
-    X(trk_finder, finder, TRK_FINDER_CKF, TRK_FINDER_CKF, TRK_FINDER_AUTOMATON,                                      \
-      "seeds and the CKF, or for a TPC the cellular automaton")                                                      \
-    X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                        \
-    X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                              \
-    X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm") \
-    X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                 \
-    X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")    \
-    X(float, seed_pitch_max, 0.3, 0.001, 100, "a seed's first two hits are in layers with cells no longer, mm")      \
-    X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                      \
-    X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                      \
-    X(int, seed_skips, 0, 0, 3, "layers that a seed may skip between two of its hits")                               \
-    X(float, seed_shape_slack, 0.15, 0, 1e5, "cells by which a cluster's length may contradict a seed's slope")      \
-    X(float, seed_chi2_max, 16, 0.1, 1e4, "largest chi-square of a seed's third or fourth hit")                      \
-    X(int, seed_hits, 4, 3, 4, "hits that a seed needs, where there are layers for them")                            \
-    X(float, seed_score_min, 0, -1e6, 1e6, "lowest log-likelihood ratio of a seed against chance")                   \
-    X(float, chi2_max, 20, 0.1, 1e6, "largest chi-square of a measurement against the prediction")                   \
-    X(int, max_holes, 2, 0, 16, "live layers that a track may cross without a measurement")                          \
-    X(float, hole_cost, 4, 0, 1e3, "what a hole takes from a track's score")                                         \
-    X(int, max_branches, 4, 1, 64, "branches that the CKF follows to their end, for each seed")                      \
-    X(int, min_hits, 5, 3, 32, "layers that a track needs hits in, if it could cross that many")                     \
-    X(int, min_hits_soft, 4, 3, 32, "the same below soft_pt")                                                        \
-    X(float, soft_pt, 0.3, 0, 1000, "GeV")                                                                           \
-    X(float, score_min, 10, -1e6, 1e6, "lowest log-likelihood ratio of a track against chance")                      \
+#define TRK_PASS_OPTIONS(X)                                                                                           \
+    X(trk_finder, finder, TRK_FINDER_CKF, TRK_FINDER_CKF, TRK_FINDER_AUTOMATON,                                       \
+      "seeds and the CKF, or for a TPC the cellular automaton")                                                       \
+    X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                         \
+    X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                               \
+    X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm")  \
+    X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                  \
+    X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")     \
+    X(float, scattering, 1.1, 0.1, 100, "factor on scattering angles while searching, for tails and heavy particles") \
+    X(float, seed_pitch_max, 0.3, 0.001, 100, "a seed's first two hits are in layers with cells no longer, mm")       \
+    X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                       \
+    X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                       \
+    X(int, seed_skips, 0, 0, 3, "layers that a seed may skip between two of its hits")                                \
+    X(float, seed_shape_slack, 0.15, 0, 1e5, "cells by which a cluster's length may contradict a seed's slope")       \
+    X(float, seed_chi2_max, 16, 0.1, 1e4, "largest chi-square of a seed's third or fourth hit")                       \
+    X(int, seed_hits, 4, 3, 4, "hits that a seed needs, where there are layers for them")                             \
+    X(float, seed_score_min, 0, -1e6, 1e6, "lowest log-likelihood ratio of a seed against chance")                    \
+    X(float, chi2_max, 20, 0.1, 1e6, "largest chi-square of a measurement against the prediction")                    \
+    X(int, max_holes, 2, 0, 16, "live layers that a track may cross without a measurement")                           \
+    X(float, hole_cost, 4, 0, 1e3, "what a hole takes from a track's score")                                          \
+    X(int, max_branches, 4, 1, 64, "branches that the CKF follows to their end, for each seed")                       \
+    X(int, min_hits, 5, 3, 32, "layers that a track needs hits in, if it could cross that many")                      \
+    X(int, min_hits_soft, 4, 3, 32, "the same below soft_pt")                                                         \
+    X(float, soft_pt, 0.3, 0, 1000, "GeV")                                                                            \
+    X(float, score_min, 10, -1e6, 1e6, "lowest log-likelihood ratio of a track against chance")                       \
     X(float, score_min_short, 10, -1e6, 1e6, "the same for a track that leaves the detector after three layers")
 
 #define TRK_CLUSTERING_OPTIONS(X)                                                                                    \

@@ -35,13 +35,16 @@ typedef struct {
     uint32_t hits[MAX_TRACK_HITS];
 } ckf_leg;
 
+/* One seed's search in one direction, apart from the branch that is being followed. */
 typedef struct {
-    const trk_seed *seed;
-    bool inwards; /* then the seed's hits only prime the filter: the outward leg has them already */
-    uint32_t event, room, tries;
-    uint32_t hits[MAX_TRACK_HITS]; /* of the current branch; a waiting one shares its beginning */
-    waiting_branch waiting[MAX_WAITING];
-    uint32_t waiting_count;
+    uint32_t seed_points[FORCED_HITS]; /* in the order that this leg meets them */
+    bool inwards;                      /* then they only prime the filter: the outward leg has them already */
+    bool resumed;                      /* the branch has just left the stack, and `choice` is its next hit or hole */
+    ranked_hit choice;
+    uint32_t event, room, tries, waiting_count;
+    int branches;
+    uint32_t *hits;          /* of the current branch; a waiting one shares its beginning */
+    waiting_branch *waiting; /* MAX_WAITING of them */
 } ckf_search;
 
 TRK_INLINE void offer_end(const ckf_search *search, const ckf_branch *b, float cost, bool stopped, ckf_leg *best)
@@ -67,14 +70,19 @@ TRK_INLINE bool take_hole(const trk_pass_config *pass, const ckf_search *search,
     b->tally.score -= pass->hole_cost;
     b->regret += 2 * pass->hole_cost; /* the hit that it lacks would have gained about as much */
     b->open_holes++;
-    return b->tally.holes + b->open_holes <= pass->max_holes;
+    const bool goes_on = b->tally.holes + b->open_holes <= pass->max_holes;
+    if (!goes_on && search->inwards)
+        offer_end(search, b, 0, false, best);
+    return goes_on;
 }
 
 TRK_INLINE uint32_t seed_point(const ckf_search *search, const ckf_branch *b)
 {
     if (b->seed_hits == FORCED_HITS)
         return TRK_NONE;
-    return search->seed->points[search->inwards ? FORCED_HITS - 1 - b->seed_hits : b->seed_hits];
+    return b->seed_hits == 0   ? search->seed_points[0]
+           : b->seed_hits == 1 ? search->seed_points[1]
+                               : search->seed_points[2];
 }
 
 TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *search, ckf_branch *b)
@@ -97,14 +105,14 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     const search_space *space = &ckf->space;
     const trk_point *p = &space->grid.points[hit.point];
     const trk_measurement *m = &ckf->measurements[p->measurement];
-    const trk_match match = match_measurement(&space->geometry, &ckf->clustering, &b->state.helix, m);
+    const trk_layer *layer = &space->geometry.layers[p->layer];
+    const trk_match match = match_in_layer(ckf, &b->state, layer, m);
     trk_update update;
     const float chi2 = update_state(&space->geometry, &b->state, &match, m->module, &update);
     b->seed_hits += of_seed;
     if (of_seed && search->inwards)
         return true;
     if (of_seed) { /* the chances of the first two are in the seed's pair score */
-        const trk_layer *layer = &space->geometry.layers[p->layer];
         const float density = grid_density(&space->geometry, &space->grid, p->event, layer, point_along(p, layer));
         const float area = 2 * TRK_PI / sqrtf(update.weight[0] * update.weight[1]);
         hit.gain = -0.5f * chi2 - shape_cost(&match) - (b->seed_hits == FORCED_HITS ? rough_log(density * area) : 0);
@@ -155,53 +163,54 @@ TRK_INLINE ranked_hit choose(ckf_search *search, const ckf_branch *before, layer
     return first;
 }
 
-/* Takes a branch across its next layer, with `given` as its hit or hole there if that is not NULL. False when it ends.
- */
-TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch *b, const ranked_hit *given,
-                            ckf_leg *best)
+typedef enum { LAYER_HIT, LAYER_HOLE, LAYER_GAP, LAYER_MISFIT } layer_outcome;
+
+/* Gathers the branch's hits on the layer that it has reached. After the first the window is tight, and takes those on
+ * overlapping modules without branching. */
+TRK_INLINE layer_outcome gather_hits(const ckf_space *ckf, ckf_search *search, const ckf_branch *before, ckf_branch *b,
+                                     uint32_t layer, layer_hits *taken)
 {
-    const trk_geometry *g = &ckf->space.geometry;
+    const uint32_t forced = seed_point(search, b);
+    bool of_seed = forced != TRK_NONE && ckf->space.grid.points[forced].layer == layer;
+    bool chosen = of_seed || search->resumed, more = true;
+    ranked_hit hit = {forced, 0};
+    hit = of_seed ? hit : search->choice;
+    layer_outcome outcome = LAYER_GAP;
+    for (taken->count = 0; more; chosen = of_seed = false) {
+        if (!chosen) {
+            const layer_ranking ranking =
+                rank_hits(ckf, &b->state, &ckf->space.geometry.layers[layer], search->event, taken, &search->tries);
+            more = ranking.second.point != TRK_NONE;
+            hit = taken->count > 0 ? ranking.best
+                                   : choose(search, before, ranking, cost_of_no_hit(ckf, layer, &b->state));
+        }
+        const bool wanted = hit.point != TRK_NONE && (taken->count == 0 || hit.gain >= 0);
+        if (wanted)
+            outcome = take_hit(ckf, search, hit, of_seed, b, taken) ? LAYER_HIT : LAYER_MISFIT;
+        else if (taken->count == 0 && hit.gain < 0)
+            outcome = LAYER_HOLE;
+        more = more && wanted && outcome == LAYER_HIT && taken->count < MAX_LAYER_HITS && !(of_seed && search->inwards);
+    }
+    return outcome;
+}
+
+/* Takes a branch across its next layer. False when it ends. */
+TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch *b, ckf_leg *best)
+{
     const ckf_branch before = *b;
     const layer_crossing crossing = next_crossing(ckf, search, b);
     if (crossing.layer == TRK_NONE || (b->tally.hits >= search->room && b->seed_hits == FORCED_HITS)) {
         offer_end(search, b, 0, false, best);
         return false;
     }
-    transport(g, &b->state, crossing.s, search->inwards ? -1.f : 1.f);
-
-    const uint32_t forced = seed_point(search, b);
-    bool of_seed = forced != TRK_NONE && ckf->space.grid.points[forced].layer == crossing.layer;
-    bool chosen = of_seed || given, more = true;
-    ranked_hit hit = {forced, 0};
-    hit = of_seed || !given ? hit : *given;
+    transport(&ckf->space.geometry, &b->state, crossing.s, search->inwards ? -1.f : 1.f);
     layer_hits taken;
-    taken.count = 0;
-    /* After the first hit the window is tight, and gathers those on overlapping modules without branching. */
-    for (; more && taken.count < MAX_LAYER_HITS; chosen = of_seed = false) {
-        if (!chosen) {
-            const layer_ranking ranking =
-                rank_hits(ckf, &b->state, &g->layers[crossing.layer], search->event, &taken, &search->tries);
-            more = ranking.second.point != TRK_NONE;
-            hit = taken.count > 0 ? ranking.best
-                                  : choose(search, &before, ranking, cost_of_no_hit(ckf, crossing.layer, &b->state));
-        }
-        if (hit.point == TRK_NONE || (taken.count > 0 && hit.gain < 0))
-            break;
-        if (!take_hit(ckf, search, hit, of_seed, b, &taken))
-            return false;
-        if (of_seed && search->inwards)
-            return true;
-    }
-    if (taken.count > 0) {
+    const layer_outcome outcome = gather_hits(ckf, search, &before, b, crossing.layer, &taken);
+    if (outcome == LAYER_HIT)
         close_layer(search, b, &taken);
-        return true;
-    }
-    b->state = before.state;
-    if (hit.gain == 0 || take_hole(&ckf->space.pass, search, b, best))
-        return true;
-    if (search->inwards)
-        offer_end(search, b, 0, false, best);
-    return false;
+    else
+        b->state = before.state;
+    return outcome == LAYER_HOLE ? take_hole(&ckf->space.pass, search, b, best) : outcome != LAYER_MISFIT;
 }
 
 /* The next waiting branch that could still win. */
@@ -216,27 +225,31 @@ TRK_INLINE const waiting_branch *next_waiting(ckf_search *search, const ckf_leg 
     return NULL;
 }
 
-TRK_INLINE void follow_leg(const ckf_space *ckf, ckf_search *search, trk_state start, ckf_leg *best)
+TRK_INLINE void begin_leg(ckf_search *search, trk_state start, ckf_branch *b, ckf_leg *best)
 {
-    ckf_branch b;
-    memset(&b, 0, sizeof b);
-    b.state = start;
-    best->tally = b.tally;
+    memset(b, 0, sizeof *b);
+    b->state = start;
+    best->tally = b->tally;
     best->tally.score = -TRK_HUGE;
     best->regret = TRK_HUGE;
     search->waiting_count = 0;
-    ranked_hit choice = {TRK_NONE, 0};
-    bool resumed = false;
-    for (int branches = 1; search->tries < MAX_TRIES_FOR_SEED;) {
-        const bool alive = cross_layer(ckf, search, &b, resumed ? &choice : NULL, best);
-        resumed = !alive;
-        if (alive)
-            continue;
-        const waiting_branch *waiting = branches++ < ckf->space.pass.max_branches ? next_waiting(search, best) : NULL;
-        if (!waiting)
-            return;
-        b = waiting->branch;
-        choice = waiting->choice;
+    search->branches = 1;
+    search->resumed = false;
+}
+
+/* One layer of a leg. False when no branch is left. */
+TRK_INLINE bool advance_leg(const ckf_space *ckf, ckf_search *search, ckf_branch *b, ckf_leg *best)
+{
+    const bool alive = cross_layer(ckf, search, b, best);
+    const waiting_branch *waiting =
+        !alive && search->branches++ < ckf->space.pass.max_branches ? next_waiting(search, best) : NULL;
+    search->resumed = waiting;
+    if (waiting) {
+        *b = waiting->branch;
+        search->choice = waiting->choice;
     }
+    if (search->tries <= MAX_TRIES_FOR_SEED)
+        return alive || waiting;
     give_up_event(&ckf->space, search->event);
+    return false;
 }

@@ -12,7 +12,9 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
         .count = seeds->count,
         .event_offset = seeds->event_offset,
     };
-    const ckf_space ckf = {*space, batch->config->clustering, measurements->items};
-    launch_follow_seed(batch->stream, seeds->count, &(follow_seed_args){ckf, *seeds, candidates});
+    ckf_space ckf = {*space, batch->config->clustering, measurements->items};
+    ckf.space.geometry.scattering = space->pass.scattering;
+    const follow_seeds_args follow = {ckf, *seeds, ARENA_ZEROS(batch->stream, uint32_t, 1), candidates};
+    launch_follow_seeds(batch->stream, exactly(seeds->count.capacity / SHAPE_QUEUE_MAX_THREADS + 1), &follow);
     return candidates;
 }

@@ -1,4 +1,5 @@
-/* gpu/ckf/follow.h: turns a seed into its best track: outwards first, where false seeds soon die, then inwards. */
+/* gpu/ckf/follow.h: turns a seed into its best track: outwards first, where false seeds soon die, then inwards.
+ * Seeds differ tenfold in length, so a lane that finishes one takes the next, and all lanes step layer by layer. */
 #pragma once
 
 #include "gpu/ckf/branch.h"
@@ -7,8 +8,9 @@
 typedef struct {
     ckf_space ckf;
     trk_seeds seeds;
-    trk_candidates out; /* one for each seed */
-} follow_seed_args;
+    uint32_t *next_seed; /* zeroed */
+    trk_candidates out;  /* one for each seed */
+} follow_seeds_args;
 
 /* The seed's first parameters, at its first point. */
 TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed)
@@ -60,50 +62,83 @@ TRK_INLINE bool passes_cuts(const trk_pass_config *pass, const ckf_leg *outward,
            score >= (layers == 3 && crossed_all ? pass->score_min_short : pass->score_min);
 }
 
-TRK_KERNEL void follow_seed(const follow_seed_args *a, uint32_t index)
+TRK_INLINE void store_candidate(const follow_seeds_args *a, uint32_t index, const ckf_leg legs[2], float score)
 {
-    const float most_gained_inwards = 20;
-    const search_space *space = &a->ckf.space;
-    const trk_seed seed = a->seeds.items[index];
-    trk_candidate *out = &a->out.items[index];
-    ckf_search search;
-    search.seed = &seed;
-    search.event = space->grid.points[seed.points[0]].event;
-    search.tries = 0;
-    out->event = (uint16_t)search.event;
-    out->fate = TRK_SEED_NO_TRACK;
-    if (space->faults[search.event] != TRK_NONE)
-        return;
-
-    const trk_helix first = seed_helix(space, &seed);
-    const int leg_count = has_layer_inside(space, &seed, first) ? 2 : 1;
-    ckf_leg legs[2];
-    memset(&legs[1].tally, 0, sizeof legs[1].tally);
-    float score = seed.pair_score;
-    for (int leg = 0; leg < leg_count; leg++) {
-        search.inwards = leg == 1;
-        search.room = MAX_TRACK_HITS - (leg ? legs[0].tally.hits : 0);
-        follow_leg(&a->ckf, &search, leg ? inward_start(space, &seed, first, &legs[0]) : outward_start(space, first),
-                   &legs[leg]);
-        score += legs[leg].tally.score;
-        if (!(score + most_gained_inwards > space->pass.score_min))
-            return;
-    }
     const branch_tally outward = legs[0].tally, inward = legs[1].tally;
-    if (!passes_cuts(&space->pass, &legs[0], &inward, score))
-        return;
-
     uint32_t *hits = candidate_hits(&a->out, index);
     for (uint32_t i = 0; i < inward.hits; i++)
         hits[i] = legs[1].hits[inward.hits - 1 - i];
     for (uint32_t i = 0; i < outward.hits; i++)
         hits[inward.hits + i] = legs[0].hits[i];
+    trk_candidate *out = &a->out.items[index];
     out->last = legs[0].helix;
     out->score = score;
     out->chi2 = outward.chi2 + inward.chi2;
-    out->ndf = (uint16_t)(outward.coordinates + inward.coordinates - PAR_COUNT + !space->pass.displaced);
+    out->ndf = (uint16_t)(outward.coordinates + inward.coordinates - PAR_COUNT + !a->ckf.space.pass.displaced);
     out->hit_count = (uint8_t)(outward.hits + inward.hits);
     out->holes = (uint8_t)(outward.holes + inward.holes);
     out->fate = TRK_SEED_KEPT;
 }
-TRK_EACH(follow_seed, SHAPE_FILTER)
+
+/* Starts a seed's outward leg, or its inward one. False if there is nothing to follow. */
+TRK_INLINE bool begin_seed(const follow_seeds_args *a, uint32_t index, ckf_search *search, ckf_branch *b,
+                           ckf_leg legs[2])
+{
+    const search_space *space = &a->ckf.space;
+    const trk_seed seed = a->seeds.items[index];
+    const trk_helix first = seed_helix(space, &seed);
+    const bool inwards = search->inwards;
+    if (!inwards) {
+        search->event = space->grid.points[seed.points[0]].event;
+        search->tries = 0;
+        memset(&legs[1].tally, 0, sizeof legs[1].tally);
+        a->out.items[index].event = (uint16_t)search->event;
+        a->out.items[index].fate = TRK_SEED_NO_TRACK;
+    }
+    if (inwards ? !has_layer_inside(space, &seed, first) : space->faults[search->event] != TRK_NONE)
+        return false;
+    TRK_UNROLL
+    for (int k = 0; k < FORCED_HITS; k++)
+        search->seed_points[k] = inwards ? seed.points[FORCED_HITS - 1 - k] : seed.points[k];
+    search->room = MAX_TRACK_HITS - (inwards ? legs[0].tally.hits : 0);
+    begin_leg(search, inwards ? inward_start(space, &seed, first, &legs[0]) : outward_start(space, first), b,
+              &legs[inwards]);
+    return true;
+}
+
+TRK_INLINE void finish_seed(const follow_seeds_args *a, uint32_t index, const ckf_leg legs[2])
+{
+    const float score = a->seeds.items[index].pair_score + legs[0].tally.score + legs[1].tally.score;
+    if (passes_cuts(&a->ckf.space.pass, &legs[0], &legs[1].tally, score))
+        store_candidate(a, index, legs, score);
+}
+
+TRK_KERNEL void follow_seeds(const follow_seeds_args *a, uint32_t group)
+{
+    (void)group;
+    const float most_gained_inwards = 20;
+    const uint32_t count = *a->seeds.count.value;
+    uint32_t hits[MAX_TRACK_HITS], index = atomic_add(a->next_seed, 1);
+    waiting_branch waiting[MAX_WAITING];
+    ckf_leg legs[2];
+    ckf_branch branch;
+    ckf_search search;
+    memset(&search, 0, sizeof search);
+    search.hits = hits;
+    search.waiting = waiting;
+    for (bool following = false; group_any(index < count);) { /* which also brings the lanes together again */
+        if (index >= count)
+            continue;
+        const bool began = following || begin_seed(a, index, &search, &branch, legs);
+        following = began && advance_leg(&a->ckf, &search, &branch, &legs[search.inwards]);
+        if (following)
+            continue;
+        if (search.inwards)
+            finish_seed(a, index, legs);
+        search.inwards =
+            !search.inwards && began && legs[0].tally.score + most_gained_inwards > a->ckf.space.pass.score_min;
+        if (!search.inwards)
+            index = atomic_add(a->next_seed, 1);
+    }
+}
+TRK_EACH_GROUP(follow_seeds, SHAPE_QUEUE)

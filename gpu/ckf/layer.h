@@ -61,6 +61,22 @@ TRK_INLINE float shape_cost(const trk_match *match)
     return match->merged ? 3.5f : match->misfit > 0 ? least(fmaf(6, match->misfit, 1), 8) : 0;
 }
 
+/* The CKF keeps the track on the layer's middle surface, so scattering on the way to a module counts as hit error. */
+TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state, const trk_layer *layer,
+                                    const trk_measurement *m)
+{
+    trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
+    const float stretch = fmaf(state->helix.slope, state->helix.slope, 1);
+    const float kick = square(0.01f * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
+                       layer->x_over_x0 * match.obliquity;
+    TRK_UNROLL
+    for (int k = 0; k < 2; k++)
+        match.variance[k] =
+            fmaf(kick, fmaf(square(match.projection[k][PAR_SLOPE]), stretch, square(match.projection[k][PAR_PHI])),
+                 match.variance[k]);
+    return match;
+}
+
 typedef struct {
     uint32_t point; /* TRK_NONE for no hit */
     float gain;     /* log-likelihood ratio of its being the track's against chance */
@@ -152,7 +168,7 @@ TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state,
     layer_ranking ranking = {{TRK_NONE, -TRK_HUGE}, {TRK_NONE, -TRK_HUGE}};
     for (uint32_t index; next_in_window(ckf, &w, &state->helix, taken, &index, tries);) {
         const trk_measurement *m = &ckf->measurements[ckf->space.grid.points[index].measurement];
-        const trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
+        const trk_match match = match_in_layer(ckf, state, layer, m);
         const trk_agreement agreement = match_agreement(&state->covariance, &match);
         if (!(agreement.chi2 < ckf->space.pass.chi2_max))
             continue;

@@ -41,36 +41,50 @@ TRK_INLINE void unite(uint32_t *parent, uint32_t a, uint32_t b)
         atomic_min(&parent[start], a); /* a short cut, which keeps a long snake's chains short */
 }
 
-/* Joins cell i to its earlier neighbours from `begin` up to `end`. parent[0] is cell `base`. */
-TRK_INLINE void join_neighbours(const trk_cells *cells, uint32_t i, uint32_t begin, uint32_t end, uint32_t *parent,
-                                uint32_t base)
+/* The earlier cells that a cell must join; TRK_NONE where there is none. Two are enough, because neighbours that touch
+ * each other have joined already. The second is rare, so most cells need no union: they just point at the first. */
+typedef struct {
+    uint32_t first, second;
+} cell_links;
+
+TRK_INLINE cell_links find_links(const trk_cells *cells, uint32_t i)
 {
-    const uint64_t key = cells->key[i];
+    const uint64_t key = cells->key[i], above = key - CELL_ROW;
+    cell_links links = {TRK_NONE, TRK_NONE};
     if (cells->activation[i] == CELL_DROPPED || i == 0 || cells->key[i - 1] + CELL_ROW + 1 < key)
-        return;
-    uint32_t left = i;
+        return links;
     if (cells->key[i - 1] + 1 == key) {
-        left = first_cell_from(cells->key, i, key - 1);
-        if (left >= begin && left < end && cells->activation[left] != CELL_DROPPED)
-            unite(parent, i - base, left - base);
+        const uint32_t left = first_cell_from(cells->key, i, key - 1);
+        links.first = cells->activation[left] == CELL_DROPPED ? TRK_NONE : left;
     }
-    if (key < CELL_ROW)
-        return;
-    const uint64_t above = key - CELL_ROW;
-    for (uint32_t j = first_cell_from(cells->key, left, above - (above > 0)); cells->key[j] <= above + 1; j++)
-        if (j >= begin && j < end && cells->activation[j] != CELL_DROPPED)
-            unite(parent, i - base, j - base);
+    bool has_above = false;
+    for (uint32_t j = first_cell_from(cells->key, i, above - (above > 0));
+         key >= CELL_ROW && cells->key[j] <= above + 1; j++) {
+        if (cells->activation[j] == CELL_DROPPED)
+            continue;
+        has_above |= cells->key[j] == above;
+        if (links.first == TRK_NONE || cells->key[j] == above)
+            links.first = j;
+        else if (cells->key[j] > above && !has_above)
+            links.second = j;
+    }
+    return links;
 }
 
 TRK_KERNEL void label_tile(const label_args *a, uint32_t tile)
 {
     TRK_SHARED uint32_t parent[TILE_CELLS];
+    TRK_SHARED uint16_t second[TILE_CELLS];
     const uint32_t begin = tile * TILE_CELLS, end = least_u32(begin + TILE_CELLS, *a->cells.count.value);
-    FOR_LANES (i, begin, end)
-        parent[i - begin] = i - begin;
+    FOR_LANES (i, begin, end) {
+        const cell_links links = find_links(&a->cells, i);
+        parent[i - begin] = least_u32(links.first - begin, i - begin); /* itself, if the link leaves the tile */
+        second[i - begin] = (uint16_t)least_u32(links.second - begin, i - begin);
+    }
     group_barrier(); /* a union may reach any cell of the tile */
     FOR_LANES (i, begin, end)
-        join_neighbours(&a->cells, i, begin, end, parent, begin);
+        if (second[i - begin] != i - begin)
+            unite(parent, i - begin, second[i - begin]);
     group_barrier(); /* roots are final only after every union */
     FOR_LANES (i, begin, end) {
         uint32_t root = i - begin;
@@ -91,7 +105,11 @@ TRK_KERNEL void stitch_tile(const label_args *a, uint32_t tile)
     FOR_LANES (i, begin, end) {
         if (a->cells.key[i] > a->cells.key[begin - 1] + CELL_ROW + 1)
             break;
-        join_neighbours(&a->cells, i, 0, begin, a->parent, 0);
+        const cell_links links = find_links(&a->cells, i);
+        if (links.first < begin)
+            unite(a->parent, i, links.first);
+        if (links.second < begin)
+            unite(a->parent, i, links.second);
     }
 }
 TRK_EACH_GROUP(stitch_tile, SHAPE_MODULE)

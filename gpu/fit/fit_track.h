@@ -17,18 +17,19 @@ typedef struct {
     trk_fitted out;
 } fit_track_args;
 
-TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
-                            const trk_jacobian *jacobian, uint32_t *coordinates)
+TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, float delta[PAR_COUNT], uint32_t hit,
+                            const trk_measurement *m, const trk_jacobian *jacobian, uint32_t *coordinates)
 {
     const trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
     if (a->predictions) {
-        const filter_prediction prediction = {state->helix, state->covariance};
+        filter_prediction prediction = {state->helix, state->covariance};
+        helix_correct(&prediction.helix, delta);
         a->predictions[hit] = prediction;
     }
     filter_step step;
     step.jacobian = *jacobian;
     memcpy(step.projection, match.projection, sizeof step.projection);
-    const float chi2 = update_state(&a->geometry, state, &match, m->module, &step.update);
+    const float chi2 = update_deviation(&a->geometry, state, &match, m->module, delta, &step.update);
     a->steps[hit] = step;
     *coordinates += (uint32_t)(match.measures[0] + match.measures[1]);
     return chi2;
@@ -43,24 +44,35 @@ TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t
     state->density += a->geometry.sensors[m->module].density;
 }
 
-/* Ends at the perigee, which is one more step of the same loop. Returns the measured coordinates. */
+/* Ends at the perigee, which is one more step of the same loop. Returns the measured coordinates.
+ * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
+ * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
 TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *track, trk_state *state, float *chi2)
 {
+    const uint32_t layers_to_settle = 3;
     const trk_geometry *g = &a->geometry;
-    uint32_t coordinates = 0;
+    uint32_t coordinates = 0, layers = 0, last_layer = TRK_NONE;
+    float delta[PAR_COUNT] = {0};
     *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.kappa), 1));
     *chi2 = 0;
     for (uint32_t left = track->hit_count;; left--) {
         const uint32_t hit = track->first_hit + left - 1;
         const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
+        const uint32_t layer = left ? g->sensors[m->module].layer : TRK_NONE;
+        if (!left || (layer != last_layer && layers++ >= layers_to_settle && coordinates >= 2 * layers_to_settle)) {
+            helix_correct(&state->helix, delta);
+            memset(delta, 0, sizeof delta);
+        }
+        last_layer = layer;
         const vec3 target = left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0);
         const trk_jacobian jacobian = transport(g, state, helix_path_to_point(&state->helix, target), -1);
         if (!left)
             return coordinates;
+        jacobian_apply(&jacobian, delta, delta);
         if (a->out.is_outlier[hit])
             pass_outlier(a, state, hit, m, &jacobian);
         else
-            *chi2 += filter_hit(a, state, hit, m, &jacobian, &coordinates);
+            *chi2 += filter_hit(a, state, delta, hit, m, &jacobian, &coordinates);
     }
 }
 

@@ -89,6 +89,7 @@ typedef struct {
     float beam_sigma;          /* transverse */
     float central_bend;        /* dphi/ds for q/pT = 1 at the beam spot */
     float mass;
+    float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
 } trk_geometry;
 

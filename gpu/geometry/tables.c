@@ -22,6 +22,7 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     draft->geometry.beam = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
     draft->geometry.beam_sigma = most(beam->sigma[0], beam->sigma[1]);
     draft->geometry.mass = draft->config->fit.mass;
+    draft->geometry.scattering = 1;
     TRK_TRY(draft_sensors(draft, error));
     TRK_TRY(draft_material(draft, error));
     TRK_TRY(draft_layers(draft, error));

@@ -140,7 +140,7 @@ TRK_INLINE void set_source(error_sources *sources, int k, float variance, float 
 }
 
 /* Any number of thin sheets scatter exactly as two do: one at an effective lever, and one at the step's end. */
-TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *crossed, float inverse_beta2,
+TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *crossed, float scale,
                                error_sources *sources)
 {
     const trk_helix *h = &state->helix;
@@ -148,8 +148,7 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     const float lever = moment[1] != 0 ? moment[2] / moment[1] : 0;
     const float early = lever != 0 ? most(moment[1] / lever, 0) : 0, late = most(moment[0] - early, 0);
     const float stretch = fmaf(h->slope, h->slope, 1), kappa_per_slope = h->kappa * h->slope / stretch;
-    const float in_phi = square(0.0136f * state->inverse_momentum) * inverse_beta2 * stretch,
-                in_slope = in_phi * stretch;
+    const float in_phi = square(0.0136f * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
     const trk_jacobian j = helix_jacobian(lever, h->slope, h->kappa, h->bend, 0);
     set_source(sources, PAR_COUNT, in_phi * early, j.left_phi, j.z_phi, j.cosine, 0, 0);
     set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_kappa * kappa_per_slope,
@@ -184,7 +183,7 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
         jacobian_apply(&jacobian, column, column);
         set_source(&sources, k, state->covariance.diagonal[k], column[0], column[1], column[2], column[3], column[4]);
     }
-    add_scattering(state, &crossed, inverse_beta2, &sources);
+    add_scattering(state, &crossed, square(g->scattering) * inverse_beta2, &sources);
     covariance_from_sources(&state->covariance, &sources);
     state->covariance.diagonal[PAR_KAPPA] += square(straggling * lose_energy(g, state, &crossed, direction));
     return jacobian;

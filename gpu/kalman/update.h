@@ -145,11 +145,12 @@ typedef struct {
     float weight[2], weighted_residual[2]; /* the weight is the inverse of the residual's variance */
 } trk_update;
 
-/* Returns the chi-square that the measurement adds. */
-TRK_INLINE float update_state(const trk_geometry *g, trk_state *state, const trk_match *match, uint32_t module,
-                              trk_update *update)
+/* Updates the covariance and `delta`, the best estimate's deviation from the state's helix, which stays where it is.
+ * Returns the chi-square that the measurement adds. */
+TRK_INLINE float update_deviation(const trk_geometry *g, trk_state *state, const trk_match *match, uint32_t module,
+                                  float delta[PAR_COUNT], trk_update *update)
 {
-    float delta[PAR_COUNT] = {0}, chi2 = 0;
+    float chi2 = 0;
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
         float residual = match->residual[k];
@@ -167,8 +168,18 @@ TRK_INLINE float update_state(const trk_geometry *g, trk_state *state, const trk
         for (int i = 0; i < PAR_COUNT; i++)
             delta[i] = fmaf(update->gain[k][i], residual, delta[i]);
     }
-    helix_correct(&state->helix, delta);
+
     state->x_over_x0 = fmaf(g->sensors[module].x_over_x0, match->obliquity, state->x_over_x0);
     state->density = fmaf(g->sensors[module].density, match->obliquity, state->density);
+    return chi2;
+}
+
+/* The same, and moves the helix to the new estimate. */
+TRK_INLINE float update_state(const trk_geometry *g, trk_state *state, const trk_match *match, uint32_t module,
+                              trk_update *update)
+{
+    float delta[PAR_COUNT] = {0};
+    const float chi2 = update_deviation(g, state, match, module, delta, update);
+    helix_correct(&state->helix, delta);
     return chi2;
 }

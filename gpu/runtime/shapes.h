@@ -3,7 +3,16 @@
 
 /* Kinds of kernel. A kernel is compiled for at most MAX_THREADS a block and at least MIN_BLOCKS on a multiprocessor,
  * which together bound its registers. */
-typedef enum { SHAPE_LIGHT, SHAPE_SEARCH, SHAPE_FILTER, SHAPE_TILE, SHAPE_MODULE, SHAPE_EVENT, SHAPE_COUNT } trk_kind;
+typedef enum {
+    SHAPE_LIGHT,
+    SHAPE_SEARCH,
+    SHAPE_FILTER,
+    SHAPE_TILE,
+    SHAPE_MODULE,
+    SHAPE_EVENT,
+    SHAPE_QUEUE,
+    SHAPE_COUNT
+} trk_kind;
 
 enum {
     SHAPE_LIGHT_MAX_THREADS = 256, /* a few loads and stores an item */
@@ -18,16 +27,18 @@ enum {
     SHAPE_MODULE_MIN_BLOCKS = 16,
     SHAPE_EVENT_MAX_THREADS = 1024, /* a group for each event */
     SHAPE_EVENT_MIN_BLOCKS = 1,
+    SHAPE_QUEUE_MAX_THREADS = 32, /* a warp whose lanes take items from a queue */
+    SHAPE_QUEUE_MIN_BLOCKS = 16,
 };
 
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
-#define TRK_LAUNCH_TABLE(X)                     \
-    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2)      \
-    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1)      \
-    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1)         \
-    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2)      \
-    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2) \
-    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1) \
-    X(default, 0, 9999, 4, 16, 32, 4, 16, 1)
+#define TRK_LAUNCH_TABLE(X)                        \
+    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 6)      \
+    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 6)      \
+    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 6)         \
+    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 6)      \
+    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 6) \
+    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 6) \
+    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 6)

@@ -21,20 +21,21 @@ typedef struct {
     float low, high;
 } interval;
 
-/* The |dz/ds| that a cluster's length allows: a track that covers n cells is between n - 2 and n of them long. */
-TRK_INLINE interval slopes_of_cluster(const search_space *space, const trk_point *p, bool disc, float max_curvature)
+/* The tangents of incidence along a layer that a cluster's length allows: a track that covers n cells is between n - 2
+ * and n of them long. On a cylinder that tangent is |dz/ds|, and on a disc its inverse. */
+TRK_INLINE interval tangents_of_cluster(const trk_point *p, bool disc, float oblique, float slack)
 {
-    interval slopes = {0, TRK_HUGE};
-    if (p->cells == 0)
-        return slopes;
-    const float bend = 0.5f * max_curvature * p->r, slack = space->pass.seed_shape_slack;
-    const float oblique = fmaf(bend, fmaf(2, bend, 0.5f), 1.12f); /* at most, from the module's tilt and the bend */
     const float cell = (float)p->cell_tangent * (1.f / TANGENT_SCALE), cells = (float)p->cells;
-    const float shortest = most(cells - 2 - slack, 1e-6f) * cell * 0.98f;
-    const float longest = p->cut_short ? 1e6f : (cells + slack) * cell * 1.02f;
-    slopes.low = disc ? 1 / (longest * oblique) : shortest / oblique;
-    slopes.high = disc ? 1 / shortest : longest;
-    return slopes;
+    const interval tangents = {most(cells - 2 - slack, 0) * cell * (disc ? 0.98f : 0.98f / oblique),
+                               p->cut_short ? 1e6f : (cells + slack) * cell * (disc ? 1.02f * oblique : 1.02f)};
+    return tangents;
+}
+
+/* The most that a module's tilt and the track's bend stretch a cluster. */
+TRK_INLINE float most_oblique(float r, float max_curvature)
+{
+    const float bend = 0.5f * max_curvature * r;
+    return fmaf(bend, fmaf(2, bend, 0.5f), 1.12f);
 }
 
 /* The signed slopes that both the beam's stretch and the cluster allow; empty if low > high. */
@@ -71,81 +72,95 @@ TRK_INLINE interval stretch_of_layer(const trk_point *p, const trk_layer *layer,
     return along;
 }
 
-/* The most that phi can differ between two radii. */
-TRK_INLINE float widest_turn(float r_inner, float r_outer, float max_curvature, float d0_max)
+/* What a point in one layer must meet to pair up with a given point further out. */
+typedef struct {
+    interval slopes;                /* signed */
+    float least_slope;              /* unsigned */
+    float turn_per_mm, turn_margin; /* of phi with r */
+    float oblique, slack;
+    bool disc;
+} pairing;
+
+/* Most points fail, at random, so this neither branches nor divides: rise / run is the slope. */
+TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, const trk_point *middle)
 {
-    const float longer = fmaf(square(max_curvature * r_outer), 0.16f, 1);
-    return (r_outer - r_inner) * (0.5f * max_curvature * longer + d0_max / (r_inner * r_outer)) + 0.1f / r_inner;
+    const float dr = middle->r - inner->r, turn = fabsf(middle->phi - inner->phi),
+                wrapped = least(turn, 2 * TRK_PI - turn);
+    const float rise = (middle->z - inner->z) * dr, run = fmaf(0.5f * inner->r * middle->r, square(wrapped), dr * dr);
+    const interval own = tangents_of_cluster(inner, rule->disc, rule->oblique, rule->slack);
+    const float along = rule->disc ? run : fabsf(rise), across = rule->disc ? fabsf(rise) : run;
+    return (dr > 1) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) & (rise >= rule->slopes.low * run) &
+           (rise <= rule->slopes.high * run) & (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) &
+           (along <= own.high * across);
+}
+
+/* Fills in the rule for a partner, and opens the window that holds all who meet it. False if there can be none. */
+TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle, const seed_partner *partner,
+                             interval allowed, pairing *rule, grid_window *window)
+{
+    const trk_layer *layer = &space->geometry.layers[partner->layer];
+    const float max_curvature = pass_max_curvature(space), longer = fmaf(square(max_curvature * middle->r), 0.16f, 1);
+    rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
+    float r_min;
+    const interval along = stretch_of_layer(middle, layer, rule->slopes, max_curvature, &r_min);
+    if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
+        along.high < layer->along_min)
+        return false;
+    rule->least_slope = allowed.low;
+    rule->turn_per_mm = 0.5f * max_curvature * longer + 3 * pass_d0_sigma(space) / (r_min * middle->r);
+    rule->turn_margin = 6 * layer->sigma_phi / r_min;
+    rule->disc = layer->is_disc;
+    *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
+                          fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high);
+    return true;
 }
 
 enum { DOUBLET_BUNDLE = 16 };
 
-/* One atomic for a bundle: all threads share the counter. False once the count is beyond any memory. */
-TRK_INLINE bool store_doublets(const find_doublets_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)
+/* One atomic for a bundle: all threads share the counter. */
+TRK_INLINE void store_doublets(const find_doublets_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)
 {
     const uint32_t first = count ? atomic_add(a->count, count) : 0;
+    if (first > 1U << 31) /* beyond any memory: keep the count from wrapping */
+        atomic_add(a->count, 0U - count);
     for (uint32_t i = 0; i < count && first + i < a->capacity; i++) {
         const trk_doublet doublet = {inner[i], middle};
         a->doublets[first + i] = doublet;
     }
-    return first < 1U << 30;
-}
-
-TRK_INLINE bool points_pair_up(const search_space *space, const trk_point *inner, const trk_point *middle,
-                               bool inner_disc, const seed_partner *partner, interval slopes, float max_curvature,
-                               float d0_max)
-{
-    const float dr = middle->r - inner->r, turn = wrap_angle(middle->phi - inner->phi);
-    if (!(dr > 1) || fabsf(turn) > widest_turn(inner->r, middle->r, max_curvature, d0_max))
-        return false;
-    const float excess = square(least(fabsf(2 * turn / dr), max_curvature)) * (1.f / 24); /* of arc over r, by r^2 */
-    const float slope =
-        (middle->z - inner->z) / (dr * fmaf(excess, fmaf(inner->r, inner->r + middle->r, square(middle->r)), 1));
-    const float z0 = inner->z - slope * inner->r * fmaf(excess, square(inner->r), 1);
-    if (z0 < partner->z0_min || z0 > partner->z0_max || fabsf(slope) < slopes.low || fabsf(slope) > slopes.high)
-        return false;
-    const interval own = slopes_of_cluster(space, inner, inner_disc, max_curvature);
-    return fabsf(slope) >= own.low && fabsf(slope) <= own.high;
 }
 
 TRK_KERNEL void find_doublets(const find_doublets_args *a, uint32_t index)
 {
     const search_space *space = &a->space;
-    const trk_geometry *g = &space->geometry;
     const trk_point middle = space->grid.points[index];
-    const trk_layer *own = &g->layers[middle.layer];
+    const trk_layer *own = &space->geometry.layers[middle.layer];
     const seed_partner *partners =
         a->partners + (size_t)(own->first_row + layer_row(own, point_along(&middle, own))) * MAX_PARTNERS;
     if (partners->layer == TRK_NONE || space->faults[middle.event] != TRK_NONE)
         return;
-    const float max_curvature = 1.05f * pass_max_curvature(space), d0_max = 3 * pass_d0_sigma(space);
-    const interval allowed = slopes_of_cluster(space, &middle, own->is_disc, max_curvature);
+    pairing rule;
+    rule.oblique = most_oblique(middle.r, pass_max_curvature(space));
+    rule.slack = space->pass.seed_shape_slack;
+    const interval tangents = tangents_of_cluster(&middle, own->is_disc, rule.oblique, rule.slack);
+    const interval inverse = {1 / tangents.high, 1 / most(tangents.low, 1e-6f)};
+
     uint32_t bundle[DOUBLET_BUNDLE], bundled = 0, tries = 0;
-    for (const seed_partner *partner = partners; partner < partners + MAX_PARTNERS && partner->layer != TRK_NONE;
-         partner++) {
-        const trk_layer *layer = &g->layers[partner->layer];
-        const interval slopes = slopes_to_beam(&middle, partner, allowed, max_curvature);
-        float r_min;
-        const interval along = stretch_of_layer(&middle, layer, slopes, max_curvature, &r_min);
-        if (slopes.low > slopes.high || along.low > least(along.high, layer->along_max) ||
-            along.high < layer->along_min)
+    for (int k = 0; k < MAX_PARTNERS && partners[k].layer != TRK_NONE; k++) {
+        grid_window window;
+        if (!open_pairing(space, &middle, &partners[k], own->is_disc ? inverse : tangents, &rule, &window))
             continue;
-        grid_window window = window_open(g, &space->grid, middle.event, layer, middle.phi,
-                                         widest_turn(r_min, middle.r, max_curvature, d0_max), along.low, along.high);
-        for (uint32_t inner; window_next(&window, &inner);) {
-            if (++tries > MAX_TRIES_FOR_POINT) {
-                give_up_event(space, middle.event);
-                return;
+        for (uint32_t inner; tries <= MAX_TRIES_FOR_POINT && window_next(&window, &inner); tries++) {
+            const trk_point point = space->grid.points[inner];
+            bundle[bundled] = inner;
+            bundled += points_pair_up(&rule, &point, &middle);
+            if (bundled == DOUBLET_BUNDLE) {
+                store_doublets(a, index, bundle, bundled);
+                bundled = 0;
             }
-            if (!points_pair_up(space, &space->grid.points[inner], &middle, layer->is_disc, partner, allowed,
-                                max_curvature, d0_max))
-                continue;
-            bundle[bundled++] = inner;
-            if (bundled == DOUBLET_BUNDLE && !store_doublets(a, index, bundle, bundled))
-                return;
-            bundled %= DOUBLET_BUNDLE;
         }
     }
     store_doublets(a, index, bundle, bundled);
+    if (tries > MAX_TRIES_FOR_POINT)
+        give_up_event(space, middle.event);
 }
 TRK_EACH(find_doublets, SHAPE_SEARCH)

@@ -37,7 +37,8 @@ TRK_INLINE float pass_d0_sigma(const search_space *space)
     return norm2(space->pass.d0_sigma, space->geometry.beam_sigma);
 }
 
+/* With a margin for scattering and for the hits' errors. */
 TRK_INLINE float pass_max_curvature(const search_space *space)
 {
-    return fabsf(space->geometry.central_bend) / space->pass.pt_min;
+    return 1.05f * fabsf(space->geometry.central_bend) / space->pass.pt_min;
 }

@@ -22,9 +22,19 @@ trk_seeds seeding_run(const trk_batch *batch, const search_space *space, int pas
     launch_find_doublets(stream, points, &pairs);
     const trk_count doublets = batch_require(batch, BUFFER_doublets, pairs.count);
 
-    const select_args select = {
+    const find_triplet_args thirds = {
         .space = *space,
         .doublets = pairs.doublets,
+        .triplets = ARENA_NEW(stream, trk_triplet, capacity[BUFFER_triplets]),
+        .count = ARENA_ZEROS(stream, uint32_t, 1),
+        .capacity = capacity[BUFFER_triplets],
+    };
+    launch_find_triplet(stream, doublets, &thirds);
+    const trk_count triplets = batch_require(batch, BUFFER_triplets, thirds.count);
+
+    const select_args select = {
+        .space = *space,
+        .triplets = thirds.triplets,
         .events = events,
         .best_inner = ARENA_ZEROS(stream, uint64_t, points.capacity),
         .best_second = ARENA_ZEROS(stream, uint64_t, points.capacity),
@@ -32,8 +42,8 @@ trk_seeds seeding_run(const trk_batch *batch, const search_space *space, int pas
         .chosen_before = ARENA_NEW(stream, uint32_t, points.capacity + 1),
         .out = seeds,
     };
-    launch_bid_doublet(stream, doublets, &select);
-    launch_regrow_seed(stream, points, &select);
+    launch_bid_triplet(stream, triplets, &select);
+    launch_store_winner(stream, triplets, &select);
     launch_choose_seed(stream, points, &select);
     batch_require(batch, BUFFER_seeds, stream_scan(stream, select.chosen_before, points));
     launch_list_seed(stream, points, &select);

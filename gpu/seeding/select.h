@@ -1,13 +1,12 @@
-/* gpu/seeding/select.h: narrows the doublets down to about one seed a particle. Each point keeps the best seed that has
+/* gpu/seeding/select.h: narrows the triplets down to about one seed a particle. Each point keeps the best seed that has
  * it second, and the best that has it third. Of seeds that continue one another, only the innermost stays. */
 #pragma once
 
-#include "gpu/seeding/doublets.h"
-#include "gpu/seeding/extend.h"
+#include "gpu/seeding/triplets.h"
 
 typedef struct {
     search_space space;
-    const trk_doublet *doublets;
+    trk_triplet *triplets;
     uint32_t events;
     /* The rest is by point. A bid is a score and then the bidder, so the highest is the same in any order. */
     uint64_t *best_inner, *best_second;
@@ -16,34 +15,30 @@ typedef struct {
     trk_seeds out;
 } select_args;
 
-typedef select_args bid_doublet_args, regrow_seed_args, choose_seed_args, list_seed_args, offset_seeds_args;
+typedef select_args bid_triplet_args, store_winner_args, choose_seed_args, list_seed_args, offset_seeds_args;
 
 TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
 {
     return (uint64_t)ordered_bits(score) << 32 | bidder;
 }
 
-TRK_KERNEL void bid_doublet(const select_args *a, uint32_t i)
+TRK_KERNEL void bid_triplet(const select_args *a, uint32_t i)
 {
-    const trk_doublet doublet = a->doublets[i];
-    if (a->space.faults[a->space.grid.points[doublet.middle].event] != TRK_NONE)
-        return;
-    const trk_seed seed = grow_seed(&a->space, doublet.inner, doublet.middle);
-    if (seed.score > -TRK_HUGE)
-        atomic_max64(&a->best_inner[doublet.middle], bid_of(seed.score, doublet.inner));
+    trk_triplet *triplet = &a->triplets[i];
+    if (confirm_triplet(&a->space, triplet))
+        atomic_max64(&a->best_inner[triplet->seed.points[1]], bid_of(triplet->seed.score, triplet->seed.points[0]));
 }
-TRK_EACH(bid_doublet, SHAPE_SEARCH)
+TRK_EACH(bid_triplet, SHAPE_SEARCH)
 
-/* Growing the few winners again is cheaper than storing every doublet's seed. */
-TRK_KERNEL void regrow_seed(const select_args *a, uint32_t point)
+TRK_KERNEL void store_winner(const select_args *a, uint32_t i)
 {
-    if (a->best_inner[point] == 0)
+    const trk_seed seed = a->triplets[i].seed;
+    if (a->best_inner[seed.points[1]] != bid_of(seed.score, seed.points[0]))
         return;
-    const trk_seed seed = grow_seed(&a->space, (uint32_t)a->best_inner[point], point);
-    a->seed_of[point] = seed;
-    atomic_max64(&a->best_second[seed.points[2]], bid_of(seed.score, point));
+    a->seed_of[seed.points[1]] = seed;
+    atomic_max64(&a->best_second[seed.points[2]], bid_of(seed.score, seed.points[1]));
 }
-TRK_EACH(regrow_seed, SHAPE_SEARCH)
+TRK_EACH(store_winner, SHAPE_LIGHT)
 
 TRK_INLINE bool holds_seed(const select_args *a, uint32_t point)
 {

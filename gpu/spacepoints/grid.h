@@ -8,7 +8,7 @@
 typedef struct TRK_ALIGNED {
     float r, z, phi;
     uint8_t cells;         /* the cluster's length along r or z; 0 if that says nothing */
-    uint8_t cut_short;     /* by the module's edge */
+    uint8_t cut_short;     /* the track may be longer than that */
     uint16_t cell_tangent; /* the tangent of incidence that crosses one cell, times TANGENT_SCALE */
     float x, y;
     uint32_t measurement;

@@ -35,7 +35,7 @@ TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, co
         const float tangent = sensor->pitch[k] / sensor->thickness * TANGENT_SCALE;
         if (flat && fabsf(vec3_dot(sensor->axis[k], along)) > 0.9f && sensor->drift[k] == 0 && tangent < 65535) {
             p->cells = (uint8_t)least_u32(m->size[k], 255);
-            p->cut_short = m->at_edge[0] || m->at_edge[1] || m->size[k] > 255;
+            p->cut_short = m->at_edge[0] || m->at_edge[1] || m->size[k] > 255 || m->size[k] == 0;
             p->cell_tangent = (uint16_t)tangent;
         }
     }
@@ -55,7 +55,7 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
                        at.z,
                        trk_atan2(at.y, at.x),
                        0,
-                       0,
+                       1,
                        0,
                        at.x,
                        at.y,
