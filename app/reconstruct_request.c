@@ -150,7 +150,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"round-memory", "SIZE", "but for no more results a rank than this (96M)", .bytes = &job->round_bytes},
         {"host-broadcast", NULL, "keep GPU memory away from MPI, even a CUDA-aware one", .flag = &job->host_broadcast},
         STORAGE_OPTIONS(request->storage),
-        {"writer", "METHOD", "how a lone rank writes: auto, hdf5, pwrite or mmap (auto)", .text = &given->writer},
+        {"writer", "METHOD", "on one node: auto, hdf5 (collective), pwrite or mmap (auto)", .text = &given->writer},
         {"timing", "FILE.json", "write where the time and the memory went", .text = &request->timing},
         {"verbose", NULL, "print each rank's host, GPU and cores", .flag = &job->verbose},
         {0},

@@ -75,9 +75,7 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
     const uint64_t first = job->inputs.range[0] + job->report->resumed_events;
     const int input = inputs_find(&job->inputs, first);
     TRK_TRY(start_engine(job, input, error));
-    job->output.storage.threads = options->storage.threads > 0
-                                      ? options->storage.threads
-                                      : MIN(MAX(job->mine.placement.threads / 2, 1), MOST_WRITER_THREADS);
+    job->output.storage.threads = MIN(MAX(job->mine.placement.threads / 2, 1), MOST_WRITER_THREADS);
     job->output.first_rank = job->mine.placement;
     ranks_broadcast(job->ranks, 0, &job->output.first_rank, sizeof job->output.first_rank);
 
@@ -88,7 +86,7 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,
                                  .workers = job->workers,
-                                 .least_cost = workers.streams * usual_batch_cost(&workers, &plan),
+                                 .batch_cost = usual_batch_cost(&workers, &plan),
                                  .plan = plan,
                                  .output = &job->output,
                                  .report = job->report,
@@ -121,15 +119,17 @@ static void gather_reports(job_state *job)
 {
     rank_report *mine = &job->mine;
     job_report *report = job->report;
-    const double busy_seconds = mine->read_seconds + mine->copy_seconds + mine->compute_seconds;
-    mine->wait_seconds = fmax(report->run_seconds - busy_seconds, 0);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     mine->peak_host_bytes = (size_t)usage.ru_maxrss << 10;
     trk_error ignored;
     report->ranks = ranks_allocate(job->ranks, (size_t)report->rank_count, sizeof *report->ranks, &ignored);
-    if (report->ranks)
-        ranks_gather_all(job->ranks, mine, sizeof *mine, report->ranks);
+    if (!report->ranks)
+        return;
+    ranks_gather_all(job->ranks, mine, sizeof *mine, report->ranks);
+    for (rank_report *rank = report->ranks; rank < report->ranks + report->rank_count; rank++)
+        rank->wait_seconds =
+            fmax(report->run_seconds - rank->read_seconds - rank->copy_seconds - rank->compute_seconds, 0);
 }
 
 static trk_status run_in_folder(job_state *job, trk_error *error)

@@ -35,6 +35,7 @@ static void prefer_lone_start(void)
     setenv("OMPI_MCA_btl", "self", 0);
     setenv("OMPI_MCA_osc", "^ucx", 0);
     setenv("HWLOC_COMPONENTS", "-gl,-opencl,-cuda,-nvml,-pci,-linuxio", 0);
+    unsetenv("SLURM_STEP_ID"); /* Open MPI 4 would abort before check_slurm_tasks can explain */
 }
 
 /* Each task would take itself for the whole job, and all would write the same file. */

@@ -47,12 +47,15 @@ static void queue_round(round_loop *loop)
 
 static plan_rank gauge(const round_loop *loop)
 {
-    plan_rank state = {.least = loop->job.least_cost, .write_seconds = loop->last_write_seconds};
+    plan_rank state = {.write_seconds = loop->last_write_seconds};
     workers_gauge(loop->job.workers, &state);
     /* Until there are results to measure, a cell is taken to give four bytes. */
     const double bytes = (double)loop->job.mine->bytes_written;
     const double bytes_a_cost = bytes > 0 ? bytes / (double)loop->own_cost : 4;
-    state.most = fmax((double)loop->job.options->round_bytes / bytes_a_cost, state.least);
+    /* Several rounds are queued, so one that feeds half the streams still leaves none idle. */
+    const double streams = loop->job.mine->placement.streams, batch_cost = loop->job.batch_cost;
+    state.most = fmax((double)loop->job.options->round_bytes / bytes_a_cost, ceil(streams / 2) * batch_cost);
+    state.least = fmin(streams * batch_cost, state.most);
     return state;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     MPI_Comm ranks;
     const job_options *options;
     worker_pool *workers;
-    double least_cost; /* that gives each of this rank's streams one batch */
+    double batch_cost; /* of a usual batch */
     planner plan;
     job_output *output;
     job_report *report;

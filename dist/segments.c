@@ -46,7 +46,8 @@ trk_status segments_append(job_output *output, const tracks_batch *batches, int 
                            trk_error *error)
 {
     output->events += events;
-    return name_output(output, tracks_append(output->writer, batches, count, error), error);
+    const trk_status status = tracks_append(output->writer, batches, count, error);
+    return name_output(output, ranks_agree(output->parts.ranks, status, error), error);
 }
 
 static trk_status finish_file(job_output *output, bool complete, trk_error *error)

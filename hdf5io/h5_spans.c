@@ -60,7 +60,9 @@ trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_curs
         if (used == 0)
             TRK_TRY(start_chunk(column, cursor, error));
         const uint64_t piece = MIN(rows - done, cursor->chunk_rows - used);
-        TRK_TRY(queue_bytes(queue, cursor->address, (const char *)values + done * row_bytes, piece * row_bytes, error));
+        if (values)
+            TRK_TRY(
+                queue_bytes(queue, cursor->address, (const char *)values + done * row_bytes, piece * row_bytes, error));
         cursor->address += piece * row_bytes;
         column->rows += piece;
         done += piece;

@@ -1,6 +1,7 @@
-/* hdf5io/h5_spans.h: appends to unfiltered datasets without H5Dwrite, which is one thread's work. HDF5 allocates the
- * chunks; several threads then copy the rows to those addresses. Only for a file that one process has open with the
- * default driver, and for datasets that H5Dwrite never touches, so that no cache holds an older copy. */
+/* hdf5io/h5_spans.h: appends to unfiltered datasets without H5Dwrite, which is one thread's work and, between ranks,
+ * dozens of collective calls. HDF5 allocates the chunks; threads and ranks then copy their rows to those addresses.
+ * Only for ranks that share one node's page cache, and datasets that H5Dwrite never touches: no cache has an older
+ * copy. */
 #pragma once
 
 #include "hdf5io/h5_write.h"
@@ -23,7 +24,8 @@ typedef struct {
     uint64_t address; /* of its next row, unless that starts a chunk */
 } h5_span_cursor;
 
-/* `values` must stay as they are until the flush. */
+/* `values` must stay as they are until the flush; NULL passes over rows that other ranks write. Every rank must come
+ * through all the rows, since allocating is collective. */
 trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_cursor *cursor, uint64_t rows,
                            const void *values, trk_error *error);
 

@@ -53,12 +53,23 @@ static trk_status open_descriptor(tracks_access *access, trk_error *error)
     return access->descriptor >= 0 ? TRK_OK : trk_fail(error, "cannot open: %s", strerror(errno));
 }
 
+static bool are_on_one_node(MPI_Comm ranks, int count)
+{
+    MPI_Comm node;
+    int on_node = 0;
+    MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &on_node);
+    MPI_Comm_free(&node);
+    return on_node == count;
+}
+
 trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_storage *storage, tracks_access *access,
                                 trk_error *error)
 {
     *access = (tracks_access){.ranks = ranks, .descriptor = -1};
     MPI_Comm_rank(ranks, &access->rank);
     MPI_Comm_size(ranks, &access->rank_count);
+    access->one_node = are_on_one_node(ranks, access->rank_count);
     snprintf(access->path, sizeof access->path, "%s", path);
     h5_quiet();
     trk_status status = h5_agree(ranks, create_file(access, storage, error), error);

@@ -42,13 +42,14 @@ static bool writes_directly(const tracks_writer *writer)
 
 static tracks_method choose_method(const tracks_writer *writer)
 {
-    if (writer->access.rank_count > 1 || writer->storage.deflate > 0)
+    if (!writer->access.one_node || writer->storage.deflate > 0)
         return TRACKS_BY_HDF5;
     if (writer->storage.method != TRACKS_BY_CHOICE)
         return writer->storage.method;
     struct statfs disk;
     const bool in_memory = fstatfs(writer->access.descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
-    return in_memory && writer->storage.threads >= FEWEST_THREADS_TO_MAP ? TRACKS_BY_MMAP : TRACKS_BY_PWRITE;
+    const int threads = writer->storage.threads * writer->access.rank_count;
+    return in_memory && threads >= FEWEST_THREADS_TO_MAP ? TRACKS_BY_MMAP : TRACKS_BY_PWRITE;
 }
 
 static uint64_t choose_chunk_rows(const tracks_storage *storage, size_t row_bytes, uint64_t expected_rows)
@@ -201,37 +202,6 @@ static trk_status stage_dataset(tracks_writer *writer, int index, const appendin
     return TRK_OK;
 }
 
-static trk_status queue_dataset(tracks_writer *writer, int index, const appending *round, trk_error *error)
-{
-    const tracks_dataset *dataset = &writer->layout.datasets[index];
-    open_dataset *open = &writer->open[index];
-    if (is_staged(writer, index))
-        return h5_spans_append(&writer->queue, &open->column, &open->cursor, round->shares[dataset->table].mine,
-                               open->staged, error);
-    for (int i = 0; i < round->count; i++) {
-        const trk_results *results = &round->batches[i].results;
-        TRK_TRY(h5_spans_append(&writer->queue, &open->column, &open->cursor, results->rows[dataset->table],
-                                tracks_layout_array(dataset, results), error));
-    }
-    return TRK_OK;
-}
-
-static trk_status flush_queue(tracks_writer *writer, trk_error *error)
-{
-    return h5_spans_flush(&writer->queue, writer->access.descriptor, writer->storage.threads,
-                          writer->storage.method == TRACKS_BY_MMAP, error);
-}
-
-static trk_status append_directly(tracks_writer *writer, const appending *round, trk_error *error)
-{
-    trk_status status = TRK_OK;
-    h5_lock();
-    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
-        status = queue_dataset(writer, i, round, error);
-    h5_unlock();
-    return status == TRK_OK ? flush_queue(writer, error) : status;
-}
-
 /* The other ranks may be waiting inside the call that failed, where no agreement reaches them. */
 static trk_status abort_unless_alone(const tracks_writer *writer, trk_status status, const trk_error *error)
 {
@@ -251,6 +221,49 @@ static uint64_t growth_bound(const tracks_writer *writer, int index, uint64_t ro
     if (writer->storage.deflate > 0) /* a chunk may not shrink, and one that gains rows moves */
         return (new_chunks + (had % chunk_rows > 0)) * (bytes + bytes / 32 + INDEX_BYTES_A_CHUNK);
     return new_chunks * (bytes + (bytes > alignment / 2 ? alignment : 0) + INDEX_BYTES_A_CHUNK);
+}
+
+static trk_status queue_rows(tracks_writer *writer, int index, uint64_t rows, const void *values, trk_error *error)
+{
+    open_dataset *open = &writer->open[index];
+    const trk_status status = h5_spans_append(&writer->queue, &open->column, &open->cursor, rows, values, error);
+    return abort_unless_alone(writer, status, error);
+}
+
+static trk_status queue_dataset(tracks_writer *writer, int index, const appending *round, trk_error *error)
+{
+    const tracks_dataset *dataset = &writer->layout.datasets[index];
+    const h5_share share = round->shares[dataset->table];
+    TRK_TRY(queue_rows(writer, index, share.before, NULL, error));
+    if (is_staged(writer, index)) {
+        TRK_TRY(queue_rows(writer, index, share.mine, writer->open[index].staged, error));
+    } else {
+        for (int i = 0; i < round->count; i++) {
+            const trk_results *results = &round->batches[i].results;
+            TRK_TRY(
+                queue_rows(writer, index, results->rows[dataset->table], tracks_layout_array(dataset, results), error));
+        }
+    }
+    return queue_rows(writer, index, share.total - share.before - share.mine, NULL, error);
+}
+
+static trk_status flush_queue(tracks_writer *writer, trk_error *error)
+{
+    return h5_spans_flush(&writer->queue, writer->access.descriptor, writer->storage.threads,
+                          writer->storage.method == TRACKS_BY_MMAP, error);
+}
+
+static trk_status append_directly(tracks_writer *writer, const appending *round, trk_error *error)
+{
+    uint64_t growth = 0;
+    for (int i = 0; i < writer->layout.count; i++)
+        growth += growth_bound(writer, i, round->shares[writer->layout.datasets[i].table].total);
+    trk_status status = tracks_access_reserve(&writer->access, growth, error);
+    h5_lock();
+    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
+        status = queue_dataset(writer, i, round, error);
+    h5_unlock();
+    return status == TRK_OK ? flush_queue(writer, error) : status;
 }
 
 static trk_status append_share(tracks_writer *writer, int index, h5_share share, const void *values, trk_error *error)
@@ -275,15 +288,28 @@ static trk_status append_through_hdf5(tracks_writer *writer, const appending *ro
     return status;
 }
 
+/* As h5_share_rows, for all the tables in the same two calls. */
+static void share_tables(MPI_Comm ranks, appending *round)
+{
+    uint64_t mine[TRK_TABLE_COUNT] = {0}, through_mine[TRK_TABLE_COUNT], largest[2][TRK_TABLE_COUNT];
+    for (int i = 0; i < round->count; i++)
+        for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+            mine[table] += round->batches[i].results.rows[table];
+    MPI_Scan(mine, through_mine, TRK_TABLE_COUNT, MPI_UINT64_T, MPI_SUM, ranks);
+    memcpy(largest[0], through_mine, sizeof through_mine);
+    memcpy(largest[1], mine, sizeof mine);
+    MPI_Allreduce(MPI_IN_PLACE, largest, 2 * TRK_TABLE_COUNT, MPI_UINT64_T, MPI_MAX, ranks);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        round->shares[table] = (h5_share){.mine = mine[table],
+                                          .before = through_mine[table] - mine[table],
+                                          .total = largest[0][table],
+                                          .most = largest[1][table]};
+}
+
 trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int count, trk_error *error)
 {
     appending round = {.batches = batches, .count = count};
-    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
-        uint64_t rows = 0;
-        for (int i = 0; i < count; i++)
-            rows += batches[i].results.rows[table];
-        round.shares[table] = h5_share_rows(writer->access.ranks, rows);
-    }
+    share_tables(writer->access.ranks, &round);
     trk_status status = TRK_OK;
     for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
         if (is_staged(writer, i))
@@ -303,9 +329,9 @@ static trk_status append_last_offset(tracks_writer *writer, int index, trk_error
     const uint64_t end = table_rows(writer, writer->layout.datasets[index].child);
     if (!writes_directly(writer))
         return tracks_append_rows(writer, index, writer->access.rank == 0, &end, error);
-    open_dataset *open = &writer->open[index];
-    TRK_TRY(h5_spans_append(&writer->queue, &open->column, &open->cursor, 1, &end, error));
-    return flush_queue(writer, error);
+    TRK_TRY(tracks_access_reserve(&writer->access, growth_bound(writer, index, 1), error));
+    TRK_TRY(queue_rows(writer, index, 1, writer->access.rank == 0 ? &end : NULL, error));
+    return h5_agree(writer->access.ranks, flush_queue(writer, error), error);
 }
 
 static trk_status finish_dataset(tracks_writer *writer, int index, trk_error *error)
@@ -314,7 +340,7 @@ static trk_status finish_dataset(tracks_writer *writer, int index, trk_error *er
         TRK_TRY(append_last_offset(writer, index, error));
     h5_column *column = &writer->open[index].column;
     if (writes_directly(writer))
-        TRK_TRY(h5_spans_finish(column, error));
+        TRK_TRY(abort_unless_alone(writer, h5_spans_finish(column, error), error));
     return abort_unless_alone(writer, h5_column_close(column, error), error);
 }
 

@@ -1,11 +1,12 @@
-/* hdf5io/tracks_writer.h: writes a tracks file. Every rank makes every call. Several ranks write collectively through
- * MPI-IO; a lone rank's threads write side by side. The caller puts the file's name before a message. */
+/* hdf5io/tracks_writer.h: writes a tracks file. Every rank makes every call. Ranks on several nodes write collectively
+ * through MPI-IO; on one node, ranks and threads write side by side. The caller puts the file's name before a message.
+ */
 #pragma once
 
 #include "hdf5io/tracks_header.h"
 #include "hdf5io/tracks_layout.h"
 
-/* How a lone rank writes. */
+/* How ranks on one node write. */
 typedef enum { TRACKS_BY_CHOICE, TRACKS_BY_HDF5, TRACKS_BY_PWRITE, TRACKS_BY_MMAP } tracks_method;
 
 /* Changes the speed and the file's size, never its values. */
@@ -41,8 +42,8 @@ typedef struct tracks_writer tracks_writer;
 trk_status tracks_create(MPI_Comm ranks, const char *path, const tracks_header *header, const tracks_storage *storage,
                          const uint64_t expected_rows[TRK_TABLE_COUNT], tracks_writer **writer, trk_error *error);
 
-/* Appends each rank's batches, which may be none, in the order of the ranks. It takes h5_lock itself. All ranks get the
- * same status. */
+/* Appends each rank's batches, which may be none, in the order of the ranks. It takes h5_lock itself. The status is
+ * this rank's alone: agree on it before the next call. */
 trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int count, trk_error *error);
 
 /* In place of tracks_append, for a writer with TRACKS_BY_HDF5: appends each rank's rows to one dataset of the layout.

@@ -20,8 +20,25 @@ pytest_plugins = ["jobs"]
         (None, ("--writer", "mmap", "--streams", 1, "--batch", 5, "--chunk", "5K", "--align", "4K")),
         (None, ("--compress",)),
         (None, SMALL_STEPS),
-        (3, ("--streams", 2, "--batch", 1, "--hint", "cb_nodes=2", "--independent-metadata")),
-        (5, ("--compress", "--chunk", "1K", *SMALL_STEPS)),
+        (4, ("--writer", "pwrite", "--chunk", 100, "--batch", 1, "--round-memory", 0)),
+        (3, ("--writer", "mmap", "--batch", 2, "--round-memory", 0)),
+        (
+            3,
+            (
+                "--writer",
+                "hdf5",
+                "--round-memory",
+                0,
+                "--streams",
+                2,
+                "--batch",
+                1,
+                "--hint",
+                "cb_nodes=2",
+                "--independent-metadata",
+            ),
+        ),
+        (5, ("--compress", "--chunk", "1K", "--checkpoint", 0)),
         (64, ("--memory", "256M")),
     ],
 )
@@ -39,12 +56,12 @@ def test_both_io_layers_serve_31_ranks(trkmpi, events, reference, out, layer):
     listed = subprocess.run(["ompi_info"], capture_output=True, text=True, check=True).stdout
     if layer == "^ompio" and "romio" not in listed:
         pytest.skip("this Open MPI has no ROMIO")
-    trkmpi("--device", "cpu", events, out, ranks=31, env={"OMPI_MCA_io": layer})
+    trkmpi("--device", "cpu", "--writer", "hdf5", events, out, ranks=31, env={"OMPI_MCA_io": layer})
     assert_same(tables(out), reference)
 
 
 def test_transfers_are_cut_at_the_cap(trkmpi, events, reference, out):
-    trkmpi(events, out, ranks=3, env={"TRKMPI_MAX_TRANSFER": "5000"})
+    trkmpi("--writer", "hdf5", events, out, ranks=3, env={"TRKMPI_MAX_TRANSFER": "5000"})
     assert_same(tables(out), reference)
 
 
@@ -150,7 +167,7 @@ def test_keep_going_marks_the_bad_event_and_keeps_the_rest(trkmpi, spoilt, refer
 def test_optional_tables_are_the_same_on_any_ranks_and_change_no_track(trkmpi, events, reference, tmp_path, out):
     everything = ("--write", "measurements,cell-links,seeds,states")
     trkmpi(*everything, events, out)
-    trkmpi(*everything, *SMALL_STEPS, events, tmp_path / "three.h5", ranks=3)
+    trkmpi(*everything, "--writer", "hdf5", "--checkpoint", 0, events, tmp_path / "three.h5", ranks=3)
     found = tables(out)
     assert_same(tables(tmp_path / "three.h5"), found)
     assert_same({name: found[name] for name in reference}, reference)
@@ -239,7 +256,9 @@ def test_timing_accounts_for_each_rank(trkmpi, events, reference, tmp_path, out)
 
 def test_failing_locks_name_the_cure(trkmpi, events, reference, tmp_path, out):
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", tmp_path / "flock.so", "-"], input=source.encode(), check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-o", tmp_path / "flock.so", "-"], input=source.encode(), check=True
+    )
     broken = {"LD_PRELOAD": str(tmp_path / "flock.so"), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
     assert "HDF5_USE_FILE_LOCKING=FALSE" in trkmpi(events, out, status=1, env=broken).stderr
     trkmpi(*SMALL_STEPS, events, out, env={**broken, "HDF5_USE_FILE_LOCKING": "FALSE"})

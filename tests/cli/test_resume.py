@@ -129,7 +129,9 @@ def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, ou
 
 
 # Runs the command on a small disk of its own, and keeps what it left there.
-ON_SMALL_DISK = 'mount -t tmpfs -o size="$1" none "$2" || exit 77; disk=$2; shift 2; "$@"; s=$?; cp -a "$disk"/. .; exit $s'
+ON_SMALL_DISK = (
+    'mount -t tmpfs -o size="$1" none "$2" || exit 77; disk=$2; shift 2; "$@"; s=$?; cp -a "$disk"/. .; exit $s'
+)
 
 
 @pytest.mark.parametrize(
@@ -142,13 +144,15 @@ ON_SMALL_DISK = 'mount -t tmpfs -o size="$1" none "$2" || exit 77; disk=$2; shif
         ("1m", None, ("--writer", "mmap")),
         ("1m", None, ("--writer", "hdf5")),
         ("1m", 3, ("--align", 1)),
-        ("1500k", 3, ("--align", 1)),
-        ("3m", 3, ()),
+        ("1500k", 3, ("--align", 1, "--writer", "hdf5")),
+        ("3m", 3, ("--writer", "hdf5")),
         ("3m", None, SMALL_STEPS),
         ("4m", 3, SMALL_STEPS),
     ],
 )
-def test_a_full_disk_is_reported_and_loses_nothing(trkmpi, program, mpirun, events, reference, tmp_path, out, size, ranks, options):
+def test_a_full_disk_is_reported_and_loses_nothing(
+    trkmpi, program, mpirun, events, reference, tmp_path, out, size, ranks, options
+):
     inputs, disk = [events] * 20, tmp_path / "disk"
     disk.mkdir()
     private = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
@@ -169,5 +173,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(trkmpi, program, mpirun, even
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_a_limit_on_file_size_is_reported(program, mpirun, events, out, ranks):
     job = [*(mpirun(ranks) if ranks else []), "prlimit", "--fsize=1000000", program, *[events] * 10, out]
-    done = subprocess.run(job, capture_output=True, text=True, timeout=120, check=False, env={**os.environ, "OMPI_MCA_btl": "self,tcp"})
+    done = subprocess.run(
+        job, capture_output=True, text=True, timeout=120, check=False, env={**os.environ, "OMPI_MCA_btl": "self,tcp"}
+    )
     assert done.returncode == 1 and "File too large" in done.stderr and not out.exists()

@@ -17,7 +17,8 @@ OPTIONS = ("--device", "cpu", "--streams", 1, "--batch", 3, "--round-memory", 0,
 @pytest.fixture
 def launch(program, mpirun, events):
     def begin(ranks, output):
-        command = [*(mpirun(ranks) if ranks > 1 else []), program, *OPTIONS, events, output]
+        writer = ("--writer", "hdf5" if ranks == 2 else "auto")
+        command = [*(mpirun(ranks) if ranks > 1 else []), program, *OPTIONS, *writer, events, output]
         process = start(command)
         wait_for(parts(output) / "open.tmp", process)
         return process
@@ -28,11 +29,17 @@ def launch(program, mpirun, events):
 def rank_ids(process, ranks):
     if ranks == 1:
         return [process.pid]
-    return [int(pid) for task in Path(f"/proc/{process.pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+    return [
+        int(pid)
+        for task in Path(f"/proc/{process.pid}/task").iterdir()
+        for pid in (task / "children").read_text().split()
+    ]
 
 
 @pytest.mark.parametrize(("ranks", "kills"), [(1, 50), (2, 25), (3, 25)])
-def test_resuming_after_a_kill_gives_the_bits_of_an_unbroken_run(trkmpi, launch, events, reference, tmp_path, ranks, kills):
+def test_resuming_after_a_kill_gives_the_bits_of_an_unbroken_run(
+    trkmpi, launch, events, reference, tmp_path, ranks, kills
+):
     process = launch(ranks, tmp_path / "unbroken.h5")
     began = time.monotonic()
     wait_for(tmp_path / "unbroken.h5", process)
