@@ -1,0 +1,115 @@
+"""The scripts in slurm/, submitted to a real one-node Slurm where one can be started."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from jobs import EVENTS, SMALL_STEPS, assert_same, by_event, saved_events, tables
+
+pytest_plugins = ["jobs"]
+
+# `finish JOB` waits for it, and does not let a requeued job sit out Slurm's two minutes of delay.
+FUNCTIONS = """
+set -eu
+finish() {
+  while [[ $(squeue --noheader --jobs "$1" 2>/dev/null) ]]; do
+    for waiting in $(squeue --noheader --format '%i %r' | awk '/BeginTime/ { print $1 }'); do
+      scontrol update JobId="$waiting" StartTime=now || true
+    done
+    sleep 0.2
+  done
+  scontrol show job "$1" | grep -o 'Restarts=[0-9]*\\|ExitCode=[0-9]*' | xargs
+}
+"""
+
+
+@pytest.fixture
+def place(tmp_path, root, program, events):
+    """A working folder with the scripts, the program and an input, all under paths with spaces."""
+    folder = tmp_path / "my $work"
+    shutil.copytree(root / "slurm", folder / "job scripts")
+    (folder / "trkmpi").symlink_to(program)
+    shutil.copy(events, folder / "run 7.h5")
+    with (folder / "job scripts" / "site.sh").open("a") as site:
+        site.write(f"program={shlex.quote(str(folder / 'trkmpi'))} python={shlex.quote(sys.executable)}\n")
+        site.write("ranks_per_node=2 cores_per_rank=2 gpus_per_node=0\n")
+    return folder
+
+
+@pytest.fixture
+def in_slurm(shared, place):
+    cluster = shared / "slurm" / "with-slurm.sh"
+    if not all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "mungekey", "ip"))) or not cluster.exists():
+        pytest.skip("Slurm is not installed")
+    if os.geteuid() != 0 or subprocess.run(["unshare", "--net", "--uts", "true"], check=False).returncode != 0:
+        pytest.skip("cannot start a private Slurm here")
+
+    def run(script):
+        command = ["timeout", "200", "bash", "-c", f"{FUNCTIONS}\nsubmit='job scripts/submit.sh'\n{script}"]
+        done = subprocess.run([cluster, *command], cwd=place, capture_output=True, text=True, check=False)
+        logs = "".join(log.read_text() for log in place.glob("slurm-*.out"))
+        assert done.returncode == 0, done.stderr + logs
+        return done.stdout.splitlines(), logs
+
+    return run
+
+
+def test_a_warned_job_saves_and_another_resumes_it(in_slurm, place, reference):
+    lines, logs = in_slurm(f"""
+        inputs=(); for _ in {{1..20}}; do inputs+=('run 7.h5'); done
+        job=$("$submit" job -- --verbose {shlex.join(map(str, SMALL_STEPS))} "${{inputs[@]}}" 'out 1.h5')
+        until [[ -e 'out 1.h5.parts' ]]; do sleep 0.02; done
+        scancel --signal=USR1 "$job"
+        finish "$job"
+        finish "$("$submit" job --ntasks-per-node=3 -- --resume "${{inputs[@]}}" 'out 1.h5')"
+    """)
+    assert lines == ["Restarts=0 ExitCode=3", "Restarts=0 ExitCode=0"]
+    assert "rank 1 on localhost" in logs and "3 ranks" in logs
+    assert by_event(tables(place / "out 1.h5")) == 20 * by_event(reference)
+
+
+def test_a_job_requeues_itself_until_it_is_done(in_slurm, place, reference):
+    options = shlex.join(map(str, (*SMALL_STEPS, "--time-limit", 0.0001, "--events", ":4")))
+    (line,), _ = in_slurm(f"""finish "$("$submit" requeue -- {options} 'run 7.h5' 'out 1.h5')" """)
+    assert line.endswith("ExitCode=0") and not line.startswith("Restarts=0")
+    assert by_event(tables(place / "out 1.h5")) == by_event(reference)[:4]
+
+
+def test_an_array_ends_in_one_merged_file(in_slurm, place, reference):
+    lines, _ = in_slurm("""finish "$("$submit" array 3 -- --compress 'run 7.h5' 'out 1.h5')" """)
+    assert lines == ["Restarts=0 ExitCode=0"]
+    assert_same(tables(place / "out 1.h5"), reference)
+
+
+def swept_events(folder):
+    assert (folder / "sweep.png").read_bytes().startswith(b"\x89PNG")
+    timings = [json.loads(path.read_text()) for path in folder.glob("*.json")]
+    return {len(timing["ranks"]): timing["events"] for timing in timings}
+
+
+def test_sweeps_run_inside_an_allocation(in_slurm, place):
+    in_slurm("""
+        strong=$("$submit" strong -- --out 'strong sweep' 'run 7.h5')
+        finish "$("$submit" weak -- --out 'weak sweep' 'run 7.h5')"
+        finish "$strong"
+    """)
+    assert swept_events(place / "strong sweep") == {1: EVENTS, 2: EVENTS}
+    assert swept_events(place / "weak sweep") == {1: EVENTS, 2: 2 * EVENTS}
+
+
+def test_srun_without_pmix_is_refused(in_slurm, place):
+    lines, _ = in_slurm("srun --mpi=none -n 2 ./trkmpi 'run 7.h5' out.h5 2>&1 || echo status $?")
+    assert "pass --mpi=pmix" in lines[0] and lines[-1] == "status 2"
+    assert not (place / "out.h5").exists() and saved_events(place / "out.h5") == 0
+
+
+def test_a_sweep_runs_without_slurm(root, program, events, tmp_path):
+    sweep = [sys.executable, root / "slurm" / "sweep.py", "--program", program, "--out", tmp_path, "--ranks", "1,3"]
+    done = subprocess.run([*sweep, "--options=--events 4:", events], capture_output=True, text=True, check=True)
+    assert swept_events(tmp_path) == {1: EVENTS - 4, 3: EVENTS - 4}
+    one, three = (json.loads((tmp_path / f"timing-{n}.json").read_text())["events_per_second"] for n in (1, 3))
+    assert done.stdout.splitlines()[2].split()[2:4] == [f"{three / one:.2f}", f"{three / one / 3:.0%}"]
