@@ -141,7 +141,7 @@ static trk_status check_modules(const trk_detector *detector, trk_error *error)
             return TRK_FAILED;
         }
     }
-    uint64_t *labels = malloc(detector->module_count * sizeof *labels);
+    uint64_t *labels = calloc(detector->module_count + 1, sizeof *labels);
     const trk_status status = labels ? check_labels(detector, labels, error) : trk_fail(error, "out of memory");
     free(labels);
     return status;

@@ -59,9 +59,7 @@ class TrackCollector(acts.examples.IAlgorithm):  # type: ignore[misc]
 
     @staticmethod
     def describe(track: Any) -> dict[str, Any]:
-        links = [
-            state.uncalibratedSourceLink for state in track.trackStatesReversed if state.typeFlags.isMeasurement
-        ]
+        links = [state.uncalibratedSourceLink for state in track.trackStatesReversed if state.typeFlags.isMeasurement]
         parameters, covariance = track.parameters, track.covariance
         return {
             "parameters": [parameters[i] for i in range(5)],
@@ -75,7 +73,9 @@ class TrackCollector(acts.examples.IAlgorithm):  # type: ignore[misc]
 
 def add_simulation(chain: Any, geometry: Any, field: Any, vertices: int, folder: Path) -> None:
     random = acts.examples.RandomNumbers(seed=1)
-    beam = acts.examples.GaussianVertexGenerator(mean=acts.Vector4(0, 0, 0, 0), stddev=acts.Vector4(0.015, 0.015, 55, 0))
+    beam = acts.examples.GaussianVertexGenerator(
+        mean=acts.Vector4(0, 0, 0, 0), stddev=acts.Vector4(0.015, 0.015, 55, 0)
+    )
     simulation.addParticleGun(
         chain,
         momentumConfig=simulation.MomentumConfig(0.2, 5.0, transverse=True, logUniform=True),
@@ -142,7 +142,9 @@ def main() -> None:
     folder = arguments.folder
     folder.mkdir(parents=True, exist_ok=True)
     text = arguments.digitization.read_bytes()
-    (folder / "digitization.json").write_bytes(gzip.decompress(text) if arguments.digitization.suffix == ".gz" else text)
+    (folder / "digitization.json").write_bytes(
+        gzip.decompress(text) if arguments.digitization.suffix == ".gz" else text
+    )
 
     detector = acts.examples.GenericDetector(logLevel=QUIET)
     geometry = detector.trackingGeometry()

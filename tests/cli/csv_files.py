@@ -15,11 +15,12 @@ def geometry_id(volume, layer, module):
 
 INNER, OUTER, STRIPS = geometry_id(8, 2, 1), geometry_id(8, 4, 1), geometry_id(9, 2, 1)
 PLACEMENT = "cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw"
+OUTLINE = "module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v"
 ACROSS_X, ACROSS_Z = "0,0,1,1,0,0,0,1,0", "1,0,0,0,1,0,0,0,1"
 BIG_ID = 2**63 + 1  # neither an int64 nor a double holds it
 
 TRACKML = {
-    "detectors": f"""volume_id,layer_id,module_id,{PLACEMENT},module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v
+    "detectors": f"""volume_id,layer_id,module_id,{PLACEMENT},{OUTLINE}
 8,2,1,30,0,0,{ACROSS_X},0.15,5,5,20,0.05,0.1
 8,4,1,70,0,0,{ACROSS_X},0.15,5,5,20,0.05,0.1
 9,2,1,0,100,-200,{ACROSS_Z},0.25,6,10,40,0.08,80
@@ -103,7 +104,7 @@ def contents(path):
 
 
 class Importer:
-    """Imports one of the sets of files above, with changes. Gives the file's contents, or the message if it must fail."""
+    """Imports a set of the files above, with changes. Gives the result's contents, or the message of a failure."""
 
     def __init__(self, trkmpi, scratch, kind):
         self.trkmpi, self.scratch, self.kind, self.runs = trkmpi, scratch, kind, 0
