@@ -6,6 +6,7 @@ If FOLDER has no events yet, run_acts.py makes them first. Options after `--` go
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 HERE = Path(__file__).resolve().parent
+PAGE = HERE.parents[1] / "docs/acts-comparison.md"
 RATES = {
     "efficiency_pt1": "efficiency, pT > 1 GeV",
     "efficiency_pt0.5": "efficiency, pT > 0.5 GeV",
@@ -94,11 +96,11 @@ def table_column(figures: Figures, acts_seconds: float) -> dict[str, str]:
     return column
 
 
-def print_table(results: dict[str, Figures]) -> None:
+def table(results: dict[str, Figures]) -> str:
     columns = [table_column(figures, results["ACTS"]["seconds"]) for figures in results.values()]
-    print("| |", " | ".join(results), "|\n" + "|---" * (len(results) + 1) + "|")
-    for label in columns[0]:
-        print(f"| {label} |", " | ".join(column[label] for column in columns), "|")
+    rows = [["", *results], ["---"] * (len(results) + 1)]
+    rows += [[label, *(column[label] for column in columns)] for label in columns[0]]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def main() -> None:
@@ -109,6 +111,7 @@ def main() -> None:
     parser.add_argument("--digitization", type=Path, help="ACTS's generic-digi-geometric-config.json, for new events")
     parser.add_argument("--acts-python", default=sys.executable, help="a Python that has pyacts")
     parser.add_argument("--events", type=int, default=5)
+    parser.add_argument("--update-page", action="store_true", help=f"replace the table in {PAGE.name}")
     arguments = parser.parse_intermixed_args()
     program, folder = arguments.program.resolve(), arguments.folder
     if not (folder / "acts-tracks.json").exists():
@@ -121,7 +124,9 @@ def main() -> None:
     }
     results = {"ACTS": score_acts(program, folder), **ours}
     (folder / "comparison.json").write_text(json.dumps(results))
-    print_table(results)
+    print(table(results), end="")
+    if arguments.update_page:
+        PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", table(results), PAGE.read_text(), count=1))
 
 
 if __name__ == "__main__":

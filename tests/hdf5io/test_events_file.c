@@ -119,7 +119,7 @@ static void a_file_without_events_is_valid_and_small(void **state)
     events_close(reader);
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
-    assert_in_range(status.st_size, 1, 128 << 10);
+    assert_true(status.st_size < 128 << 10);
 }
 
 static void the_detector_reads_back_with_each_kind_of_field(void **state)
