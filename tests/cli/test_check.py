@@ -160,7 +160,7 @@ def test_a_measurement_is_checked_only_in_what_its_module_measures(trkmpi, event
 
 
 def capped_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,8 @@ def test_input_past_a_limit_is_refused_without_being_read(trkmpi, events, datase
             file.create_dataset(name, (rows,), "u4", chunks=(2**20,))
         file["events/cell_offset"][3] = len(file["cells/module"])
     cap = None if os.environ.get("TRKMPI_SANITIZE") == "1" else capped_memory  # ASan reserves terabytes
-    assert message in trkmpi("check", events, status=1, timeout=60, preexec_fn=cap).stderr
+    for command in ["check", events], ["--device", "cpu", "--memory", "256M", events, events.with_name("out.h5")]:
+        assert message in trkmpi(*command, status=1, timeout=60, preexec_fn=cap).stderr
 
 
 def store_cells(path, types=CELL_TYPES, **storage):

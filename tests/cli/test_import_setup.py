@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
@@ -69,6 +70,12 @@ def test_dead_cells_beam_spot_and_field_are_stored(run):
 def test_the_default_setup_is_trackmls_and_the_toy_detectors_loads(run, root):
     assert run()["detector/field@center"] == [-150] * 3
     assert run("--setup", root / "bench/traccc-toy.json")["detector/field@value"] == [0, 0, 2]
+
+
+def test_the_manuals_example_loads(run, root, tmp_path):
+    example = re.search(r"```json\n(.*?)```", (root / "docs/importing.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "field.txt").write_text("\n".join(RZ_ROWS))
+    assert run("--setup", run.json("example", example))["detector/modules/dead"] == [0, 1, 0]
 
 
 def test_json_saved_another_way_gives_the_same(run):
