@@ -153,7 +153,9 @@ TRK_INLINE ranked_hit choose(ckf_search *search, const ckf_branch *before, layer
     const ranked_hit none = {TRK_NONE, -hole_cost};
     const bool hit_first = ranking.best.gain > none.gain;
     const ranked_hit first = hit_first ? ranking.best : none;
-    const ranked_hit second = !hit_first ? ranking.best : ranking.second.gain > none.gain ? ranking.second : none;
+    /* On a layer that the seed skips, any hit is more likely chance than its score says. */
+    const bool hit_second = ranking.second.gain > none.gain && before->seed_hits == FORCED_HITS;
+    const ranked_hit second = !hit_first ? ranking.best : hit_second ? ranking.second : none;
     if (first.gain - second.gain < widest_lead && search->waiting_count < MAX_WAITING) {
         waiting_branch *waiting = &search->waiting[search->waiting_count++];
         waiting->branch = *before;

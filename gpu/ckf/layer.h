@@ -38,7 +38,8 @@ TRK_INLINE layer_crossing next_layer(const trk_geometry *g, const trk_state *sta
         const float to_disc = cursor_has_disc(g, *cursor)
                                   ? direction * (g->layers[cursor->disc].position - h->position.z) / h->slope
                                   : TRK_HUGE;
-        const bool disc = to_disc < to_cylinder;
+        /* A central track may turn away from the discs that it first headed for. */
+        const bool disc = to_disc < to_cylinder && to_disc > -50;
         const float distance = disc ? to_disc : to_cylinder;
         layer_crossing crossing = {TRK_NONE, direction * distance};
         if (!(fabsf(distance) < farthest))
