@@ -22,8 +22,8 @@ TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, float del
 {
     const trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
     if (a->predictions) {
-        filter_prediction prediction = {state->helix, state->covariance};
-        helix_correct(&prediction.helix, delta);
+        filter_prediction prediction = {state->helix, state->covariance, {0}};
+        memcpy(prediction.delta, delta, sizeof prediction.delta);
         a->predictions[hit] = prediction;
     }
     filter_step step;

@@ -16,6 +16,7 @@ typedef struct TRK_ALIGNED {
 typedef struct {
     trk_helix helix;
     trk_covariance covariance;
+    float delta[PAR_COUNT]; /* from the helix, in whose frame the smoother's correction also is */
 } filter_prediction;
 
 typedef struct {
@@ -101,7 +102,7 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_confi
     float delta[PAR_COUNT];
     TRK_UNROLL
     for (int i = 0; i < PAR_COUNT; i++) {
-        delta[i] = 0;
+        delta[i] = predicted->delta[i];
         TRK_UNROLL
         for (int j = 0; j < PAR_COUNT; j++)
             delta[i] = fmaf(covariance_element(&predicted->covariance, i, j), a->vector[j], delta[i]);
