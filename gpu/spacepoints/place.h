@@ -7,6 +7,8 @@
 #include "gpu/runtime/launch.h"
 #include "gpu/spacepoints/grid.h"
 
+enum { MAX_BIN_POINTS = 1 << 14 };
+
 typedef struct {
     uint32_t bin, rank; /* the rank is by arrival; the bin is TRK_NONE for a measurement that is left out */
 } point_place;
@@ -15,7 +17,7 @@ typedef struct {
     trk_geometry geometry;
     trk_measurements measurements;
     uint32_t events;
-    const uint32_t *faults;
+    uint32_t *faults;
     bool use_shapes;
     trk_point *unsorted; /* these two by measurement */
     point_place *places;
@@ -82,13 +84,19 @@ TRK_KERNEL void list_members(const place_args *a, uint32_t i)
 }
 TRK_EACH(list_members, SHAPE_LIGHT)
 
-/* Bins hold a few points, so each finds its place by counting the members before it. */
+/* Bins hold a few points, so each finds its place by counting the members before it. A bin so full that this would take
+ * too long marks its event. */
 TRK_KERNEL void sort_point(const place_args *a, uint32_t i)
 {
     const uint32_t bin = a->places[i].bin;
     if (bin == TRK_NONE)
         return;
     const uint32_t begin = a->grid.bin_offset[bin], end = a->grid.bin_offset[bin + 1];
+    if (end - begin > MAX_BIN_POINTS) {
+        atomic_min(&a->faults[a->unsorted[i].event], TRK_EVENT_TOO_DENSE);
+        a->grid.points[begin + a->places[i].rank] = a->unsorted[i];
+        return;
+    }
     uint32_t place = begin;
     for (uint32_t j = begin; j < end; j++)
         place += a->members[j] < i;
