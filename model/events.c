@@ -69,7 +69,7 @@ static trk_event_status check_measurement(const trk_module *module, const trk_ev
 {
     trk_event_status status = TRK_EVENT_GOOD;
     for (int axis = 0; axis < 2; axis++) {
-        if (trk_module_channels(module, axis) == 1)
+        if (trk_module_channels(module, axis) == 1 && trk_module_channels(module, 1 - axis) > 1)
             continue;
         const float position = event->local[2 * i + axis], variance = event->variance[2 * i + axis];
         const float half = trk_module_half_size(module, axis);
