@@ -1,0 +1,135 @@
+/* Loose bounds on what the whole pipeline finds in simulated events, for ordinary and for awkward tracks. */
+#include "tests/gpu/device.h"
+#include "tests/gpu/input.h"
+
+#include "score/score.h"
+
+typedef struct {
+    score_figures figures;
+    spread pulls[PERIGEE_COUNT];
+} outcome;
+
+/* Frees the detector. */
+static outcome score_run(trk_detector detector, const char *preset_name, sim_options options, uint32_t events)
+{
+    const trk_config config = preset(preset_name);
+    sim_batch batch = simulate(&detector, &options, events);
+    trk_results results = reconstruct(&detector, &config, &batch.events);
+    scorer s = {.options = SCORE_DEFAULTS};
+    assert_ok(score_add_events(&s, &detector, &results, batch.truth, &error));
+    assert_int_equal(s.bad_events, 0);
+    outcome out = {.figures = score_get_figures(&s)};
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        out.pulls[i] = fits_pulls(&s.fits, i);
+    print_message("efficiency %.3f %.3f %.3f, fakes %.4f, duplicates %.4f, pulls %.2f %.2f %.2f %.2f %.2f\n",
+                  out.figures.efficiency[0], out.figures.efficiency[1], out.figures.efficiency[2],
+                  out.figures.fake_rate, out.figures.duplicate_rate, out.pulls[0].width, out.pulls[1].width,
+                  out.pulls[2].width, out.pulls[3].width, out.pulls[4].width);
+    score_free(&s);
+    trk_results_free(&results);
+    sim_batch_free(&batch);
+    trk_detector_free(&detector);
+    return out;
+}
+
+static void assert_good(outcome out, double efficiency)
+{
+    assert_between(out.figures.efficiency[0], efficiency, 1);
+    assert_between(out.figures.fake_rate, 0, 0.02);
+    assert_between(out.figures.duplicate_rate, 0, 0.01);
+    for (int i = 0; i < PERIGEE_COUNT; i++) {
+        assert_near(out.pulls[i].mean, 0, 0.3);
+        assert_between(out.pulls[i].width, 0.75, 1.3);
+    }
+}
+
+static sim_options collisions(double pileup)
+{
+    sim_options options = sim_options_default();
+    options.pileup = pileup;
+    options.noise = 1;
+    return options;
+}
+
+static sim_options muons(double pt, double eta_min, double eta_max)
+{
+    sim_options options = sim_options_default();
+    options.gun = SIM_MUON;
+    options.gun_pt = pt;
+    options.particles = 100;
+    options.eta_min = eta_min;
+    options.eta_max = eta_max;
+    return options;
+}
+
+static void collisions_in_barrel_and_end_caps(void **state)
+{
+    assert_good(score_run(built_in("barrel-endcap"), NULL, collisions(100), 1), 0.95);
+}
+
+static void collisions_in_stereo_strips_and_inclined_pixels(void **state)
+{
+    assert_good(score_run(built_in("stereo"), NULL, collisions(100), 1), 0.93);
+}
+
+static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
+{
+    trk_detector detector = built_in("barrel-endcap");
+    sim_scale_field(&detector.field, -1);
+    sim_kill_modules(&detector, 0.02);
+    detector.beam = (trk_beam_spot){{1, -2, 10}, {0.015F, 0.015F, 50}};
+    assert_good(score_run(detector, "full", collisions(50), 1), 0.9);
+}
+
+static void muons_of_1_tev(void **state)
+{
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(1000, -3, 3), 5), 0.97);
+}
+
+static void muons_almost_along_z(void **state)
+{
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(2, 3.5, 4), 5), 0.9);
+    const outcome beyond = score_run(built_in("barrel-endcap"), "full", muons(2, -6, -4), 5);
+    assert_true(beyond.figures.tracks <= 500);
+}
+
+static void loopers_end_and_give_no_fakes(void **state)
+{
+    sim_options options = muons(0.2, -0.5, 0.5);
+    options.turns = 20;
+    const outcome out = score_run(built_in("barrel-endcap"), "full", options, 2);
+    assert_in_range(out.figures.tracks, 160, 2000); /* of 200 particles, whose later turns may pass as tracks */
+    assert_between(out.figures.fake_rate, 0, 0.05);
+}
+
+static void without_a_field(void **state)
+{
+    trk_detector detector = built_in("barrel-endcap");
+    sim_scale_field(&detector.field, 0);
+    const outcome out = score_run(detector, NULL, muons(2, -3, 3), 5);
+    assert_between(out.figures.efficiency[0], 0.9, 1);
+    assert_between(out.figures.fake_rate, 0, 0.02);
+}
+
+static void noise_alone_at_ten_times_gives_hardly_a_track(void **state)
+{
+    sim_options options = sim_options_default();
+    options.noise = 10;
+    assert_in_range(score_run(built_in("barrel-endcap"), NULL, options, 1).figures.tracks, 0, 20);
+}
+
+int main(void)
+{
+    test_device();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(collisions_in_barrel_and_end_caps),
+        cmocka_unit_test(collisions_in_stereo_strips_and_inclined_pixels),
+        cmocka_unit_test(a_reversed_field_a_shifted_beam_and_dead_modules),
+        cmocka_unit_test(muons_of_1_tev),
+        cmocka_unit_test(muons_almost_along_z),
+        cmocka_unit_test(loopers_end_and_give_no_fakes),
+        cmocka_unit_test(without_a_field),
+        cmocka_unit_test(noise_alone_at_ten_times_gives_hardly_a_track),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
