@@ -1,6 +1,7 @@
 /* gpu/batch.h: what every stage knows of the batch that it works on. */
 #pragma once
 
+#include "gpu/extension/given.h"
 #include "gpu/geometry/geometry.h"
 #include "gpu/runtime/stream.h"
 #include "model/events.h"
@@ -33,8 +34,8 @@ typedef struct {
 
 /* All that decides the launches and their addresses. Equal plans can replay the same graph. */
 typedef struct {
-    uint32_t events, rows; /* rows is room for the cells, or for ready measurements */
-    uint32_t clustered, requests;
+    uint32_t events, rows;               /* rows is room for the cells, or for ready measurements */
+    uint32_t clustered, requests, given; /* the last are GIVEN flags */
     uint32_t capacity[BUFFER_COUNT];
 } batch_plan;
 
@@ -53,6 +54,7 @@ typedef struct {
     uint32_t *offset, *module;
     uint16_t *channel0, *channel1;
     float *activation, *local, *variance;
+    given_input given;
 } batch_input;
 
 /* Halts the batch unless the buffer has room for `*needed` items. Returns that count. */

@@ -24,7 +24,8 @@ trk_status trk_gpu_describe(int gpu, trk_gpu_info *info, trk_error *error);
 /* Creates this process's context on the GPU if it has none, then measures. */
 trk_status trk_gpu_free_memory(int gpu, size_t *bytes, trk_error *error);
 
-#define TRK_STAGES(X) X(upload) X(clustering) X(spacepoints) X(seeding) X(ckf) X(ambiguity) X(fit) X(download)
+#define TRK_STAGES(X) \
+    X(upload) X(clustering) X(spacepoints) X(seeding) X(ckf) X(ambiguity) X(extension) X(fit) X(download)
 
 typedef enum {
 #define X(name) TRK_STAGE_##name,

@@ -5,6 +5,7 @@
 #include "gpu/ckf/ckf.h"
 #include "gpu/clustering/clustering.h"
 #include "gpu/collect/collect.h"
+#include "gpu/extension/extension.h"
 #include "gpu/fit/fit.h"
 #include "gpu/seeding/seeding.h"
 #include "gpu/spacepoints/spacepoints.h"
@@ -51,6 +52,11 @@ static void run_pass(const trk_batch *batch, int pass, const trk_measurements *m
     arena_restore(batch->stream, scratch);
 }
 
+static bool extends(const trk_batch *batch, trk_stage last_stage)
+{
+    return batch->config->extension.enabled && last_stage >= TRK_STAGE_extension;
+}
+
 /* A later pass needs the tracks of the earlier ones, so a run that stops before it has any makes only the first. */
 static void run_passes(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store,
                        trk_stage last_stage)
@@ -66,7 +72,28 @@ static void run_passes(const trk_batch *batch, const trk_measurements *measureme
         }
         run_pass(batch, pass, measurements, &points.grid, store, last_stage);
     }
+    if (extends(batch, last_stage)) {
+        pipeline_time(batch->stream, TRK_STAGE_extension);
+        extension_run(batch, measurements, &points.grid, NULL, store);
+    }
     arena_restore(batch->stream, scratch);
+}
+
+/* Stands in for the passes. Returns the tracks' given states. */
+static const trk_state *take_tracks(const trk_batch *batch, const given_input *given,
+                                    const trk_measurements *measurements, const trk_store *store, trk_stage last_stage)
+{
+    pipeline_time(batch->stream, TRK_STAGE_extension);
+    trk_state *states = given_store(batch, given, measurements, store);
+    if (!extends(batch, last_stage))
+        return states;
+    const size_t scratch = arena_save(batch->stream);
+    pipeline_time(batch->stream, TRK_STAGE_spacepoints);
+    const trk_spacepoints points = spacepoints_run(batch, measurements);
+    pipeline_time(batch->stream, TRK_STAGE_extension);
+    extension_run(batch, measurements, &points.grid, states, store);
+    arena_restore(batch->stream, scratch);
+    return states;
 }
 
 trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input, trk_stage last_stage)
@@ -78,14 +105,18 @@ trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input, t
     const trk_measurements measurements = clustering_run(batch, input, links);
 
     const trk_store store = store_open(batch, measurements.count.capacity);
-    if (last_stage >= TRK_STAGE_spacepoints)
+    const trk_state *given = NULL;
+    if (batch->plan.given)
+        given = take_tracks(batch, &input->given, &measurements, &store, last_stage);
+    else if (last_stage >= TRK_STAGE_spacepoints)
         run_passes(batch, &measurements, &store, last_stage);
     store_close(batch, &store);
 
     trk_fitted fitted = {0};
     if (last_stage >= TRK_STAGE_fit) {
         pipeline_time(stream, TRK_STAGE_fit);
-        fitted = fit_run(batch, &measurements, &store);
+        fitted = batch->plan.given ? given_fit(batch, &input->given, given, &measurements, &store)
+                                   : fit_run(batch, &measurements, &store);
     }
     pipeline_time(stream, TRK_STAGE_download);
     return collect_output(batch, input, &measurements, &store, &fitted, links);

@@ -71,7 +71,9 @@ static trk_status advance(schedule *s, uint32_t count)
     trk_worker *worker = s->worker;
     const bool clustered = s->events->clustered;
     for (bool own_factors = false;;) {
-        const batch_plan plan = worker_plan(worker, count, rows_of(s, s->next, count), clustered, s->results->requests);
+        batch_plan plan = worker_plan(worker, count, rows_of(s, s->next, count), clustered, s->results->requests);
+        const trk_events slice = trk_events_slice(s->events, s->next, count);
+        worker_plan_given(&plan, &slice.given);
         const size_t bytes = worker_measure(worker, &plan);
         const bool too_large = bytes > s->engine->arena_bytes;
         if (too_large && count > 1) {
@@ -104,6 +106,8 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
 {
     if (engine->batch_cells == 0)
         return trk_misuse(error, "the engine has no detector tables");
+    if (events->given.offset && !events->given.hit_offset && results->requests & TRK_WRITE_STATES)
+        return trk_misuse(error, "states can be written only for tracks that are given with their hits");
     schedule s = {engine, &engine->workers[stream], events, results, error, 0};
     if (events->clustered != (bool)s.worker->replayable.clustered)
         worker_reset(s.worker, events->clustered);

@@ -33,10 +33,43 @@ static uint32_t rounded_up(double items)
 
 batch_plan worker_plan(const trk_worker *worker, uint32_t events, uint64_t rows, bool clustered, unsigned requests)
 {
-    batch_plan plan = {events, rounded_up((double)rows), clustered, requests, {0}};
+    batch_plan plan = {events, rounded_up((double)rows), clustered, requests, 0, {0}};
     for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
         plan.capacity[buffer] = rounded_up((double)plan.rows * worker->factors[buffer]);
     return plan;
+}
+
+void worker_plan_given(batch_plan *plan, const trk_given_tracks *given)
+{
+    if (!given->offset)
+        return;
+    const uint64_t first = given->offset[0], end = given->offset[plan->events];
+    plan->given = GIVEN | (given->alpha ? GIVEN_LOCAL : 0) | (given->hit_offset ? GIVEN_HITS : 0) |
+                  (given->holes ? GIVEN_HOLES : 0) | (given->pass ? GIVEN_PASS : 0);
+    plan->capacity[BUFFER_tracks] = rounded_up((double)(end - first));
+    const uint32_t hits =
+        given->hit_offset ? rounded_up((double)(given->hit_offset[end] - given->hit_offset[first])) : 0;
+    plan->capacity[BUFFER_track_hits] = most_u32(plan->capacity[BUFFER_track_hits], hits);
+}
+
+static given_input new_given(trk_stream *stream, const batch_plan *plan)
+{
+    const size_t tracks = plan->capacity[BUFFER_tracks], hits = plan->capacity[BUFFER_track_hits];
+    given_input given = {.offset = ARENA_NEW(stream, uint32_t, plan->events + 1)};
+    given.parameters = ARENA_NEW(stream, float, 5 * tracks);
+    given.covariance = ARENA_NEW(stream, float, 15 * tracks);
+    given.holes = plan->given & GIVEN_HOLES ? ARENA_NEW(stream, uint8_t, tracks) : NULL;
+    given.pass = plan->given & GIVEN_PASS ? ARENA_NEW(stream, uint8_t, tracks) : NULL;
+    if (plan->given & GIVEN_LOCAL) {
+        given.alpha = ARENA_NEW(stream, float, tracks);
+        given.x = ARENA_NEW(stream, float, tracks);
+    }
+    if (plan->given & GIVEN_HITS) {
+        given.hit_offset = ARENA_NEW(stream, uint64_t, tracks + 1);
+        given.hit_measurement = ARENA_NEW(stream, uint32_t, hits);
+        given.hit_module = ARENA_NEW(stream, uint32_t, hits);
+    }
+    return given;
 }
 
 /* A batch and its input, at the start of the arena. */
@@ -67,6 +100,8 @@ static batch_job new_job(const trk_worker *worker, trk_stream *stream, const bat
         job.input.channel1 = ARENA_NEW(stream, uint16_t, plan->rows);
         job.input.activation = ARENA_NEW(stream, float, plan->rows);
     }
+    if (plan->given)
+        job.input.given = new_given(stream, plan);
     return job;
 }
 
@@ -100,13 +135,43 @@ static void upload_column(trk_worker *worker, void *to, const void *from, size_t
     worker->usage.bytes_up += bytes;
 }
 
-static void upload(trk_worker *worker, const batch_input *input, const trk_events *events)
+static void upload_offsets(trk_worker *worker, uint32_t *to, const uint64_t *from, uint32_t events)
 {
     uint32_t offsets[MAX_BATCH_EVENTS + 1];
-    for (uint32_t i = 0; i <= events->count; i++)
-        offsets[i] = (uint32_t)(events->offset[i] - events->offset[0]);
-    const size_t rows = offsets[events->count];
-    upload_column(worker, input->offset, offsets, (events->count + 1) * sizeof *offsets);
+    for (uint32_t i = 0; i <= events; i++)
+        offsets[i] = (uint32_t)(from[i] - from[0]);
+    upload_column(worker, to, offsets, (events + 1) * sizeof *offsets);
+}
+
+/* The rows of `width` values from `first` up to `end`, of a column that may be missing on both sides. */
+#define UPLOAD_GIVEN(column, width, first, end)                         \
+    if (from->column)                                                   \
+    upload_column(worker, to->column, from->column + (width) * (first), \
+                  (width) * ((end) - (first)) * sizeof *to->column)
+
+static void upload_given(trk_worker *worker, const given_input *to, const trk_given_tracks *from, uint32_t events)
+{
+    const uint64_t first = from->offset[0], end = from->offset[events];
+    upload_offsets(worker, to->offset, from->offset, events);
+    UPLOAD_GIVEN(parameters, 5, first, end);
+    UPLOAD_GIVEN(covariance, 15, first, end);
+    UPLOAD_GIVEN(alpha, 1, first, end);
+    UPLOAD_GIVEN(x, 1, first, end);
+    UPLOAD_GIVEN(holes, 1, first, end);
+    UPLOAD_GIVEN(pass, 1, first, end);
+    if (!from->hit_offset)
+        return;
+    UPLOAD_GIVEN(hit_offset, 1, first, end + 1);
+    UPLOAD_GIVEN(hit_measurement, 1, from->hit_offset[first], from->hit_offset[end]);
+    UPLOAD_GIVEN(hit_module, 1, from->hit_offset[first], from->hit_offset[end]);
+}
+
+static void upload(trk_worker *worker, const batch_input *input, const trk_events *events)
+{
+    const size_t rows = events->offset[events->count] - events->offset[0];
+    upload_offsets(worker, input->offset, events->offset, events->count);
+    if (events->given.offset)
+        upload_given(worker, &input->given, &events->given, events->count);
     upload_column(worker, input->module, events->module, rows * sizeof *events->module);
     upload_column(worker, input->channel0, events->channel0, rows * sizeof *events->channel0);
     upload_column(worker, input->channel1, events->channel1, rows * sizeof *events->channel1);

@@ -29,6 +29,9 @@ void worker_reset(trk_worker *worker, bool clustered);
 
 batch_plan worker_plan(const trk_worker *worker, uint32_t events, uint64_t rows, bool clustered, unsigned requests);
 
+/* Fits a plan to the tracks that come with its events, if any do. */
+void worker_plan_given(batch_plan *plan, const trk_given_tracks *given);
+
 /* The arena that a plan needs; SIZE_MAX if its indices would not fit 32 bits. */
 size_t worker_measure(const trk_worker *worker, const batch_plan *plan);
 

@@ -60,6 +60,15 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(int, max_shared, 1, 0, 255, "measurements that a track may share with others of its pass; traccc allows 0") \
     X(float, max_lost, 0.4, 0, 1, "share of its measurements that a track may lose to better-scored ones and compete")
 
+#define TRK_EXTENSION_OPTIONS(X)                                                                              \
+    X(int, enabled, 0, 0, 1, "1 to follow the tracks into outer layers before they are fitted")               \
+    X(float, r_min, 2600, 0, 1e6, "the outer layers are the cylinders from this radius, mm")                  \
+    X(float, r_max, 1e6, 0, 1e6, "up to this one, mm")                                                        \
+    X(int, hypotheses, 3, 1, 16, "ways through the layers that are kept for each track")                      \
+    X(float, chi2_max, 16, 0.1, 1e6, "the road: largest chi-square of a measurement against the prediction")  \
+    X(float, hole_cost, 3, 0, 1e3, "what a live layer without a measurement takes from a hypothesis's score") \
+    X(float, score_min, 8, -1e6, 1e6, "lowest log-likelihood ratio against chance of all that a track picks up")
+
 #define TRK_FIT_OPTIONS(X)                                                                           \
     X(float, mass, 0.13957, 0.0001, 10, "particle mass assumed for scattering and energy loss, GeV") \
     X(float, outlier_chi2, 25, 0.1, 1e6,                                                             \
@@ -69,7 +78,8 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
 #define TRK_CONFIG_SECTIONS(X)            \
     X(clustering, TRK_CLUSTERING_OPTIONS) \
-    X(automaton, TRK_AUTOMATON_OPTIONS) X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(fit, TRK_FIT_OPTIONS)
+    X(automaton, TRK_AUTOMATON_OPTIONS)   \
+    X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(extension, TRK_EXTENSION_OPTIONS) X(fit, TRK_FIT_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

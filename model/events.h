@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/detector.h"
+#include "model/given.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,16 +15,20 @@ typedef struct {
     const uint16_t *channel0, *channel1; /* cells */
     const float *activation;             /* cells */
     const float *local, *variance;       /* measurements: (u, v) pairs; a strip's unmeasured coordinate is ignored */
+    trk_given_tracks given;              /* if there are any, no others are sought */
 } trk_events;
 
 /* X(name, value, meaning): /events/status. An event that is not good has no tracks. */
-#define TRK_EVENT_STATUSES(X)                                                                            \
-    X(GOOD, 0, "reconstructed")                                                                          \
-    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                     \
-    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                 \
-    X(BAD_VALUE, 3, "an activation is negative or not finite, or a variance is not positive and finite") \
-    X(TOO_LARGE, 4, "more cells than the limit")                                                         \
-    X(TOO_DENSE, 5, "more seeds or combinations than the limit")
+#define TRK_EVENT_STATUSES(X)                                                                                \
+    X(GOOD, 0, "reconstructed")                                                                              \
+    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                         \
+    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                     \
+    X(BAD_VALUE, 3, "an activation is negative or not finite, or a variance is not positive and finite")     \
+    X(TOO_LARGE, 4, "more cells than the limit")                                                             \
+    X(TOO_DENSE, 5, "more seeds or combinations than the limit")                                             \
+    X(BAD_TRACK, 6,                                                                                          \
+      "a given track has a value out of range or not finite, or a covariance that is not positive definite") \
+    X(BAD_HITS, 7, "a given track has fewer than 3 hits, or one that is no measurement of this event on that module")
 
 typedef enum {
 #define X(name, value, meaning) TRK_EVENT_##name = value,

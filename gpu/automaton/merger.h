@@ -3,7 +3,7 @@
  * the one whose hits its own filter carries on through best. Each piece takes its best bidder. */
 #pragma once
 
-#include "gpu/automaton/follow_rows.h"
+#include "gpu/ckf/steps.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
@@ -27,25 +27,17 @@ TRK_KERNEL void mark_beginning(const merger_args *a, uint32_t index)
 }
 TRK_EACH(mark_beginning, SHAPE_LIGHT)
 
-/* Filters outwards through hits, and returns their mean chi-square, in which a misfit counts as the cut. */
-TRK_INLINE float filter_through(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count)
+/* The mean chi-square of the first hits of `next`, for a filter that comes through the last of `piece`. */
+TRK_INLINE float misfit_of_sequel(const merger_args *a, uint32_t piece, uint32_t next)
 {
-    const float cut = 2 * ckf->space.pass.chi2_max;
-    float sum = 0;
-    for (uint32_t k = 0; k < count; k++)
-        sum += least(take_measurement_at(ckf, state, hits[k], 1, cut), cut);
-    return sum / (float)count;
-}
-
-TRK_INLINE trk_state state_at_end(const ckf_space *ckf, const trk_candidate *piece, const uint32_t *hits)
-{
-    const uint32_t count = least_u32(piece->hit_count, PRIMING_HITS);
-    hits += piece->hit_count - count;
-    trk_helix h = piece->last;
-    helix_advance(&h, helix_path_to_point(&h, measurement_position(ckf, hits[0])));
-    trk_state state = state_near(h, 10, fmaf(0.1f, fabsf(h.kappa), 0.2f));
-    filter_through(ckf, &state, hits, count);
-    return state;
+    const trk_candidate *items = a->candidates.items;
+    const uint32_t count = least_u32(items[piece].hit_count, PRIMING_HITS);
+    const uint32_t *hits = candidate_hits(&a->candidates, piece) + items[piece].hit_count - count;
+    const float kappa_sigma = fmaf(0.1f, fabsf(items[piece].last.kappa), 0.2f), cut = 2 * a->ckf.space.pass.chi2_max;
+    trk_state state = state_at_first_hit(&a->ckf, &items[piece].last, hits, count, kappa_sigma);
+    filter_through(&a->ckf, &state, hits, count, cut);
+    return filter_through(&a->ckf, &state, candidate_hits(&a->candidates, next),
+                          least_u32(items[next].hit_count, TRIAL_HITS), cut);
 }
 
 /* The nearest piece that begins within the road on this row, or TRK_NONE. */
@@ -88,9 +80,7 @@ TRK_KERNEL void bid_for_sequel(const merger_args *a, uint32_t index)
         const uint32_t other = piece_on_road(a, piece->event, &g->layers[row], piece->last);
         if (other == TRK_NONE)
             continue;
-        trk_state state = state_at_end(&a->ckf, piece, hits);
-        const float chi2 = filter_through(&a->ckf, &state, candidate_hits(&a->candidates, other),
-                                          least_u32(a->candidates.items[other].hit_count, TRIAL_HITS));
+        const float chi2 = misfit_of_sequel(a, index, other);
         if (chi2 < best) {
             best = chi2;
             a->sequel[index] = other;

@@ -2,7 +2,7 @@
  * stays in the running if they are enough for its momentum. */
 #pragma once
 
-#include "gpu/automaton/follow_rows.h"
+#include "gpu/ckf/steps.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
@@ -19,10 +19,9 @@ TRK_INLINE uint32_t clusters_needed(const trk_automaton_config *config, float ka
                                                             : config->min_clusters);
 }
 
-/* From the chord over its last hits, which is long enough for the direction and too short to feel the momentum. */
 TRK_INLINE trk_helix helix_at_last_hit(const ckf_space *ckf, const trk_candidate *candidate, const uint32_t *hits)
 {
-    const uint32_t last = candidate->hit_count - 1U, before = last - least_u32(last, 16);
+    const uint32_t last = candidate->hit_count - 1U, before = last - least_u32(last, CHORD_HITS);
     return helix_arriving(measurement_position(ckf, hits[before]), measurement_position(ckf, hits[last]),
                           &candidate->last);
 }

@@ -1,9 +1,10 @@
 /* gpu/automaton/tracklet.h: fits the chain that begins at a start hit, and follows it down and then up through all the
- * rows, taking the best hit of each. A leg ends where its score was highest, which drops a tail of chance hits. */
+ * rows, taking the best hit of each. A leg ends where its score was highest, which drops a tail of chance hits.
+ * A track is in global coordinates, so it crosses into the next sector or the other half as it crosses any gap. */
 #pragma once
 
-#include "gpu/automaton/follow_rows.h"
 #include "gpu/automaton/links.h"
+#include "gpu/ckf/steps.h"
 
 typedef struct {
     ckf_space ckf;

@@ -1,6 +1,7 @@
 /* gpu/geometry/tables.c: packs the derived geometry into one block, which can be copied or broadcast as it is. */
 #include "gpu/engine.h"
 #include "gpu/geometry/build.h"
+#include "gpu/geometry/cylinders.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,25 @@ void *draft_alloc(size_t bytes)
     return calloc(bytes + 1, 1);
 }
 
+static trk_status check_radii(const trk_geometry *g, const trk_config *config, trk_error *error)
+{
+    const trk_automaton_config *automaton = &config->automaton;
+    const layer_range rows = cylinders_between(g, automaton->r_min, automaton->r_max);
+    for (int pass = 0; pass < config->pass_count; pass++)
+        if (config->passes[pass].finder == TRK_FINDER_AUTOMATON && rows.end - rows.begin <= 4 * automaton->row_step)
+            return trk_misuse(error,
+                              "the automaton needs more than %d cylinder layers between automaton.r_min and "
+                              "automaton.r_max, %g and %g mm",
+                              4 * automaton->row_step, automaton->r_min, automaton->r_max);
+    const layer_range outer = cylinders_between(g, config->extension.r_min, config->extension.r_max);
+    if (config->extension.enabled && outer.end <= outer.begin)
+        return trk_misuse(
+            error,
+            "there is no cylinder layer to extend into between extension.r_min and extension.r_max, %g and %g mm",
+            config->extension.r_min, config->extension.r_max);
+    return TRK_OK;
+}
+
 static trk_status derive(geometry_draft *draft, trk_error *error)
 {
     const trk_beam_spot *beam = &draft->detector->beam;
@@ -26,6 +46,7 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     TRK_TRY(draft_sensors(draft, error));
     TRK_TRY(draft_material(draft, error));
     TRK_TRY(draft_layers(draft, error));
+    TRK_TRY(check_radii(&draft->geometry, draft->config, error));
     TRK_TRY(draft_coverage(draft, error));
     TRK_TRY(draft_field(draft, error));
     return draft_partners(draft, error);

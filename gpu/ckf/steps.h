@@ -1,12 +1,12 @@
-/* gpu/automaton/follow_rows.h: the Kalman filter's steps from pad row to pad row. A track is in global coordinates, so
- * it crosses from sector to sector, and through the central electrode, as it crosses any gap. */
+/* gpu/ckf/steps.h: single steps of the filter, for the finders that go from cylinder to cylinder: the automaton and the
+ * extension. */
 #pragma once
 
 #include "gpu/ckf/layer.h"
 #include "gpu/geometry/cylinders.h"
 
-/* A track's hits fit 8 bits, with room for those of the extension. */
-enum { MAX_ROW_HITS = 224 };
+/* A chord over this many pad rows is long enough to give the direction, and too short to feel the momentum. */
+enum { CHORD_HITS = 16 };
 
 /* Takes the track to a measurement and updates it, unless that would add more than `chi2_max`. Returns what it adds. */
 TRK_INLINE float take_measurement_at(const ckf_space *ckf, trk_state *state, uint32_t measurement, float direction,
@@ -70,4 +70,27 @@ TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
     h.bend = like->bend;
     helix_advance(&h, helix_path_to_point(&h, to));
     return h;
+}
+
+/* Filters outwards through hits, passing over those beyond `chi2_max`. Returns their mean chi-square, in which such a
+ * hit counts as the cut. */
+TRK_INLINE float filter_through(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count,
+                                float chi2_max)
+{
+    float sum = 0;
+    for (uint32_t k = 0; k < count; k++)
+        sum += least(take_measurement_at(ckf, state, hits[k], 1, chi2_max), chi2_max);
+    return sum / (float)count;
+}
+
+/* Where a filter through these hits starts, with the momentum of `like`. */
+TRK_INLINE trk_state state_at_first_hit(const ckf_space *ckf, const trk_helix *like, const uint32_t *hits,
+                                        uint32_t count, float kappa_sigma)
+{
+    trk_helix h =
+        helix_between(measurement_position(ckf, hits[0]),
+                      measurement_position(ckf, hits[least_u32(count - 1, CHORD_HITS)]), helix_curvature(like));
+    h.kappa = like->kappa;
+    h.bend = like->bend;
+    return state_near(h, 10, kappa_sigma);
 }

@@ -1,0 +1,103 @@
+/* gpu/extension/forms.h: turns either form of a given track into the filter's state. */
+#pragma once
+
+#include "gpu/kalman/transport.h"
+
+/* Factors a lower triangle. False unless it is positive definite, but for what rounding to float may have done. */
+TRK_INLINE bool covariance_of_triangle(const float triangle[15], trk_covariance *c)
+{
+    bool sound = true;
+    TRK_UNROLL
+    for (int j = 0; j < PAR_COUNT; j++) {
+        TRK_UNROLL
+        for (int i = j; i < PAR_COUNT; i++) {
+            const float whole = triangle[i * (i + 1) / 2 + j];
+            float rest = whole;
+            TRK_UNROLL
+            for (int k = 0; k < j; k++)
+                rest = fmaf(-c->lower[LOWER(i, k)] * c->diagonal[k], c->lower[LOWER(j, k)], rest);
+            if (i > j) {
+                c->lower[LOWER(i, j)] = rest / c->diagonal[j];
+                continue;
+            }
+            sound = sound && whole > 0 && is_finite(whole) && rest > -0.01f * whole;
+            c->diagonal[j] = most(rest, 1e-6f * whole);
+        }
+    }
+    return sound;
+}
+
+/* Takes a covariance to other parameters, given their derivatives by the old ones. */
+TRK_INLINE void covariance_transform(trk_covariance *c, const float derivative[PAR_COUNT][PAR_COUNT])
+{
+    error_sources sources;
+    memset(&sources, 0, sizeof sources);
+    TRK_UNROLL
+    for (int i = 0; i < PAR_COUNT; i++) {
+        covariance_project(c, derivative[i], sources.effect[i]);
+        sources.variance[i] = c->diagonal[i];
+    }
+    covariance_from_sources(c, &sources);
+}
+
+/* At the origin, heading along any azimuth. */
+TRK_INLINE trk_helix helix_heading(float angle)
+{
+    const float half = 0.5f * fmaf(-2 * TRK_PI, rintf(angle / (2 * TRK_PI)), angle);
+    trk_helix h = {{0, 0, 0}, 1, 0, 0, 0, 0};
+    helix_turn(&h, half); /* in halves, as the series fall short of float precision near pi */
+    helix_turn(&h, half);
+    return h;
+}
+
+TRK_INLINE float bend_at(const trk_geometry *g, vec3 position)
+{
+    return -TRK_GEV_PER_TESLA_MM * field_at(g, position).z;
+}
+
+/* From d0, z0, phi, theta and q/p: the inverse of express_at_perigee. The state's covariance is in those already. */
+TRK_INLINE bool state_from_perigee(const trk_geometry *g, const float p[PAR_COUNT], trk_state *state)
+{
+    const trk_helix polar = helix_heading(p[3]);
+    const float sin_theta = polar.sin_phi, stretch = 1 / square(sin_theta);
+    trk_helix h = helix_heading(p[2]);
+    h.position = helix_offset(&h, 0, p[0], p[1]);
+    h.slope = polar.cos_phi / sin_theta;
+    h.kappa = p[4] / sin_theta;
+    h.bend = bend_at(g, h.position);
+    const float derivative[PAR_COUNT][PAR_COUNT] = {
+        {1, 0, 0, 0, 0},
+        {0, 1, h.slope * p[0], 0, 0},
+        {0, 0, fmaf(helix_curvature(&h), p[0], 1), 0, 0},
+        {0, 0, 0, -stretch, 0},
+        {0, 0, 0, -h.kappa * h.slope, 1 / sin_theta},
+    };
+    state->helix = h;
+    covariance_transform(&state->covariance, derivative);
+    return p[3] > 0 && p[3] < TRK_PI;
+}
+
+/* From y, z, sin(phi), tan(lambda) and q/pT at x, in the detector's frame turned by alpha about its z axis. */
+TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, const float p[PAR_COUNT],
+                                 trk_state *state)
+{
+    const trk_helix frame = helix_heading(alpha);
+    const float sine = p[2], cosine = sqrtf((1 - sine) * (1 + sine));
+    trk_helix h;
+    h.position = vec3_sub(helix_offset(&frame, x, p[0], p[1]), vec3_of(g->beam.x, g->beam.y, 0));
+    h.cos_phi = fmaf(frame.cos_phi, cosine, -frame.sin_phi * sine);
+    h.sin_phi = fmaf(frame.sin_phi, cosine, frame.cos_phi * sine);
+    h.slope = p[3];
+    h.kappa = p[4];
+    h.bend = bend_at(g, h.position);
+    const float derivative[PAR_COUNT][PAR_COUNT] = {
+        {cosine, 0, 0, 0, 0},
+        {-h.slope * sine, 1, 0, 0, 0},
+        {-helix_curvature(&h) * sine, 0, 1 / cosine, 0, 0},
+        {0, 0, 0, 1, 0},
+        {0, 0, 0, 0, 1},
+    };
+    state->helix = h;
+    covariance_transform(&state->covariance, derivative);
+    return fabsf(sine) < 1;
+}

@@ -1,0 +1,115 @@
+/* gpu/extension/take.h: checks the given tracks, and puts them in the store as if the first pass had found them. */
+#pragma once
+
+#include "gpu/ckf/steps.h"
+#include "gpu/collect/store.h"
+#include "gpu/extension/forms.h"
+#include "gpu/fit/fitted.h"
+#include "gpu/runtime/launch.h"
+
+typedef struct {
+    ckf_space ckf; /* without a grid */
+    given_input given;
+    uint32_t events;
+    const uint32_t *measurement_offset;
+    trk_store store;   /* out */
+    trk_state *states; /* out, by track */
+} take_given_args;
+
+typedef take_given_args index_given_args;
+
+TRK_KERNEL void index_given(const take_given_args *a, uint32_t event)
+{
+    const uint32_t *offset = a->given.offset;
+    a->store.track_index.group_count[event * a->store.passes] = offset[event + 1] - offset[event];
+    for (uint32_t pass = 1; event == 0 && pass <= a->store.passes; pass++)
+        a->store.track_index.pass_offset[pass] = offset[a->events];
+}
+TRK_EACH(index_given, SHAPE_LIGHT)
+
+TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_state *state)
+{
+    const given_input *given = &a->given;
+    const trk_geometry *g = &a->ckf.space.geometry;
+    const float *parameters = given->parameters + PAR_COUNT * track;
+    memset(state, 0, sizeof *state);
+    const bool sound = covariance_of_triangle(given->covariance + 15 * track, &state->covariance) &&
+                       (given->alpha ? state_from_local(g, given->alpha[track], given->x[track], parameters, state)
+                                     : state_from_perigee(g, parameters, state));
+    state_take_momentum(state);
+    const trk_helix *h = &state->helix;
+    return sound && is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->kappa));
+}
+
+TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t event, stored_track *track)
+{
+    const given_input *given = &a->given;
+    const uint64_t count = given->hit_offset[index + 1] - given->hit_offset[index];
+    const uint32_t first = (uint32_t)(given->hit_offset[index] - given->hit_offset[0]);
+    const uint32_t begin = a->measurement_offset[event], measurements = a->measurement_offset[event + 1] - begin;
+    if (count < TRK_MIN_GIVEN_HITS || count > TRK_MAX_GIVEN_HITS)
+        return false;
+    for (uint32_t hit = first; hit < first + count; hit++) {
+        const uint32_t measurement = given->hit_measurement[hit];
+        if (measurement >= measurements || a->ckf.measurements[begin + measurement].module != given->hit_module[hit])
+            return false;
+        a->store.hits[hit] = begin + measurement;
+    }
+    track->first_hit = first;
+    track->hit_count = (uint8_t)count;
+    return true;
+}
+
+/* Where the fit starts. The given momentum may be that of another field, so the hits measure it anew. */
+TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
+{
+    trk_state state = state_at_first_hit(ckf, &given, hits, count, fmaf(2, fabsf(given.kappa), 1));
+    filter_through(ckf, &state, hits, count, TRK_HUGE);
+    return state.helix;
+}
+
+TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
+{
+    const given_input *given = &a->given;
+    const uint32_t event = owner_of(given->offset, a->events, index);
+    stored_track track;
+    memset(&track, 0, sizeof track);
+    track.place.group = event * a->store.passes;
+    track.place.rank = index - given->offset[event];
+    track.holes = given->holes ? given->holes[index] : 0;
+    trk_state state;
+    if (!take_parameters(a, index, &state)) {
+        atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_TRACK);
+        memset(&state, 0, sizeof state);
+    } else if (given->hit_offset && !take_hits(a, index, event, &track)) {
+        atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_HITS);
+    }
+    track.last = track.hit_count > 0
+                     ? helix_after_hits(&a->ckf, state.helix, a->store.hits + track.first_hit, track.hit_count)
+                     : state.helix;
+    a->store.tracks[index] = track;
+    a->states[index] = state;
+}
+TRK_EACH(take_given, SHAPE_FILTER)
+
+typedef struct {
+    const uint8_t *pass; /* may be NULL */
+    trk_fitted fitted;   /* changes */
+} keep_given_args;
+
+/* Every given track keeps its row, also one whose fit has failed. */
+TRK_KERNEL void keep_given(const keep_given_args *a, uint32_t index)
+{
+    fitted_track *track = &a->fitted.tracks[index];
+    track->pass = a->pass ? a->pass[index] : 0;
+    if (track->good)
+        return;
+    const float unknown = bits_float(0x7fc00000); /* devices differ in the NaN that they compute */
+    for (int k = 0; k < PAR_COUNT; k++)
+        track->parameters[k] = unknown;
+    for (int k = 0; k < 15; k++)
+        track->covariance[k] = unknown;
+    track->chi2 = unknown;
+    track->good = true;
+}
+TRK_EACH(keep_given, SHAPE_LIGHT)
