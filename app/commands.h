@@ -5,14 +5,16 @@
 #include "model/error.h"
 
 /* X(name, summary). Without a command's name, the arguments go to command_reconstruct. */
-#define TRK_COMMANDS(X)                                                       \
-    X(import, "make an events file of TrackML's or ACTS's files")             \
-    X(info, "say what an events or tracks file holds")                        \
-    X(check, "read all of a file and name its faults")                        \
-    X(simulate, "make events with truth, in a built-in detector or a file's") \
-    X(merge, "join tracks files")                                             \
-    X(config, "print the configuration in force, or the table of options")    \
-    X(score, "hold tracks against the truth: efficiency, fakes, resolutions") \
+#define TRK_COMMANDS(X)                                                          \
+    X(import, "make an events file of TrackML's or ACTS's files")                \
+    X(info, "say what an events or tracks file holds")                           \
+    X(check, "read all of a file and name its faults")                           \
+    X(simulate, "make events with truth, in a built-in detector or a file's")    \
+    X(extend, "follow tracks that were found elsewhere into outer layers")       \
+    X(refit, "fit stored tracks again, in another field, material or alignment") \
+    X(merge, "join tracks files")                                                \
+    X(config, "print the configuration in force, or the table of options")       \
+    X(score, "hold tracks against the truth: efficiency, fakes, resolutions")    \
     X(export, "write tracks as ACTS's CSV files or a TrackML submission")
 
 #define X(name, summary) trk_status command_##name(int argc, char **argv, trk_error *error);

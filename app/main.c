@@ -38,7 +38,7 @@ static void start_hdf5_without_clean_up(void)
 int main(int argc, char **argv)
 {
     command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
-    if (!named)
+    if (!named || named == command_extend || named == command_refit)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
     start_hdf5_without_clean_up();

@@ -1,4 +1,4 @@
-/* app/reconstruct.c: the main job, and what it prints. */
+/* app/reconstruct.c: the main job, its two kin that start from given tracks, and what they print. */
 #include "app/commands.h"
 #include "app/reconstruct_request.h"
 #include "app/timing.h"
@@ -44,6 +44,8 @@ static trk_status check_timing_path(const reconstruct_request *request, trk_erro
     bool clashes = strcmp(request->timing, job->output) == 0 || parts_same_file(request->timing, job->output);
     for (int i = 0; i < job->input_count; i++)
         clashes |= parts_same_file(request->timing, job->inputs[i]);
+    clashes |= job->given && parts_same_file(request->timing, job->given);
+    clashes |= job->detector && parts_same_file(request->timing, job->detector);
     if (clashes)
         return trk_misuse(error, "--timing %s is also an input or the output; name another file", request->timing);
     return timing_check_path(request->timing, error);
@@ -63,13 +65,28 @@ static trk_status run(const reconstruct_request *request, trk_error *error)
     return status;
 }
 
-trk_status command_reconstruct(int argc, char **argv, trk_error *error)
+static trk_status parse_and_run(request_kind kind, int argc, char **argv, trk_error *error)
 {
     reconstruct_request request;
-    trk_status status = reconstruct_parse(argc, argv, &request, error);
+    trk_status status = reconstruct_parse(kind, argc, argv, &request, error);
     request.job.say = say;
     if (status == TRK_OK)
         status = run(&request, error);
     free(request.job.configuration);
     return status;
+}
+
+trk_status command_reconstruct(int argc, char **argv, trk_error *error)
+{
+    return parse_and_run(REQUEST_RECONSTRUCT, argc, argv, error);
+}
+
+trk_status command_extend(int argc, char **argv, trk_error *error)
+{
+    return parse_and_run(REQUEST_EXTEND, argc, argv, error);
+}
+
+trk_status command_refit(int argc, char **argv, trk_error *error)
+{
+    return parse_and_run(REQUEST_REFIT, argc, argv, error);
 }

@@ -12,6 +12,7 @@ enum { MAX_STREAMS = 1024, MAX_BATCH_EVENTS = 1 << 20, MAX_PARTS = 1 << 20 };
 
 /* What is parsed further once all options are known. */
 typedef struct {
+    request_kind kind;
     trk_config_request config;
     option_repeats settings;
     const char *events, *part, *device, *write, *stop_after, *writer;
@@ -109,6 +110,8 @@ static trk_status load_configuration(words *given, job_options *job, trk_error *
     const bool reads = ranks_self(MPI_COMM_WORLD) == 0;
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, reads ? trk_config_load(&given->config, &job->config, error) : TRK_OK, error));
     ranks_broadcast(MPI_COMM_WORLD, 0, &job->config, sizeof job->config);
+    if (given->kind != REQUEST_RECONSTRUCT)
+        job->config.extension.enabled = given->kind == REQUEST_EXTEND;
     return ranks_agree(MPI_COMM_WORLD, trk_config_dump(&job->config, &job->configuration, error), error);
 }
 
@@ -133,9 +136,12 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"set", "KEY=VALUE", "then change one; `trkmpi config --reference` lists them", .repeats = &given->settings},
         {"events", "A:B", "only events A up to but not B, counted from 0 through all inputs", .text = &given->events},
         {"part", "I/N", "only part I, from 0, of N equal parts of those events", .text = &given->part},
+        {"detector", "FILE", "take field, material, alignment and conditions from this events file",
+         .text = &job->detector},
         {"keep-going", NULL, "mark bad events in /events/status instead of failing", .flag = &job->keep_going},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
-        {"stop-after", "STAGE", "clustering, spacepoints, seeding, ckf, ambiguity or fit", .text = &given->stop_after},
+        {"stop-after", "STAGE", "clustering, spacepoints, seeding, ckf, ambiguity, extension or fit",
+         .text = &given->stop_after},
         {"force", NULL, "replace an existing output, once the new one is whole", .flag = &given->force},
         {"resume", NULL, "go on from what an earlier run saved, if anything", .flag = &given->resume},
         {"time-limit", "TIME", "save and exit with 3 after 90s, 15m, 2h or 1:30:00", .seconds = &job->time_limit,
@@ -157,24 +163,35 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
     };
     char description[2048];
     describe_program(description, sizeof description);
-    const command_syntax syntax = {"[OPTION]... INPUT.h5... OUT.h5", description, options, 2, INT_MAX};
+    const command_syntax syntaxes[] = {
+        [REQUEST_RECONSTRUCT] = {"[OPTION]... INPUT.h5... OUT.h5", description, options, 2, INT_MAX},
+        [REQUEST_EXTEND] = {"extend [OPTION]... EVENTS.h5 TRACKS.h5 OUT.h5",
+                            "Follows each track into the layers beyond extension.r_min, and updates it with the hits "
+                            "that it picks up.\n"
+                            "TRACKS.h5 has perigee parameters or ALICE's local form, with or without hits.",
+                            options, 3, 3},
+        [REQUEST_REFIT] = {"refit [OPTION]... EVENTS.h5 TRACKS.h5 OUT.h5",
+                           "Fits each track to its hits again, with the detector of EVENTS.h5 or of --detector.",
+                           options, 3, 3},
+    };
     text_list files;
-    TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
+    TRK_TRY(options_parse(argc, argv, &syntaxes[given->kind], &files, error));
     job->inputs = files.items;
-    job->input_count = files.count - 1;
+    job->given = given->kind == REQUEST_RECONSTRUCT ? NULL : files.items[1];
+    job->input_count = job->given ? 1 : files.count - 1;
     job->output = files.items[files.count - 1];
     job->time_stages = request->timing != NULL;
     TRK_TRY(storage_from_request(&request->storage, &job->storage, error));
     return parse_words(given, job, error);
 }
 
-trk_status reconstruct_parse(int argc, char **argv, reconstruct_request *request, trk_error *error)
+trk_status reconstruct_parse(request_kind kind, int argc, char **argv, reconstruct_request *request, trk_error *error)
 {
     *request = (reconstruct_request){
         .job = {.checkpoint_seconds = 300, .round_seconds = 0.25, .round_bytes = 96 << 20},
         .storage = STORAGE_DEFAULTS,
     };
-    words given = {.events = ":", .part = "0/1", .device = "auto", .stop_after = "fit", .writer = "auto"};
+    words given = {.kind = kind, .events = ":", .part = "0/1", .device = "auto", .stop_after = "fit", .writer = "auto"};
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, parse_options(argc, argv, &given, request, error), error));
     return load_configuration(&given, &request->job, error);
 }

@@ -10,5 +10,7 @@ typedef struct {
     storage_request storage;
 } reconstruct_request;
 
+typedef enum { REQUEST_RECONSTRUCT, REQUEST_EXTEND, REQUEST_REFIT } request_kind;
+
 /* Collective; all ranks get the same status. */
-trk_status reconstruct_parse(int argc, char **argv, reconstruct_request *request, trk_error *error);
+trk_status reconstruct_parse(request_kind kind, int argc, char **argv, reconstruct_request *request, trk_error *error);

@@ -2,6 +2,7 @@
 
 #include "dist/ranks.h"
 #include "hdf5io/events_file.h"
+#include "hdf5io/given_reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,27 +87,71 @@ static trk_status count_cells(const events_index *index, uint32_t **cells, trk_e
     return TRK_OK;
 }
 
-static trk_status look_at_input(const char *path, input_summary *summary, uint32_t **cells, trk_error *error)
+static bool has_same_modules(const trk_detector *a, const trk_detector *b)
+{
+    bool same = a->module_count == b->module_count;
+    for (uint32_t m = 0; same && m < a->module_count; m++)
+        same = a->modules[m].geometry_id == b->modules[m].geometry_id;
+    return same;
+}
+
+/* Frees the detector, also on failure, and reads the one that stands in for it. */
+static trk_status replace_detector(const char *input, const char *path, trk_detector *detector, trk_error *error)
+{
+    trk_detector own = *detector;
+    *detector = (trk_detector){0};
+    trk_status status = inputs_read_detector(path, detector, error);
+    if (status == TRK_OK && !has_same_modules(&own, detector)) {
+        trk_detector_free(detector);
+        status = trk_fail(error, "%s has other modules than %s, or has them in another order", path, input);
+    }
+    trk_detector_free(&own);
+    return status;
+}
+
+/* Given tracks are part of the input: a run cannot be resumed with others. */
+static trk_status look_at_given(const job_options *options, input_summary *summary, trk_error *error)
+{
+    given_reader *reader = NULL;
+    TRK_TRY(given_open(options->given, &reader, error));
+    const bool has_hits = given_has_hits(reader);
+    given_close(reader);
+    if (!has_hits && !options->config.extension.enabled)
+        return trk_fail(error, "%s: /tracks/hit_offset is missing, and tracks without hits cannot be refitted",
+                        options->given);
+    struct stat file = {0};
+    stat(options->given, &file);
+    uint32_t sum = (uint32_t)summary->fingerprint.checksum;
+    ADD_MEMBER(sum, file.st_size);
+    summary->fingerprint.checksum = ADD_MEMBER(sum, file.st_mtime);
+    return TRK_OK;
+}
+
+static trk_status look_at_input(const job_options *options, const char *path, input_summary *summary, uint32_t **cells,
+                                trk_error *error)
 {
     events_reader *reader = NULL;
     TRK_TRY(events_open(path, &reader, error));
     trk_detector detector = {0};
     trk_status status = events_read_detector(reader, &detector, error);
+    if (status == TRK_OK && options->detector)
+        status = replace_detector(path, options->detector, &detector, error);
     if (status == TRK_OK) {
         summarise(path, events_get_index(reader), &detector, summary);
         trk_detector_free(&detector);
         status = count_cells(events_get_index(reader), cells, error);
     }
     events_close(reader);
-    return status;
+    return status == TRK_OK && options->given ? look_at_given(options, summary, error) : status;
 }
 
 /* `cells_by_input` gets an array for each input that this rank looks at. */
-static trk_status share_survey(MPI_Comm ranks, job_inputs *inputs, uint32_t **cells_by_input, trk_error *error)
+static trk_status share_survey(MPI_Comm ranks, const job_options *options, job_inputs *inputs,
+                               uint32_t **cells_by_input, trk_error *error)
 {
     trk_status status = TRK_OK;
     for (int i = ranks_self(ranks); i < inputs->count && status == TRK_OK; i += ranks_count(ranks))
-        status = look_at_input(inputs->paths[i], &inputs->summaries[i], &cells_by_input[i], error);
+        status = look_at_input(options, inputs->paths[i], &inputs->summaries[i], &cells_by_input[i], error);
     TRK_TRY(ranks_agree(ranks, status, error));
     ranks_combine(ranks, inputs->summaries, (size_t)inputs->count * sizeof *inputs->summaries);
 
@@ -201,7 +246,7 @@ trk_status inputs_survey(MPI_Comm ranks, const job_options *options, job_inputs 
     inputs->starts = ranks_allocate(ranks, count + 1, sizeof *inputs->starts, error);
     uint32_t **cells_by_input = ranks_allocate(ranks, count, sizeof *cells_by_input, error);
     const bool allocated = inputs->summaries && inputs->starts && cells_by_input;
-    const trk_status status = allocated ? share_survey(ranks, inputs, cells_by_input, error) : TRK_FAILED;
+    const trk_status status = allocated ? share_survey(ranks, options, inputs, cells_by_input, error) : TRK_FAILED;
     for (size_t i = 0; cells_by_input && i < count; i++)
         free(cells_by_input[i]);
     free(cells_by_input);

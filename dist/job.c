@@ -156,6 +156,10 @@ trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *repor
     job_state job = {.ranks = ranks, .options = options, .report = report};
     job.output = (job_output){.inputs = &job.inputs, .storage = options->storage};
     TRK_TRY(parts_check_output(ranks, options->output, options->start, options->inputs, options->input_count, error));
+    if (options->given)
+        TRK_TRY(parts_check_output(ranks, options->output, options->start, &options->given, 1, error));
+    if (options->detector)
+        TRK_TRY(parts_check_output(ranks, options->output, options->start, &options->detector, 1, error));
     trk_status status = inputs_survey(ranks, options, &job.inputs, error);
     if (status == TRK_OK)
         status = parts_open(ranks, options->output, options->start, &job.inputs.header, &job.output.parts, error);

@@ -14,6 +14,8 @@ typedef enum { JOB_FRESH, JOB_FORCE, JOB_RESUME } job_start;
 typedef struct {
     const char *const *inputs;
     int input_count;
+    const char *given;    /* a file of tracks to extend or refit, for the one input; NULL to find tracks */
+    const char *detector; /* an events file whose detector replaces the inputs' own, or NULL */
     const char *output;
     uint64_t range[2]; /* counted through all the inputs: the first event, and one past the last or JOB_LAST_EVENT */
     uint64_t part[2];  /* of that range, cut into part[1] equal parts, take the one numbered part[0] */

@@ -22,6 +22,10 @@ void lane_free(stream_lane *lane)
     if (lane->buffer)
         trk_engine_host_free(lane->engine, lane->buffer);
     lane->buffer = NULL;
+    h5_lock();
+    given_close(lane->given);
+    h5_unlock();
+    lane->given = NULL;
 }
 
 static trk_status read_batch(stream_lane *lane, events_reader *reader, uint64_t first, uint32_t count,
@@ -34,6 +38,19 @@ static trk_status read_batch(stream_lane *lane, events_reader *reader, uint64_t 
         return events_read(reader, first, count, lane->buffer, events, error);
     h5_lock();
     const trk_status status = events_read(reader, first, count, lane->buffer, events, error);
+    h5_unlock();
+    return status;
+}
+
+static trk_status read_given(stream_lane *lane, const events_index *index, uint64_t first, trk_events *events,
+                             trk_error *error)
+{
+    if (!lane->options->given)
+        return TRK_OK;
+    h5_lock();
+    trk_status status = lane->given ? TRK_OK : given_open(lane->options->given, &lane->given, error);
+    if (status == TRK_OK)
+        status = given_read(lane->given, index, first, events->count, &events->given, error);
     h5_unlock();
     return status;
 }
@@ -97,6 +114,7 @@ static trk_status reconstruct(stream_lane *lane, events_reader *reader, tracks_b
     const double start = ranks_seconds();
     trk_events events;
     TRK_TRY(read_batch(lane, reader, batch->first_entry, count, &events, error));
+    TRK_TRY(read_given(lane, index, batch->first_entry, &events, error));
     const double read = ranks_seconds();
     const trk_status status = trk_engine_run(lane->engine, lane->stream, &events, &batch->results, error);
     lane->read_seconds += read - start;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dist/readers.h"
+#include "hdf5io/given_reader.h"
 
 typedef struct {
     const job_options *options;
     reader_pool *readers;
     trk_engine *engine;
     int stream;
+    given_reader *given; /* opened by the first batch that needs it */
     void *buffer;
     size_t buffer_bytes;
     double read_seconds, run_seconds;

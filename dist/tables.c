@@ -27,7 +27,7 @@ static trk_status build_tables(const job_options *options, const char *input, tr
 {
     trk_detector detector = {0};
     h5_lock();
-    trk_status status = inputs_read_detector(input, &detector, error);
+    trk_status status = inputs_read_detector(options->detector ? options->detector : input, &detector, error);
     h5_unlock();
     TRK_TRY(status);
     status = trk_tables_build(&detector, &options->config, tables, error);

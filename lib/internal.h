@@ -4,7 +4,10 @@
 #include "lib/trkmpi.h"
 #include "model/config.h"
 #include "model/detector.h"
+#include "model/given.h"
 #include "model/results.h"
+
+#include <stdbool.h>
 
 /* The calling thread's message. */
 trk_error *lib_error(void);
@@ -40,6 +43,9 @@ trk_status lib_detector_check(const trkmpi_detector *detector);
 struct trkmpi_config {
     trk_config inner;
 };
+
+/* Checks that the columns fit each other and this many events, and lends them. */
+trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given);
 
 /* The pipeline fills the tables; `finish` then turns their counts into offsets. */
 trk_results *lib_results_tables(trkmpi_results *results);

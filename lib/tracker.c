@@ -95,46 +95,80 @@ static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *eve
     return lib_results_finish(results);
 }
 
-static trkmpi_status reconstruct(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+/* The pipeline's arrays start at the batch's first row and the caller's at row 0. */
+static trk_status skip_to_first_row(trk_events *batch)
 {
-    const trk_status status = run(tracker, stream, events, results);
+    const uint64_t first = batch->offset[0];
+    if (batch->offset[batch->count] <= first)
+        return TRK_OK;
+    if (batch->clustered && !(batch->module && batch->local && batch->variance))
+        return trk_misuse(lib_error(), "measurements need module && local && variance");
+    if (!batch->clustered && !(batch->module && batch->channel0 && batch->channel1 && batch->activation))
+        return trk_misuse(lib_error(), "cells need module && channel0 && channel1 && activation");
+    batch->module += first;
+    if (batch->clustered) {
+        batch->local += 2 * first;
+        batch->variance += 2 * first;
+    } else {
+        batch->channel0 += first;
+        batch->channel1 += first;
+        batch->activation += first;
+    }
+    return TRK_OK;
+}
+
+/* `tracks` is NULL if they are to be found. */
+static trkmpi_status reconstruct(trkmpi_tracker *tracker, int stream, size_t events, trk_events batch,
+                                 const trkmpi_tracks *tracks, trkmpi_results *results)
+{
+    LIB_REQUIRE(results);
+    trk_results_clear(lib_results_tables(results));
+    LIB_REQUIRE(tracker && batch.offset && events < UINT32_MAX);
+    batch.count = (uint32_t)events;
+    trk_status status = skip_to_first_row(&batch);
+    if (status == TRK_OK && tracks)
+        status = lib_tracks_view(tracks, events, &batch.given);
+    if (status == TRK_OK)
+        status = run(tracker, stream, &batch, results);
     if (status != TRK_OK)
         trk_results_clear(lib_results_tables(results));
     return lib_status(status);
 }
 
-/* In both of these, the pipeline's arrays start at the batch's first row and the caller's at row 0. */
 trkmpi_status trkmpi_reconstruct_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
                                        const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
                                        const float *activation, trkmpi_results *results)
 {
-    LIB_REQUIRE(results);
-    trk_results_clear(lib_results_tables(results));
-    LIB_REQUIRE(tracker && offset && events < UINT32_MAX);
-    trk_events batch = {.count = (uint32_t)events, .offset = offset};
-    if (offset[events] > offset[0]) {
-        LIB_REQUIRE(module && channel0 && channel1 && activation);
-        batch.module = module + offset[0];
-        batch.channel0 = channel0 + offset[0];
-        batch.channel1 = channel1 + offset[0];
-        batch.activation = activation + offset[0];
-    }
-    return reconstruct(tracker, stream, &batch, results);
+    const trk_events batch = {
+        .offset = offset, .module = module, .channel0 = channel0, .channel1 = channel1, .activation = activation};
+    return reconstruct(tracker, stream, events, batch, NULL, results);
 }
 
 trkmpi_status trkmpi_reconstruct_measurements(trkmpi_tracker *tracker, int stream, size_t events,
                                               const uint64_t *offset, const uint32_t *module, const float *local,
                                               const float *variance, trkmpi_results *results)
 {
-    LIB_REQUIRE(results);
-    trk_results_clear(lib_results_tables(results));
-    LIB_REQUIRE(tracker && offset && events < UINT32_MAX);
-    trk_events batch = {.count = (uint32_t)events, .clustered = true, .offset = offset};
-    if (offset[events] > offset[0]) {
-        LIB_REQUIRE(module && local && variance);
-        batch.module = module + offset[0];
-        batch.local = local + 2 * offset[0];
-        batch.variance = variance + 2 * offset[0];
-    }
-    return reconstruct(tracker, stream, &batch, results);
+    const trk_events batch = {
+        .clustered = true, .offset = offset, .module = module, .local = local, .variance = variance};
+    return reconstruct(tracker, stream, events, batch, NULL, results);
+}
+
+trkmpi_status trkmpi_extend_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                  const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
+                                  const float *activation, const trkmpi_tracks *tracks, trkmpi_results *results)
+{
+    LIB_REQUIRE(tracks);
+    const trk_events batch = {
+        .offset = offset, .module = module, .channel0 = channel0, .channel1 = channel1, .activation = activation};
+    return reconstruct(tracker, stream, events, batch, tracks, results);
+}
+
+trkmpi_status trkmpi_extend_measurements(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                         const uint32_t *module, const float *local, const float *variance,
+                                         const trkmpi_tracks *tracks, trkmpi_results *results)
+{
+    LIB_REQUIRE(tracks);
+    const trk_events batch = {
+        .clustered = true, .offset = offset, .module = module, .local = local, .variance = variance};
+    return reconstruct(tracker, stream, events, batch, tracks, results);
 }

@@ -126,6 +126,28 @@ trkmpi_status trkmpi_reconstruct_measurements(trkmpi_tracker *tracker, int strea
                                               const uint64_t *offset, const uint32_t *module, const float *local,
                                               const float *variance, trkmpi_results *results);
 
+/* Tracks that were found elsewhere, to extend into outer layers or to refit. */
+
+typedef struct trkmpi_tracks trkmpi_tracks;
+
+trkmpi_status trkmpi_tracks_create(trkmpi_tracks **tracks);
+void trkmpi_tracks_destroy(trkmpi_tracks *tracks);
+
+/* Sets a column of `count` values in all. "events/track_offset", "tracks/parameters" and "tracks/covariance" are
+ * needed. With "tracks/alpha" and "tracks/x" the tracks are in ALICE's local form. "tracks/hit_offset",
+ * "hits/measurement" and "hits/module" give them hits, and "tracks/holes" and "tracks/pass" are handed on. */
+trkmpi_status trkmpi_tracks_set_column(trkmpi_tracks *tracks, const char *name, trkmpi_type type, const void *values,
+                                       size_t count);
+
+/* As trkmpi_reconstruct_cells and _measurements, but the results have one track for each of `tracks` and no others.
+ * They are extended if the configuration has extension.enabled=1, and otherwise only refitted. */
+trkmpi_status trkmpi_extend_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                  const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
+                                  const float *activation, const trkmpi_tracks *tracks, trkmpi_results *results);
+trkmpi_status trkmpi_extend_measurements(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                         const uint32_t *module, const float *local, const float *variance,
+                                         const trkmpi_tracks *tracks, trkmpi_results *results);
+
 #ifdef __cplusplus
 }
 #endif
