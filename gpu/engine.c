@@ -3,34 +3,29 @@
 #include "gpu/geometry/build.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define MIB ((size_t)1 << 20)
 
-/* A GPU stream's arena holds a few dozen events; several streams hide each other's copies and thin kernels. */
+/* A GPU stream's thread reads, waits for the device and copies back in turn, so it takes many to keep a card busy. */
 static const size_t GPU_POOL = 7168 * MIB, GPU_SMALLEST_ARENA = 256 * MIB, CPU_POOL = 4096 * MIB, CPU_ARENA = 256 * MIB;
-static const int GPU_STREAMS = 8;
+static const int FEWEST_GPU_STREAMS = 8, MOST_GPU_STREAMS = 16;
 
 /* A batch's cells. The CPU's fit its caches; the GPU's bound the pinned memory that feeds it. */
 static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 void trk_engine_choose(trk_engine_options *options, size_t memory_share, int threads)
 {
     const bool gpu = options->gpu != TRK_CPU;
-    const size_t most_streams = (size_t)(options->streams > 0 ? options->streams : gpu ? GPU_STREAMS : threads);
+    const int useful = gpu ? MIN(MAX(threads, FEWEST_GPU_STREAMS), MOST_GPU_STREAMS) : threads;
+    const size_t most_streams = (size_t)(options->streams > 0 ? options->streams : useful);
     if (options->pool_bytes == 0) {
-        const size_t wanted = gpu                                   ? GPU_POOL
-                              : most_streams * CPU_ARENA > CPU_POOL ? most_streams * CPU_ARENA
-                                                                    : CPU_POOL;
-        options->pool_bytes = smaller(wanted, memory_share / 4 * 3);
+        const size_t wanted = gpu ? GPU_POOL : MAX(most_streams * CPU_ARENA, CPU_POOL);
+        options->pool_bytes = MIN(wanted, memory_share / 4 * 3);
     }
     if (options->streams == 0) {
         const size_t arenas = options->pool_bytes / (gpu ? GPU_SMALLEST_ARENA : CPU_ARENA / 2);
-        options->streams = (int)smaller(most_streams, arenas > 0 ? arenas : 1);
+        options->streams = (int)MIN(most_streams, MAX(arenas, 1));
     }
 }
 

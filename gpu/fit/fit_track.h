@@ -44,6 +44,19 @@ TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t
     state->density += a->geometry.sensors[m->module].density;
 }
 
+/* A hit's module is known only from its measurement, so that is fetched one step earlier. */
+TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32_t left)
+{
+    if (left > 2)
+        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 2]].module);
+    if (left > 1) {
+        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 1]]);
+        prefetch_sensor(&a->geometry, a->measurements[a->store.hits[hit - 1]].module);
+        TRK_PREFETCH(&a->steps[hit - 1]);
+        TRK_PREFETCH(&a->steps[hit - 1].update);
+    }
+}
+
 /* Ends at the perigee, which is one more step of the same loop. Returns the measured coordinates.
  * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
@@ -58,6 +71,7 @@ TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *trac
     for (uint32_t left = track->hit_count;; left--) {
         const uint32_t hit = track->first_hit + left - 1;
         const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
+        prefetch_next_hits(a, hit, left);
         const uint32_t layer = left ? g->sensors[m->module].layer : TRK_NONE;
         if (!left || (layer != last_layer && layers++ >= layers_to_settle && coordinates >= 2 * layers_to_settle)) {
             helix_correct(&state->helix, delta);

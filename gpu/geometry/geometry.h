@@ -112,6 +112,12 @@ TRK_INLINE vec3 sensor_point(const trk_sensor *sensor, const float local[2])
     return vec3_step(vec3_step(sensor->center, local[0], sensor->axis[0]), local[1], sensor->axis[1]);
 }
 
+TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
+{
+    TRK_PREFETCH(&g->sensors[module].center);
+    TRK_PREFETCH(&g->sensors[module].drift);
+}
+
 /* True if live modules surround this place, so that a track without a hit there has a hole. */
 TRK_INLINE bool layer_is_live_at(const trk_geometry *g, uint32_t index, float phi, float along)
 {

@@ -80,7 +80,9 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
  * the field varies. Returns the mean pull. */
 TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s)
 {
-    const field_pull early = pull_at(g, h, 0.21132487f * s), late = pull_at(g, h, 0.78867513f * s);
+    const bool is_short = s * s * fmaf(h->slope, h->slope, 1) < 70 * 70; /* then the middle is enough */
+    const field_pull early = pull_at(g, h, (is_short ? 0.5f : 0.21132487f) * s);
+    const field_pull late = is_short ? early : pull_at(g, h, 0.78867513f * s);
     const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
     const float rise = mean.lift * h->kappa * s, skew = -0.14433757f * s * s * h->kappa;
     /* The momentum stays, so pT follows the slope. */

@@ -13,6 +13,7 @@
 #define TRK_UNROLL _Pragma("unroll")
 #define TRK_LANE threadIdx.x
 #define TRK_LANES blockDim.x
+#define TRK_PREFETCH(address) (void)(address) /* other warps hide the wait */
 
 TRK_INLINE void group_barrier(void)
 {
@@ -58,6 +59,7 @@ TRK_INLINE uint32_t atomic_read(uint32_t *source)
 #define TRK_UNROLL _Pragma("GCC unroll 16")
 #define TRK_LANE 0U
 #define TRK_LANES 1U
+#define TRK_PREFETCH(address) __builtin_prefetch(address)
 
 /* A CPU stream is one thread, so its atomics are plain. */
 TRK_INLINE void group_barrier(void)

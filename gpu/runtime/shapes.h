@@ -34,11 +34,11 @@ enum {
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
-#define TRK_LAUNCH_TABLE(X)                        \
-    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 6)      \
-    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 6)      \
-    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 6)         \
-    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 6)      \
-    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 6) \
-    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 6) \
-    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 6)
+#define TRK_LAUNCH_TABLE(X)                         \
+    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 16)      \
+    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 16)      \
+    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 16)         \
+    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 16)      \
+    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 16) \
+    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 16) \
+    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 16)
