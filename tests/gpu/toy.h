@@ -25,7 +25,7 @@ typedef struct {
 toy_state toy_start(const trk_detector *detector, const double parameters[PARAMETERS]);
 
 /* Moves to where the helix next meets the module's plane, and returns the transverse path. */
-double toy_move(const trk_detector *detector, uint32_t module, toy_state *state, double local[2]);
+double toy_move(const trk_detector *detector, uint32_t index, toy_state *state, double local[2]);
 
 /* Highland's angle for a pion that crosses the module. */
 double toy_scattering(const trk_module *module, const toy_state *state);

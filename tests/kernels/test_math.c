@@ -20,7 +20,7 @@ static void atan2_is_right_in_every_octant(void **state)
 {
     sim_random random = sim_random_stream(1, 0);
     for (int i = 0; i < SAMPLES; i++) {
-        const float x = any_size(&random, 1e-3, 1e4), y = any_size(&random, 1e-3, 1e4);
+        const double x = any_size(&random, 1e-3, 1e4), y = any_size(&random, 1e-3, 1e4);
         assert_near(trk_atan2(y, x) / atan2(y, x), 1, 3 * ULP);
     }
     for (int x = -1; x <= 1; x++)
@@ -54,7 +54,7 @@ static void logarithms_are_as_close_as_they_promise(void **state)
 {
     sim_random random = sim_random_stream(3, 0);
     for (int i = 0; i < SAMPLES; i++) {
-        const float x = fabsf(i % 2 ? any_size(&random, 1e-37, 1e38) : any_size(&random, 0.5, 2));
+        const double x = fabsf(i % 2 ? any_size(&random, 1e-37, 1e38) : any_size(&random, 0.5, 2));
         assert_near(trk_log(x), log(x), 3 * ULP * fabs(log(x)));
         assert_near(rough_log(x), log(x), 0.006);
     }
@@ -96,8 +96,8 @@ static void p_values_hold_far_into_the_tail(void **state)
         const double expected = log_p_by_recurrence(chi2, ndf);
         assert_near(log_p_value(chi2, ndf), expected, 1e-6 * chi2 + 2e-5 * (1 - expected));
     }
-    assert_near(exp(log_p_value(3.841F, 1)), 0.05, 1e-4); /* from tables */
-    assert_near(exp(log_p_value(23.209F, 10)), 0.01, 1e-5);
+    assert_near(expf(log_p_value(3.841F, 1)), 0.05, 1e-4); /* from tables */
+    assert_near(expf(log_p_value(23.209F, 10)), 0.01, 1e-5);
     assert_true(log_p_value(0, 7) > -1e-6 && log_p_value(5, 0) == 0);
     assert_between(log_p_value(INFINITY, 63), -1e10, -1e8);
 }

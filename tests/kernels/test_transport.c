@@ -42,9 +42,14 @@ typedef struct {
     double y[6], qop;
 } exact_track;
 
+static double phi_of(const trk_helix *h)
+{
+    return atan2((double)h->sin_phi, (double)h->cos_phi);
+}
+
 static exact_track exact_of(const trk_helix *h, const double deviation[PAR_COUNT])
 {
-    const double phi = atan2(h->sin_phi, h->cos_phi), left = deviation[PAR_LEFT], turned = phi + deviation[PAR_PHI];
+    const double phi = phi_of(h), left = deviation[PAR_LEFT], turned = phi + deviation[PAR_PHI];
     const double slope = h->slope + deviation[PAR_SLOPE], sine = 1 / hypot(1, slope);
     return (exact_track){{h->position.x - left * sin(phi), h->position.y + left * cos(phi),
                           h->position.z + deviation[PAR_Z], sine * cos(turned), sine * sin(turned), sine * slope},
@@ -94,7 +99,7 @@ static void deviation_from(exact_track track, const trk_helix *h, double deviati
     const double *y = track.y, sine = hypot(y[3], y[4]);
     deviation[PAR_LEFT] = (y[1] - h->position.y) * h->cos_phi - (y[0] - h->position.x) * h->sin_phi;
     deviation[PAR_Z] = y[2] - h->position.z;
-    deviation[PAR_PHI] = remainder(atan2(y[4], y[3]) - atan2(h->sin_phi, h->cos_phi), 2 * M_PI);
+    deviation[PAR_PHI] = remainder(atan2(y[4], y[3]) - phi_of(h), 2 * M_PI);
     deviation[PAR_SLOPE] = y[5] / sine - h->slope;
     deviation[PAR_KAPPA] = track.qop / sine - h->kappa;
 }
