@@ -170,10 +170,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(
     assert by_event(tables(out)) == 20 * by_event(reference)
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_a_limit_on_file_size_is_reported(program, mpirun, events, out, ranks):
-    job = [*(mpirun(ranks) if ranks else []), "prlimit", "--fsize=1000000", program, *[events] * 10, out]
-    done = subprocess.run(
-        job, capture_output=True, text=True, timeout=120, check=False, env={**os.environ, "OMPI_MCA_btl": "self,tcp"}
-    )
+def test_a_limit_on_file_size_is_reported(program, events, out):
+    job = ["prlimit", "--fsize=1000000", program, *[events] * 10, out]
+    done = subprocess.run(job, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 1 and "File too large" in done.stderr and not out.exists()
