@@ -96,23 +96,23 @@ def balance(result: Json) -> str:
 
 
 def model(result: Json) -> str:
-    alone, crowded = result["gpu_ranks"][0], result["round_cost"]["hdf5"][-1]
+    alone, fewest = result["gpu_ranks"][0], result["round_cost"]["hdf5"][0]
     read, written = (alone[key] / alone["events"] for key in ("bytes_read", "bytes_written"))
     round_events = min(ROUND_BYTES / written, ROUND_SECONDS * rate(alone))
     rows = []
     for gpus in MODEL_GPUS:
-        cost = round_seconds(crowded) * math.log(gpus) / math.log(len(crowded["ranks"]))
+        cost = round_seconds(fewest) * math.log(gpus) / math.log(len(fewest["ranks"]))
         by_gpus, by_rounds = gpus * rate(alone), gpus * round_events / cost
         best = min(by_gpus, by_rounds)
         rates = (f"{min(best, bandwidth / (read + written)):,.0f}" for bandwidth in MODEL_BANDWIDTHS)
-        knee = f"{best * (read + written) / 1e9:,.0f}"
+        knee = f"{by_gpus * (read + written) / 1e9:,.0f}"
         rows.append([f"{gpus:,}", f"{by_gpus:,.0f}", f"{1e3 * cost:.0f}", f"{by_rounds:,.0f}", knee, *rates])
-    header = ["GPUs (model)", "N r", "c(N), ms", "N n / c(N)", "B needed, GB/s"]
+    header = ["GPUs (model)", "N r", "c(N), ms", "N n / c(N)", "N r b, GB/s"]
     header += [f"events/s at {bandwidth / 1e9:,.0f} GB/s" for bandwidth in MODEL_BANDWIDTHS]
     fed = ", ".join(f"{b / 1e9:,.0f} GB/s at {b / (read + written) / rate(alone):,.1f}" for b in MODEL_BANDWIDTHS)
     return (
         f"Here r = {rate(alone):,.0f} events/s, b = {read / 1e6:.1f} + {written / 1e6:.1f} MB and n = "
-        f"{round_events:.0f} events.\n\n{table(header, rows)}\n\nScaling stops at B / (b r) GPUs: for {fed} GPUs."
+        f"{round_events:.0f} events.\n\n{table(header, rows)}\n\nScaling stops where B is below N r b: for {fed} GPUs."
     )
 
 

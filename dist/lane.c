@@ -139,7 +139,9 @@ trk_status lane_run(stream_lane *lane, tracks_batch *batch, uint32_t events, trk
         return trk_fail(error, "out of host memory");
     batch->ids = ids;
     events_reader *reader = NULL;
+    const double start = ranks_seconds();
     TRK_TRY(readers_borrow(lane->readers, batch->input, &reader, error));
+    lane->read_seconds += ranks_seconds() - start;
     const trk_status status = reconstruct(lane, reader, batch, events, error);
     readers_return(lane->readers, batch->input);
     return status;

@@ -111,6 +111,15 @@ def test_each_input_keeps_its_own_conditions(trkmpi, events, reference, tmp_path
         assert file["inputs/beam_position"][:, 0].tolist() == [0, 0.25, 0]
 
 
+def test_inputs_may_mix_cells_and_measurements(trkmpi, events, reference, tmp_path, out):
+    smeared = tmp_path / "smeared.h5"
+    trkmpi("simulate", "--events", 3, "--particles", 20, "--smear", smeared)
+    trkmpi(smeared, tmp_path / "alone.h5")
+    alone = by_event(tables(tmp_path / "alone.h5"))
+    trkmpi("--streams", 2, smeared, events, smeared, out)
+    assert all(alone) and by_event(tables(out)) == alone + by_event(reference) + alone
+
+
 def test_another_geometry_is_refused_by_name(trkmpi, events, tmp_path, out):
     with edited(events, tmp_path / "other.h5") as file:
         file["detector/modules/center"][7, 2] += 1
