@@ -18,6 +18,7 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                  \
     X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")     \
     X(float, scattering, 1.1, 0.1, 100, "factor on scattering angles while searching, for tails and heavy particles") \
+    X(float, hit_errors, 1, 0.1, 100, "factor on the hits' errors in the CKF, for tails and poor calibration")        \
     X(float, seed_pitch_max, 0.3, 0.001, 100, "a seed's first two hits are in layers with cells no longer, mm")       \
     X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                       \
     X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                       \

@@ -23,6 +23,8 @@ if(NOT TRKMPI_FUZZ) # the fuzz targets need only the parsers, and the rest is sl
   target_link_libraries(test_base INTERFACE trk_score trk_sim trk_dist trk_gpu)
 endif()
 target_link_libraries(test_base INTERFACE PkgConfig::CMOCKA)
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
+target_compile_options(test_base INTERFACE -Wno-deprecated-declarations)
 
 function(trk_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

@@ -30,7 +30,7 @@ typedef struct {
 /* Hits within a row's thickness of each other are no guide to the track's direction, which this slack allows for. */
 TRK_INLINE float z_slack(const search_space *space, const trk_point *middle, float step)
 {
-    const float errors = 4.5f * space->geometry.layers[middle->layer].sigma_along;
+    const float errors = 4.5f * space->geometry.layers[middle->layer].sigma_z;
     return errors + space->pass.z0_max * fabsf(step) / middle->r;
 }
 

@@ -186,6 +186,8 @@ TRK_INLINE layer_outcome gather_hits(const ckf_space *ckf, ckf_search *search, c
             hit = taken->count > 0 ? ranking.best
                                    : choose(search, before, ranking, cost_of_no_hit(ckf, layer, &b->state));
         }
+        /* Another particle's hit has a twin too, so a twin tells less than its tiny window suggests. */
+        hit.gain = taken->count > 0 ? least(hit.gain, 2.5f) : hit.gain;
         const bool wanted = hit.point != TRK_NONE && (taken->count == 0 || hit.gain >= 0);
         if (wanted)
             outcome = take_hit(ckf, search, hit, of_seed, b, taken) ? LAYER_HIT : LAYER_MISFIT;

@@ -74,7 +74,7 @@ TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state
     for (int k = 0; k < 2; k++)
         match.variance[k] =
             fmaf(kick, fmaf(square(match.projection[k][PAR_SLOPE]), stretch, square(match.projection[k][PAR_PHI])),
-                 match.variance[k]);
+                 match.variance[k] * (match.measures[k] ? square(ckf->space.pass.hit_errors) : 1));
     return match;
 }
 

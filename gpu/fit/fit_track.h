@@ -73,7 +73,11 @@ TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *trac
         const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
         prefetch_next_hits(a, hit, left);
         const uint32_t layer = left ? g->sensors[m->module].layer : TRK_NONE;
-        if (!left || (layer != last_layer && layers++ >= layers_to_settle && coordinates >= 2 * layers_to_settle)) {
+        const bool settled =
+            layers >= layers_to_settle &&
+            covariance_element(&state->covariance, PAR_KAPPA, PAR_KAPPA) < square(0.1f * state->helix.kappa);
+        layers += layer != last_layer;
+        if (!left || (settled && layer != last_layer)) {
             helix_correct(&state->helix, delta);
             memset(delta, 0, sizeof delta);
         }

@@ -34,7 +34,7 @@ typedef struct TRK_ALIGNED {
     float along_min, along_max, rows_per_mm;
     uint32_t first_row, rows;
     float reach_phi, reach_r, reach_z; /* how far from a hit's nominal place the track may pass, mm */
-    float sigma_phi, sigma_along;      /* a hit's typical error, mm */
+    float sigma_phi, sigma_r, sigma_z; /* a hit's typical error, mm */
     float x_over_x0;                   /* typical, supports included */
     float cell_length;                 /* the largest pitch; TRK_HUGE with strips */
 } trk_layer;

@@ -80,7 +80,8 @@ static void finish_survey(const geometry_draft *draft, layer_survey *survey)
     layer->rows_per_mm = (float)layer->rows / (layer->along_max - layer->along_min);
     const float modules = (float)survey->modules;
     layer->sigma_phi = sqrtf(survey->variance_sum.x / modules);
-    layer->sigma_along = sqrtf((disc ? survey->variance_sum.y : survey->variance_sum.z) / modules);
+    layer->sigma_r = sqrtf(survey->variance_sum.y / modules);
+    layer->sigma_z = sqrtf(survey->variance_sum.z / modules);
     layer->x_over_x0 = layer->x_over_x0 / modules + support_material(draft, layer);
 }
 

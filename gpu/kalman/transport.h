@@ -77,21 +77,23 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
 }
 
 /* A helix in the mean of the field at two Gauss points, corrected for their difference: exact to third order in how
- * the field varies. Returns the mean pull. */
-TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s)
+ * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over kappa. */
+TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, field_pull *uneven)
 {
     const bool is_short = s * s * fmaf(h->slope, h->slope, 1) < 70 * 70; /* then the middle is enough */
     const field_pull early = pull_at(g, h, (is_short ? 0.5f : 0.21132487f) * s);
     const field_pull late = is_short ? early : pull_at(g, h, 0.78867513f * s);
     const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
-    const float rise = mean.lift * h->kappa * s, skew = -0.14433757f * s * s * h->kappa;
+    const float rise = mean.lift * h->kappa * s, skew = -0.14433757f * s * s;
+    uneven->bend = skew * (late.bend - early.bend);
+    uneven->lift = skew * (late.lift - early.lift);
     /* The momentum stays, so pT follows the slope. */
     const float kappa_change = h->kappa * rise * fmaf(0.5f, rise, h->slope) / fmaf(h->slope, h->slope, 1);
     h->bend = mean.bend;
     h->kappa += 0.5f * kappa_change;
     helix_advance(h, s);
-    const float left = skew * (late.bend - early.bend) - mean.bend * kappa_change * s * s * (1.f / 12);
-    h->position = helix_offset(h, 0, left, fmaf(0.5f * s, rise, skew * (late.lift - early.lift)));
+    const float left = uneven->bend * h->kappa - mean.bend * kappa_change * s * s * (1.f / 12);
+    h->position = helix_offset(h, 0, left, fmaf(0.5f * s, rise, uneven->lift * h->kappa));
     h->slope += rise;
     h->kappa += 0.5f * kappa_change;
     return mean;
@@ -106,13 +108,20 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
         most(fabsf(s) * norm2(1, slope) * (1 / longest), fabsf(helix_curvature(h) * s) * (1 / widest_turn));
     const uint32_t pieces = 1 + bin_of(need, 8);
     const float share = 1 / (float)(int32_t)pieces;
-    field_pull mean = {0, 0};
+    field_pull mean = {0, 0}, uneven = {0, 0};
     for (uint32_t i = 0; i < pieces; i++) {
-        const field_pull pull = move_piece(g, h, s * share);
+        field_pull within;
+        const field_pull pull = move_piece(g, h, s * share, &within);
+        const float earliness = s * s * share * (0.5f - ((float)(int32_t)i + 0.5f) * share);
         mean.bend = fmaf(pull.bend, share, mean.bend);
         mean.lift = fmaf(pull.lift, share, mean.lift);
+        uneven.bend += fmaf(pull.bend, earliness, within.bend);
+        uneven.lift += fmaf(pull.lift, earliness, within.lift);
     }
-    return helix_jacobian(s, slope, kappa, mean.bend, mean.lift);
+    trk_jacobian jacobian = helix_jacobian(s, slope, kappa, mean.bend, mean.lift);
+    jacobian.left_kappa += uneven.bend;
+    jacobian.z_kappa += uneven.lift;
+    return jacobian;
 }
 
 /* Returns the change of kappa. */

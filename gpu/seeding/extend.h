@@ -56,7 +56,7 @@ typedef struct {
 
 TRK_INLINE float z_variance_of_hit(const trk_layer *layer, float slope)
 {
-    return square(layer->sigma_along * (layer->is_disc ? slope : 1));
+    return square(fmaf(layer->sigma_r, fabsf(slope), layer->sigma_z));
 }
 
 TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc *arc, const trk_point *inner,
