@@ -60,8 +60,11 @@ def describe_detector(library, group):
         amounts = [material[name][first:end] for name in ("x_over_x0", "areal_density")]
         library.detector_add_material(detector, int(shape), *place, c_size_t(end - first), *amounts)
     field, beam = group["field"].attrs, group["beam"].attrs
-    sizes = [c_double(field[name].item()) for name in ("strength", "half_length", "radius")]
-    library.detector_set_solenoid(detector, field["center"], *sizes)
+    if "strength" in field:
+        sizes = [c_double(field[name].item()) for name in ("strength", "half_length", "radius")]
+        library.detector_set_solenoid(detector, field["center"], *sizes)
+    else:
+        library.detector_set_constant_field(detector, field["value"])
     library.detector_set_beam_spot(detector, beam["position"], beam["sigma"])
     return detector
 

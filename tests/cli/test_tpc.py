@@ -1,0 +1,268 @@
+"""The tpc preset, `extend` and `refit`, on a few small events of the built-in TPC."""
+
+import json
+import shutil
+import subprocess
+import sys
+from ctypes import c_size_t
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from test_library import CPU, TYPES, Library, describe_detector
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+import tpc_tracks  # noqa: E402
+
+EVENTS = 3
+
+
+@pytest.fixture(scope="module")
+def folder(trkmpi, tmp_path_factory):
+    """Events, their tracks in the pad rows, those in the local form, and both extended."""
+    folder = tmp_path_factory.mktemp("tpc")
+    trkmpi("simulate", "--detector", "tpc", "--particles", 250, "--events", EVENTS, "events.h5", cwd=folder)
+    trkmpi("--preset", "tpc", "--set", "extension.enabled=0", "events.h5", "inner.h5", cwd=folder)
+    tpc_tracks.write_local_form(folder / "inner.h5", folder / "local.h5")
+    trkmpi("extend", "--set", "fit.max_outliers=0", "events.h5", "inner.h5", "extended.h5", cwd=folder)
+    trkmpi("extend", "events.h5", "local.h5", "extended-local.h5", cwd=folder)
+    return folder
+
+
+def read(path, name):
+    with h5py.File(path) as file:
+        return file[name][:]
+
+
+def tables(path):
+    with h5py.File(path) as file:
+        return {f"{t}/{name}": file[t][name][:].tobytes() for t in ("events", "tracks", "hits") for name in file[t]}
+
+
+def sigmas(path):
+    return np.sqrt(read(path, "tracks/covariance")[:, [0, 2, 5, 9, 14]])
+
+
+def shifts(path, reference):
+    return (read(path, "tracks/parameters") - read(reference, "tracks/parameters")) / sigmas(reference)
+
+
+def changed_copy(source, path, change):
+    shutil.copy(source, path)
+    with h5py.File(path, "r+") as file:
+        change(file)
+    return path
+
+
+def test_the_preset_finds_the_particles_with_right_errors(trkmpi, folder, tmp_path):
+    trkmpi("--preset", "tpc", "--write", "states", folder / "events.h5", out := tmp_path / "out.h5")
+    score = json.loads(trkmpi("score", "--json", folder / "events.h5", out).stdout)
+    assert score["efficiency_pt0.15"] > 0.98 and score["fake_rate"] < 0.01 and score["duplicate_rate"] < 0.03
+    assert score["completeness"] > 0.97
+    assert all(0.8 < pull["width"] < 1.2 for pull in score["pulls"])
+    in_pad_rows = read(folder / "events.h5", "detector/modules/layer")[read(out, "hits/module")] <= 152
+    pulls = (read(out, "hits/residual") / np.sqrt(read(out, "hits/residual_variance")))[in_pad_rows]
+    assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.1)
+
+
+def test_both_forms_pick_the_same_right_hits(folder):
+    for event in range(EVENTS):
+        truth = tpc_tracks.Truth(folder / "events.h5", event)
+        picks = [tpc_tracks.outer_picks(truth, folder / name, event) for name in ("extended.h5", "extended-local.h5")]
+        assert picks[0] == picks[1]
+        owners = tpc_tracks.track_particles(truth, folder / "inner.h5", event)
+        well = tpc_tracks.extended_well(truth, owners, folder / "extended-local.h5", event)
+        assert len(well) > 10 and np.mean(well) > 0.9
+
+
+def test_a_track_that_picks_up_nothing_keeps_its_parameters(folder):
+    """The local form came from numerical derivatives in double precision, so this checks the way back."""
+    out, inner = folder / "extended-local.h5", folder / "inner.h5"
+    alone = (np.diff(read(out, "tracks/hit_offset")) == 0) & (abs(read(inner, "tracks/parameters")[:, 0]) < 15)
+    assert alone.sum() > 50
+    assert abs(shifts(out, inner)[alone]).max() < 0.01
+    assert (sigmas(out) / sigmas(inner))[alone] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("form", ["perigee", "local"])
+def test_tracks_without_hits_are_updated_with_right_errors(trkmpi, tmp_path, form):
+    """The given tracks are the truth, smeared. The gas is removed, as only material surfaces count on the way."""
+    events, given, out = (tmp_path / f"{name}.h5" for name in ("events", "given", "out"))
+    trkmpi("simulate", "--detector", "tpc", "--particles", 1, "--events", 1, "--noise", 0, tmp_path / "detector.h5")
+    with h5py.File(tmp_path / "detector.h5", "r+") as file:
+        modules = file["detector/modules"]
+        for name, value in (("x_over_x0", 0), ("areal_density", 0), ("dead", 1)):
+            modules[name][:] = np.where(modules["layer"][:] <= 152, value, modules[name][:])
+    gun = ["--gun", "pion", "--pt", 2, "--particles", 600, "--eta", 0.8, "--smear", "--beam", "0,0,30"]
+    trkmpi("simulate", "--detector", tmp_path / "detector.h5", *gun, "--events", 1, events)
+    vertex, p, charge = (read(events, f"truth/particles/{name}") for name in ("vertex", "momentum", "charge"))
+    phi, size = np.arctan2(p[:, 1], p[:, 0]), np.linalg.norm(p, axis=1)
+    d0 = vertex[:, 1] * np.cos(phi) - vertex[:, 0] * np.sin(phi)
+    truth = np.column_stack([d0, vertex[:, 2], phi, np.arccos(p[:, 2] / size), charge / size])
+    errors = np.array([2, 3, 0.003, 0.004, 0.02])
+    smeared = truth + errors * np.random.default_rng(1).normal(size=truth.shape)
+    covariance = np.tile(np.diag(errors**2)[tpc_tracks.LOWER], (len(truth), 1))
+    tpc_tracks.write_given(given, [0], [0, len(truth)], parameters=smeared, covariance=covariance)
+    if form == "local":
+        tpc_tracks.write_local_form(given, given := tmp_path / "local.h5")
+
+    trkmpi("extend", events, given, out)
+    updated = np.diff(read(out, "tracks/hit_offset")) >= 8
+    pulls = ((read(out, "tracks/parameters") - truth) / sigmas(out))[updated]
+    assert updated.mean() > 0.85
+    assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.15)
+    assert np.median(sigmas(out)[updated, 4]) < errors[4] / 2
+    assert np.median((read(out, "tracks/chi2")[updated] / read(out, "tracks/ndf")[updated])) == pytest.approx(1, abs=0.15)
+
+
+def test_extending_keeps_rows_and_hits_and_sharpens_the_momentum(trkmpi, folder, tmp_path):
+    inner, out = folder / "inner.h5", folder / "extended.h5"
+    for name in ("events/track_offset", "tracks/pass"):
+        assert np.array_equal(read(out, name), read(inner, name))
+    for before, after in zip(*(tpc_tracks.track_hits(path, 1, "measurement") for path in (inner, out)), strict=True):
+        assert np.array_equal(after[: len(before)], before)
+    stiff = abs(read(inner, "tracks/parameters")[:, 4]) < 0.6
+    assert np.median((sigmas(out) / sigmas(inner))[stiff, 4]) < 0.8
+    trkmpi("extend", "--set", "fit.max_outliers=0", folder / "events.h5", out, again := tmp_path / "again.h5")
+    for hits in tpc_tracks.track_hits(again, 1, "measurement"):
+        assert len(set(hits)) == len(hits)
+
+
+@pytest.mark.parametrize(("given", "expected"), [("inner.h5", "extended.h5"), ("local.h5", "extended-local.h5")])
+def test_ranks_streams_and_batches_give_the_same_bits(trkmpi, folder, tmp_path, given, expected):
+    keep = ["--set", "fit.max_outliers=0", "--force", folder / "events.h5", folder / given, out := tmp_path / "out.h5"]
+    trkmpi("extend", "--streams", 1, "--batch", EVENTS, *keep)
+    assert tables(out) == tables(folder / expected)
+    trkmpi("extend", "--streams", 2, "--batch", 1, *keep, ranks=2)
+    assert tables(out) == tables(folder / expected)
+
+
+def test_refitting_in_the_same_detector_changes_little(trkmpi, folder, tmp_path):
+    trkmpi("refit", "--set", "fit.max_outliers=0", folder / "events.h5", folder / "inner.h5", out := tmp_path / "out.h5")
+    assert tables(out)["hits/measurement"] == tables(folder / "inner.h5")["hits/measurement"]
+    assert np.quantile(abs(shifts(out, folder / "inner.h5")), 0.95) < 0.1
+
+
+def refit_with(trkmpi, folder, tmp_path, change):
+    detector = changed_copy(folder / "events.h5", tmp_path / "detector.h5", change)
+    trkmpi("refit", "--detector", detector, folder / "events.h5", folder / "inner.h5", tmp_path / "out.h5")
+    return read(tmp_path / "out.h5", "tracks/parameters"), read(folder / "inner.h5", "tracks/parameters")
+
+
+@pytest.mark.parametrize("scale", [1.1, -1])
+def test_refitting_in_another_field_scales_the_momenta(trkmpi, folder, tmp_path, scale):
+    def change(file):
+        file["detector/field"].attrs["value"] = [0, 0, 0.5 * scale]
+
+    new, old = refit_with(trkmpi, folder, tmp_path, change)
+    assert np.quantile(old[:, 4] / new[:, 4], [0.1, 0.9]) == pytest.approx(scale, abs=0.005)
+
+
+def test_refitting_follows_the_alignment(trkmpi, folder, tmp_path):
+    def change(file):
+        file["detector/modules/center"][:, 2] += 7
+
+    new, old = refit_with(trkmpi, folder, tmp_path, change)
+    assert np.quantile(new[:, 1] - old[:, 1], [0.1, 0.9]) == pytest.approx(7, abs=0.3)
+
+
+def test_refitting_without_material_narrows_the_errors(trkmpi, folder, tmp_path):
+    def change(file):
+        file["detector/material/x_over_x0"][:] = 0
+
+    refit_with(trkmpi, folder, tmp_path, change)
+    assert np.median((sigmas(tmp_path / "out.h5") / sigmas(folder / "inner.h5"))[:, 1]) < 0.7
+
+
+def test_silicon_tracks_are_refitted_too(trkmpi, tmp_path):
+    trkmpi("simulate", "--detector", "stereo", "--events", 1, "--pileup", 10, "--beam", "1,-2,5", "events.h5", cwd=tmp_path)
+    trkmpi("events.h5", "found.h5", cwd=tmp_path)
+    trkmpi("refit", "events.h5", "found.h5", "out.h5", cwd=tmp_path)
+    assert np.quantile(abs(shifts(tmp_path / "out.h5", tmp_path / "found.h5")), 0.95) < 0.2
+
+
+def test_a_run_over_some_events_is_extended_over_those(trkmpi, folder, tmp_path):
+    events, some, out = folder / "events.h5", tmp_path / "some.h5", tmp_path / "out.h5"
+    trkmpi("refit", "--events", "1:2", events, folder / "inner.h5", some)
+    assert "select them with --events 1:2" in trkmpi("extend", events, some, out, status=1).stderr
+    trkmpi("extend", "--events", "1:2", "--force", events, some, out)
+    assert list(read(out, "events/id")) == [1] and len(read(out, "hits/module")) > len(read(some, "hits/module"))
+
+
+def setting(name, index, value):
+    return lambda file: file[name].__setitem__(index, value)
+
+
+@pytest.mark.parametrize(
+    ("source", "change", "message"),
+    [
+        ("local.h5", lambda file: file.pop("tracks/x"), "/tracks/x"),
+        ("local.h5", setting("events/id", 1, 77), "row 1 is event 77"),
+        ("local.h5", setting("events/track_offset", 3, 10**5), "/events/track_offset reaches"),
+        ("local.h5", setting("tracks/parameters", (5, 2), 1.5), "out of range"),
+        ("local.h5", setting("tracks/alpha", 5, np.nan), "not finite"),
+        ("local.h5", setting("tracks/covariance", (5, 1), 1e6), "positive definite"),
+        ("inner.h5", setting("tracks/parameters", (5, 3), 0), "out of range"),
+        ("inner.h5", setting("tracks/hit_offset", 5, 0), "/tracks/hit_offset falls"),
+        ("inner.h5", setting("hits/measurement", 5, 10**9), "no measurement of this event"),
+        ("inner.h5", setting("hits/module", 5, 6000), "on that module"),
+    ],
+)
+def test_bad_tracks_are_named(trkmpi, folder, tmp_path, source, change, message):
+    bad = changed_copy(folder / source, tmp_path / "bad.h5", change)
+    assert message in trkmpi("extend", folder / "events.h5", bad, tmp_path / "out.h5", status=1).stderr
+    assert not (tmp_path / "out.h5").exists()
+
+
+def test_keep_going_marks_only_the_event_of_a_bad_track(trkmpi, folder, tmp_path):
+    bad = changed_copy(folder / "local.h5", tmp_path / "bad.h5", setting("tracks/parameters", (0, 4), np.inf))
+    trkmpi("extend", "--keep-going", "--batch", EVENTS, folder / "events.h5", bad, out := tmp_path / "out.h5")
+    assert list(read(out, "events/status")) == [6, 0, 0]
+    first = int(read(bad, "events/track_offset")[1])
+    assert np.array_equal(read(out, "tracks/parameters"), read(folder / "extended-local.h5", "tracks/parameters")[first:])
+
+
+def test_requests_that_cannot_be_met_are_refused(trkmpi, folder, tmp_path):
+    events, inner, local, out = folder / "events.h5", folder / "inner.h5", folder / "local.h5", tmp_path / "out.h5"
+    assert "cannot be refitted" in trkmpi("refit", events, local, out, status=1).stderr
+    assert "also the input" in trkmpi("refit", "--force", events, inner, inner, status=2).stderr
+    assert "extension.r_min" in trkmpi("extend", "--set", "extension.r_min=5000", events, inner, out, status=2).stderr
+    few_rows = ["--preset", "tpc", "--set", "automaton.r_max=880"]
+    assert "automaton.r_max" in trkmpi(*few_rows, "--force", events, out, status=2).stderr
+    other = changed_copy(events, tmp_path / "other.h5", setting("detector/modules/geometry_id", 0, 1))
+    assert "other modules" in trkmpi("refit", "--force", "--detector", other, events, inner, out, status=1).stderr
+
+
+@pytest.mark.usefixtures("unsanitized")
+def test_the_library_extends_as_the_program_does(folder, build_dir):
+    library = Library(build_dir / "lib/libtrkmpi.so")
+    with h5py.File(folder / "events.h5") as events:
+        detector = describe_detector(library, events["detector"])
+        cells = [events[f"cells/{name}"][:] for name in ("module", "channel0", "channel1", "activation")]
+        batch = [c_size_t(EVENTS), events["events/cell_offset"][:], *cells]
+    tracker = library.create("tracker", detector, library.create("config", b"tpc"), CPU, 1, c_size_t(0))
+    tracks, results = library.create("tracks"), library.create("results", 0)
+
+    def set_column(name):
+        values = read(folder / "local.h5", name).astype("uint64" if name.endswith("offset") else "float32")
+        library.tracks_set_column(tracks, name.encode(), TYPES[values.dtype.name], values, c_size_t(values.size))
+
+    for name in ("events/track_offset", "tracks/parameters", "tracks/covariance", "tracks/alpha"):
+        set_column(name)
+    with pytest.raises(AssertionError, match="tracks/x was not set"):
+        library.extend_cells(tracker, 0, *batch, tracks, results)
+    set_column("tracks/x")
+    library.extend_cells(tracker, 0, *batch, tracks, results)
+    for name in ("tracks/parameters", "tracks/covariance", "hits/measurement"):
+        expected = read(folder / "extended-local.h5", name)
+        assert library.column(results, name, expected.dtype).tobytes() == expected.tobytes()
+
+
+def test_the_benchmark_marks_a_missed_target(root, program, mpirun, tmp_path):
+    sample = ["--particles", "150", "--events", "1", "--sizes", "--set", "automaton.min_clusters=152"]
+    where = ["--device", "cpu", "--program", program, "--mpirun", mpirun(1)[0], "--work", tmp_path]
+    done = subprocess.run([sys.executable, root / "bench/tpc.py", *where, *sample], capture_output=True, text=True)
+    rows = {line.split(" | ")[0][2:]: line for line in done.stdout.splitlines()}
+    assert done.returncode == 1 and "MISSED" in rows["efficiency above 0.5 GeV"], done.stderr
+    assert "MISSED" not in rows["same bits across ranks"] + rows["fake rate"]
