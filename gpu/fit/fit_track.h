@@ -62,7 +62,7 @@ TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
 TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *track, trk_state *state, float *chi2)
 {
-    const uint32_t layers_to_settle = 3;
+    const uint32_t layers_to_settle = track->hit_count > 40 ? 16 : 3; /* so many hits are close and coarse: pad rows */
     const trk_geometry *g = &a->geometry;
     uint32_t coordinates = 0, layers = 0, last_layer = TRK_NONE;
     float delta[PAR_COUNT] = {0};
