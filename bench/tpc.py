@@ -90,7 +90,9 @@ def physics(bench: Bench, tracks: Path, inputs: list[Path]) -> list[Figure]:
 
 def speed(bench: Bench, timing: dict[str, Any]) -> list[Figure]:
     rank = timing["ranks"][0]
-    alone = bench.timed("stages", [bench.events(bench.options.particles)], "--streams", 1)[1] if bench.on_gpu else timing
+    alone = (
+        bench.timed("stages", [bench.events(bench.options.particles)], "--streams", 1)[1] if bench.on_gpu else timing
+    )
     return [
         Figure(f"events/s over {timing['events']} events", timing["events_per_second"], 50 if bench.on_gpu else -inf),
         Figure("MB of cells an event", timing["bytes_read"] / timing["events"] / 1e6),
@@ -147,7 +149,10 @@ def extension(bench: Bench) -> list[Figure]:
         picks = (outer_picks(truth, output, event) for output in list(outputs.values())[1:])
         agree += [a == b for a, b in zip(*picks, strict=True)]
     return [
-        *(Figure(f"right hits in four outer layers, {name}", float(np.mean(good)), low=0.9) for name, good in well.items()),
+        *(
+            Figure(f"right hits in four outer layers, {name}", float(np.mean(good)), low=0.9)
+            for name, good in well.items()
+        ),
         Figure("same picks from both forms", float(np.mean(agree)), low=0.999),
     ]
 
@@ -171,7 +176,9 @@ def bits(bench: Bench) -> list[Figure]:
     if bench.on_gpu:
         write_local_form(reference, local := bench.work / "bits-local.h5")
         for command, given in (("extend", local), ("refit", reference)):
-            pair = (bench.run(f"bits-{on}", "--device", on, events, given, command=(command,)) for on in ("cpu", "cuda"))
+            pair = (
+                bench.run(f"bits-{on}", "--device", on, events, given, command=(command,)) for on in ("cpu", "cuda")
+            )
             figures.append(Figure(f"same bits across CPU and GPU in {command}", same_bits(*pair), low=1))
     return figures
 
@@ -186,7 +193,8 @@ def measure(bench: Bench) -> bool:
         list(pool.map(bench.simulate, {bench.options.particles, *bench.options.sizes}))
         inputs = bench.repeated(bench.options.particles)
         tracks, timing = bench.timed("main", inputs)
-        print(f"{timing['device']}, {bench.options.particles} particles\n\n| figure | value | target | |\n|---|---|---|---|")
+        print(f"{timing['device']}, {bench.options.particles} particles")
+        print("\n| figure | value | target | |\n|---|---|---|---|")
         missed = [show(speed(bench, timing)), show(scaling(bench, timing))]
         # Nothing is timed from here on, so the rest may run side by side.
         rest = [pool.submit(physics, bench, tracks, inputs), pool.submit(extension, bench), pool.submit(bits, bench)]

@@ -48,7 +48,9 @@ def write_local_form(tracks: Path, path: Path) -> None:
         perigee, covariance = file["tracks/parameters"][:].astype(float), square_matrices(file["tracks/covariance"][:])
     alpha = (np.floor(perigee[:, 2] / SECTOR) + 0.5) * SECTOR
     steps = 1e-6 * np.eye(5)
-    jacobian = np.stack([local_at(perigee + h, alpha, 0) - local_at(perigee - h, alpha, 0) for h in steps], axis=2) / 2e-6
+    jacobian = (
+        np.stack([local_at(perigee + h, alpha, 0) - local_at(perigee - h, alpha, 0) for h in steps], axis=2) / 2e-6
+    )
     local = (jacobian @ covariance @ jacobian.transpose(0, 2, 1))[:, LOWER[0], LOWER[1]]
     write_given(path, ids, offset, alpha=alpha, x=0 * alpha, parameters=local_at(perigee, alpha, 0), covariance=local)
 

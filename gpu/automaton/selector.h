@@ -19,13 +19,6 @@ TRK_INLINE uint32_t clusters_needed(const trk_automaton_config *config, float ka
                                                             : config->min_clusters);
 }
 
-TRK_INLINE trk_helix helix_at_last_hit(const ckf_space *ckf, const trk_candidate *candidate, const uint32_t *hits)
-{
-    const uint32_t last = candidate->hit_count - 1U, before = last - least_u32(last, CHORD_HITS);
-    return helix_arriving(measurement_position(ckf, hits[before]), measurement_position(ckf, hits[last]),
-                          &candidate->last);
-}
-
 TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
 {
     trk_candidate *candidate = &a->candidates.items[index];
@@ -41,6 +34,7 @@ TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
         return;
     }
     candidate->hit_count = (uint8_t)kept;
-    candidate->last = helix_at_last_hit(&a->ckf, candidate, hits);
+    candidate->last = helix_arriving(chord_end(&a->ckf, hits + kept - 1, -1, kept),
+                                     measurement_position(&a->ckf, hits[kept - 1]), &candidate->last);
 }
 TRK_EACH(select_tracklet, SHAPE_SEARCH)

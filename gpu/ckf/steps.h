@@ -5,9 +5,6 @@
 #include "gpu/ckf/layer.h"
 #include "gpu/geometry/cylinders.h"
 
-/* A chord over this many pad rows is long enough to give the direction, and too short to feel the momentum. */
-enum { CHORD_HITS = 16 };
-
 /* Takes the track to a measurement and updates it, unless that would add more than `chi2_max`. Returns what it adds. */
 TRK_INLINE float take_measurement_at(const ckf_space *ckf, trk_state *state, uint32_t measurement, float direction,
                                      float chi2_max)
@@ -62,6 +59,18 @@ TRK_INLINE int32_t measurement_layer(const ckf_space *ckf, uint32_t measurement)
     return ckf->space.geometry.sensors[ckf->measurements[measurement].module].layer;
 }
 
+/* The other end of a chord from hits[0], going by `step` through `count` hits: far enough to give the direction, and
+ * too near to feel the momentum. */
+TRK_INLINE vec3 chord_end(const ckf_space *ckf, const uint32_t *hits, int32_t step, uint32_t count)
+{
+    const float length = 170; /* mm */
+    const vec3 start = measurement_position(ckf, *hits);
+    vec3 end = start;
+    for (uint32_t k = 1; k < count && vec3_perp(vec3_sub(end, start)) < length; k++)
+        end = measurement_position(ckf, *(hits += step));
+    return end;
+}
+
 /* The track at `to` that comes from `from`, with the momentum and the field of `like`. */
 TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
 {
@@ -88,8 +97,7 @@ TRK_INLINE trk_state state_at_first_hit(const ckf_space *ckf, const trk_helix *l
                                         uint32_t count, float kappa_sigma)
 {
     trk_helix h =
-        helix_between(measurement_position(ckf, hits[0]),
-                      measurement_position(ckf, hits[least_u32(count - 1, CHORD_HITS)]), helix_curvature(like));
+        helix_between(measurement_position(ckf, hits[0]), chord_end(ckf, hits, 1, count), helix_curvature(like));
     h.kappa = like->kappa;
     h.bend = like->bend;
     return state_near(h, 10, kappa_sigma);

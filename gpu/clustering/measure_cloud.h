@@ -47,7 +47,8 @@ TRK_INLINE float variance_left(float cut)
 
 TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
 {
-    const float per_saddle = 0.6f, at_edge = 0.3f; /* added variance, over the cloud's */
+    const float per_saddle = 0.7f, at_edge = 0.3f; /* added variance, over the cloud's */
+    const float binning = 1.f / 12 + 0.015f; /* what cells add to a width, and its spread with the place in a cell */
     const trk_geometry *g = &a->clusters.geometry;
     const uint32_t root = a->clusters.first_cell[index];
     const uint64_t origin = a->clusters.cells.key[root];
@@ -79,7 +80,7 @@ TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
         m.variance[k] *= 2 * cloud / (ends[0] + ends[1]);
         m.variance[k] += cloud * fmaf(per_saddle, saddle, m.at_edge[k] ? at_edge : 0);
         const float seen = fmaf(-mean, mean, sum.second[k] / sum.charge) * cell;
-        m.broadening[k] = seen / variance_left(sensor->threshold / sum.peak) - cloud - cell * (1.f / 12);
+        m.broadening[k] = seen / variance_left(sensor->threshold / sum.peak) - cloud - cell * binning;
     }
     a->clusters.out.items[index] = m;
 }

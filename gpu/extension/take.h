@@ -60,10 +60,37 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
     return true;
 }
 
-/* Where the fit starts. The given momentum may be that of another field, so the hits measure it anew. */
+/* Of the circle through the first hit, the last within half a turn, and the one between that is farthest from both. */
+TRK_INLINE float kappa_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float otherwise)
+{
+    const vec3 first = measurement_position(ckf, hits[0]);
+    vec3 last = first;
+    uint32_t end = 0;
+    for (uint32_t k = 1; k < count; k++) {
+        const vec3 p = measurement_position(ckf, hits[k]);
+        if (vec3_perp(vec3_sub(p, first)) > vec3_perp(vec3_sub(last, first))) {
+            last = p;
+            end = k;
+        }
+    }
+    vec3 middle = first;
+    float farthest = 0;
+    for (uint32_t k = 1; k < end; k++) {
+        const vec3 p = measurement_position(ckf, hits[k]);
+        const float distance = least(vec3_perp(vec3_sub(p, first)), vec3_perp(vec3_sub(p, last)));
+        middle = distance > farthest ? p : middle;
+        farthest = most(distance, farthest);
+    }
+    const float bend = bend_at(&ckf->space.geometry, middle);
+    return fabsf(bend) > 1e-6f ? clamp(curvature_through(first, middle, last) / bend, -50, 50) : otherwise;
+}
+
+/* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits. */
 TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
 {
-    trk_state state = state_at_first_hit(ckf, &given, hits, count, fmaf(2, fabsf(given.kappa), 1));
+    const float kappa = kappa_of_hits(ckf, hits, count, given.kappa), sigma = fmaf(0.1f, fabsf(given.kappa), 0.1f);
+    given.kappa = fabsf(kappa - given.kappa) > 5 * sigma ? kappa : given.kappa;
+    trk_state state = state_near(given, 10, sigma);
     filter_through(ckf, &state, hits, count, TRK_HUGE);
     return state.helix;
 }

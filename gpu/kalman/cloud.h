@@ -9,6 +9,6 @@
 TRK_INLINE float cloud_variance(const trk_sensor *sensor, const trk_measurement *m, int k, float tangent)
 {
     const float slant = square(sensor->thickness * tangent) * (1.f / 12);
-    const float unexplained = m->broadening[k] - fmaf(1.15f, slant, 0.6f * m->variance[k]);
-    return m->variance[k] + fmaf(0.015f, slant, 1.2f * most(unexplained, 0));
+    const float unexplained = m->broadening[k] - fmaf(1.15f, slant, 0.8f * m->variance[k]);
+    return m->variance[k] + fmaf(0.015f, slant, 1.5f * most(unexplained, 0));
 }

@@ -113,7 +113,7 @@ def test_tracks_without_hits_are_updated_with_right_errors(trkmpi, tmp_path, for
     assert updated.mean() > 0.85
     assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.15)
     assert np.median(sigmas(out)[updated, 4]) < errors[4] / 2
-    assert np.median((read(out, "tracks/chi2")[updated] / read(out, "tracks/ndf")[updated])) == pytest.approx(1, abs=0.15)
+    assert np.median(read(out, "tracks/chi2")[updated] / read(out, "tracks/ndf")[updated]) == pytest.approx(1, abs=0.15)
 
 
 def test_extending_keeps_rows_and_hits_and_sharpens_the_momentum(trkmpi, folder, tmp_path):
@@ -139,7 +139,9 @@ def test_ranks_streams_and_batches_give_the_same_bits(trkmpi, folder, tmp_path, 
 
 
 def test_refitting_in_the_same_detector_changes_little(trkmpi, folder, tmp_path):
-    trkmpi("refit", "--set", "fit.max_outliers=0", folder / "events.h5", folder / "inner.h5", out := tmp_path / "out.h5")
+    trkmpi(
+        "refit", "--set", "fit.max_outliers=0", folder / "events.h5", folder / "inner.h5", out := tmp_path / "out.h5"
+    )
     assert tables(out)["hits/measurement"] == tables(folder / "inner.h5")["hits/measurement"]
     assert np.quantile(abs(shifts(out, folder / "inner.h5")), 0.95) < 0.1
 
@@ -176,7 +178,9 @@ def test_refitting_without_material_narrows_the_errors(trkmpi, folder, tmp_path)
 
 
 def test_silicon_tracks_are_refitted_too(trkmpi, tmp_path):
-    trkmpi("simulate", "--detector", "stereo", "--events", 1, "--pileup", 10, "--beam", "1,-2,5", "events.h5", cwd=tmp_path)
+    trkmpi(
+        "simulate", "--detector", "stereo", "--events", 1, "--pileup", 10, "--beam", "1,-2,5", "events.h5", cwd=tmp_path
+    )
     trkmpi("events.h5", "found.h5", cwd=tmp_path)
     trkmpi("refit", "events.h5", "found.h5", "out.h5", cwd=tmp_path)
     assert np.quantile(abs(shifts(tmp_path / "out.h5", tmp_path / "found.h5")), 0.95) < 0.2
@@ -220,7 +224,9 @@ def test_keep_going_marks_only_the_event_of_a_bad_track(trkmpi, folder, tmp_path
     trkmpi("extend", "--keep-going", "--batch", EVENTS, folder / "events.h5", bad, out := tmp_path / "out.h5")
     assert list(read(out, "events/status")) == [6, 0, 0]
     first = int(read(bad, "events/track_offset")[1])
-    assert np.array_equal(read(out, "tracks/parameters"), read(folder / "extended-local.h5", "tracks/parameters")[first:])
+    assert np.array_equal(
+        read(out, "tracks/parameters"), read(folder / "extended-local.h5", "tracks/parameters")[first:]
+    )
 
 
 def test_requests_that_cannot_be_met_are_refused(trkmpi, folder, tmp_path):
