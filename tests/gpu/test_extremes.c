@@ -5,6 +5,8 @@
 #include "tests/gpu/toy.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const toy_design DESIGN = {.layers = 7, .field = 2, .x_over_x0 = 0.01, .first_strips = 5};
 static trk_detector detector;
@@ -29,8 +31,20 @@ static int free_event(void **state)
     return 0;
 }
 
+/* A pass that finds too few layers in its range of radii is refused, with the options to change. */
+static bool is_refused(const trk_config *config)
+{
+    trk_tables tables = {0};
+    trk_error error;
+    const bool refused = trk_tables_build(&detector, config, &tables, &error) != TRK_OK;
+    free(tables.data);
+    return refused && strstr(error.message, ".r_min");
+}
+
 static size_t count_tracks(const trk_config *config)
 {
+    if (is_refused(config))
+        return 0;
     trk_results results = reconstruct(&detector, config, &batch.events);
     const size_t tracks = results.rows[TRK_TABLE_tracks];
     assert_true(results.events_status[0] == TRK_EVENT_GOOD || results.events_status[0] == TRK_EVENT_TOO_DENSE);
