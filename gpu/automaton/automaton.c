@@ -32,6 +32,13 @@ trk_chains automaton_link(const trk_batch *batch, const search_space *space)
     return (trk_chains){links, seeds};
 }
 
+static ckf_space filter_space(const trk_batch *batch, const search_space *space, const trk_measurements *measurements)
+{
+    ckf_space ckf = {*space, batch->config->clustering, measurements->items};
+    ckf.space.geometry.scattering = space->pass.scattering;
+    return ckf;
+}
+
 trk_candidates automaton_follow(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,
                                 const trk_chains *chains)
 {
@@ -44,7 +51,7 @@ trk_candidates automaton_follow(const trk_batch *batch, const search_space *spac
         .count = seeds->count,
         .event_offset = seeds->event_offset,
     };
-    const ckf_space ckf = {*space, batch->config->clustering, measurements->items};
+    const ckf_space ckf = filter_space(batch, space, measurements);
     launch_grow_tracklet(batch->stream, seeds->count,
                          &(grow_tracklet_args){ckf, batch->config->automaton, chains->links, *seeds, candidates});
     return candidates;
@@ -55,7 +62,7 @@ void automaton_select(const trk_batch *batch, const search_space *space, const t
 {
     trk_stream *stream = batch->stream;
     const size_t scratch = arena_save(stream);
-    const ckf_space ckf = {*space, batch->config->clustering, measurements->items};
+    const ckf_space ckf = filter_space(batch, space, measurements);
     const uint64_t *claims = ambiguity_claim(batch, candidates, measurements->count.capacity);
     launch_select_tracklet(stream, candidates->count,
                            &(select_tracklet_args){ckf, batch->config->automaton, *candidates, claims});

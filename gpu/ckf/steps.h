@@ -41,8 +41,9 @@ TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, const trk_hel
 /* Updates a track that has reached a layer with a point of that layer. Returns the chi-square that it adds. */
 TRK_INLINE float take_point(const ckf_space *ckf, trk_state *state, uint32_t point, float *ahead)
 {
-    const trk_measurement *m = &ckf->measurements[ckf->space.grid.points[point].measurement];
-    const trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
+    const trk_point *p = &ckf->space.grid.points[point];
+    const trk_measurement *m = &ckf->measurements[p->measurement];
+    const trk_match match = match_in_layer(ckf, state, &ckf->space.geometry.layers[p->layer], m);
     trk_update update;
     *ahead = match.ahead;
     return update_state(&ckf->space.geometry, state, &match, m->module, &update);

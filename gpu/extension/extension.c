@@ -7,7 +7,7 @@
 
 static ckf_space space_of(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
 {
-    const trk_pass_config road = {.chi2_max = batch->config->extension.chi2_max};
+    const trk_pass_config road = {.scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max};
     return (ckf_space){{*batch->geometry, road, grid, batch->faults}, batch->config->clustering, measurements->items};
 }
 
