@@ -64,8 +64,7 @@ class Bench:
 
     def timed(self, name: str, inputs: list[Path], *arguments: object) -> tuple[Path, dict[str, Any]]:
         timing = self.work / f"{name}.json"
-        sizes = ["--memory", self.options.memory, "--streams", self.options.streams, "--round-memory", "512M"]
-        output = self.run(name, *(sizes if self.on_gpu else []), "--timing", timing, *arguments, *inputs)
+        output = self.run(name, *self.options.flags.split(), "--timing", timing, *arguments, *inputs)
         return output, json.loads(timing.read_text())
 
     def repeated(self, particles: int) -> list[Path]:
@@ -97,6 +96,7 @@ def speed(bench: Bench, timing: dict[str, Any]) -> list[Figure]:
         Figure(f"events/s over {timing['events']} events", timing["events_per_second"], 50 if bench.on_gpu else -inf),
         Figure("MB of cells an event", timing["bytes_read"] / timing["events"] / 1e6),
         Figure("pool, GiB", rank["pool_bytes"] / 2**30, high=16 if bench.on_gpu else inf),
+        Figure("streams", rank["streams"]),
         Figure("used of it, GiB", rank["peak_device_bytes"] / 2**30),
         *(Figure(f"{part} seconds", rank[f"{part}_seconds"]) for part in ("read", "copy", "compute", "wait", "write")),
         *(Figure(f"{stage} on one stream, ms", ms) for stage, ms in alone["stage_ms_per_event"].items()),
@@ -211,8 +211,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--events", type=int, help="distinct ones in the main sample (8; 2 on the CPU)")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 3000, 30000], help="particles of other samples")
     parser.add_argument("--volume", type=int, help="particles in a timed run, by repeating its input (1280000; CPU: 0)")
-    parser.add_argument("--streams", type=int, default=8, help="on a GPU")
-    parser.add_argument("--memory", default="15G", help="of the pool on a GPU")
+    parser.add_argument("--flags", default="", help="for the timed runs, as in --flags='--streams 6'")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="changes the tpc preset")
     options = parser.parse_args()
     on_gpu = options.device == "cuda"

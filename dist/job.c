@@ -28,11 +28,20 @@ typedef struct {
     job_report *report;
 } job_state;
 
+/* The mean, in which an event past the limit counts as empty. */
+static size_t usual_event_cells(const job_inputs *inputs)
+{
+    uint64_t sum = 0;
+    for (uint64_t event = inputs->range[0]; event < inputs->range[1]; event++)
+        sum += inputs->cells[event] <= TRK_MAX_EVENT_CELLS ? inputs->cells[event] : 0;
+    return sum / MAX(inputs->range[1] - inputs->range[0], 1);
+}
+
 static trk_status start_engine(job_state *job, int input, trk_error *error)
 {
     const job_options *options = job->options;
     const rank_placement *placement = &job->mine.placement;
-    TRK_TRY(placement_find(job->ranks, options, &job->mine.placement, error));
+    TRK_TRY(placement_find(job->ranks, options, usual_event_cells(&job->inputs), &job->mine.placement, error));
     const trk_engine_options engine = {.gpu = placement->gpu,
                                        .streams = placement->streams,
                                        .pool_bytes = placement->pool_bytes,
@@ -63,8 +72,10 @@ static worker_setup set_up_workers(const job_state *job, int input, const planne
                           .conditions = summary->conditions,
                           .batch_cells = asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_cells(job->engine),
                           .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
-    /* A huge event gets its room only when its turn comes. */
-    const uint64_t cells = MIN(MIN((uint64_t)usual_batch_cost(&setup, plan), plan->cost), setup.batch_cells);
+    /* A huge event gets its room only when its turn comes, unless every stream will meet one. */
+    const uint64_t usual = MIN(usual_event_cells(&job->inputs), plan->cost / (uint64_t)setup.streams);
+    const uint64_t cells =
+        MIN(MIN((uint64_t)usual_batch_cost(&setup, plan), plan->cost), MAX(setup.batch_cells, usual));
     setup.buffer_bytes = cells * (summary->clustered ? BYTES_A_MEASUREMENT : BYTES_A_CELL);
     return setup;
 }

@@ -110,8 +110,8 @@ static trk_status name_device(rank_placement *placement, trk_error *error)
     return TRK_OK;
 }
 
-static trk_status place_on_node(node *here, const job_options *options, const binding_view *view, finding *found,
-                                trk_error *error)
+static trk_status place_on_node(node *here, const job_options *options, const binding_view *view, size_t event_cells,
+                                finding *found, trk_error *error)
 {
     TRK_TRY(survey_node(here, view, error));
     rank_placement *placement = &found->placement;
@@ -122,7 +122,10 @@ static trk_status place_on_node(node *here, const job_options *options, const bi
 
     size_t share = 0;
     TRK_TRY(measure_memory_share(here, placement->gpu, &share, error));
-    trk_engine_options engine = {.gpu = placement->gpu, .streams = options->streams, .pool_bytes = options->pool_bytes};
+    trk_engine_options engine = {.gpu = placement->gpu,
+                                 .streams = options->streams,
+                                 .pool_bytes = options->pool_bytes,
+                                 .event_cells = event_cells};
     if (engine.pool_bytes > share)
         engine.pool_bytes = share - share / 10; /* the rest is for kernels and graphs */
     trk_engine_choose(&engine, share, placement->threads);
@@ -184,7 +187,8 @@ static trk_status tell_findings(MPI_Comm ranks, const job_options *options, cons
     return TRK_OK;
 }
 
-trk_status placement_find(MPI_Comm ranks, const job_options *options, rank_placement *placement, trk_error *error)
+trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t event_cells, rank_placement *placement,
+                          trk_error *error)
 {
     binding_view view = {0};
     TRK_TRY(ranks_agree(ranks, look_for_gpus(options->device, &view, error), error));
@@ -195,7 +199,7 @@ trk_status placement_find(MPI_Comm ranks, const job_options *options, rank_place
     here.rank = ranks_self(here.ranks);
     here.count = ranks_count(here.ranks);
     finding found = {0};
-    const trk_status status = place_on_node(&here, options, &view, &found, error);
+    const trk_status status = place_on_node(&here, options, &view, event_cells, &found, error);
     free(here.views);
     free(here.masks);
     free(here.ordinals);

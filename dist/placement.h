@@ -5,4 +5,5 @@
 #include "dist/job.h"
 
 /* Collective; all ranks get the same status. */
-trk_status placement_find(MPI_Comm ranks, const job_options *options, rank_placement *placement, trk_error *error);
+trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t event_cells, rank_placement *placement,
+                          trk_error *error);

@@ -14,17 +14,21 @@ static const int FEWEST_GPU_STREAMS = 8, MOST_GPU_STREAMS = 16;
 /* A batch's cells. The CPU's fit its caches; the GPU's bound the pinned memory that feeds it. */
 static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
 
+/* An event that outgrows its arena takes the whole pool, so heavy-ion events get fewer and larger arenas. */
+static const size_t BYTES_A_CELL = 72, LARGEST_POOL = 15360 * MIB;
+
 void trk_engine_choose(trk_engine_options *options, size_t memory_share, int threads)
 {
     const bool gpu = options->gpu != TRK_CPU;
     const int useful = gpu ? MIN(MAX(threads, FEWEST_GPU_STREAMS), MOST_GPU_STREAMS) : threads;
     const size_t most_streams = (size_t)(options->streams > 0 ? options->streams : useful);
+    const size_t event_bytes = BYTES_A_CELL * options->event_cells;
     if (options->pool_bytes == 0) {
         const size_t wanted = gpu ? GPU_POOL : MAX(most_streams * CPU_ARENA, CPU_POOL);
-        options->pool_bytes = MIN(wanted, memory_share / 4 * 3);
+        options->pool_bytes = MIN(MAX(wanted, MIN(most_streams * event_bytes, LARGEST_POOL)), memory_share / 4 * 3);
     }
     if (options->streams == 0) {
-        const size_t arenas = options->pool_bytes / (gpu ? GPU_SMALLEST_ARENA : CPU_ARENA / 2);
+        const size_t arenas = options->pool_bytes / MAX(gpu ? GPU_SMALLEST_ARENA : CPU_ARENA / 2, event_bytes);
         options->streams = (int)MIN(most_streams, MAX(arenas, 1));
     }
 }

@@ -42,6 +42,7 @@ typedef struct {
     size_t pool_bytes;    /* shared evenly by the streams; on the CPU, only pages that are used cost memory */
     trk_stage last_stage; /* from clustering to fit; before the fit there are no tracks. 0 runs all */
     bool time_stages;     /* fill trk_stream_usage.seconds */
+    size_t event_cells;   /* in a usual event, for trk_engine_choose; 0 if unknown */
 } trk_engine_options;
 
 /* Fills `streams` and `pool_bytes` where they are 0, given the memory and the threads that this process may use. */
