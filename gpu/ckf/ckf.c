@@ -15,6 +15,7 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
     ckf_space ckf = {*space, batch->config->clustering, measurements->items};
     ckf.space.geometry.scattering = space->pass.scattering;
     const follow_seeds_args follow = {ckf, *seeds, ARENA_ZEROS(batch->stream, uint32_t, 1), candidates};
-    launch_follow_seeds(batch->stream, exactly(seeds->count.capacity / SHAPE_QUEUE_MAX_THREADS + 1), &follow);
+    launch_follow_seeds(batch->stream, exactly(seeds->count.capacity / (SHAPE_QUEUE_MAX_THREADS / SPARSE_LANES) + 1),
+                        &follow);
     return candidates;
 }

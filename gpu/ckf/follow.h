@@ -5,6 +5,9 @@
 #include "gpu/ckf/branch.h"
 #include "gpu/runtime/launch.h"
 
+/* Few seeds finish sooner spread thinly over the whole GPU, where they seldom wait for each other's branches. */
+enum { FEW_SEEDS = 5000, SPARSE_LANES = 8 };
+
 typedef struct {
     ckf_space ckf;
     trk_seeds seeds;
@@ -118,7 +121,8 @@ TRK_KERNEL void follow_seeds(const follow_seeds_args *a, uint32_t group)
     (void)group;
     const float most_gained_inwards = 20;
     const uint32_t count = *a->seeds.count.value;
-    uint32_t hits[MAX_TRACK_HITS], index = atomic_add(a->next_seed, 1);
+    const bool takes_seeds = count > FEW_SEEDS || TRK_LANE % SPARSE_LANES == 0;
+    uint32_t hits[MAX_TRACK_HITS], index = takes_seeds ? atomic_add(a->next_seed, 1) : count;
     waiting_branch waiting[MAX_WAITING];
     ckf_leg legs[2];
     ckf_branch branch;

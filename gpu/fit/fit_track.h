@@ -128,24 +128,61 @@ TRK_INLINE bool is_sound(const fitted_track *track)
     return is_finite(sum);
 }
 
+TRK_INLINE vec3 hit_position(const fit_track_args *a, uint32_t hit)
+{
+    const trk_measurement *m = &a->measurements[a->store.hits[hit]];
+    return sensor_point(&a->geometry.sensors[m->module], m->local);
+}
+
+/* A fit that no outlier explains has nearly always lost its way in one long step, to a hit that chance put in a wide
+ * window. Ends the track before its longest step, and starts afresh from the hits that remain. */
+TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track)
+{
+    const uint32_t first = track->first_hit, end = first + track->hit_count;
+    uint32_t last = first + 2;
+    float longest = 0;
+    for (uint32_t hit = first + 2; hit + 1 < end; hit++) {
+        const vec3 step = vec3_sub(hit_position(a, hit + 1), hit_position(a, hit));
+        last = vec3_dot(step, step) > longest ? hit : last;
+        longest = most(vec3_dot(step, step), longest);
+    }
+    for (uint32_t hit = first; hit < end; hit++)
+        a->out.is_outlier[hit] = hit > last;
+    track->hit_count = (uint8_t)(last + 1 - first);
+    const vec3 middle = hit_position(a, (first + last) / 2), outer = hit_position(a, last);
+    const float curvature = curvature_through(hit_position(a, first), middle, outer);
+    const float bend = a->geometry.central_bend, kappa = fabsf(bend) > 1e-6f ? curvature / bend : track->last.kappa;
+    track->last = helix_between(middle, outer, curvature);
+    track->last.bend = bend;
+    track->last.kappa = clamp(kappa, -50, 50);
+    helix_advance(&track->last, helix_path_to_point(&track->last, outer));
+}
+
 TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t index)
 {
     const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
-    const stored_track track = a->store.tracks[index];
+    stored_track track = a->store.tracks[index];
     fitted_track out;
     out.outliers = 0;
     trk_state state;
     uint32_t coordinates;
-    for (;;) {
+    bool lost = false;
+    for (int cuts_left = 2;;) {
         coordinates = run_filter(a, &track, &state, &out.chi2);
         /* No hit's chi-square can exceed the whole track's. */
         const bool suspect = out.chi2 > a->config.outlier_chi2 && out.outliers < a->config.max_outliers &&
                              coordinates >= fewest_coordinates;
         const uint32_t worst = suspect || a->predictions ? run_smoother(a, &track) : TRK_NONE;
-        if (!suspect || worst == TRK_NONE)
+        if (suspect && worst != TRK_NONE) {
+            a->out.is_outlier[worst] = 1;
+            out.outliers++;
+            continue;
+        }
+        lost = a->config.max_outliers > 0 && !(out.chi2 < fmaf(4, (float)coordinates, 3 * a->config.outlier_chi2));
+        if (!lost || cuts_left-- == 0 || track.hit_count <= 3)
             break;
-        a->out.is_outlier[worst] = 1;
-        out.outliers++;
+        cut_at_longest_step(a, &track);
+        out.outliers = 0;
     }
     finish_at_perigee(&state, &out);
     out.first_hit = track.first_hit;
@@ -153,7 +190,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t index)
     out.ndf = (uint16_t)(most_u32(coordinates, PAR_COUNT) - PAR_COUNT);
     out.holes = track.holes;
     out.pass = (uint8_t)(track.place.group % a->store.passes);
-    out.good = is_sound(&out);
+    out.good = !lost && is_sound(&out);
     a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
 }
 TRK_EACH(fit_track, SHAPE_FILTER)

@@ -27,18 +27,18 @@ enum {
     SHAPE_MODULE_MIN_BLOCKS = 16,
     SHAPE_EVENT_MAX_THREADS = 1024, /* a group for each event */
     SHAPE_EVENT_MIN_BLOCKS = 1,
-    SHAPE_QUEUE_MAX_THREADS = 32, /* a warp whose lanes take items from a queue */
-    SHAPE_QUEUE_MIN_BLOCKS = 16,
+    SHAPE_QUEUE_MAX_THREADS = 512, /* lanes that step together, and so share the instruction cache */
+    SHAPE_QUEUE_MIN_BLOCKS = 1,
 };
 
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
-#define TRK_LAUNCH_TABLE(X)                         \
-    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 16)      \
-    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 16)      \
-    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 16)         \
-    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 16)      \
-    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 16) \
-    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 16) \
-    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 16)
+#define TRK_LAUNCH_TABLE(X)                        \
+    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 1)      \
+    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 1)      \
+    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 1)         \
+    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 1)      \
+    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 1) \
+    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 1) \
+    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 1)

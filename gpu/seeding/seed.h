@@ -25,7 +25,7 @@ typedef struct {
 } search_space;
 
 /* Work is bounded for each item. An event that needs more is marked, and nothing more is spent on it. */
-enum { MAX_TRIES_FOR_POINT = 1 << 15, MAX_TRIES_FOR_DOUBLET = 1 << 12, MAX_TRIES_FOR_SEED = 1 << 17 };
+enum { MAX_TRIES_FOR_POINT = 1 << 14, MAX_TRIES_FOR_DOUBLET = 1 << 11, MAX_TRIES_FOR_SEED = 1 << 17 };
 
 TRK_INLINE void give_up_event(const search_space *space, uint32_t event)
 {

@@ -13,11 +13,16 @@ typedef struct {
     uint32_t bin, rank; /* the rank is by arrival; the bin is TRK_NONE for a measurement that is left out */
 } point_place;
 
+/* A cluster this wide both ways is a blot. One or two are noisy modules; more are a jet whose tracks have run together,
+ * which is marked rather than lost in silence. */
+enum { BLOT_CELLS = 64, MAX_BLOTS = 2 };
+
 typedef struct {
     trk_geometry geometry;
     trk_measurements measurements;
     uint32_t events;
     uint32_t *faults;
+    uint32_t *blots; /* by event, zeroed */
     bool use_shapes;
     trk_point *unsorted; /* these two by measurement */
     point_place *places;
@@ -67,6 +72,8 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
         if (a->use_shapes && !m->is_cloud)
             note_length(sensor, layer, m, &p);
         a->unsorted[i] = p;
+        if (least_u32(m->size[0], m->size[1]) >= BLOT_CELLS && atomic_add(&a->blots[event], 1) >= MAX_BLOTS)
+            atomic_min(&a->faults[event], TRK_EVENT_TOO_DENSE);
         const uint32_t first_row = grid_first_row(g, event, layer), row = layer_row(layer, point_along(&p, layer));
         place.bin = first_row * PHI_BINS + unwrapped_phi_bin(p.phi) % PHI_BINS * layer->rows + row;
         place.rank = atomic_add(&a->grid.bin_offset[place.bin], 1);

@@ -24,6 +24,7 @@ trk_spacepoints spacepoints_run(const trk_batch *batch, const trk_measurements *
         .measurements = *measurements,
         .events = batch->plan.events,
         .faults = batch->faults,
+        .blots = ARENA_ZEROS(stream, uint32_t, batch->plan.events),
         .use_shapes = batch->config->clustering.use_shapes,
         .unsorted = out.spare,
         .places = ARENA_NEW(stream, point_place, capacity),

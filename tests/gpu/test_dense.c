@@ -81,9 +81,9 @@ static void hundreds_of_tracks_in_a_narrow_cone_are_found(void **state)
     assert_in_range(run_simulated(jet(300, true)), 270, 320);
 }
 
-static void ten_thousand_tracks_in_a_narrow_jet_end(void **state)
+static void ten_thousand_tracks_in_a_narrow_jet_are_marked(void **state)
 {
-    assert_int_not_equal(run_simulated(jet(10000, false)), 0);
+    assert_int_equal(run_simulated(jet(10000, false)), -1);
 }
 
 /* A slice in eta is as dense as the whole event, which takes a CPU core a minute. */
@@ -140,7 +140,7 @@ int main(void)
     test_device();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hundreds_of_tracks_in_a_narrow_cone_are_found),
-        cmocka_unit_test(ten_thousand_tracks_in_a_narrow_jet_end),
+        cmocka_unit_test(ten_thousand_tracks_in_a_narrow_jet_are_marked),
         cmocka_unit_test(modules_full_of_single_cells_are_marked),
         cmocka_unit_test(a_million_measurements_in_one_place_are_marked),
         cmocka_unit_test(a_hundred_copies_of_one_track_end),
