@@ -13,6 +13,7 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(trk_finder, finder, TRK_FINDER_CKF, TRK_FINDER_CKF, TRK_FINDER_AUTOMATON,                                       \
       "seeds and the CKF, or for a TPC the cellular automaton")                                                       \
     X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                         \
+    X(int, sparse_links, 0, 0, 1, "1 if the automaton links only every row_step-th row, which is faster")             \
     X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                               \
     X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm")  \
     X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                  \

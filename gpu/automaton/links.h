@@ -3,7 +3,6 @@
 #pragma once
 
 #include "gpu/automaton/automaton.h"
-#include "gpu/geometry/cylinders.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
@@ -24,10 +23,11 @@ enum { MAX_NEIGHBOURS = 16, MAX_TRIES_FOR_ROW = 1 << 12 };
 typedef struct {
     grid_window bins;
     float reach; /* over the radial step, the farthest that the track moves around */
+    float z, z_reach;
     uint32_t tries;
 } neighbour_search;
 
-/* Hits within a row's thickness of each other are no guide to the track's direction, which this slack allows for. */
+/* How far in z a neighbour may lie from the line to the beam spot. */
 TRK_INLINE float z_slack(const search_space *space, const trk_point *middle, float step)
 {
     const float errors = 4.5f * space->geometry.layers[middle->layer].sigma_z;
@@ -48,7 +48,7 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
     const float z_reach = fabsf(slope) * (longest * secant - fabsf(step)) + z_slack(space, middle, longest * secant);
     const neighbour_search search = {
         window_open(g, &space->grid, middle->event, layer, middle->phi, around / middle->r, z - z_reach, z + z_reach),
-        sine * secant, 0};
+        sine * secant, z, z_reach, 0};
     return search;
 }
 
@@ -59,6 +59,8 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
     const float inverse_r = 1 / middle->r, errors = 4.5f * space->geometry.layers[middle->layer].sigma_phi;
     while (search->tries++ < MAX_TRIES_FOR_ROW && window_next(&search->bins, index)) {
         const trk_point *p = &space->grid.points[*index];
+        if (fabsf(p->z - search->z) > search->z_reach)
+            continue;
         *step = vec3_of(p->r - middle->r, wrap_angle(p->phi - middle->phi) * middle->r, p->z - middle->z);
         if (fabsf(step->y) > fmaf(search->reach, fabsf(step->x), errors))
             continue;
@@ -103,14 +105,22 @@ TRK_INLINE point_links straightest_pair(const links_args *a, const trk_point *mi
     return best;
 }
 
+/* With a row step of 2, the even and the odd rows each give a track its chains, and one set is nearly always enough. */
+TRK_INLINE bool is_linked_row(const links_args *a, uint32_t row)
+{
+    const trk_geometry *g = &a->space.geometry;
+    const uint32_t step = (uint32_t)a->config.row_step;
+    return (!a->space.pass.sparse_links || row % step == 0) && row >= step && row + step < g->layer_counts.cylinders &&
+           g->layers[row - step].position > a->config.r_min && g->layers[row + step].position <= a->config.r_max;
+}
+
 TRK_KERNEL void find_neighbours(const links_args *a, uint32_t i)
 {
     const trk_point middle = a->space.grid.points[i];
-    const layer_range rows = cylinders_between(&a->space.geometry, a->config.r_min, a->config.r_max);
-    const bool inner = range_has(rows, middle.layer - a->config.row_step) &&
-                       range_has(rows, middle.layer + a->config.row_step) && a->space.faults[middle.event] == TRK_NONE;
     const point_links none = {TRK_NONE, TRK_NONE};
-    a->wishes[i] = inner ? straightest_pair(a, &middle) : none;
+    a->wishes[i] = is_linked_row(a, middle.layer) && a->space.faults[middle.event] == TRK_NONE
+                       ? straightest_pair(a, &middle)
+                       : none;
 }
 TRK_EACH(find_neighbours, SHAPE_SEARCH)
 
