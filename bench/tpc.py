@@ -6,7 +6,6 @@ The exit status is 1 if a target is missed. The targets for speed are an H100's,
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,6 @@ import numpy as np
 from tpc_tracks import Truth, extended_well, outer_picks, track_particles, write_local_form
 
 ROOT = Path(__file__).resolve().parents[1]
-MAIN_SIZE = 10000
 
 
 class Figure(NamedTuple):
@@ -37,6 +35,12 @@ class Figure(NamedTuple):
         return f"| {self.name} | {self.value:.5g} | {', '.join(bounds)} | {'MISSED' if self.missed() else ''} |"
 
 
+class Timed(NamedTuple):
+    inputs: list[Path]
+    tracks: Path
+    timing: dict[str, Any]
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, work: Path) -> None:
         self.options, self.work = options, work
@@ -51,9 +55,9 @@ class Bench:
         return self.work / f"events-{particles}.h5"
 
     def simulate(self, particles: int) -> None:
-        count = self.options.events if particles == self.options.particles else 1 if particles > MAIN_SIZE else 4
+        count = max(self.options.events * self.options.particles // particles, 1)
         arguments = ["--detector", "tpc", "--particles", particles, "--events", count, self.events(particles)]
-        self.trkmpi("simulate", *arguments, ranks=min(count, len(os.sched_getaffinity(0))))
+        self.trkmpi("simulate", *arguments, ranks=min(count, 4))
 
     def run(self, name: str, *arguments: object, command: tuple[str, ...] = (), ranks: int = 1) -> Path:
         output = self.work / f"{name}.h5"
@@ -62,20 +66,25 @@ class Bench:
         self.trkmpi(*command, *common, *arguments, output, ranks=ranks)
         return output
 
-    def timed(self, name: str, inputs: list[Path], *arguments: object) -> tuple[Path, dict[str, Any]]:
+    def timed(self, name: str, inputs: list[Path], *arguments: object) -> Timed:
         timing = self.work / f"{name}.json"
         output = self.run(name, *self.options.flags.split(), "--timing", timing, *arguments, *inputs)
-        return output, json.loads(timing.read_text())
+        return Timed(inputs, output, json.loads(timing.read_text()))
 
     def repeated(self, particles: int) -> list[Path]:
-        """Enough copies of an input for --volume particles."""
+        """Enough copies of an input for --volume particles, or half that beside the main sample."""
+        volume = self.options.volume / (1 if particles == self.options.particles else 2)
         with h5py.File(self.events(particles)) as file:
             count = len(file["events/id"])
-        return [self.events(particles)] * max(round(self.options.volume / (count * particles)), 1)
+        return [self.events(particles)] * max(round(volume / (count * particles)), 1)
 
 
-def physics(bench: Bench, tracks: Path, inputs: list[Path]) -> list[Figure]:
-    score = json.loads(bench.trkmpi("score", "--json", *inputs, tracks))
+def score_of(bench: Bench, run: Timed) -> Any:
+    return json.loads(bench.trkmpi("score", "--json", *run.inputs, run.tracks))
+
+
+def physics(bench: Bench, run: Timed) -> list[Figure]:
+    score = score_of(bench, run)
     return [
         Figure("efficiency above 0.5 GeV", score["efficiency_pt0.5"], low=0.99),
         Figure("efficiency above 0.15 GeV", score["efficiency_pt0.15"], low=0.95),
@@ -90,10 +99,13 @@ def physics(bench: Bench, tracks: Path, inputs: list[Path]) -> list[Figure]:
 def speed(bench: Bench, timing: dict[str, Any]) -> list[Figure]:
     rank = timing["ranks"][0]
     alone = (
-        bench.timed("stages", [bench.events(bench.options.particles)], "--streams", 1)[1] if bench.on_gpu else timing
+        bench.timed("stages", [bench.events(bench.options.particles)], "--streams", 1).timing
+        if bench.on_gpu
+        else timing
     )
     return [
         Figure(f"events/s over {timing['events']} events", timing["events_per_second"], 50 if bench.on_gpu else -inf),
+        Figure("ns a cluster", nanoseconds_a_hit(bench, bench.options.particles, timing)),
         Figure("MB of cells an event", timing["bytes_read"] / timing["events"] / 1e6),
         Figure("pool, GiB", rank["pool_bytes"] / 2**30, high=16 if bench.on_gpu else inf),
         Figure("streams", rank["streams"]),
@@ -109,21 +121,19 @@ def nanoseconds_a_hit(bench: Bench, particles: int, timing: dict[str, Any]) -> f
     return float(1e9 / timing["events_per_second"] / hits)
 
 
-def scaling(bench: Bench, main_timing: dict[str, Any]) -> list[Figure]:
+def scaling(bench: Bench, particles: int, run: Timed, main: Timed) -> list[Figure]:
     """Time counts as linear while a cluster costs at most half as much again as in the main sample."""
-    reference = nanoseconds_a_hit(bench, bench.options.particles, main_timing)
-    figures = [Figure(f"ns a cluster at {bench.options.particles} particles", reference)]
-    for particles in bench.options.sizes:
-        inputs = bench.repeated(particles)
-        tracks, timing = bench.timed("scaling", inputs)
-        score = json.loads(bench.trkmpi("score", "--json", *inputs, tracks))
-        cost = nanoseconds_a_hit(bench, particles, timing)
-        figures += [
-            Figure(f"ns a cluster at {particles} particles", cost, high=float(f"{1.5 * reference:.3g}")),
-            Figure("  its efficiency above 0.15 GeV", score["efficiency_pt0.15"]),
-            Figure("  its fake rate", score["fake_rate"]),
-        ]
-    return figures
+    limit = 1.5 * nanoseconds_a_hit(bench, bench.options.particles, main.timing)
+    score = score_of(bench, run)
+    return [
+        Figure(
+            f"ns a cluster at {particles} particles",
+            nanoseconds_a_hit(bench, particles, run.timing),
+            high=round(limit, 1),
+        ),
+        Figure("  its efficiency above 0.15 GeV", score["efficiency_pt0.15"]),
+        Figure("  its fake rate", score["fake_rate"]),
+    ]
 
 
 def extension(bench: Bench) -> list[Figure]:
@@ -164,7 +174,8 @@ def same_bits(first: Path, second: Path) -> bool:
 
 
 def bits(bench: Bench) -> list[Figure]:
-    events = bench.events(min([*bench.options.sizes, bench.options.particles]))
+    events = bench.work / "small.h5"
+    bench.trkmpi("simulate", "--detector", "tpc", "--particles", bench.options.particles // 20, "--events", 4, events)
     reference = bench.run("bits", "--streams", 1, "--batch", 1, events)
     others = {
         "streams and batches": bench.run("bits-batch", "--streams", 2, "--batch", 3, events),
@@ -189,16 +200,26 @@ def show(figures: list[Figure]) -> bool:
 
 
 def measure(bench: Bench) -> bool:
+    """The timed runs have the machine to themselves. What comes before and after them runs side by side."""
+    options = bench.options
+    print(f"{options.particles} particles, --device {options.device}")
+    print("\n| figure | value | target | |\n|---|---|---|---|")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(bench.simulate, {bench.options.particles, *bench.options.sizes}))
-        inputs = bench.repeated(bench.options.particles)
-        tracks, timing = bench.timed("main", inputs)
-        print(f"{timing['device']}, {bench.options.particles} particles")
-        print("\n| figure | value | target | |\n|---|---|---|---|")
-        missed = [show(speed(bench, timing)), show(scaling(bench, timing))]
-        # Nothing is timed from here on, so the rest may run side by side.
-        rest = [pool.submit(physics, bench, tracks, inputs), pool.submit(extension, bench), pool.submit(bits, bench)]
-        return any([*missed, *(show(part.result()) for part in rest)])
+        samples = [pool.submit(bench.simulate, particles) for particles in options.sizes]
+        same = pool.submit(bits, bench)
+        bench.simulate(options.particles)
+        missed = [show(extension(bench)), show(same.result())]
+        for sample in samples:
+            sample.result()
+
+        main = bench.timed("main", bench.repeated(options.particles))
+        missed.append(show(speed(bench, main.timing)))
+        others = {particles: bench.timed(f"size-{particles}", bench.repeated(particles)) for particles in options.sizes}
+        scored = [pool.submit(physics, bench, main)]
+        scored += [pool.submit(scaling, bench, particles, run, main) for particles, run in others.items()]
+        missed += [show(part.result()) for part in scored]
+    print(f"\nMeasured on: {main.timing['device']}")
+    return any(missed)
 
 
 def parse_options() -> argparse.Namespace:
@@ -206,17 +227,18 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "trkmpi")
     parser.add_argument("--mpirun", default="mpirun")
-    parser.add_argument("--work", type=Path, default=Path("/dev/shm"), help="where files stand meanwhile: up to 8 GB")
-    parser.add_argument("--particles", type=int, default=MAIN_SIZE, help="of the main sample")
-    parser.add_argument("--events", type=int, help="distinct ones in the main sample (8; 2 on the CPU)")
+    parser.add_argument("--work", type=Path, default=Path("/dev/shm"), help="where files stand meanwhile: up to 16 GB")
+    parser.add_argument("--particles", type=int, default=10000, help="of the main sample")
+    parser.add_argument("--events", type=int, help="distinct ones in the main sample (4; 2 on the CPU)")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 3000, 30000], help="particles of other samples")
-    parser.add_argument("--volume", type=int, help="particles in a timed run, by repeating its input (1280000; CPU: 0)")
+    parser.add_argument("--volume", type=int, help="particles in a timed run, by repeating its input (2560000; CPU: 0)")
     parser.add_argument("--flags", default="", help="for the timed runs, as in --flags='--streams 6'")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="changes the tpc preset")
     options = parser.parse_args()
     on_gpu = options.device == "cuda"
-    options.events = options.events or (8 if on_gpu else 2)
-    options.volume = options.volume or (1280000 if on_gpu else 0)
+    options.events = options.events or (4 if on_gpu else 2)
+    options.volume = options.volume or (2560000 if on_gpu else 0)
+    options.sizes = sorted(set(options.sizes) - {options.particles})
     return options
 
 
