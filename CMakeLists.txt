@@ -15,7 +15,7 @@ option(TRKMPI_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(TRKMPI_TESTS "Build the tests" ON)
 option(TRKMPI_WERROR "Treat warnings as errors" OFF)
 
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-ffp-contract=off>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-ffp-contract=off;-fopenmp-simd>")
 if(TRKMPI_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror>")
 endif()

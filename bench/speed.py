@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -144,9 +145,8 @@ def cpu(bench: Bench) -> Iterator[Row]:
 def pileup(bench: Bench) -> Iterator[Row]:
     """Simulated pile-up; stages in ms an event, on one stream"""
     paths = {mu: bench.work / f"pileup-{mu}.h5" for mu in PILEUPS}
-    command = [str(bench.build / "trkmpi"), "simulate", "--events", "1", "--pileup"]
-    for simulation in [subprocess.Popen([*command, str(mu), path], stdout=subprocess.DEVNULL) for mu, path in paths.items()]:
-        simulation.wait()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda mu: bench.trkmpi("simulate", "--events", 1, "--pileup", mu, paths[mu]), PILEUPS))
     for mu, path in paths.items():
         _, row = bench.physics(path, "standard")
         _, alone = bench.reconstruct(path, "standard", "--streams", 1)

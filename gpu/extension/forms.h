@@ -34,7 +34,11 @@ TRK_INLINE void covariance_transform(trk_covariance *c, const float derivative[P
     memset(&sources, 0, sizeof sources);
     TRK_UNROLL
     for (int i = 0; i < PAR_COUNT; i++) {
-        covariance_project(c, derivative[i], sources.effect[i]);
+        float response[PAR_COUNT];
+        covariance_project(c, derivative[i], response);
+        TRK_UNROLL
+        for (int k = 0; k < PAR_COUNT; k++)
+            sources.effect[k][i] = response[k];
         sources.variance[i] = c->diagonal[i];
     }
     covariance_from_sources(c, &sources);

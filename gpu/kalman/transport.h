@@ -143,11 +143,8 @@ TRK_INLINE void set_source(error_sources *sources, int k, float variance, float 
                            float kappa)
 {
     sources->variance[k] = variance;
-    sources->effect[PAR_LEFT][k] = left;
-    sources->effect[PAR_Z][k] = z;
-    sources->effect[PAR_PHI][k] = phi;
-    sources->effect[PAR_SLOPE][k] = slope;
-    sources->effect[PAR_KAPPA][k] = kappa;
+    const float column[COLUMN_WIDTH] = {left, z, phi, slope, kappa};
+    memcpy(sources->effect[k], column, sizeof column);
 }
 
 /* Any number of thin sheets scatter exactly as two do: one at an effective lever, and one at the step's end. */

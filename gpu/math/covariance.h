@@ -15,8 +15,11 @@ typedef struct {
  * angles and momentum. */
 enum { NOISE_COUNT = 4, SOURCE_COUNT = PAR_COUNT + NOISE_COUNT, POSITION_SOURCES = SOURCE_COUNT - 2 };
 
+/* A column is padded to a CPU vector, so that loops over it become single instructions. A GPU drops the padding. */
+enum { COLUMN_WIDTH = 8 };
+
 typedef struct {
-    float effect[PAR_COUNT][SOURCE_COUNT];
+    float effect[SOURCE_COUNT][COLUMN_WIDTH];
     float variance[SOURCE_COUNT];
 } error_sources;
 
@@ -69,25 +72,28 @@ TRK_INLINE void covariance_from_sources(trk_covariance *c, error_sources *s)
     TRK_UNROLL
     for (int j = 0; j < PAR_COUNT; j++) {
         const int sources = j <= PAR_Z ? POSITION_SOURCES : SOURCE_COUNT;
-        float weighted[SOURCE_COUNT], variance = 1e-30f;
+        float shared[COLUMN_WIDTH] = {0};
         TRK_UNROLL
         for (int k = 0; k < sources; k++) {
-            weighted[k] = s->effect[j][k] * s->variance[k];
-            variance = fmaf(weighted[k], s->effect[j][k], variance);
+            const float weighted = s->effect[k][j] * s->variance[k];
+            TRK_VECTOR
+            for (int i = 0; i < COLUMN_WIDTH; i++)
+                shared[i] = fmaf(weighted, s->effect[k][i], shared[i]);
         }
-        c->diagonal[j] = variance;
-        const float inverse = 1 / variance;
+        c->diagonal[j] = shared[j] + 1e-30f;
+        const float inverse = 1 / c->diagonal[j];
+        TRK_VECTOR
+        for (int i = 0; i < COLUMN_WIDTH; i++)
+            shared[i] *= inverse;
         TRK_UNROLL
-        for (int i = j + 1; i < PAR_COUNT; i++) {
-            float shared = 0;
-            TRK_UNROLL
-            for (int k = 0; k < sources; k++)
-                shared = fmaf(weighted[k], s->effect[i][k], shared);
-            shared *= inverse;
-            c->lower[LOWER(i, j)] = shared;
-            TRK_UNROLL
-            for (int k = 0; k < sources; k++)
-                s->effect[i][k] = fmaf(-shared, s->effect[j][k], s->effect[i][k]);
+        for (int i = j + 1; i < PAR_COUNT; i++)
+            c->lower[LOWER(i, j)] = shared[i];
+        TRK_UNROLL
+        for (int k = 0; k < sources; k++) {
+            const float pivot = s->effect[k][j];
+            TRK_VECTOR
+            for (int i = 0; i < COLUMN_WIDTH; i++)
+                s->effect[k][i] = fmaf(-shared[i], pivot, s->effect[k][i]);
         }
     }
 }

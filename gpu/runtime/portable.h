@@ -11,6 +11,7 @@
 #define TRK_INLINE static __device__ __forceinline__
 #define TRK_SHARED __shared__
 #define TRK_UNROLL _Pragma("unroll")
+#define TRK_VECTOR _Pragma("unroll")
 #define TRK_LANE threadIdx.x
 #define TRK_LANES blockDim.x
 #define TRK_PREFETCH(address) (void)(address) /* other warps hide the wait */
@@ -57,6 +58,7 @@ TRK_INLINE uint32_t atomic_read(uint32_t *source)
 #define TRK_INLINE static inline __attribute__((always_inline))
 #define TRK_SHARED
 #define TRK_UNROLL _Pragma("GCC unroll 16")
+#define TRK_VECTOR _Pragma("omp simd")
 #define TRK_LANE 0U
 #define TRK_LANES 1U
 #define TRK_PREFETCH(address) __builtin_prefetch(address)

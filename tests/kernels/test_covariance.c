@@ -88,15 +88,15 @@ static void sources_add_up_to_their_outer_products(void **state)
 {
     sim_random random = sim_random_stream(2, 0);
     for (int n = 0; n < CASES; n++) {
-        error_sources sources;
+        error_sources sources = {0};
         dense sum = {{{0}}};
         for (int k = 0; k < SOURCE_COUNT; k++) {
             sources.variance[k] = k >= PAR_COUNT && n % 2 ? 0 : (float)exp(sim_uniform(&random, -10, 3));
             for (int i = 0; i < PAR_COUNT; i++)
-                sources.effect[i][k] = k >= POSITION_SOURCES && i <= PAR_Z ? 0 : (float)sim_gaussian(&random);
+                sources.effect[k][i] = k >= POSITION_SOURCES && i <= PAR_Z ? 0 : (float)sim_gaussian(&random);
             for (int i = 0; i < PAR_COUNT; i++)
                 for (int j = 0; j < PAR_COUNT; j++)
-                    sum.c[i][j] += (double)sources.effect[i][k] * sources.variance[k] * sources.effect[j][k];
+                    sum.c[i][j] += (double)sources.effect[k][i] * sources.variance[k] * sources.effect[k][j];
         }
         trk_covariance c;
         covariance_from_sources(&c, &sources);
