@@ -82,7 +82,7 @@ def read_rate(path: Path) -> float:
 
 
 def stage_columns(timing: Any, digits: int) -> Row:
-    return {stage: f"{ms:.{digits}f}" for stage, ms in timing["stage_ms_per_event"].items()}
+    return {stage: f"{ms:.{digits}f}" for stage, ms in timing["stage_ms_per_event"].items() if stage != "extension"}
 
 
 def files(bench: Bench) -> Iterator[Row]:
@@ -117,11 +117,13 @@ def memory(bench: Bench) -> Iterator[Row]:
         yield row | {"events/s": f"{rate:.0f}", "one alone, ms": f"{alone:.2f}"} | stage_columns(stages, 3)
 
 
-def yardstick(bench: Bench) -> float:
+def yardstick(bench: Bench, copies: int = 1) -> float:
+    """Seconds that gzip takes for the TrackML event's cells, with this many copies running at once."""
     cells = bench.work / "cells.csv"
     cells.write_bytes(gzip.decompress(next((bench.shared / "trackml/full").glob("*-cells.csv.gz")).read_bytes()))
     start = time.perf_counter()
-    subprocess.run(["gzip", "-6", "-c", cells], stdout=subprocess.DEVNULL, check=True)
+    for process in [subprocess.Popen(["gzip", "-6", "-c", cells], stdout=subprocess.DEVNULL) for _ in range(copies)]:
+        process.wait()
     return time.perf_counter() - start
 
 
@@ -133,11 +135,13 @@ def cpu(bench: Bench) -> Iterator[Row]:
         events = bench.sample(name)
         _, row = on_cpu.physics(events, preset)
         one = bench.in_memory(events, preset, "cpu", 3, 1, 1, "stages")
-        many = bench.in_memory(events, preset, "cpu", 3 * cores, cores, 1)
+        many = bench.in_memory(events, preset, "cpu", 5 * cores, cores, 1)
+        alone = yardstick(bench)
         yield row | {
             "s an event": f"{1 / one['events_per_second']:.3f}",
-            "yardstick, s": f"{yardstick(bench):.2f}",
+            "yardstick, s": f"{alone:.2f}",
             f"gain on {cores} cores": f"{many['events_per_second'] / one['events_per_second']:.1f}",
+            "the yardstick's": f"{cores * alone / yardstick(bench, cores):.1f}",
             **stage_columns(one, 0),
         }
 

@@ -68,9 +68,10 @@ static size_t host_memory_share(const node *here)
 {
     const size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     const size_t share = MAX(installed / (size_t)here->count, LEAST_CPU_SHARE);
-    struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY}, data = address_space;
     getrlimit(RLIMIT_AS, &address_space);
-    return MIN(share, address_space.rlim_cur / 2);
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN(share, MIN(address_space.rlim_cur, data.rlim_cur) / 2);
 }
 
 /* Free memory is measured once every context exists, and before any rank has taken its pool. */
