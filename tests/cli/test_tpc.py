@@ -229,6 +229,23 @@ def test_keep_going_marks_only_the_event_of_a_bad_track(trkmpi, folder, tmp_path
     )
 
 
+@pytest.mark.parametrize("source", ["inner.h5", "local.h5"])
+def test_absurd_but_valid_tracks_keep_their_rows_and_spare_the_others(trkmpi, folder, tmp_path, source):
+    random, count = np.random.default_rng(1), 200
+
+    def change(file):
+        wild = random.choice([-1, 1], (count, 5)) * 10 ** random.uniform(-8, 8, (count, 5))
+        bounded = 2 if source == "local.h5" else 3
+        wild[:, bounded] = random.uniform(1e-6, 0.999999, count)
+        file["tracks/parameters"][:count] = wild
+        file["tracks/covariance"][:count] *= 10 ** random.uniform(-8, 2, (count, 1))
+
+    wild = changed_copy(folder / source, tmp_path / "wild.h5", change)
+    trkmpi("extend", "--set", "fit.max_outliers=0", folder / "events.h5", wild, out := tmp_path / "out.h5")
+    expected = read(folder / ("extended.h5" if source == "inner.h5" else "extended-local.h5"), "tracks/parameters")
+    assert np.array_equal(read(out, "tracks/parameters")[count:], expected[count:])
+
+
 def test_requests_that_cannot_be_met_are_refused(trkmpi, folder, tmp_path):
     events, inner, local, out = folder / "events.h5", folder / "inner.h5", folder / "local.h5", tmp_path / "out.h5"
     assert "cannot be refitted" in trkmpi("refit", events, local, out, status=1).stderr
