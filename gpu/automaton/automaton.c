@@ -1,6 +1,7 @@
 #include "gpu/automaton/automaton.h"
 
 #include "gpu/ambiguity/ambiguity.h"
+#include "gpu/automaton/holes.h"
 #include "gpu/automaton/merger.h"
 #include "gpu/automaton/selector.h"
 #include "gpu/automaton/starts.h"
@@ -78,5 +79,6 @@ void automaton_select(const trk_batch *batch, const search_space *space, const t
     launch_mark_beginning(stream, candidates->count, &merger);
     launch_bid_for_sequel(stream, candidates->count, &merger);
     launch_join_pieces(stream, candidates->count, &merger);
+    launch_count_holes(stream, candidates->count, &(count_holes_args){ckf, *candidates});
     arena_restore(stream, scratch);
 }

@@ -1,4 +1,5 @@
 /* The CUDA launches of this folder's kernels. */
+#include "gpu/automaton/holes.h"
 #include "gpu/automaton/merger.h"
 #include "gpu/automaton/selector.h"
 #include "gpu/automaton/starts.h"

@@ -107,7 +107,6 @@ TRK_KERNEL void join_pieces(const merger_args *a, uint32_t index)
         track->last = piece->last;
         track->last.kappa = kappa;
         track->hit_count = (uint8_t)(track->hit_count + piece->hit_count);
-        track->holes = (uint8_t)least_u32((uint32_t)track->holes + piece->holes, UINT8_MAX);
         piece->fate = TRK_SEED_AMBIGUOUS;
     }
 }

@@ -18,7 +18,7 @@ enum { CHAIN_POINTS = 12 }; /* that prime the filter; the upward leg meets the r
 
 typedef struct {
     float score, chi2;
-    uint32_t hits, holes;
+    uint32_t hits;
     float kappa, kappa_variance;
 } tracklet_tally;
 
@@ -68,9 +68,8 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
          row += step) {
         const ranked_hit hit = rank_hits(&a->ckf, &state, &g->layers[row], event, &none, &tries).best;
         if (hit.point == TRK_NONE || hit.gain < -space->pass.hole_cost) {
-            const bool hole = is_live_here(g, row, &state.helix);
+            const bool hole = is_live_here(g, row, state.helix.position);
             open_holes += hole;
-            tally.holes += hole;
             tally.score -= hole ? space->pass.hole_cost : 0;
             continue;
         }
@@ -114,7 +113,7 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
         return;
 
     uint32_t *hits = candidate_hits(&a->out, index);
-    tracklet_tally tally = {0, 0, 0, 0, state.helix.kappa, TRK_HUGE};
+    tracklet_tally tally = {0, 0, 0, state.helix.kappa, TRK_HUGE};
     for (int32_t step = -1; step <= 1; step += 2) {
         reverse_hits(hits, tally.hits); /* those of the downward leg, into the order of flight */
         tally = follow_rows(a, first.event, state, first.layer - (step < 0), step, tally, hits);
@@ -130,7 +129,6 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
     out->chi2 = tally.chi2;
     out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);
     out->hit_count = (uint8_t)tally.hits;
-    out->holes = (uint8_t)least_u32(tally.holes, UINT8_MAX);
     out->fate = TRK_SEED_KEPT;
 }
 TRK_EACH(grow_tracklet, SHAPE_FILTER)

@@ -33,9 +33,9 @@ TRK_INLINE bool reach_cylinder(const trk_geometry *g, trk_state *state, const tr
            layer_depth(layer, h->position.z) > -layer->reach_z;
 }
 
-TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, const trk_helix *h)
+TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, vec3 p)
 {
-    return layer_is_live_at(g, (uint32_t)layer, trk_atan2(h->position.y, h->position.x), h->position.z);
+    return layer_is_live_at(g, (uint32_t)layer, trk_atan2(p.y, p.x), p.z);
 }
 
 /* Updates a track that has reached a layer with a point of that layer. Returns the chi-square that it adds. */

@@ -33,8 +33,8 @@ static double dot(const double a[3], const float b[3])
 
 static bool crosses(const circle *c, const trk_module *module, float local[2])
 {
-    const double curvature = -0.299792458e-3 * 0.5 / c->pt, normal = atan2(module->center[1], module->center[0]);
-    const double start = c->phi - normal, sine = sin(start) + curvature * hypot(module->center[0], module->center[1]);
+    const double curvature = -0.299792458e-3 * 0.5 / c->pt, normal = atan2f(module->center[1], module->center[0]);
+    const double start = c->phi - normal, sine = sin(start) + curvature * hypotf(module->center[0], module->center[1]);
     if (cos(start) < 0 || fabs(sine) > 1)
         return false;
     const double end = asin(sine) + normal, path = remainder(end - c->phi, 2 * M_PI) / curvature;
@@ -112,6 +112,18 @@ static void the_merger_joins_pieces_that_too_many_holes_part(void **state)
     assert_int_equal(count_tracks(broken, &config), 2);
 }
 
+static void holes_are_the_live_rows_without_a_hit(void **state)
+{
+    const trk_config config = preset("tpc");
+    test_input input = {0};
+    add_circle(&input, (circle){5, atan2f(detector.modules[0].center[1], detector.modules[0].center[0]), 0.3,
+                                .first = 10, .last = 140, .gap_first = 60, .gap_last = 79});
+    trk_results results = find(&input, &config);
+    assert_int_equal(results.rows[TRK_TABLE_tracks], 1);
+    assert_int_equal(results.tracks_holes[0], 20);
+    trk_results_free(&results);
+}
+
 static void the_merger_leaves_two_particles_apart(void **state)
 {
     const trk_config config = preset("tpc");
@@ -133,7 +145,7 @@ static void the_clusters_needed_fall_with_momentum(void **state)
         uint32_t needed;
     } cases[] = {{1, 29}, {0.13, 15}, {0.085, 10}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const double pt = cases[i].pt, middle = atan2(detector.modules[0].center[1], detector.modules[0].center[0]);
+        const double pt = cases[i].pt, middle = atan2f(detector.modules[0].center[1], detector.modules[0].center[0]);
         const double phi = middle + asin(900 * 0.299792458e-3 * 0.25 / pt); /* stays within one sector */
         assert_int_equal(count_tracks((circle){pt, phi, 0.3, .last = cases[i].needed}, &config), 1);
         assert_int_equal(count_tracks((circle){pt, phi, 0.3, .last = cases[i].needed - 1}, &config), 0);
@@ -181,6 +193,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_track_crosses_sectors_the_electrode_and_phi_of_pi),
         cmocka_unit_test(the_merger_joins_pieces_that_too_many_holes_part),
+        cmocka_unit_test(holes_are_the_live_rows_without_a_hit),
         cmocka_unit_test(the_merger_leaves_two_particles_apart),
         cmocka_unit_test(the_clusters_needed_fall_with_momentum),
         cmocka_unit_test(no_cluster_is_on_two_tracks),
