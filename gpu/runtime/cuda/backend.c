@@ -141,17 +141,22 @@ static void cuda_release(int gpu, void *memory)
     cudaFree(memory);
 }
 
+/* The CPU's allocation has huge pages, which a file's cells are read into faster than into cudaMallocHost's. */
 static void *cuda_host_alloc(int gpu, size_t bytes)
 {
-    void *memory = NULL;
-    if (cudaSetDevice(gpu) != cudaSuccess || cudaMallocHost(&memory, bytes + 1) != cudaSuccess)
-        cudaGetLastError();
-    return memory;
+    void *memory = cpu_backend.host_alloc(gpu, bytes);
+    if (memory && cudaSetDevice(gpu) == cudaSuccess && cudaHostRegister(memory, bytes + 1, 0) == cudaSuccess)
+        return memory;
+    cudaGetLastError();
+    cpu_backend.host_release(memory);
+    return NULL;
 }
 
 static void cuda_host_release(void *memory)
 {
-    cudaFreeHost(memory);
+    if (memory)
+        cudaHostUnregister(memory);
+    cpu_backend.host_release(memory);
 }
 
 static void cuda_upload(trk_stream *stream, void *to, const void *from, size_t bytes)
