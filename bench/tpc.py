@@ -123,16 +123,18 @@ def nanoseconds_a_hit(bench: Bench, particles: int, timing: dict[str, Any]) -> f
 
 def scaling(bench: Bench, particles: int, run: Timed, main: Timed) -> list[Figure]:
     """Time counts as linear while a cluster costs at most half as much again as in the main sample."""
-    limit = 1.5 * nanoseconds_a_hit(bench, bench.options.particles, main.timing)
+    limit = round(1.5 * nanoseconds_a_hit(bench, bench.options.particles, main.timing), 1)
+    return [
+        Figure(f"events/s at {particles} particles", run.timing["events_per_second"]),
+        Figure(f"ns a cluster at {particles} particles", nanoseconds_a_hit(bench, particles, run.timing), high=limit),
+    ]
+
+
+def quality(bench: Bench, particles: int, run: Timed) -> list[Figure]:
     score = score_of(bench, run)
     return [
-        Figure(
-            f"ns a cluster at {particles} particles",
-            nanoseconds_a_hit(bench, particles, run.timing),
-            high=round(limit, 1),
-        ),
-        Figure("  its efficiency above 0.15 GeV", score["efficiency_pt0.15"]),
-        Figure("  its fake rate", score["fake_rate"]),
+        Figure(f"efficiency above 0.15 GeV at {particles} particles", score["efficiency_pt0.15"]),
+        Figure(f"fake rate at {particles} particles", score["fake_rate"]),
     ]
 
 
@@ -206,17 +208,21 @@ def measure(bench: Bench) -> bool:
     print("\n| figure | value | target | |\n|---|---|---|---|")
     with ThreadPoolExecutor() as pool:
         samples = [pool.submit(bench.simulate, particles) for particles in options.sizes]
-        same = pool.submit(bits, bench)
+        untimed = [] if options.timed_only else [pool.submit(bits, bench)]
         bench.simulate(options.particles)
-        missed = [show(extension(bench)), show(same.result())]
+        untimed += [] if options.timed_only else [pool.submit(extension, bench)]
+        missed = [show(part.result()) for part in untimed]
         for sample in samples:
             sample.result()
 
         main = bench.timed("main", bench.repeated(options.particles))
         missed.append(show(speed(bench, main.timing)))
-        others = {particles: bench.timed(f"size-{particles}", bench.repeated(particles)) for particles in options.sizes}
+        others = {}
+        for particles in options.sizes:
+            others[particles] = bench.timed(f"size-{particles}", bench.repeated(particles))
+            missed.append(show(scaling(bench, particles, others[particles], main)))
         scored = [pool.submit(physics, bench, main)]
-        scored += [pool.submit(scaling, bench, particles, run, main) for particles, run in others.items()]
+        scored += [pool.submit(quality, bench, particles, run) for particles, run in others.items()]
         missed += [show(part.result()) for part in scored]
     print(f"\nMeasured on: {main.timing['device']}")
     return any(missed)
@@ -232,6 +238,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--events", type=int, help="distinct ones in the main sample (4; 2 on the CPU)")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 3000, 30000], help="particles of other samples")
     parser.add_argument("--volume", type=int, help="particles in a timed run, by repeating its input (2560000; CPU: 0)")
+    parser.add_argument("--timed-only", action="store_true", help="leave out the extension's figures and the bits")
     parser.add_argument("--flags", default="", help="for the timed runs, as in --flags='--streams 6'")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="changes the tpc preset")
     options = parser.parse_args()
