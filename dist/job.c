@@ -7,14 +7,14 @@
 #include "dist/tables.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 enum {
     MOST_WRITER_THREADS = 8,
     MOST_CELLS_ASKED = 1 << 25, /* in a batch whose size the user has set */
-    BYTES_A_CELL = 12,
-    BYTES_A_MEASUREMENT = 20,
 };
 
 typedef struct {
@@ -61,23 +61,17 @@ static double usual_batch_cost(const worker_setup *setup, const planner *plan)
     return event_cost * fmin(fmax(floor((double)setup->batch_cells / event_cost), 1), setup->batch_events);
 }
 
-static worker_setup set_up_workers(const job_state *job, int input, const planner *plan)
+static worker_setup set_up_workers(const job_state *job, int input)
 {
     const int asked = job->options->batch_events;
     const input_summary *summary = &job->inputs.summaries[input];
-    worker_setup setup = {.options = job->options,
+    return (worker_setup){.options = job->options,
                           .inputs = &job->inputs,
                           .engine = job->engine,
                           .streams = job->mine.placement.streams,
                           .conditions = summary->conditions,
                           .batch_cells = asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_cells(job->engine),
                           .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
-    /* A huge event gets its room only when its turn comes, unless every stream will meet one. */
-    const uint64_t usual = MIN(usual_event_cells(&job->inputs), plan->cost / (uint64_t)setup.streams);
-    const uint64_t cells =
-        MIN(MIN((uint64_t)usual_batch_cost(&setup, plan), plan->cost), MAX(setup.batch_cells, usual));
-    setup.buffer_bytes = cells * (summary->clustered ? BYTES_A_MEASUREMENT : BYTES_A_CELL);
-    return setup;
 }
 
 static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
@@ -92,7 +86,7 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
 
     const double round_seconds = fmin(options->round_seconds, options->checkpoint_seconds);
     const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
-    const worker_setup workers = set_up_workers(job, input, &plan);
+    const worker_setup workers = set_up_workers(job, input);
     TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,
@@ -126,13 +120,24 @@ static trk_status complete_output(job_state *job, trk_error *error)
     return status;
 }
 
+/* Not getrusage's figure, which starts from that of the process that launched this one. */
+static size_t peak_host_bytes(void)
+{
+    size_t kib = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            kib = strtoul(line + 6, NULL, 10);
+    if (status)
+        fclose(status);
+    return kib << 10;
+}
+
 static void gather_reports(job_state *job)
 {
     rank_report *mine = &job->mine;
     job_report *report = job->report;
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    mine->peak_host_bytes = (size_t)usage.ru_maxrss << 10;
+    mine->peak_host_bytes = peak_host_bytes();
     trk_error ignored;
     report->ranks = ranks_allocate(job->ranks, (size_t)report->rank_count, sizeof *report->ranks, &ignored);
     if (!report->ranks)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-trk_status lane_reserve(stream_lane *lane, size_t bytes, trk_error *error)
+static trk_status lane_reserve(stream_lane *lane, size_t bytes, trk_error *error)
 {
     if (lane->buffer && bytes <= lane->buffer_bytes)
         return TRK_OK;
@@ -28,18 +28,35 @@ void lane_free(stream_lane *lane)
     lane->given = NULL;
 }
 
-static trk_status read_batch(stream_lane *lane, events_reader *reader, uint64_t first, uint32_t count,
-                             trk_events *events, trk_error *error)
+static trk_status read_whole(stream_lane *lane, uint64_t first, uint32_t count, trk_events *events, trk_error *error)
 {
-    const size_t bytes = events_buffer_bytes(reader, first, count);
-    TRK_TRY(lane_reserve(lane, bytes, error));
-    lane->bytes_read += bytes;
-    if (events_are_direct(reader))
-        return events_read(reader, first, count, lane->buffer, events, error);
+    TRK_TRY(lane_reserve(lane, events_buffer_bytes(lane->reader, first, count), error));
     h5_lock();
-    const trk_status status = events_read(reader, first, count, lane->buffer, events, error);
+    const trk_status status = events_read(lane->reader, first, count, lane->buffer, events, error);
     h5_unlock();
     return status;
+}
+
+static trk_status read_piece(void *context, int column, uint64_t first_row, uint64_t rows, void *to, trk_error *error)
+{
+    stream_lane *lane = context;
+    const double start = ranks_seconds();
+    const trk_status status = events_read_rows(lane->reader, column, first_row, rows, to, error);
+    lane->source_seconds += ranks_seconds() - start;
+    lane->read_failed = status != TRK_OK;
+    return status;
+}
+
+/* Direct columns are left for the engine to fetch. */
+static trk_status read_batch(stream_lane *lane, uint64_t first, uint32_t count, trk_events *events, trk_error *error)
+{
+    lane->bytes_read += events_buffer_bytes(lane->reader, first, count);
+    if (!events_are_direct(lane->reader))
+        return read_whole(lane, first, count, events, error);
+    const events_index *index = events_get_index(lane->reader);
+    *events = (trk_events){
+        .count = count, .clustered = index->clustered, .offset = index->offset + first, .source = {read_piece, lane}};
+    return TRK_OK;
 }
 
 static trk_status read_given(stream_lane *lane, const events_index *index, uint64_t first, trk_events *events,
@@ -70,14 +87,15 @@ static trk_status refuse_event(const stream_lane *lane, const tracks_batch *batc
 }
 
 /* The device gives only a status; the host finds the cell. */
-static void explain_status(events_reader *reader, const trk_events *events, uint32_t event, trk_event_status status,
-                           trk_error *error)
+static void explain_status(stream_lane *lane, uint64_t entry, trk_event_status status, trk_error *error)
 {
     trk_detector detector = {0};
+    trk_events event;
     h5_lock();
-    const bool has_detector = events_read_detector(reader, &detector, error) == TRK_OK;
+    const bool has_detector = events_read_detector(lane->reader, &detector, error) == TRK_OK;
     h5_unlock();
-    if (!has_detector || trk_event_check(&detector, events, event, error) == TRK_EVENT_GOOD)
+    if (!has_detector || read_whole(lane, entry, 1, &event, error) != TRK_OK ||
+        trk_event_check(&detector, &event, 0, error) == TRK_EVENT_GOOD)
         trk_error_set(error, "%s", trk_event_status_meaning(status));
     if (has_detector)
         trk_detector_free(&detector);
@@ -102,10 +120,9 @@ static trk_status mark_too_large(const stream_lane *lane, tracks_batch *batch, u
     return TRK_OK;
 }
 
-static trk_status reconstruct(stream_lane *lane, events_reader *reader, tracks_batch *batch, uint32_t count,
-                              trk_error *error)
+static trk_status reconstruct(stream_lane *lane, tracks_batch *batch, uint32_t count, trk_error *error)
 {
-    const events_index *index = events_get_index(reader);
+    const events_index *index = events_get_index(lane->reader);
     memcpy(batch->ids, index->id + batch->first_entry, count * sizeof *batch->ids);
     const uint64_t first_cells = index->offset[batch->first_entry + 1] - index->offset[batch->first_entry];
     if (first_cells > TRK_MAX_EVENT_CELLS)
@@ -113,18 +130,21 @@ static trk_status reconstruct(stream_lane *lane, events_reader *reader, tracks_b
 
     const double start = ranks_seconds();
     trk_events events;
-    TRK_TRY(read_batch(lane, reader, batch->first_entry, count, &events, error));
+    TRK_TRY(read_batch(lane, batch->first_entry, count, &events, error));
     TRK_TRY(read_given(lane, index, batch->first_entry, &events, error));
-    const double read = ranks_seconds();
+    const double read = ranks_seconds(), earlier_source = lane->source_seconds;
     const trk_status status = trk_engine_run(lane->engine, lane->stream, &events, &batch->results, error);
-    lane->read_seconds += read - start;
-    lane->run_seconds += ranks_seconds() - read;
+    const double source = lane->source_seconds - earlier_source;
+    lane->read_seconds += read - start + source;
+    lane->run_seconds += ranks_seconds() - read - source;
+    if (lane->read_failed)
+        return status;
     if (status != TRK_OK)
         return name_event(lane, batch, batch->results.rows[TRK_TABLE_events] % count, error);
 
     for (uint32_t event = 0; event < count && !lane->options->keep_going; event++) {
         if (batch->results.events_status[event] != TRK_EVENT_GOOD) {
-            explain_status(reader, &events, event, batch->results.events_status[event], error);
+            explain_status(lane, batch->first_entry + event, batch->results.events_status[event], error);
             return refuse_event(lane, batch, event, error);
         }
     }
@@ -138,11 +158,10 @@ trk_status lane_run(stream_lane *lane, tracks_batch *batch, uint32_t events, trk
     if (!ids)
         return trk_fail(error, "out of host memory");
     batch->ids = ids;
-    events_reader *reader = NULL;
     const double start = ranks_seconds();
-    TRK_TRY(readers_borrow(lane->readers, batch->input, &reader, error));
+    TRK_TRY(readers_borrow(lane->readers, batch->input, &lane->reader, error));
     lane->read_seconds += ranks_seconds() - start;
-    const trk_status status = reconstruct(lane, reader, batch, events, error);
+    const trk_status status = reconstruct(lane, batch, events, error);
     readers_return(lane->readers, batch->input);
     return status;
 }

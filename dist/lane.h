@@ -9,15 +9,16 @@ typedef struct {
     reader_pool *readers;
     trk_engine *engine;
     int stream;
-    given_reader *given; /* opened by the first batch that needs it */
-    void *buffer;
+    given_reader *given;   /* opened by the first batch that needs it */
+    events_reader *reader; /* of the batch in hand */
+    bool read_failed;
+    void *buffer; /* for inputs that cannot be read directly */
     size_t buffer_bytes;
     double read_seconds, run_seconds;
+    double source_seconds; /* the part of the reading that the engine times as its upload */
     uint64_t bytes_read;
 } stream_lane;
 
-/* Makes the buffer at least this large. Pinning memory is slow, so do it before the run. */
-trk_status lane_reserve(stream_lane *lane, size_t bytes, trk_error *error);
 void lane_free(stream_lane *lane);
 
 /* Fills the batch's ids and results. Unless the job keeps going, a bad event is a failure that names it. */

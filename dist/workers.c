@@ -149,7 +149,7 @@ static trk_status start_threads(worker_pool *pool, trk_error *error)
         worker *self = &pool->workers[stream];
         self->pool = pool;
         self->lane = (stream_lane){setup->options, &pool->readers, setup->engine, .stream = stream};
-        TRK_TRY(lane_reserve(&self->lane, setup->buffer_bytes, error));
+
         const int failure = pthread_create(&self->thread, NULL, work, self);
         if (failure != 0)
             return trk_fail(error, "cannot start %d threads: %s; lower --streams", setup->streams, strerror(failure));
@@ -283,7 +283,8 @@ void workers_cancel(worker_pool *pool)
 
 static void add_to_report(const stream_lane *lane, int streams, rank_report *report)
 {
-    const trk_stream_usage usage = trk_engine_usage(lane->engine, lane->stream);
+    trk_stream_usage usage = trk_engine_usage(lane->engine, lane->stream);
+    usage.seconds[TRK_STAGE_upload] = MAX(usage.seconds[TRK_STAGE_upload] - lane->source_seconds, 0);
     const double copy_seconds =
         MIN(usage.seconds[TRK_STAGE_upload] + usage.seconds[TRK_STAGE_download], lane->run_seconds);
     report->read_seconds += lane->read_seconds / streams;

@@ -82,7 +82,7 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
                           trk_error *error);
 
 typedef struct {
-    double seconds[TRK_STAGE_COUNT]; /* on the device, summed over batches */
+    double seconds[TRK_STAGE_COUNT]; /* on the device, summed over batches; upload includes a source's reading */
     size_t peak_bytes;               /* of the stream's arena */
     uint64_t bytes_up, bytes_down, batches, retries;
 } trk_stream_usage;

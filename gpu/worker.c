@@ -166,18 +166,51 @@ static void upload_given(trk_worker *worker, const given_input *to, const trk_gi
     UPLOAD_GIVEN(hit_module, 1, from->hit_offset[first], from->hit_offset[end]);
 }
 
-static void upload(trk_worker *worker, const batch_input *input, const trk_events *events)
+typedef struct {
+    void *to; /* NULL if the batch's kind lacks it */
+    const void *from;
+    size_t row_bytes;
+} input_column;
+
+static trk_status upload_from_source(trk_worker *worker, const trk_events *events, int index,
+                                     const input_column *column, trk_error *error)
 {
-    const size_t rows = events->offset[events->count] - events->offset[0];
+    trk_stream *stream = &worker->stream;
+    const uint64_t first = events->offset[0], end = events->offset[events->count],
+                   step = TRK_PIECE_BYTES / column->row_bytes;
+    for (uint64_t row = first; row < end; row += step) {
+        const uint64_t rows = end - row < step ? end - row : step;
+        char *to = (char *)column->to + (row - first) * column->row_bytes;
+        TRK_TRY(events->source.read(events->source.context, index, row, rows, stream->backend->begin_piece(stream, to),
+                                    error));
+        stream->backend->send_piece(stream, to, rows * column->row_bytes);
+        worker->usage.bytes_up += rows * column->row_bytes;
+    }
+    return TRK_OK;
+}
+
+static trk_status upload(trk_worker *worker, const batch_input *input, const trk_events *events, trk_error *error)
+{
     upload_offsets(worker, input->offset, events->offset, events->count);
     if (events->given.offset)
         upload_given(worker, &input->given, &events->given, events->count);
-    upload_column(worker, input->module, events->module, rows * sizeof *events->module);
-    upload_column(worker, input->channel0, events->channel0, rows * sizeof *events->channel0);
-    upload_column(worker, input->channel1, events->channel1, rows * sizeof *events->channel1);
-    upload_column(worker, input->activation, events->activation, rows * sizeof *events->activation);
-    upload_column(worker, input->local, events->local, 2 * rows * sizeof *events->local);
-    upload_column(worker, input->variance, events->variance, 2 * rows * sizeof *events->variance);
+    const input_column columns[] = {
+        {input->module, events->module, sizeof *input->module},
+        {input->channel0, events->channel0, sizeof *input->channel0},
+        {input->channel1, events->channel1, sizeof *input->channel1},
+        {input->activation, events->activation, sizeof *input->activation},
+        {input->local, events->local, 2 * sizeof *input->local},
+        {input->variance, events->variance, 2 * sizeof *input->variance},
+    };
+    const size_t rows = events->offset[events->count] - events->offset[0];
+    int index = 0;
+    for (const input_column *column = columns; column < columns + sizeof columns / sizeof *columns; column++) {
+        if (column->to && events->source.read)
+            TRK_TRY(upload_from_source(worker, events, index++, column, error));
+        else
+            upload_column(worker, column->to, column->from, rows * column->row_bytes);
+    }
+    return TRK_OK;
 }
 
 static trk_status download(trk_worker *worker, const uint32_t rows[TRK_TABLE_COUNT], trk_results *results,
@@ -222,7 +255,10 @@ trk_status worker_run(trk_worker *worker, const batch_plan *plan, const trk_even
     trk_stream *stream = &worker->stream;
     pipeline_time(stream, TRK_STAGE_upload);
     batch_job job = new_job(worker, stream, plan, &worker->columns);
-    upload(worker, &job.input, events);
+    if (upload(worker, &job.input, events, error) != TRK_OK) {
+        stream_wait(stream, &(trk_error){0}); /* another stream may take this memory next */
+        return TRK_FAILED;
+    }
 
     const bool changed =
         memcmp(plan, &worker->replayable, sizeof *plan) != 0 || worker->replayable_base != stream->arena.base;

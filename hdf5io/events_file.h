@@ -34,14 +34,18 @@ bool events_find_unread(const events_reader *reader, trk_error *note);
 /* The size of the buffer that events_read needs for these events. */
 size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t count);
 
-/* True if the rows are stored unfiltered in their native types. Then events_read makes no HDF5 call, and any number of
- * threads may call it at once. */
+/* True if the rows are stored unfiltered in their native types. Then events_read and events_read_rows make no HDF5
+ * call, and any number of threads may call them at once. */
 bool events_are_direct(const events_reader *reader);
 
 /* `events` points into `buffer` and the index. A value that its column's native type cannot hold, such as a negative
  * channel, becomes that type's largest, so that the event is marked as bad and never misread. */
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error);
+
+/* Part of one column, for a trk_row_source. */
+trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
+                            trk_error *error);
 
 trk_status events_read_truth(events_reader *reader, uint64_t event, trk_truth *truth, trk_error *error);
 

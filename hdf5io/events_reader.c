@@ -170,6 +170,12 @@ static trk_status read_column(const events_reader *reader, const row_column *col
     return TRK_FAILED;
 }
 
+trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
+                            trk_error *error)
+{
+    return name_file(reader, read_column(reader, &reader->columns[column], first_row, rows, to, error), error);
+}
+
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error)
 {
@@ -184,7 +190,7 @@ trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, vo
         memcpy((char *)events + column->member.offset, (const void *)&values, sizeof values);
         if (rows == 0)
             continue;
-        TRK_TRY(name_file(reader, read_column(reader, column, events->offset[0], rows, values, error), error));
+        TRK_TRY(events_read_rows(reader, i, events->offset[0], rows, values, error));
         values += column_bytes(column, rows);
     }
     return TRK_OK;

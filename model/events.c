@@ -27,7 +27,7 @@ trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t c
     if (slice.given.offset)
         slice.given.offset += first;
     const uint64_t skipped = events->offset[first] - events->offset[0];
-    if (skipped == 0) /* the columns of empty events may be NULL */
+    if (skipped == 0 || events->source.read) /* the columns of empty events may be NULL */
         return slice;
     slice.module += skipped;
     if (events->clustered) {

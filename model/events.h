@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Gives the columns of a batch piece by piece, which keeps them in the CPU's cache on their way to the device.
+ * Columns count in the order of trk_events, among those that its kind has, and rows as its offsets do. */
+typedef struct {
+    trk_status (*read)(void *context, int column, uint64_t first_row, uint64_t rows, void *to, trk_error *error);
+    void *context;
+} trk_row_source;
+
 typedef struct {
     uint32_t count;
     bool clustered;         /* the rows are ready measurements, not cells */
@@ -15,6 +22,7 @@ typedef struct {
     const uint16_t *channel0, *channel1; /* cells */
     const float *activation;             /* cells */
     const float *local, *variance;       /* measurements: (u, v) pairs; a strip's unmeasured coordinate is ignored */
+    trk_row_source source;               /* if it can read, it stands in for those columns */
     trk_given_tracks given;              /* if there are any, no others are sought */
 } trk_events;
 

@@ -138,6 +138,11 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
     w.bins = window_open(&space->geometry, &space->grid, event, layer, trk_atan2(h->position.y, h->position.x),
                          1.05f * fmaf(ahead, around, w.left) / r, along - along_reach, along + along_reach);
     w.density = grid_density(&space->geometry, &space->grid, event, layer, along);
+
+    /* Where chance alone puts a few hits within one sigma, none can tell anything, and trying them all takes long. */
+    const float most_by_chance = 1.5f, area = 2 * TRK_PI * sqrtf(c->diagonal[PAR_LEFT] * c->diagonal[PAR_Z]);
+    if (w.density * area > most_by_chance * (layer->is_disc ? steep : outward))
+        w.bins.phi_bin = w.bins.last_phi_bin + 1;
     return w;
 }
 

@@ -50,6 +50,19 @@ static void cpu_copy(trk_stream *stream, void *to, const void *from, size_t byte
     memcpy(to, from, bytes);
 }
 
+static void *cpu_begin_piece(trk_stream *stream, void *to)
+{
+    (void)stream;
+    return to;
+}
+
+static void cpu_send_piece(trk_stream *stream, void *to, size_t bytes)
+{
+    (void)stream;
+    (void)to;
+    (void)bytes;
+}
+
 static void cpu_fill(trk_stream *stream, void *memory, int byte, size_t bytes)
 {
     (void)stream;
@@ -101,6 +114,8 @@ const trk_backend cpu_backend = {
     .host_alloc = cpu_alloc,
     .host_release = free,
     .upload = cpu_copy,
+    .begin_piece = cpu_begin_piece,
+    .send_piece = cpu_send_piece,
     .download = cpu_copy,
     .fill = cpu_fill,
     .scan = cpu_scan,

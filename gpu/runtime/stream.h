@@ -21,7 +21,7 @@ typedef struct {
 } trk_count;
 
 typedef struct trk_stream trk_stream;
-enum { TRK_MAX_TIMERS = 16 };
+enum { TRK_MAX_TIMERS = 16, TRK_PIECE_BYTES = 1 << 20 };
 
 /* What CUDA and the CPU each provide. */
 typedef struct {
@@ -32,6 +32,9 @@ typedef struct {
     void *(*host_alloc)(int gpu, size_t bytes);
     void (*host_release)(void *memory);
     void (*upload)(trk_stream *stream, void *to, const void *from, size_t bytes);
+    /* An upload of at most TRK_PIECE_BYTES, which the caller writes where `begin_piece` says, and then sends. */
+    void *(*begin_piece)(trk_stream *stream, void *to);
+    void (*send_piece)(trk_stream *stream, void *to, size_t bytes);
     void (*download)(trk_stream *stream, void *to, const void *from, size_t bytes); /* there after stream_wait */
     void (*fill)(trk_stream *stream, void *memory, int byte, size_t bytes);
     void (*scan)(trk_stream *stream, uint32_t *values, trk_count count, uint32_t *total);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STAGING_BYTES = 8 << 20, MAX_PENDING = 32, MAX_MARKS = 256 };
+enum { STAGING_BYTES = 8 << 20, PIECE_SLOTS = 2, MAX_PENDING = 32, MAX_MARKS = 256 };
 
 typedef struct {
     void *to;
@@ -21,6 +21,8 @@ typedef struct {
     uint32_t *scan_sums;
     char *staging;
     size_t staged;
+    cudaEvent_t piece_sent[PIECE_SLOTS]; /* pieces take turns in the staging memory, before any download is in it */
+    size_t slot;
     pending_copy pending[MAX_PENDING];
     int pending_count;
     cudaEvent_t marks[MAX_MARKS];
@@ -106,6 +108,8 @@ static trk_status cuda_open(trk_stream *stream, trk_error *error)
     note(stream, cudaStreamCreateWithFlags((cudaStream_t *)&stream->native, cudaStreamNonBlocking));
     /* A thread that waits must sleep: there may be more of them than cores. */
     note(stream, cudaEventCreateWithFlags(&state->done, cudaEventBlockingSync | cudaEventDisableTiming));
+    for (int i = 0; i < PIECE_SLOTS; i++)
+        note(stream, cudaEventCreateWithFlags(&state->piece_sent[i], cudaEventBlockingSync | cudaEventDisableTiming));
     note(stream, cudaMalloc((void **)&state->scan_sums, SCAN_BLOCKS * sizeof(uint32_t)));
     note(stream, cudaMallocHost((void **)&state->staging, STAGING_BYTES));
     return cuda_wait(stream, error);
@@ -116,6 +120,8 @@ static void cuda_close(trk_stream *stream)
     cuda_state *state = enter(stream);
     for (int i = 0; i < MAX_MARKS && state->marks[i]; i++)
         cudaEventDestroy(state->marks[i]);
+    for (int i = 0; i < PIECE_SLOTS && state->piece_sent[i]; i++)
+        cudaEventDestroy(state->piece_sent[i]);
     if (state->graph)
         cudaGraphExecDestroy(state->graph);
     if (state->done)
@@ -141,28 +147,39 @@ static void cuda_release(int gpu, void *memory)
     cudaFree(memory);
 }
 
-/* The CPU's allocation has huge pages, which a file's cells are read into faster than into cudaMallocHost's. */
 static void *cuda_host_alloc(int gpu, size_t bytes)
 {
-    void *memory = cpu_backend.host_alloc(gpu, bytes);
-    if (memory && cudaSetDevice(gpu) == cudaSuccess && cudaHostRegister(memory, bytes + 1, 0) == cudaSuccess)
-        return memory;
-    cudaGetLastError();
-    cpu_backend.host_release(memory);
-    return NULL;
+    void *memory = NULL;
+    if (cudaSetDevice(gpu) != cudaSuccess || cudaMallocHost(&memory, bytes + 1) != cudaSuccess)
+        cudaGetLastError();
+    return memory;
 }
 
 static void cuda_host_release(void *memory)
 {
-    if (memory)
-        cudaHostUnregister(memory);
-    cpu_backend.host_release(memory);
+    cudaFreeHost(memory);
 }
 
 static void cuda_upload(trk_stream *stream, void *to, const void *from, size_t bytes)
 {
     enter(stream);
     note(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream->native));
+}
+
+static void *cuda_begin_piece(trk_stream *stream, void *to)
+{
+    (void)to;
+    cuda_state *state = enter(stream);
+    state->slot = (state->slot + 1) % PIECE_SLOTS;
+    note(stream, cudaEventSynchronize(state->piece_sent[state->slot]));
+    return state->staging + state->slot * TRK_PIECE_BYTES;
+}
+
+static void cuda_send_piece(trk_stream *stream, void *to, size_t bytes)
+{
+    cuda_state *state = stream->state;
+    cuda_upload(stream, to, state->staging + state->slot * TRK_PIECE_BYTES, bytes);
+    note(stream, cudaEventRecord(state->piece_sent[state->slot], stream->native));
 }
 
 static void cuda_download(trk_stream *stream, void *to, const void *from, size_t bytes)
@@ -251,6 +268,8 @@ static const trk_backend backend = {
     .host_alloc = cuda_host_alloc,
     .host_release = cuda_host_release,
     .upload = cuda_upload,
+    .begin_piece = cuda_begin_piece,
+    .send_piece = cuda_send_piece,
     .download = cuda_download,
     .fill = cuda_fill,
     .scan = scan,
