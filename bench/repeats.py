@@ -1,5 +1,7 @@
 """Makes long inputs of a few events, and checks that a run gave every repeat the same tracks."""
 
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -26,16 +28,21 @@ def write_repeats(source: Path, target: Path, events: int) -> None:
                 copy[start : start + len(block)] = block[: rows - start]
 
 
-def differing_columns(first: Path, repeated: Path) -> list[str]:
-    """The columns of `repeated` that are not, bit for bit, `first`'s again and again."""
-    wrong = []
+def repeats_itself(first: Path, repeated: Path, name: str) -> bool:
     with h5py.File(first) as once, h5py.File(repeated) as many:
         rounds = len(many["events/id"]) // len(once["events/id"])
-        for name in [f"{group}/{column}" for group in ("tracks", "hits") for column in once[group]]:
-            expected, found = once[name][:], many[name][:]
-            if name.endswith("_offset"):
-                expected, found = np.diff(expected), np.diff(found)
-            expected, found = expected.reshape(-1).view(np.uint8), found.reshape(-1).view(np.uint8)
-            if found.size != rounds * expected.size or not (found.reshape(rounds, -1) == expected).all():
-                wrong.append(name)
-    return wrong
+        expected, found = once[name][:], many[name]
+        if name.endswith("_offset"):
+            expected, found = np.diff(expected), np.diff(found[:])
+        rows = len(expected)
+        pieces = (found[start * rows : (start + 1) * rows].tobytes() for start in range(rounds))
+        return len(found) == rounds * rows and all(piece == expected.tobytes() for piece in pieces)
+
+
+def differing_columns(first: Path, repeated: Path) -> list[str]:
+    """The columns of `repeated` that are not, bit for bit, `first`'s again and again."""
+    with h5py.File(first) as once:
+        names = [f"{group}/{column}" for group in ("tracks", "hits") for column in once[group]]
+    with ProcessPoolExecutor() as pool:
+        same = list(pool.map(partial(repeats_itself, first, repeated), names))
+    return [name for name, equal in zip(names, same, strict=True) if not equal]

@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from repeats import differing_columns, write_repeats
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = (("trackml", "fast"), ("trackml", "standard"), ("trackml", "full"), ("traccc-toy", "standard"))
-PILEUPS = (20, 50, 100, 200, 500, 1000, 2000)
+PILEUPS = (20, 200, 600, 2000)
 GIB = 1 << 30
 Row = dict[str, str]
 
@@ -87,6 +87,9 @@ def stage_columns(timing: Any, digits: int) -> Row:
 
 def files(bench: Bench) -> Iterator[Row]:
     """File to file, on one rank"""
+    samples = [bench.sample(name) for name in dict(RUNS)]
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(bench.repeats, samples, [bench.events] * len(samples)))
     for name, preset in RUNS:
         first, row = bench.physics(bench.sample(name), preset)
         events = bench.repeats(bench.sample(name), bench.events)
@@ -112,8 +115,8 @@ def memory(bench: Bench) -> Iterator[Row]:
         _, row = bench.physics(bench.sample(name), preset)
         events = bench.repeats(bench.sample(name), 64)
         rate = bench.in_memory(events, preset, bench.device, bench.events, 0, 0)["events_per_second"]
-        alone = bench.in_memory(events, preset, bench.device, 50, 1, 1)["ms_per_batch"]
-        stages = bench.in_memory(events, preset, bench.device, 100, 1, 0, "stages")
+        alone = bench.in_memory(events, preset, bench.device, 20, 1, 1)["ms_per_batch"]
+        stages = bench.in_memory(events, preset, bench.device, 50, 1, 0, "stages")
         yield row | {"events/s": f"{rate:.0f}", "one alone, ms": f"{alone:.2f}"} | stage_columns(stages, 3)
 
 
@@ -154,8 +157,8 @@ def pileup(bench: Bench) -> Iterator[Row]:
     for mu, path in paths.items():
         _, row = bench.physics(path, "standard")
         _, alone = bench.reconstruct(path, "standard", "--streams", 1)
-        events = bench.repeats(path, 20_000 // mu)
-        rate = bench.in_memory(events, "standard", bench.device, 100_000 // mu, 0, 0)["events_per_second"]
+        events = bench.repeats(path, max(4000 // mu, 2))
+        rate = bench.in_memory(events, "standard", bench.device, 40_000 // mu, 0, 0)["events_per_second"]
         stages = bench.in_memory(events, "standard", bench.device, 1, 1, 0, "stages")
         yield row | {
             "cells": str(alone["cells"]),
@@ -166,10 +169,11 @@ def pileup(bench: Bench) -> Iterator[Row]:
 
 
 def print_table(table: Callable[[Bench], Iterator[Row]], bench: Bench) -> None:
-    rows = list(table(bench))
     print(f"\n{table.__doc__}\n")
-    for cells in (list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)):
-        print(f"| {' | '.join(cells)} |", flush=True)
+    for number, row in enumerate(table(bench)):
+        if number == 0:
+            print(f"| {' | '.join(row)} |\n|{' --- |' * len(row)}")
+        print(f"| {' | '.join(row.values())} |", flush=True)
 
 
 def main() -> None:

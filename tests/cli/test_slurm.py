@@ -12,12 +12,14 @@ from jobs import EVENTS, SMALL_STEPS, assert_same, by_event, saved_events, table
 
 pytest_plugins = ["jobs"]
 
-# `finish JOB` waits for it, and does not let a requeued job sit out Slurm's two minutes of delay.
+# `finish JOB` waits for it, and does not let a requeued job sit out Slurm's two minutes of delay. It still pauses,
+# because a node refuses a job whose new credential is no younger, in whole seconds, than the old one's revocation.
 FUNCTIONS = """
 set -eu
 finish() {
   while [[ $(squeue --noheader --jobs "$1" 2>/dev/null) ]]; do
-    for waiting in $(squeue --noheader --format '%i %r' | awk '/BeginTime/ { print $1 }'); do
+    for waiting in $(squeue --noheader --states PENDING --format '%i %r' | awk '/BeginTime/ { print $1 }'); do
+      sleep 3
       scontrol update JobId="$waiting" StartTime=now || true
     done
     sleep 0.2
