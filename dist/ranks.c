@@ -56,6 +56,8 @@ trk_status ranks_start(int *argc, char ***argv, trk_error *error)
     if (!has_launcher())
         prefer_lone_start();
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0); /* for the blocking calls inside HDF5 */
+    /* With several aggregators, OMPIO's read-modify-write overwrites the others' bytes and reports nothing. */
+    setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 1);
     int provided = 0;
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
     return check_slurm_tasks(error);

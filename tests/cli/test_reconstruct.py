@@ -51,6 +51,14 @@ def test_any_way_to_run_gives_the_same_bits(trkmpi, events, reference, out, rank
         assert (file["hits/local"].compression == "gzip") == ("--compress" in options)
 
 
+def test_several_aggregators_lose_no_bytes(trkmpi, events, reference, out):
+    """With OMPIO's data sieving, two runs in three had zeros in place of some rows."""
+    options = ("--writer", "hdf5", "--hint", "cb_nodes=2", "--round-memory", 0, "--streams", 2, "--batch", 1)
+    for _ in range(4):
+        trkmpi("--force", *options, events, out, ranks=3)
+        assert_same(tables(out), reference)
+
+
 @pytest.mark.parametrize("layer", ["ompio", "^ompio"])
 def test_both_io_layers_serve_31_ranks(trkmpi, events, reference, out, layer):
     listed = subprocess.run(["ompi_info"], capture_output=True, text=True, check=True).stdout

@@ -26,6 +26,12 @@ def launch(program, mpirun, events):
     return begin
 
 
+def segment_count(output):
+    with contextlib.suppress(FileNotFoundError):  # the run has ended
+        return sum(name.endswith(".h5") for name in os.listdir(parts(output)))
+    return 0
+
+
 def rank_ids(process, ranks):
     if ranks == 1:
         return [process.pid]
@@ -40,18 +46,22 @@ def rank_ids(process, ranks):
 def test_resuming_after_a_kill_gives_the_bits_of_an_unbroken_run(
     trkmpi, launch, events, reference, tmp_path, ranks, kills
 ):
+    rounds = EVENTS // (3 * ranks)
     process = launch(ranks, tmp_path / "unbroken.h5")
     began = time.monotonic()
     wait_for(tmp_path / "unbroken.h5", process)
-    seconds = time.monotonic() - began
+    round_seconds = (time.monotonic() - began) / rounds
     process.communicate(timeout=60)
 
     chance, saved_counts = random.Random(ranks), set()
-    for kill in range(kills):
+    for kill in range(kills // 5 if os.environ.get("TRKMPI_SANITIZE") == "1" else kills):
         out, timing = tmp_path / f"{kill}.h5", tmp_path / f"{kill}.json"
-        moment, victim = chance.uniform(0, 1.05), chance.randrange(ranks)
+        # A moment counts in rounds, from the checkpoint before it, so that it holds on a busy machine.
+        segments, moment, victim = kill % (rounds + 1), chance.uniform(0, 1.5), chance.randrange(ranks)
         process = launch(ranks, out)
-        time.sleep(moment * seconds)
+        while process.poll() is None and segment_count(out) < segments:
+            time.sleep(0.001)
+        time.sleep(moment * round_seconds * chance.random())
         with contextlib.suppress(OSError, IndexError):  # it may have ended
             os.kill(rank_ids(process, ranks)[victim], signal.SIGKILL)
         process.communicate(timeout=60)
