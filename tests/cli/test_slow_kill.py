@@ -56,14 +56,18 @@ def test_resuming_after_a_kill_gives_the_bits_of_an_unbroken_run(
     chance, saved_counts = random.Random(ranks), set()
     for kill in range(kills // 5 if os.environ.get("TRKMPI_SANITIZE") == "1" else kills):
         out, timing = tmp_path / f"{kill}.h5", tmp_path / f"{kill}.json"
-        # A moment counts in rounds, from the checkpoint before it, so that it holds on a busy machine.
-        segments, moment, victim = kill % (rounds + 1), chance.uniform(0, 1.5), chance.randrange(ranks)
+        # A moment counts in rounds, from the checkpoint before it, and on a log scale: on a busy machine, the
+        # unbroken run may have been many times slower than this one.
+        segments, moment, victim = kill % (rounds + 1), 2 ** chance.uniform(-9, 0.5), chance.randrange(ranks)
         process = launch(ranks, out)
+        pids = []
+        with contextlib.suppress(OSError):
+            pids = rank_ids(process, ranks)
         while process.poll() is None and segment_count(out) < segments:
             time.sleep(0.001)
-        time.sleep(moment * round_seconds * chance.random())
+        time.sleep(moment * round_seconds)
         with contextlib.suppress(OSError, IndexError):  # it may have ended
-            os.kill(rank_ids(process, ranks)[victim], signal.SIGKILL)
+            os.kill(pids[victim], signal.SIGKILL)
         process.communicate(timeout=60)
 
         if out.exists():
