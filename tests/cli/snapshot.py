@@ -1,0 +1,62 @@
+"""Run as a script, saves what build/trkmpi writes and offers as tests/releases/VERSION.tar.gz, for test_releases.py."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+EXTRAS = ("--write", "measurements,cell-links,seeds,states")
+GUN = ("--gun", "muon", "--pt", "2", "--eta", "0.3", "--particles", "8", "--events", "3")
+
+
+def options(output):
+    """Each command's flags, with "" for the main job. `output` runs the program and returns what it prints."""
+    commands = ["", *re.findall(r"^  ([a-z]+)  ", output("--help"), re.M)]
+    return {name: re.findall(r"^  (--[a-z-]+)", output(*name.split(), "--help"), re.M) for name in commands}
+
+
+def write_detector(folder):
+    """The manual's example, which is small, with material and a dead cell."""
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)[1]
+    subprocess.run([sys.executable, "-c", example], cwd=folder, check=True)
+    with h5py.File(folder / "mine.h5", "r+") as file:
+        modules = file["detector/modules"]
+        ones = np.ones(len(modules["layer"]))
+        modules.update(thickness=0.15 * ones, x_over_x0=0.002 * ones, resolution=np.outer(ones, [0.01, 0.01]))
+        file.create_group("detector/material").update(
+            shape=[0], position=[20], min=[-500], max=[500], x_over_x0=[0.002]
+        )
+        file.create_group("detector/dead_cells").update(module=[3], channel0=[5], channel1=[7])
+
+
+def save_snapshot(folder):
+    def output(*arguments):
+        return subprocess.check_output([ROOT / "build/trkmpi", *arguments], cwd=folder, text=True)
+
+    write_detector(folder)
+    output("simulate", "--detector", "mine.h5", *GUN, "cells.h5")
+    output("simulate", "--detector", "mine.h5", *GUN, "--smear", "measurements.h5")
+    output(*EXTRAS, "--timing", "timing.json", "cells.h5", "tracks.h5")
+    (folder / "score.json").write_text(output("score", "--json", "cells.h5", "tracks.h5"))
+    (folder / "options.json").write_text(json.dumps(options(output)))
+    for preset in (ROOT / "presets").glob("*.json"):
+        (folder / f"preset-{preset.name}").write_text(output("config", "--preset", preset.stem))
+    for source in ("lib/trkmpi.h", "examples/library/one_track.c"):
+        shutil.copy(ROOT / source, folder)
+
+    with tarfile.open(ROOT / f"tests/releases/{output('--version').split()[1]}.tar.gz", "x:gz") as archive:
+        for path in sorted(folder.iterdir()):
+            archive.add(path, path.name)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        save_snapshot(Path(scratch))
