@@ -27,10 +27,10 @@ static void print_summary(const char *output, const job_report *report)
         printf("%s is complete: its %" PRIu64 " events were reconstructed earlier\n", output, report->job_events);
         return;
     }
-    printf("%s: %" PRIu64 " events, %" PRIu64 " tracks in %.2f s, %.1f events/s on %s, %d rank%s (start-up %.2f s)\n",
-           output, report->events, report->tracks, report->run_seconds, (double)report->events / report->run_seconds,
-           report->ranks[0].placement.device, report->rank_count, report->rank_count == 1 ? "" : "s",
-           report->start_seconds);
+    printf("%s: %" PRIu64 " event%s, %" PRIu64 " track%s in %.2f s, %.1f events/s on %s, %d rank%s (start-up %.2f s)\n",
+           output, report->events, report->events == 1 ? "" : "s", report->tracks, report->tracks == 1 ? "" : "s",
+           report->run_seconds, (double)report->events / report->run_seconds, report->ranks[0].placement.device,
+           report->rank_count, report->rank_count == 1 ? "" : "s", report->start_seconds);
     if (report->resumed_events > 0)
         printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
     if (report->marked_events > 0)

@@ -27,7 +27,7 @@ double quantile(float *values, size_t count, double share)
 spread spread_of(float *values, size_t count)
 {
     if (count == 0)
-        return (spread){0, NAN, NAN, NAN};
+        return (spread){0, NAN, NAN, NAN, NAN};
     const double tail = erfc(M_SQRT1_2) / 2;
     const double low = quantile(values, count, tail), high = quantile_of_sorted(values, count, 1 - tail);
     double sum = 0, squares = 0;
@@ -36,7 +36,8 @@ spread spread_of(float *values, size_t count)
     const double mean = sum / (double)count;
     for (size_t i = 0; i < count; i++)
         squares += (values[i] - mean) * (values[i] - mean);
-    return (spread){count, mean, sqrt(squares / (double)count), (high - low) / 2};
+    return (spread){count, mean, sqrt(squares / (double)count), quantile_of_sorted(values, count, 0.5),
+                    (high - low) / 2};
 }
 
 /* The upper incomplete gamma function obeys Q(a + 1, x) = Q(a, x) + x^a exp(-x) / Gamma(a + 1), from Q(0, x) = 0 or

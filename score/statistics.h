@@ -6,7 +6,8 @@
 typedef struct {
     size_t count;
     double mean;
-    double rms;   /* about the mean */
+    double rms; /* about the mean */
+    double median;
     double width; /* half the central interval that holds 68.27%: a Gaussian's sigma, whatever the tails */
 } spread;
 

@@ -119,6 +119,7 @@ static json_t *new_spread_row(json_t *table, int parameter, spread values)
     put_count(row, "tracks", values.count);
     put_real(row, "mean", values.mean);
     put_real(row, "rms", values.rms);
+    put_real(row, "median", values.median);
     put_real(row, "width", values.width);
     return row;
 }

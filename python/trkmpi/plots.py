@@ -55,7 +55,7 @@ def pulls(runs: Sequence[Run]) -> Figure:
                 continue
             edges = np.linspace(-PULL_RANGE, PULL_RANGE, len(pull["histogram"]) + 1)
             axes.stairs(np.array(pull["histogram"]) / pull["tracks"] / np.diff(edges), edges, color=f"C{number}")
-            text, place = f"{pull['mean']:+.2f} ± {pull['width']:.2f}", (0.03, 0.92 - 0.075 * number)
+            text, place = f"{pull['median']:+.2f} ± {pull['width']:.2f}", (0.03, 0.92 - 0.075 * number)
             axes.annotate(text, place, xycoords="axes fraction", color=f"C{number}", fontsize="x-small")
         axes.set(xlabel=f"pull of {label}", yticks=[], xlim=(-PULL_RANGE, PULL_RANGE))
         axes.set_ylim(0, max(0.55, axes.get_ylim()[1]))
@@ -106,9 +106,16 @@ def _rates(runs: Sequence[Run], part: str, whole: str, label: str) -> Figure:
             errors = _wilson_errors(rate, np.maximum(count, 1))
             _draw_bins(axes, run, table, count >= MIN_TRACKS, 100 * rate, 100 * errors)
         _label_axis(axes, axis)
+        if axis != "pt":
+            axes.set_title(_pt_cut(runs), fontsize="small")
         axes.ticklabel_format(axis="y", useOffset=False)
     row[0].set_ylabel(label)
     return _with_legend(figure, runs)
+
+
+def _pt_cut(runs: Sequence[Run]) -> str:
+    cuts = dict.fromkeys(f"{run.score['sample']['pt_min']:g}" for run in runs)
+    return f"pT > {' or '.join(cuts)} GeV"
 
 
 def _wilson_errors(rate: Array, count: Array) -> Array:

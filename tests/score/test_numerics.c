@@ -105,7 +105,9 @@ static void robust_width_ignores_a_tail(void **state)
     assert_within(flat.rms, sqrt((1001.0 * 1001 - 1) / 12), 1e-6);
     assert_within(flat.width, 341.345, 1e-2);
     values[1000] = 1e6f;
-    assert_within(spread_of(values, 1001).width, flat.width, 1e-9);
+    const spread tailed = spread_of(values, 1001);
+    assert_within(tailed.width, flat.width, 1e-9);
+    assert_within(tailed.median, 0, 1e-9);
 }
 
 int main(void)
