@@ -50,6 +50,9 @@ def test_the_example_builds_through_find_package(prefix, tmp_path):
 
 def test_the_example_builds_through_pkg_config(prefix, root, tmp_path):
     (description,) = prefix.rglob("trkmpi.pc")
+    if run("pkg-config", "--version").startswith("0."):  # unlike pkgconf, it splits its own folder's path at blanks
+        (tmp_path / "prefix").symlink_to(prefix)
+        description = tmp_path / "prefix" / description.relative_to(prefix)
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "trkmpi", PKG_CONFIG_PATH=description.parent))
     run("cc", root / "examples/library/one_track.c", *flags, "-lm", "-o", tmp_path / "one_track")
     assert run(tmp_path / "one_track", LD_LIBRARY_PATH=description.parents[1]) == EXAMPLES_TRACK
