@@ -6,6 +6,8 @@
 #include "dist/ranks.h"
 
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,11 +39,20 @@ static void print_summary(const char *output, const job_report *report)
         printf("%" PRIu64 " events are marked as bad in /events/status, and have no tracks\n", report->marked_events);
 }
 
+/* Unlike a comparison of files, this works before they exist. */
+static bool is_same_place(const char *a, const char *b)
+{
+    char first[PATH_MAX], second[PATH_MAX];
+    snprintf(first, sizeof first, "%s", a);
+    snprintf(second, sizeof second, "%s", b);
+    return strcmp(basename(first), basename(second)) == 0 && parts_same_file(dirname(first), dirname(second));
+}
+
 /* Before the run, so that hours of it do not end in a file that cannot be written. */
 static trk_status check_timing_path(const reconstruct_request *request, trk_error *error)
 {
     const job_options *job = &request->job;
-    bool clashes = strcmp(request->timing, job->output) == 0 || parts_same_file(request->timing, job->output);
+    bool clashes = is_same_place(request->timing, job->output) || parts_same_file(request->timing, job->output);
     for (int i = 0; i < job->input_count; i++)
         clashes |= parts_same_file(request->timing, job->inputs[i]);
     clashes |= job->given && parts_same_file(request->timing, job->given);
@@ -49,6 +60,12 @@ static trk_status check_timing_path(const reconstruct_request *request, trk_erro
     if (clashes)
         return trk_misuse(error, "--timing %s is also an input or the output; name another file", request->timing);
     return timing_check_path(request->timing, error);
+}
+
+static trk_status write_timing(const reconstruct_request *request, const job_report *report, trk_error *error)
+{
+    TRK_TRY(check_timing_path(request, error)); /* a link that led nowhere may now lead to the output */
+    return timing_write(request->timing, report, error);
 }
 
 static trk_status run(const reconstruct_request *request, trk_error *error)
@@ -59,7 +76,7 @@ static trk_status run(const reconstruct_request *request, trk_error *error)
     const trk_status status = job_run(MPI_COMM_WORLD, &request->job, &report, error);
     if (speaks && status == TRK_OK)
         print_summary(request->job.output, &report);
-    const trk_status timed = times && report.ranks ? timing_write(request->timing, &report, error) : TRK_OK;
+    const trk_status timed = times && report.ranks ? write_timing(request, &report, error) : TRK_OK;
     free(report.ranks);
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, timed, error));
     return status;

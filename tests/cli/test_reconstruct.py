@@ -220,6 +220,14 @@ def test_no_events_file_is_ever_overwritten(trkmpi, events, tmp_path, out, alias
     assert out.read_bytes() == before
 
 
+def test_timing_never_replaces_the_output(trkmpi, events, reference, tmp_path, out):
+    assert "--timing" in trkmpi("--timing", "./out.h5", events, out, cwd=tmp_path, status=2).stderr
+    assert not out.exists()
+    (tmp_path / "link.json").symlink_to(out)
+    assert "--timing" in trkmpi("--timing", tmp_path / "link.json", events, out, ranks=2, status=2).stderr
+    assert_same(tables(out), reference)
+
+
 @pytest.mark.parametrize("name", ["missing/out.h5", "."])
 def test_an_impossible_output_is_named(trkmpi, events, tmp_path, name):
     (message,) = messages(trkmpi("--force", events, tmp_path / name, ranks=2, status=1))
