@@ -2,8 +2,8 @@
 #include "app/commands.h"
 #include "app/reconstruct_request.h"
 #include "app/timing.h"
-#include "dist/parts.h"
 #include "dist/ranks.h"
+#include "hdf5io/paths.h"
 
 #include <inttypes.h>
 #include <libgen.h>
@@ -45,18 +45,18 @@ static bool is_same_place(const char *a, const char *b)
     char first[PATH_MAX], second[PATH_MAX];
     snprintf(first, sizeof first, "%s", a);
     snprintf(second, sizeof second, "%s", b);
-    return strcmp(basename(first), basename(second)) == 0 && parts_same_file(dirname(first), dirname(second));
+    return strcmp(basename(first), basename(second)) == 0 && paths_are_same_file(dirname(first), dirname(second));
 }
 
 /* Before the run, so that hours of it do not end in a file that cannot be written. */
 static trk_status check_timing_path(const reconstruct_request *request, trk_error *error)
 {
     const job_options *job = &request->job;
-    bool clashes = is_same_place(request->timing, job->output) || parts_same_file(request->timing, job->output);
+    bool clashes = is_same_place(request->timing, job->output) || paths_are_same_file(request->timing, job->output);
     for (int i = 0; i < job->input_count; i++)
-        clashes |= parts_same_file(request->timing, job->inputs[i]);
-    clashes |= job->given && parts_same_file(request->timing, job->given);
-    clashes |= job->detector && parts_same_file(request->timing, job->detector);
+        clashes |= paths_are_same_file(request->timing, job->inputs[i]);
+    clashes |= paths_are_same_file(request->timing, job->given);
+    clashes |= paths_are_same_file(request->timing, job->detector);
     if (clashes)
         return trk_misuse(error, "--timing %s is also an input or the output; name another file", request->timing);
     return timing_check_path(request->timing, error);

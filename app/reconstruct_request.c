@@ -2,6 +2,7 @@
 
 #include "app/commands.h"
 #include "config/config.h"
+#include "config/option.h"
 #include "dist/ranks.h"
 
 #include <limits.h>
@@ -27,8 +28,7 @@ static trk_status choose(const char *name, const char *word, size_t length, cons
     for (*choice = 0; choices[*choice]; ++*choice) {
         if (strlen(choices[*choice]) == length && strncmp(word, choices[*choice], length) == 0)
             return TRK_OK;
-        const size_t used = strlen(listed);
-        snprintf(listed + used, sizeof listed - used, "%s%s", used > 0 ? ", " : "", choices[*choice]);
+        trk_list_add(listed, sizeof listed, choices[*choice]);
     }
     return trk_misuse(error, "--%s does not take '%.*s'; choose from %s", name, (int)length, word, listed);
 }

@@ -2,6 +2,7 @@
 #include "sim/simulate.h"
 #include "app/commands.h"
 #include "app/simulate_request.h"
+#include "dist/inputs.h"
 #include "dist/ranks.h"
 #include "hdf5io/events_file.h"
 
@@ -17,11 +18,7 @@ static trk_status read_detector(const char *path, trk_detector *detector, trk_er
 {
     if (access(path, F_OK) != 0)
         return trk_misuse(error, "--detector %s: no such file, and the built-in ones are " SIM_DETECTOR_NAMES, path);
-    events_reader *reader = NULL;
-    TRK_TRY(events_open(path, &reader, error));
-    const trk_status status = events_read_detector(reader, detector, error);
-    events_close(reader);
-    return status;
+    return inputs_read_detector(path, detector, error);
 }
 
 static trk_status prepare(const simulate_request *request, trk_detector *detector, sim_world *world, trk_error *error)

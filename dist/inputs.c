@@ -66,7 +66,6 @@ static uint32_t conditions_checksum(const trk_detector *detector)
 static void summarise(const char *path, const events_index *index, const trk_detector *detector, input_summary *summary)
 {
     summary->events = index->count;
-    summary->clustered = index->clustered;
     summary->geometry = geometry_checksum(detector);
     summary->conditions = conditions_checksum(detector);
     memcpy(summary->beam_position, detector->beam.position, sizeof summary->beam_position);

@@ -10,7 +10,6 @@ typedef struct {
     uint32_t geometry;   /* checksum of the modules' ids, places and shapes */
     uint32_t conditions; /* checksum of the whole detector */
     float beam_position[3];
-    bool clustered;
 } input_summary;
 
 /* Zeroed, it is empty. */

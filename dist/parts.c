@@ -1,6 +1,8 @@
 #include "dist/parts.h"
 
 #include "dist/ranks.h"
+#include "hdf5io/events_file.h"
+#include "hdf5io/paths.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -42,20 +44,13 @@ static bool is_rank_0(const parts_folder *parts)
     return ranks_self(parts->ranks) == 0;
 }
 
-bool parts_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool is_events_file(const char *path)
 {
     trk_error ignored;
     hid_t file = H5I_INVALID_HID;
     if (h5_open(path, &file, &ignored) != TRK_OK)
         return false;
-    const bool is_events = h5_check_format(file, "trkmpi-events", UINT64_MAX, &ignored) == TRK_OK;
+    const bool is_events = h5_check_format(file, EVENTS_FORMAT, UINT64_MAX, &ignored) == TRK_OK;
     H5Fclose(file);
     return is_events;
 }
@@ -71,7 +66,7 @@ static trk_status check_output(const char *output, job_start start, const char *
     if (output[0] == '\0' || strlen(output) > PATH_MAX - 2 * LONGEST_NAME)
         return trk_misuse(error, "the output's path is %s", output[0] ? "too long" : "empty");
     for (int i = 0; i < input_count; i++)
-        if (parts_same_file(inputs[i], output))
+        if (paths_are_same_file(inputs[i], output))
             return trk_misuse(error, "the output %s is also the input %s; name another output", output, inputs[i]);
     struct stat status;
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))

@@ -41,5 +41,3 @@ trk_status parts_publish(parts_folder *parts, trk_error *error);
 
 /* Removes the folder, unless it holds segments that the output still lacks. */
 void parts_close(parts_folder *parts);
-
-bool parts_same_file(const char *a, const char *b);

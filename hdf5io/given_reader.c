@@ -1,6 +1,7 @@
 #include "hdf5io/given_reader.h"
 
 #include "hdf5io/h5_read.h"
+#include "hdf5io/tracks_header.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ static trk_status open_file(given_reader *reader, trk_error *error)
     COLUMNS(X)
 #undef X
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, "trkmpi-tracks", 1, error));
+    TRK_TRY(h5_check_format(reader->file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
     uint64_t complete = 1;
     if (h5_has_attribute(reader->file, "/", "complete"))
         TRK_TRY(h5_read_attribute(reader->file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));

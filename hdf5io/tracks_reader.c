@@ -111,7 +111,7 @@ static trk_status read_index(hid_t file, tracks_index *index, trk_error *error)
 static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error *error)
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, "trkmpi-tracks", 1, error));
+    TRK_TRY(h5_check_format(reader->file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
     uint64_t complete;
     TRK_TRY(h5_read_attribute(reader->file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));
     if (!complete)

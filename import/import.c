@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "hdf5io/h5_write.h"
+#include "hdf5io/paths.h"
 #include "import/acts.h"
 #include "import/convert.h"
 #include "import/field_map.h"
@@ -10,27 +11,17 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-static bool is_same_file(const struct stat *file, const char *path)
-{
-    struct stat other;
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
 
 static trk_status refuse_input_as_output(const import_request *request, const event_folder *folder, trk_error *error)
 {
-    struct stat output;
-    if (stat(request->output, &output) != 0)
-        return TRK_OK;
     const char *inputs[] = {request->detector, request->setup, request->digitization, request->material,
                             request->field_map};
     bool is_input = false;
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
-        is_input |= is_same_file(&output, inputs[i]);
+        is_input |= paths_are_same_file(request->output, inputs[i]);
     for (uint32_t i = 0; i < folder->count; i++)
         for (int kind = 0; kind < FILE_KIND_COUNT; kind++)
-            is_input |= is_same_file(&output, folder->events[i].path[kind]);
+            is_input |= paths_are_same_file(request->output, folder->events[i].path[kind]);
     return is_input ? trk_misuse(error, "%s is one of the inputs; name another output", request->output) : TRK_OK;
 }
 

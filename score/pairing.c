@@ -1,13 +1,13 @@
 #include "score/pairing.h"
 
 #include "hdf5io/events_file.h"
+#include "hdf5io/paths.h"
 #include "hdf5io/tracks_reader.h"
 #include "score/hit_index.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { SAMPLE_HITS = 200 }; /* enough to tell tracks of these events from tracks of others */
 
@@ -166,12 +166,8 @@ static bool is_wanted(const pairing *files, uint64_t input)
 {
     if (files->input != PAIR_ALL_INPUTS)
         return input == (uint64_t)files->input;
-    struct stat this, earlier;
-    if (files->events_count == 0 || stat(files->events_paths[input], &this) != 0)
-        return true;
-    for (uint64_t i = 0; i < input; i++)
-        if (stat(files->events_paths[i], &earlier) == 0 && this.st_dev == earlier.st_dev &&
-            this.st_ino == earlier.st_ino)
+    for (uint64_t i = 0; files->events_count > 0 && i < input; i++)
+        if (paths_are_same_file(files->events_paths[i], files->events_paths[input]))
             return false;
     return true;
 }

@@ -23,10 +23,15 @@ def options(output):
     return {name: re.findall(r"^  (--[a-z-]+)", output(*name.split(), "--help"), re.M) for name in commands}
 
 
-def write_detector(folder):
-    """The manual's example, which is small, with material and a dead cell."""
+def run_the_manuals_example(folder):
+    """It writes mine.h5."""
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)[1]
     subprocess.run([sys.executable, "-c", example], cwd=folder, check=True)
+
+
+def write_detector(folder):
+    """The manual's example, which is small, with material and a dead cell."""
+    run_the_manuals_example(folder)
     with h5py.File(folder / "mine.h5", "r+") as file:
         modules = file["detector/modules"]
         ones = np.ones(len(modules["layer"]))

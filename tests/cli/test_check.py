@@ -3,14 +3,13 @@
 import os
 import re
 import resource
-import subprocess
-import sys
 
 import h5py
 import numpy as np
 import pytest
 from csv_files import contents
 from handmade import replace, write_events, write_tracks
+from snapshot import run_the_manuals_example
 
 CELL_TYPES = {"module": "u4", "channel0": "u2", "channel1": "u2", "activation": "f4"}
 MAX_EVENT_CELLS = 2**26
@@ -272,9 +271,8 @@ def test_check_reads_tracks_files_too(trkmpi, tmp_path):
     assert "event 7: /tracks: the parameters, covariance or chi2 of track 1" in trkmpi("check", tracks, status=1).stderr
 
 
-def test_the_manuals_example_gives_its_track(trkmpi, root, tmp_path):
-    example = re.search(r"```python\n(.*?)```", (root / "docs/formats.md").read_text(), re.DOTALL)[1]
-    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
+def test_the_manuals_example_gives_its_track(trkmpi, tmp_path):
+    run_the_manuals_example(tmp_path)
     trkmpi("check", tmp_path / "mine.h5")
     trkmpi(tmp_path / "mine.h5", tmp_path / "out.h5")
     (d0, z0, phi, theta, qop), *others = contents(tmp_path / "out.h5")["tracks/parameters"]

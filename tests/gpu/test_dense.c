@@ -41,7 +41,6 @@ static int run_between_small_events(const trk_events *dense)
     assert_memory_equal(results.tracks_chi2, &results.tracks_chi2[counts[0] + counts[1]], counts[0] * sizeof(float));
     assert_true(status == TRK_EVENT_GOOD || (status == TRK_EVENT_TOO_DENSE && counts[1] == 0));
     const int tracks = status == TRK_EVENT_GOOD ? (int)counts[1] : -1;
-    fflush(stdout); // DBG
     print_message("%zu rows gave %d tracks\n", (size_t)(dense->offset[1] - dense->offset[0]), tracks);
     trk_results_free(&results);
     free_input(&input);
