@@ -43,7 +43,7 @@ static trk_status score_all_events(score_job *job, trk_error *error)
 
 static trk_status print_summary(score_job *job, trk_error *error)
 {
-    json_t *summary = summary_create(&job->scorer);
+    json_t *summary = summary_create(&job->scorer, job->json || job->details);
     if (!summary)
         return trk_fail(error, "out of memory for the summary");
     if (job->json) {

@@ -11,7 +11,8 @@ static trk_status lane_reserve(stream_lane *lane, size_t bytes, trk_error *error
 {
     if (lane->buffer && bytes <= lane->buffer_bytes)
         return TRK_OK;
-    lane_free(lane);
+    if (lane->buffer)
+        trk_engine_host_free(lane->engine, lane->buffer);
     lane->buffer_bytes = bytes + bytes / 8 + 4096;
     lane->buffer = trk_engine_host_alloc(lane->engine, lane->buffer_bytes);
     return lane->buffer ? TRK_OK : trk_fail(error, "out of host memory for a batch of %zu MiB", bytes >> 20);

@@ -175,10 +175,12 @@ static json_t *p_values_table(const fit_samples *fits)
     return table;
 }
 
-json_t *summary_create(scorer *s)
+json_t *summary_create(scorer *s, bool with_tables)
 {
     const score_figures figures = score_get_figures(s);
     json_t *summary = main_figures(&figures);
+    if (!with_tables)
+        return summary;
     json_object_set_new(summary, "sample", sample_description(s));
     json_object_set_new(summary, "losses", losses_table(s));
     json_object_set_new(summary, "passes", passes_table(s));

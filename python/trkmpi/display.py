@@ -30,10 +30,11 @@ def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int 
     if tracks is not None:
         found = tracks.tracks(event)
         paths = _paths(events.detector, found, tracks.beam_position(event))
-        shown = [t for t in np.argsort(found.pt) if found.pt[t] >= pt_min and found.hit_count[t] > 0]
-        barrel = [t for t in shown if abs(found.eta[t]) < CENTRAL_ETA]
-        _draw_paths(end_view, [paths[t][:, :2] for t in barrel], found.pt[barrel])
-        lines = _draw_paths(side_view, [_from_side(paths[t], paths[t][1, 1]) for t in shown], found.pt[shown])
+        pt, eta = found.pt, found.eta  # each is computed whenever it is read
+        shown = [t for t in np.argsort(pt) if pt[t] >= pt_min and found.hit_count[t] > 0]
+        barrel = [t for t in shown if abs(eta[t]) < CENTRAL_ETA]
+        _draw_paths(end_view, [paths[t][:, :2] for t in barrel], pt[barrel])
+        lines = _draw_paths(side_view, [_from_side(paths[t], paths[t][1, 1]) for t in shown], pt[shown])
         figure.colorbar(lines, ax=side_view, label="pT, GeV", pad=0.01, ticks=[0.3, 1, 3, 10], format="%g")
         side_view.set_title(f"Event {events.ids[entry]}: {len(shown):,} tracks above {pt_min:g} GeV")
     return figure
