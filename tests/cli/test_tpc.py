@@ -258,14 +258,19 @@ def test_requests_that_cannot_be_met_are_refused(trkmpi, folder, tmp_path):
 
 
 @pytest.mark.usefixtures("unsanitized")
-def test_the_library_extends_as_the_program_does(folder, build_dir):
+def test_the_library_extends_as_the_program_does(trkmpi, folder, build_dir, tmp_path):
     library = Library(build_dir / "lib/libtrkmpi.so")
     with h5py.File(folder / "events.h5") as events:
         detector = describe_detector(library, events["detector"])
         cells = [events[f"cells/{name}"][:] for name in ("module", "channel0", "channel1", "activation")]
         batch = [c_size_t(EVENTS), events["events/cell_offset"][:], *cells]
     tracker = library.create("tracker", detector, library.create("config", b"tpc"), CPU, 1, c_size_t(0))
-    tracks, results = library.create("tracks"), library.create("results", 0)
+    tracks, results = library.create("tracks"), library.create("results", 1)  # with measurements
+
+    def assert_results_are(path):
+        for name in ("tracks/parameters", "tracks/covariance", "hits/measurement"):
+            expected = read(path, name)
+            assert library.column(results, name, expected.dtype).tobytes() == expected.tobytes()
 
     def set_column(name):
         values = read(folder / "local.h5", name).astype("uint64" if name.endswith("offset") else "float32")
@@ -277,9 +282,25 @@ def test_the_library_extends_as_the_program_does(folder, build_dir):
         library.extend_cells(tracker, 0, *batch, tracks, results)
     set_column("tracks/x")
     library.extend_cells(tracker, 0, *batch, tracks, results)
-    for name in ("tracks/parameters", "tracks/covariance", "hits/measurement"):
-        expected = read(folder / "extended-local.h5", name)
-        assert library.column(results, name, expected.dtype).tobytes() == expected.tobytes()
+    assert_results_are(folder / "extended-local.h5")
+
+    types = {
+        "events/measurement_offset": "u8",
+        "measurements/module": "u4",
+        "measurements/local": "f4",
+        "measurements/variance": "f4",
+    }
+    clustered = [library.column(results, name, np.dtype(kind)).copy() for name, kind in types.items()]
+    library.extend_measurements(tracker, 0, c_size_t(EVENTS), *clustered, tracks, results)
+    with h5py.File(tmp_path / "clustered.h5", "w") as new, h5py.File(folder / "events.h5") as old:
+        new.attrs.update(old.attrs)
+        old.copy("detector", new)
+        old.copy("events/id", new, "events/id")
+        for name, values in zip(types, clustered, strict=True):
+            new[name] = values.reshape(-1, 2) if values.dtype == "f4" else values
+    trkmpi("extend", "--preset", "tpc", tmp_path / "clustered.h5", folder / "local.h5", tmp_path / "out.h5")
+    assert_results_are(tmp_path / "out.h5")
+    library.c.trkmpi_tracks_destroy(tracks)
 
 
 def test_the_benchmark_marks_a_missed_target(root, program, mpirun, tmp_path):
