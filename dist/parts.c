@@ -16,6 +16,7 @@
 
 enum { LONGEST_NAME = 64 };
 static const char segment_prefix[] = "segment-";
+static const char open_name[] = "open.tmp";
 static const char lock_name[] = "lock";
 static const char force_name[] = "force"; /* its presence lets a resumed run replace the output too */
 
@@ -102,16 +103,27 @@ static trk_status lock_folder(parts_folder *parts, trk_error *error)
     return TRK_OK;
 }
 
-static void remove_segments_from(const parts_folder *parts, uint64_t first)
+/* The files whose names have this prefix and do not sort before `first`. */
+static void remove_files(const parts_folder *parts, const char *prefix, const char *first)
 {
-    const parts_path bound = parts_segment_path(parts, first);
     DIR *folder = opendir(parts->folder.text);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (strncmp(entry->d_name, segment_prefix, strlen(segment_prefix)) == 0 &&
-            strverscmp(entry->d_name, strrchr(bound.text, '/') + 1) >= 0)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 && strverscmp(entry->d_name, first) >= 0)
             unlinkat(dirfd(folder), entry->d_name, 0);
     if (folder)
         closedir(folder);
+}
+
+static void remove_segments_from(const parts_folder *parts, uint64_t first)
+{
+    const parts_path bound = parts_segment_path(parts, first);
+    remove_files(parts, segment_prefix, strrchr(bound.text, '/') + 1);
+}
+
+/* With the lock files that MPI keeps beside it, and leaves if a run is killed. */
+static void remove_open_file(const parts_folder *parts)
+{
+    remove_files(parts, open_name, open_name);
 }
 
 static trk_status read_saved(const char *path, const tracks_header *wanted, tracks_extent *extent, trk_error *error)
@@ -158,7 +170,7 @@ static trk_status prepare_folder(parts_folder *parts, job_start start, const tra
     if (start == JOB_RESUME)
         TRK_TRY(find_progress(parts, header, error));
     remove_segments_from(parts, parts->saved.segments);
-    unlink(parts->open.text); /* not truncated: a rank of a killed run may still have it open */
+    remove_open_file(parts); /* not truncated: a rank of a killed run may still have it open */
     if (start == JOB_FRESH)
         unlink(inside(parts, force_name).text);
     if (start == JOB_FORCE && close(creat(inside(parts, force_name).text, 0666)) != 0)
@@ -171,7 +183,7 @@ trk_status parts_open(MPI_Comm ranks, const char *output, job_start start, const
 {
     *parts = (parts_folder){.ranks = ranks, .output = output, .lock = -1};
     snprintf(parts->folder.text, sizeof parts->folder.text, "%s.parts", output);
-    parts->open = inside(parts, "open.tmp");
+    parts->open = inside(parts, open_name);
     const trk_status status =
         ranks_agree(ranks, is_rank_0(parts) ? prepare_folder(parts, start, header, error) : TRK_OK, error);
     ranks_broadcast(ranks, 0, &parts->saved, sizeof parts->saved);
@@ -223,7 +235,7 @@ void parts_close(parts_folder *parts)
 {
     if (parts->lock < 0)
         return;
-    unlink(parts->open.text);
+    remove_open_file(parts);
     const bool holds_work = exists(parts_segment_path(parts, 0).text);
     close(parts->lock);
     parts->lock = -1;

@@ -279,12 +279,28 @@ def test_timing_accounts_for_each_rank(trkmpi, events, reference, tmp_path, out)
         assert rank["write_seconds"] > 0
 
 
+def preloading(source, folder):
+    """The environment in which this C code replaces the C library's."""
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", folder / "own.so", "-"], input=source.encode(), check=True)
+    return {"LD_PRELOAD": str(folder / "own.so"), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+
+
+def test_no_named_semaphore_is_opened(trkmpi, events, reference, tmp_path, out):
+    """One that a killed rank held would stop every later run on its node."""
+    forbidden = preloading("#include <stdlib.h>\nvoid *sem_open(const char *name, int how, ...) { abort(); }", tmp_path)
+    trkmpi("--device", "cpu", events, out, ranks=2, env=forbidden)
+    assert_same(tables(out), reference)
+
+
+def test_a_killed_runs_mpi_lock_file_is_removed(trkmpi, events, out):
+    parts(out).mkdir()
+    (parts(out) / "open.tmp-721551361-18432.lock").touch()
+    trkmpi("--resume", events, out, ranks=2)
+    assert not parts(out).exists()
+
+
 def test_failing_locks_name_the_cure(trkmpi, events, reference, tmp_path, out):
-    source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-o", tmp_path / "flock.so", "-"], input=source.encode(), check=True
-    )
-    broken = {"LD_PRELOAD": str(tmp_path / "flock.so"), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    broken = preloading("#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }", tmp_path)
     assert "HDF5_USE_FILE_LOCKING=FALSE" in trkmpi(events, out, status=1, env=broken).stderr
     trkmpi(*SMALL_STEPS, events, out, env={**broken, "HDF5_USE_FILE_LOCKING": "FALSE"})
     assert_same(tables(out), reference)
