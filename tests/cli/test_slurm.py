@@ -14,8 +14,14 @@ pytest_plugins = ["jobs"]
 
 # `finish JOB` waits for it, and does not let a requeued job sit out Slurm's two minutes of delay. It still pauses,
 # because a node refuses a job whose new credential is no younger, in whole seconds, than the old one's revocation.
+# `drain` empties the queue before the cluster stops: slurmd never exits if a job is still completing then.
 FUNCTIONS = """
 set -eu
+drain() {
+  scancel --me
+  while [[ $(squeue --noheader) ]]; do sleep 0.1; done
+}
+trap drain EXIT
 finish() {
   while [[ $(squeue --noheader --jobs "$1" 2>/dev/null) ]]; do
     for waiting in $(squeue --noheader --states PENDING --format '%i %r' | awk '/BeginTime/ { print $1 }'); do
@@ -27,6 +33,8 @@ finish() {
   scontrol show job "$1" | grep -o 'Restarts=[0-9]*\\|ExitCode=[0-9]*' | xargs
 }
 """
+# Slurm's daemons leave their process group, so only a PID namespace lets the deadline reach them all.
+CONFINED = ("timeout", "--signal=KILL", "150", "unshare", "--pid", "--fork", "--kill-child", "--mount-proc")
 
 
 @pytest.fixture
@@ -43,16 +51,19 @@ def place(tmp_path, root, program, events):
 
 
 @pytest.fixture
-def in_slurm(shared, place):
+def in_slurm(shared, place, tmp_path_factory):
     cluster = shared / "slurm" / "with-slurm.sh"
     if not all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "mungekey", "ip"))) or not cluster.exists():
         pytest.skip("Slurm is not installed")
-    if os.geteuid() != 0 or subprocess.run(["unshare", "--net", "--uts", "true"], check=False).returncode != 0:
+    if os.geteuid() != 0 or subprocess.run([*CONFINED, "--net", "--uts", "true"], check=False).returncode != 0:
         pytest.skip("cannot start a private Slurm here")
+    # PMIx names its folders after the job id, which every cluster starts at 1, and refuses one that is left over.
+    scratch = str(tmp_path_factory.mktemp("slurm"))
+    environment = {**os.environ, "TMPDIR": scratch, "SLURM_PMIX_TMPDIR": scratch}
 
     def run(script):
-        command = ["timeout", "200", "bash", "-c", f"{FUNCTIONS}\nsubmit='job scripts/submit.sh'\n{script}"]
-        done = subprocess.run([cluster, *command], cwd=place, capture_output=True, text=True, check=False)
+        command = [*CONFINED, cluster, "bash", "-c", f"{FUNCTIONS}\nsubmit='job scripts/submit.sh'\n{script}"]
+        done = subprocess.run(command, cwd=place, env=environment, capture_output=True, text=True, check=False)
         logs = "".join(log.read_text() for log in place.glob("slurm-*.out"))
         assert done.returncode == 0, done.stderr + logs
         return done.stdout.splitlines(), logs
@@ -72,6 +83,18 @@ def test_a_warned_job_saves_and_another_resumes_it(in_slurm, place, reference):
     assert lines == ["Restarts=0 ExitCode=3", "Restarts=0 ExitCode=0"]
     assert "rank 1 on localhost" in logs and "3 ranks" in logs
     assert by_event(tables(place / "out 1.h5")) == 20 * by_event(reference)
+
+
+def test_a_cancelled_job_can_be_resumed(in_slurm, trkmpi, place, reference):
+    inputs = 40 * ["run 7.h5"]
+    in_slurm(f"""
+        job=$("$submit" job -- {shlex.join(map(str, (*SMALL_STEPS, *inputs)))} 'out 1.h5')
+        until [[ -e 'out 1.h5.parts' ]]; do sleep 0.02; done
+        scancel "$job"
+    """)
+    assert not (place / "out 1.h5").exists()
+    trkmpi("--resume", *inputs, "out 1.h5", cwd=place)
+    assert by_event(tables(place / "out 1.h5")) == 40 * by_event(reference)
 
 
 def test_a_job_requeues_itself_until_it_is_done(in_slurm, place, reference):
