@@ -120,7 +120,7 @@ static void remove_segments_from(const parts_folder *parts, uint64_t first)
     remove_files(parts, segment_prefix, strrchr(bound.text, '/') + 1);
 }
 
-/* With the lock files that MPI keeps beside it, and leaves if a run is killed. */
+/* With the scratch files that MPI keeps beside it, and leaves if a run is killed. */
 static void remove_open_file(const parts_folder *parts)
 {
     remove_files(parts, open_name, open_name);

@@ -58,8 +58,9 @@ trk_status ranks_start(int *argc, char ***argv, trk_error *error)
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0); /* for the blocking calls inside HDF5 */
     /* With several aggregators, OMPIO's read-modify-write overwrites the others' bytes and reports nothing. */
     setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 1);
-    /* OMPIO's "sm" file pointers take a semaphore of the whole node, which a killed rank leaves locked for good. */
-    setenv("OMPI_MCA_sharedfp", "^sm", 0);
+    /* Of OMPIO's shared file pointers, which go unused, "sm" takes a semaphore of the whole node that a killed rank
+     * leaves locked for good, and "lockedfile" overflows a buffer on a long path. */
+    setenv("OMPI_MCA_sharedfp", "^sm,lockedfile", 0);
     int provided = 0;
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
     return check_slurm_tasks(error);

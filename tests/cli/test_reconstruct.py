@@ -292,9 +292,17 @@ def test_no_named_semaphore_is_opened(trkmpi, events, reference, tmp_path, out):
     assert_same(tables(out), reference)
 
 
-def test_a_killed_runs_mpi_lock_file_is_removed(trkmpi, events, out):
+def test_several_ranks_write_to_a_long_path(trkmpi, events, reference, tmp_path):
+    out = tmp_path.joinpath(*3 * [200 * "x"], "out.h5")
+    out.parent.mkdir(parents=True)
+    trkmpi(events, out, ranks=2)
+    assert_same(tables(out), reference)
+    assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_killed_runs_mpi_scratch_file_is_removed(trkmpi, events, out):
     parts(out).mkdir()
-    (parts(out) / "open.tmp-721551361-18432.lock").touch()
+    (parts(out) / "open.tmp.data.1").touch()
     trkmpi("--resume", events, out, ranks=2)
     assert not parts(out).exists()
 
