@@ -31,9 +31,7 @@ static trk_status apply_section(trk_config *config, const char *name, json_t *ob
     if (!section)
         return TRK_USAGE;
     const trk_status status = apply_options(section->options(), object, (char *)config + section->offset, error);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", name);
-    return status;
+    return trk_error_in(name, status, error);
 }
 
 /* Passes that are not in use stay zero, so that configurations compare by memcmp. */
@@ -138,7 +136,5 @@ trk_status trk_config_apply_file(trk_config *config, const char *path, trk_error
         return trk_misuse(error, "%s: %s", path, strerror(errno));
     const trk_status status = apply_stream(config, file, error);
     fclose(file);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }

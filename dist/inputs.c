@@ -43,9 +43,7 @@ static uint32_t add_field(uint32_t sum, const trk_field *field)
     ADD_MEMBER(sum, field->points);
     ADD_MEMBER(sum, field->min);
     ADD_MEMBER(sum, field->max);
-    const size_t plane = (size_t)field->points[0] * field->points[1];
-    const size_t values = field->kind == TRK_FIELD_RZ_MAP ? 2 * plane : 3 * plane * field->points[2];
-    return field->map ? add_bytes(sum, field->map, values * sizeof *field->map) : sum;
+    return add_bytes(sum, field->map, trk_field_map_size(field) * sizeof *field->map);
 }
 
 static uint32_t conditions_checksum(const trk_detector *detector)

@@ -7,13 +7,6 @@
 
 #include <stdlib.h>
 
-static trk_status name_output(const job_output *output, trk_status status, trk_error *error)
-{
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", output->parts.output);
-    return status;
-}
-
 static tracks_run describe_run(const job_output *output)
 {
     tracks_run run = {ranks_seconds(), (uint64_t)ranks_count(output->parts.ranks), output->first_rank.host,
@@ -39,7 +32,7 @@ trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t
     const trk_status status = tracks_create(output->parts.ranks, output->parts.open.text, &output->inputs->header,
                                             &storage, expected_rows, &output->writer, error);
     h5_unlock();
-    return name_output(output, status, error);
+    return trk_error_in(output->parts.output, status, error);
 }
 
 trk_status segments_append(job_output *output, const tracks_batch *batches, int count, uint64_t events,
@@ -47,7 +40,7 @@ trk_status segments_append(job_output *output, const tracks_batch *batches, int 
 {
     output->events += events;
     const trk_status status = tracks_append(output->writer, batches, count, error);
-    return name_output(output, ranks_agree(output->parts.ranks, status, error), error);
+    return trk_error_in(output->parts.output, ranks_agree(output->parts.ranks, status, error), error);
 }
 
 static trk_status finish_file(job_output *output, bool complete, trk_error *error)
@@ -57,7 +50,7 @@ static trk_status finish_file(job_output *output, bool complete, trk_error *erro
     const trk_status status = tracks_finish(output->writer, complete, &run, error);
     h5_unlock();
     output->writer = NULL;
-    return name_output(output, status, error);
+    return trk_error_in(output->parts.output, status, error);
 }
 
 trk_status segments_checkpoint(job_output *output, trk_error *error)

@@ -32,9 +32,7 @@ static trk_status build_tables(const job_options *options, const char *input, tr
     TRK_TRY(status);
     status = trk_tables_build(&detector, &options->config, tables, error);
     trk_detector_free(&detector);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", input);
-    return status;
+    return trk_error_in(input, status, error);
 }
 
 static trk_status install(trk_engine *engine, const trk_tables *tables, trk_error *error)

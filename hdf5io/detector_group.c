@@ -221,8 +221,7 @@ uint64_t detector_group_bytes(const trk_detector *detector)
     for (uint32_t i = 0; i < detector->material_count; i++)
         bytes +=
             sizeof(trk_material_surface) + sizeof(uint64_t) + detector->material[i].bins * sizeof(trk_material_bin);
-    const uint32_t *points = detector->field.points;
-    return detector->field.map ? bytes + 3 * sizeof(float) * points[0] * points[1] * points[2] : bytes;
+    return bytes + trk_field_map_size(&detector->field) * sizeof *detector->field.map;
 }
 
 static trk_status write_attributes(hid_t file, trk_field field, const trk_beam_spot *beam, trk_error *error)

@@ -31,13 +31,6 @@ struct events_reader {
     int column_count;
 };
 
-static trk_status name_file(const events_reader *reader, trk_status status, trk_error *error)
-{
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", reader->path);
-    return status;
-}
-
 static trk_status open_columns(events_reader *reader, uint64_t *rows, trk_error *error)
 {
     const record_layout layout = row_layout(reader->index.clustered);
@@ -93,7 +86,7 @@ trk_status events_open(const char *path, events_reader **reader, trk_error *erro
         return trk_fail(error, "%s: out of memory", path);
     }
     opened->descriptor = -1;
-    if (name_file(opened, open_parts(opened, error), error) != TRK_OK) {
+    if (trk_error_in(opened->path, open_parts(opened, error), error) != TRK_OK) {
         events_close(opened);
         return TRK_FAILED;
     }
@@ -126,7 +119,7 @@ const events_index *events_get_index(const events_reader *reader)
 
 trk_status events_read_detector(events_reader *reader, trk_detector *detector, trk_error *error)
 {
-    return name_file(reader, detector_group_read(reader->file, detector, error), error);
+    return trk_error_in(reader->path, detector_group_read(reader->file, detector, error), error);
 }
 
 bool events_find_unread(const events_reader *reader, trk_error *note)
@@ -173,7 +166,7 @@ static trk_status read_column(const events_reader *reader, const row_column *col
 trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
                             trk_error *error)
 {
-    return name_file(reader, read_column(reader, &reader->columns[column], first_row, rows, to, error), error);
+    return trk_error_in(reader->path, read_column(reader, &reader->columns[column], first_row, rows, to, error), error);
 }
 
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,

@@ -55,13 +55,6 @@ static trk_status agree(const events_writer *writer, trk_status status, trk_erro
     return h5_agree(writer->ranks, status, error);
 }
 
-static trk_status name_file(const events_writer *writer, trk_status status, trk_error *error)
-{
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", writer->path);
-    return status;
-}
-
 static trk_status check_target(const char *path, bool force, trk_error *error)
 {
     struct stat status;
@@ -168,11 +161,11 @@ trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *d
     events_writer *created = new_writer(ranks, path, layout);
     const trk_status ready = created ? check_target(path, layout.force, error) : trk_fail(error, "out of memory");
     if (h5_agree(ranks, ready, error) != TRK_OK || !created ||
-        name_file(created, create_file(created, error), error) != TRK_OK) {
+        trk_error_in(created->path, create_file(created, error), error) != TRK_OK) {
         free_writer(created);
         return TRK_FAILED;
     }
-    if (name_file(created, start_file(created, detector, error), error) != TRK_OK) {
+    if (trk_error_in(created->path, start_file(created, detector, error), error) != TRK_OK) {
         events_abandon(created);
         return TRK_FAILED;
     }
@@ -268,7 +261,7 @@ trk_status events_append(events_writer *writer, const trk_events *events, const 
     trk_status status = append_column(writer, &writer->ids, share, ids, error);
     for (int table = 0; table < writer->table_count && status == TRK_OK; table++)
         status = append_table(writer, table, share, events, truth, error);
-    return name_file(writer, status, error);
+    return trk_error_in(writer->path, status, error);
 }
 
 /* Closes all of them, whatever fails. */
@@ -303,11 +296,11 @@ static trk_status give_name(const events_writer *writer, trk_error *error)
 
 trk_status events_finish(events_writer *writer, trk_error *error)
 {
-    if (name_file(writer, complete_columns(writer, error), error) != TRK_OK) {
+    if (trk_error_in(writer->path, complete_columns(writer, error), error) != TRK_OK) {
         events_abandon(writer);
         return TRK_FAILED;
     }
-    trk_status status = name_file(writer, tracks_access_close(&writer->access, error), error);
+    trk_status status = trk_error_in(writer->path, tracks_access_close(&writer->access, error), error);
     if (status == TRK_OK)
         status = agree(writer, writer->rank == 0 ? give_name(writer, error) : TRK_OK, error);
     free_writer(writer);

@@ -173,9 +173,7 @@ trk_status tracks_header_read(const char *path, tracks_header *header, tracks_ex
         status = read_header(file, header, extent, error);
         H5Fclose(file);
     }
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }
 
 /* The configuration has one option a line. */

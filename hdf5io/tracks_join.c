@@ -37,9 +37,7 @@ static trk_status count_part(const joiner *join, size_t part, trk_error *error)
         status = count_tables(file, &join->layout, join->starts[part + 1], error);
         H5Fclose(file);
     }
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }
 
 static trk_status find_starts(joiner *join, trk_error *error)
@@ -105,13 +103,6 @@ static trk_status read_slab(const joiner *join, const tracks_dataset *dataset, u
     return TRK_OK;
 }
 
-static trk_status name_output(const joiner *join, trk_status status, trk_error *error)
-{
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", join->path);
-    return status;
-}
-
 static trk_status copy_in_turns(const joiner *join, int index, uint64_t slab_rows, char *slab, trk_error *error)
 {
     const tracks_dataset *dataset = &join->layout.datasets[index];
@@ -121,7 +112,7 @@ static trk_status copy_in_turns(const joiner *join, int index, uint64_t slab_row
         const uint64_t first = MIN(turn + slab_rows * (uint64_t)join->rank, total);
         const uint64_t end = MIN(first + slab_rows, total);
         TRK_TRY(h5_agree(join->ranks, read_slab(join, dataset, first, end, slab, error), error));
-        TRK_TRY(name_output(join, tracks_append_rows(join->writer, index, end - first, slab, error), error));
+        TRK_TRY(trk_error_in(join->path, tracks_append_rows(join->writer, index, end - first, slab, error), error));
     }
     return TRK_OK;
 }
@@ -145,14 +136,14 @@ static trk_status copy_parts(joiner *join, trk_error *error)
     storage.method = TRACKS_BY_HDF5;
     trk_status status = tracks_create(join->ranks, join->path, joining->header, &storage, join->starts[joining->count],
                                       &join->writer, error);
-    TRK_TRY(name_output(join, status, error));
+    TRK_TRY(trk_error_in(join->path, status, error));
     for (int i = 0; i < join->layout.count && status == TRK_OK; i++)
         status = copy_dataset(join, i, error);
     if (status != TRK_OK) {
         tracks_abandon(join->writer);
         return status;
     }
-    return name_output(join, tracks_finish(join->writer, true, &joining->run, error), error);
+    return trk_error_in(join->path, tracks_finish(join->writer, true, &joining->run, error), error);
 }
 
 trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char *path, trk_error *error)

@@ -259,7 +259,5 @@ trk_status csv_read(const char *path, const csv_table *table, void *context, trk
     if (status == TRK_OK)
         status = read_lines(&file, &reader, context, error);
     text_close(&file);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }

@@ -169,9 +169,7 @@ trk_status acts_read_digitization(const char *path, geometry *g, trk_error *erro
         status = apply_entries(root, &index, g, error);
     id_map_free(&index.rows);
     json_decref(root);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }
 
 void acts_assume_pitches(geometry *g)

@@ -302,9 +302,7 @@ trk_status setup_apply_file(const char *path, geometry *g, bool *has_field, trk_
         status = apply(&(setup){g, root, path}, error);
     *has_field = json_member(root, "field") != NULL;
     json_decref(root);
-    if (status != TRK_OK)
-        trk_error_prefix(error, "%s", path);
-    return status;
+    return trk_error_in(path, status, error);
 }
 
 trk_status setup_apply_trackml(geometry *g, trk_error *error)

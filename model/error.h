@@ -13,6 +13,14 @@ void trk_error_set(trk_error *error, const char *format, ...) __attribute__((for
 /* Puts "CONTEXT: " before the message, as an error passes through code that knows the file or the event. */
 void trk_error_prefix(trk_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Hands the status on, with "PLACE: " before the message if it is a failure. */
+static inline trk_status trk_error_in(const char *place, trk_status status, trk_error *error)
+{
+    if (status != TRK_OK)
+        trk_error_prefix(error, "%s", place);
+    return status;
+}
+
 /* Macros, so that static analysis sees which status comes back. */
 #define trk_fail(error, ...) (trk_error_set(error, __VA_ARGS__), TRK_FAILED)
 #define trk_misuse(error, ...) (trk_error_set(error, __VA_ARGS__), TRK_USAGE)

@@ -96,6 +96,14 @@ static void axially_symmetric_at(const trk_field *field, const double position[3
     b[2] = rz.axial;
 }
 
+size_t trk_field_map_size(const trk_field *field)
+{
+    const size_t plane = (size_t)field->points[0] * field->points[1];
+    if (field->kind == TRK_FIELD_RZ_MAP)
+        return 2 * plane;
+    return field->kind == TRK_FIELD_XYZ_MAP ? 3 * plane * field->points[2] : 0;
+}
+
 void trk_field_at(const trk_field *field, const double position[3], double b[3])
 {
     switch (field->kind) {

@@ -1,6 +1,7 @@
 /* model/field.h: the magnetic field, as data. Tesla and mm. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum { TRK_FIELD_CONSTANT, TRK_FIELD_SOLENOID, TRK_FIELD_RZ_MAP, TRK_FIELD_XYZ_MAP } trk_field_kind;
@@ -14,5 +15,8 @@ typedef struct {
     double min[3], max[3];      /* maps: the first and the last point of each axis */
     float *map;                 /* [r][z](Br, Bz) or [x][y][z](Bx, By, Bz); beyond the grid its edge value holds */
 } trk_field;
+
+/* The floats in `map`; 0 for a field that is no map. */
+size_t trk_field_map_size(const trk_field *field);
 
 void trk_field_at(const trk_field *field, const double position[3], double b[3]);

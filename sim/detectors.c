@@ -65,11 +65,7 @@ void sim_scale_field(trk_field *field, double factor)
 {
     for (int axis = 0; axis < 3; axis++)
         field->value[axis] *= factor;
-    size_t values = 0;
-    if (field->kind == TRK_FIELD_RZ_MAP)
-        values = (size_t)2 * field->points[0] * field->points[1];
-    if (field->kind == TRK_FIELD_XYZ_MAP)
-        values = (size_t)3 * field->points[0] * field->points[1] * field->points[2];
+    const size_t values = trk_field_map_size(field);
     for (size_t i = 0; i < values; i++)
         field->map[i] *= (float)factor;
 }
