@@ -32,6 +32,7 @@ trk_status command_merge(int argc, char **argv, trk_error *error)
     uint64_t events = 0;
     TRK_TRY(merge_run(MPI_COMM_WORLD, &merge, &events, error));
     if (ranks_self(MPI_COMM_WORLD) == 0)
-        printf("%s: %" PRIu64 " events from %d files\n", merge.output, events, merge.file_count);
+        printf("%s: %" PRIu64 " event%s from %d file%s\n", merge.output, events, events == 1 ? "" : "s",
+               merge.file_count, merge.file_count == 1 ? "" : "s");
     return TRK_OK;
 }

@@ -99,8 +99,8 @@ trk_status command_simulate(int argc, char **argv, trk_error *error)
     if (status == TRK_OK)
         status = write_file(&request, &world, error);
     if (status == TRK_OK && ranks_self(MPI_COMM_WORLD) == 0)
-        printf("%s: %" PRIu64 " events in %s (%u modules), simulated in %.1f s\n", request.output, request.events,
-               request.detector, detector.module_count, MPI_Wtime() - start);
+        printf("%s: %" PRIu64 " event%s in %s (%u modules), simulated in %.1f s\n", request.output, request.events,
+               request.events == 1 ? "" : "s", request.detector, detector.module_count, MPI_Wtime() - start);
     sim_world_free(&world);
     trk_detector_free(&detector);
     return status;
