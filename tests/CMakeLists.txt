@@ -30,7 +30,7 @@ function(trk_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
   # Open MPI leaks from plugins that it has unloaded, which no suppression can name.
-  if(TRKMPI_SANITIZE AND NOT name MATCHES "^(config|gpu|lib|model|tpc)\\.")
+  if(TRKMPI_SANITIZE AND NOT name MATCHES "^(config|gpu|kernels|lib|model|score|sim|tpc)\\.")
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0)
   endif()
 endfunction()

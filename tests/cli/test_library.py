@@ -117,6 +117,12 @@ def test_it_exports_the_headers_functions_and_nothing_else(path, root):
     assert {re.split("[@ ]", line)[0] for line in symbols.splitlines()} - {"TRKMPI_0"} == declared
 
 
+def test_it_has_the_programs_version(trkmpi, path):
+    version = ctypes.CDLL(path).trkmpi_version
+    version.restype = ctypes.c_char_p
+    assert trkmpi("--version").stdout.split() == ["trkmpi", version().decode()]
+
+
 def test_it_loads_neither_mpi_nor_hdf5(path):
     loaded = [line.split()[0] for line in output("ldd", path).splitlines()]
     assert any("jansson" in name for name in loaded)
