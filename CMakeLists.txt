@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(trkmpi VERSION 0.1.0 DESCRIPTION "Charged-particle track reconstruction for GPU clusters" LANGUAGES C)
+project(trkmpi VERSION 0.2.0 DESCRIPTION "Charged-particle track reconstruction for GPU clusters" LANGUAGES C)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

@@ -90,9 +90,10 @@ static trk_status check_fits(const trk_results *results, trk_error *error)
 {
     for (size_t track = 0; track < results->rows[TRK_TABLE_tracks]; track++) {
         double sum = results->tracks_chi2[track];
-        for (int i = 0; i < 5; i++)
+        const int measured = isnan(results->tracks_parameters[5 * track + 4]) ? 4 : 5; /* q/p needs a field */
+        for (int i = 0; i < measured; i++)
             sum += results->tracks_parameters[5 * track + i];
-        for (int i = 0; i < 15; i++)
+        for (int i = 0; i < measured * (measured + 1) / 2; i++)
             sum += results->tracks_covariance[15 * track + i];
         if (!isfinite(sum))
             return trk_fail(error, "/tracks: the parameters, covariance or chi2 of track %zu are not finite", track);

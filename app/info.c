@@ -1,5 +1,6 @@
 /* app/info.c: describes an events file or a tracks file from its index and header alone. */
 #include "app/commands.h"
+#include "app/diagnosis.h"
 #include "app/options.h"
 #include "dist/ranks.h"
 #include "hdf5io/detector_group.h"
@@ -51,18 +52,14 @@ static void print_field(const trk_field *field)
 
 static void print_detector(const trk_detector *detector)
 {
-    uint32_t strips = 0, dead = 0, with_material = 0, layer_count = 0, layers[TRK_MAX_LAYERS];
+    uint32_t strips = 0, dead = 0, with_material = 0, labels[TRK_MAX_LAYERS];
     for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
         strips += trk_module_channels(module, 0) == 1 || trk_module_channels(module, 1) == 1;
         dead += module->dead;
         with_material += module->x_over_x0 > 0;
-        uint32_t known = 0;
-        while (known < layer_count && layers[known] != module->layer)
-            known++;
-        if (known == layer_count)
-            layers[layer_count++] = module->layer;
     }
-    print_line("modules", "%u in %u layers; %u measure one coordinate", detector->module_count, layer_count, strips);
+    print_line("modules", "%u in %u layers; %u measure one coordinate", detector->module_count,
+               trk_detector_layers(detector, labels), strips);
     print_line("dead", "%u modules, %u cells", dead, detector->dead_cell_count);
     print_line("material", "in %u modules and %u surfaces", with_material, detector->material_count);
     print_field(&detector->field);
@@ -96,6 +93,7 @@ static void print_tracks(const tracks_summary *summary)
         if (summary->events_by_status[status] > 0)
             print_line("marked", "%" PRIu64 ": %s", summary->events_by_status[status],
                        trk_event_status_meaning(status));
+    diagnosis_print_bounds(summary, "limited       ");
     print_line("tracks", "%" PRIu64, summary->tracks);
     print_line("hits", "%" PRIu64, summary->hits);
     if (!header->version)
@@ -116,8 +114,11 @@ static trk_status describe(const char *path, trk_error *error)
         return describe_events_file(path, error);
     tracks_summary summary;
     const trk_status status = tracks_summarise(path, &summary, error);
-    if (status == TRK_OK)
+    if (status == TRK_OK) {
         print_tracks(&summary);
+        diagnosis_warn(&summary.tally, stdout, "warning       ");
+        diagnosis_print_tables(&summary.tally);
+    }
     tracks_header_free(&summary.header);
     return status;
 }

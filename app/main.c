@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "dist/ranks.h"
 #include "dist/stop.h"
+#include "gpu/engine.h"
 
 #include <hdf5.h>
 #include <signal.h>
@@ -42,6 +43,8 @@ int main(int argc, char **argv)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
     start_hdf5_without_clean_up();
+    if (ranks_are_few_here())
+        trk_gpu_prepare_process();
 
     trk_error error = {""};
     trk_status status = ranks_start(&argc, &argv, &error);

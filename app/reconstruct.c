@@ -1,5 +1,6 @@
 /* app/reconstruct.c: the main job, its two kin that start from given tracks, and what they print. */
 #include "app/commands.h"
+#include "app/diagnosis.h"
 #include "app/reconstruct_request.h"
 #include "app/timing.h"
 #include "dist/ranks.h"
@@ -37,6 +38,19 @@ static void print_summary(const char *output, const job_report *report)
         printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
     if (report->marked_events > 0)
         printf("%" PRIu64 " events are marked as bad in /events/status, and have no tracks\n", report->marked_events);
+}
+
+/* From the finished file, which also holds what earlier runs of the job saved. */
+static trk_status print_diagnosis(const char *output, trk_error *error)
+{
+    tracks_summary summary;
+    const trk_status status = tracks_summarise(output, &summary, error);
+    if (status == TRK_OK) {
+        diagnosis_print_bounds(&summary, "");
+        diagnosis_warn(&summary.tally, stderr, "trkmpi: warning: ");
+    }
+    tracks_header_free(&summary.header);
+    return status;
 }
 
 /* Unlike a comparison of files, this works before they exist. */
@@ -79,7 +93,8 @@ static trk_status run(const reconstruct_request *request, trk_error *error)
     const trk_status timed = times && report.ranks ? write_timing(request, &report, error) : TRK_OK;
     free(report.ranks);
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, timed, error));
-    return status;
+    TRK_TRY(status);
+    return ranks_agree(MPI_COMM_WORLD, speaks ? print_diagnosis(request->job.output, error) : TRK_OK, error);
 }
 
 static trk_status parse_and_run(request_kind kind, int argc, char **argv, trk_error *error)

@@ -132,6 +132,7 @@ static trk_status run(benchmark *b, int argc, char **argv, trk_error *error)
 
 int main(int argc, char **argv)
 {
+    trk_gpu_prepare_process();
     benchmark b = {0};
     trk_error error;
     const trk_status status = run(&b, argc, argv, &error);

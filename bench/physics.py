@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures physics performance against its targets, prints Markdown tables, and draws the plots.
 
-Outside events are judged by the outside scorer, and skipped where they are absent; simulated ones, by `trkmpi score`.
+Outside events are judged by the outside scorers, and skipped where they are absent; simulated ones, by `trkmpi score`.
 Inputs are kept between runs. Each row leaves its tracks (.h5) and its score (.json) in the work folder.
 The exit status is 1 if a target is missed or a row fails.
 """
@@ -17,7 +17,8 @@ from math import inf, nan
 from pathlib import Path
 from typing import Any
 
-from physics_rows import PICTURES, PULLS, ROWS, Imported, Row
+from odd import import_odd
+from physics_rows import PICTURES, PULLS, ROWS, Collisions, Geant4, Imported, Row, Simulated
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "python"))
@@ -42,6 +43,8 @@ TABLES = [
         "shared_hit_share": "shared",
         "unjudged_share": "unjudged",
     },
+    {"d0_tail": "d0 pull beyond 5"},
+    {"found": "found", "found_long": "with 3/4 of the hits", "unmatched": "unmatched", "pt_width": "pT against CMS's"},
     {"trackml_score": "TrackML score", "hit_purity": "hit purity"},
     {
         "largest_pull_mean": "largest \\|mean\\| of a pull",
@@ -67,7 +70,12 @@ def make_input(row: Row, options: argparse.Namespace) -> Path:
     """The name of a kept input covers the command and the sources that made it."""
     sample = row.sample
     command: list[object]
-    if isinstance(sample, Imported):
+    if isinstance(sample, Collisions):
+        return Path(options.shared / sample.events / "events.h5")
+    if isinstance(sample, Geant4):
+        command = import_odd(options.shared, sample.events, sample.source)
+        sources = list((ROOT / "import").rglob("*.*"))
+    elif isinstance(sample, Imported):
         setup = [ROOT / "bench" / sample.setup] if sample.setup else []
         command = ["import", "trackml", "--detector", options.shared / sample.detector, options.shared / sample.events]
         command += ["--setup", *setup] if setup else []
@@ -106,6 +114,23 @@ def fit_figures(score: dict[str, Any]) -> Figures:
     }
 
 
+def odd_truth(sample: Geant4, options: argparse.Namespace) -> Path:
+    """In the form that the outside scorer reads."""
+    folder: Path = options.work / "truth" / sample.events
+    if not folder.exists():
+        unfinished = folder.with_suffix(".part")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        run(sys.executable, options.shared / "tools/odd_as_trackml.py", options.shared / sample.events, unfinished)
+        unfinished.rename(folder)
+    return folder
+
+
+def d0_tail(program: Path, events: Path, tracks: Path) -> float:
+    """Of found particles above 1 GeV. The histogram of the pulls ends at 5."""
+    d0 = json.loads(run(program, "score", "--json", "--pt-min", 1, events, tracks))["pulls"][0]
+    return 1 - sum(d0["histogram"]) / d0["tracks"] if d0["tracks"] else nan
+
+
 def measure(row: Row, options: argparse.Namespace) -> Figures:
     events, tracks = make_input(row, options), result_path(options.work, row, ".h5")
     settings = options.set + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
@@ -113,8 +138,19 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
     scoring = ["--json", "--min-hits", row.min_hits]
     missed = ["--force", "--missed", result_path(options.work, row, "-missed.csv")] if options.trace else []
     run(options.program, *job, *(["--write", "seeds,measurements"] if options.trace else []), "--force", events, tracks)
+    if isinstance(row.sample, Collisions):
+        theirs = options.shared / row.sample.events / "cms-tracks.csv"
+        return dict(
+            json.loads(run(sys.executable, options.shared / "tools/score_cms.py", "--json", theirs, tracks))["pt>0.5"]
+        )
     text = run(options.program, "score", *scoring, *missed, events, tracks)
     result_path(options.work, row, ".json").write_text(text)
+    if isinstance(row.sample, Geant4):
+        truth = odd_truth(row.sample, options)
+        outside = run(
+            sys.executable, options.shared / "tools/score_trackml.py", truth / "detectors.csv", truth, tracks, *scoring
+        )
+        return dict(json.loads(outside)) | {"d0_tail": d0_tail(options.program, events, tracks)}
     if isinstance(row.sample, Imported):
         files = (options.shared / path for path in ("tools/score_trackml.py", row.sample.detector, row.sample.events))
         return dict(json.loads(run(sys.executable, *files, tracks, *scoring)))
@@ -143,13 +179,14 @@ def cell(row: Row, figures: Figures, name: str) -> str:
 
 def print_tables(results: list[tuple[Row, Figures]]) -> None:
     for columns in TABLES:
-        chosen = [(row, figures) for row, figures in results if row.targets.keys() & columns.keys()]
+        chosen = [(row, figures) for row, figures in results if {*row.targets, *row.reported} & columns.keys()]
         if not chosen:
             continue
         print(f"| row | {' | '.join(columns.values())} | targets |\n{'|---' * (len(columns) + 2)}|")
         for row, figures in chosen:
             cells = " | ".join(cell(row, figures, name) for name in columns)
-            print(f"| {row.name} | {cells} | {'**missed**' if misses(row, figures) else 'met'} |")
+            verdict = "**missed**" if misses(row, figures) else "met" if row.targets else "none"
+            print(f"| {row.name} | {cells} | {verdict} |")
         print()
 
 
@@ -189,7 +226,7 @@ def main() -> int:
     options, rows = parse_options()
     results: list[tuple[Row, Figures]] = []
     for row in rows:
-        if isinstance(row.sample, Imported) and not (options.shared / row.sample.events).is_dir():
+        if not isinstance(row.sample, Simulated) and not (options.shared / row.sample.events).is_dir():
             print(f"{row.name}: skipped, as {options.shared / row.sample.events} is absent", file=sys.stderr)
             continue
         print(row.name, file=sys.stderr)
@@ -201,7 +238,8 @@ def main() -> int:
     print_tables(results)
     missed = sum(bool(misses(row, figures)) for row, figures in results)
     size = "" if options.scale == 1 else f" Simulated samples are {options.scale:g} times their usual size."
-    print(f"{len(results) - missed} rows met their targets, {missed} missed, {len(rows) - len(results)} skipped.{size}")
+    met = sum(bool(row.targets) for row, _ in results) - missed
+    print(f"{met} rows met their targets, {missed} missed, {len(rows) - len(results)} skipped.{size}")
     draw_pictures([row for row, figures in results if figures], options.work, options.plots or options.work)
     return 1 if missed else 0
 

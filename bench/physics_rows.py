@@ -6,6 +6,7 @@ from math import inf
 DETECTORS = ("barrel-endcap", "stereo")
 MUONS, MUONS_PER_EVENT = 20_000, 20
 PILEUP_EVENTS = 4
+SOURCES = ("cells", "measurements")
 BEAM = "2,-1.5,10"  # mm, where it is off the axis
 
 Targets = dict[str, tuple[float, float]]  # a figure's lowest and highest allowed value
@@ -21,6 +22,21 @@ class Imported:
 
 
 @dataclass(frozen=True)
+class Geant4:
+    """A folder of events in the Open Data Detector."""
+
+    events: str
+    source: str  # cells or measurements
+
+
+@dataclass(frozen=True)
+class Collisions:
+    """A folder with an events file, and CMS's own tracks in place of truth."""
+
+    events: str
+
+
+@dataclass(frozen=True)
 class Simulated:
     events: int
     options: tuple[str, ...]
@@ -29,11 +45,12 @@ class Simulated:
 @dataclass(frozen=True)
 class Row:
     name: str
-    sample: Imported | Simulated
+    sample: Imported | Geant4 | Collisions | Simulated
     targets: Targets
     preset: str = "standard"
     min_hits: int = 5
     chi2_cuts: bool = True
+    reported: tuple[str, ...] = ()  # figures that are shown without a target
 
 
 def finding(efficiencies: tuple[float, ...], fakes: float, duplicates: float) -> Targets:
@@ -44,27 +61,64 @@ def finding(efficiencies: tuple[float, ...], fakes: float, duplicates: float) ->
 
 def quality(unjudged: float) -> Targets:
     return {
-        "completeness": (0.98, inf),
+        "completeness": (0.995, inf),
         "pt_resolution": (-inf, 0.012),
-        "shared_hit_share": (-inf, 0.02),
+        "shared_hit_share": (-inf, 0.005),
         "unjudged_share": (-inf, unjudged),
     }
 
 
-STANDARD = finding((0.99, 0.985), 0.005, 0.002)
+STANDARD = finding((0.997, 0.994), 0.003, 0.001)
 PULLS: Targets = {"largest_pull_mean": (-inf, 0.05), "narrowest_pull": (0.9, 1.1), "widest_pull": (0.9, 1.1)}
 DECILES: Targets = {"emptiest_decile": (0.08, 0.12), "fullest_decile": (0.08, 0.12)}
 
 
-def outside_rows() -> list[Row]:
+def top_pair_rows() -> list[Row]:
+    cells, measured = (Geant4("odd/ttbar200", source) for source in SOURCES)
+    tail: Targets = {"d0_tail": (-inf, 0.018)}  # guards what is measured; docs/physics.md says why it is so high
+    return [
+        Row("odd/standard", cells, finding((0.995, 0.983), 0.003, 0.001) | tail),
+        Row("odd/standard-measurements", measured, finding((0.994, 0.982), 0.005, 0.001) | tail),
+        Row("odd/full", cells, finding((0.995, 0.99, 0.952), 0.004, 0.003) | tail, "full"),
+        Row("odd/full-measurements", measured, finding((0.994, 0.989, 0.945), 0.014, 0.003) | tail, "full"),
+    ]
+
+
+def gun_rows() -> list[Row]:
+    """Half of the particles of 1 GeV are just below that, so all count from 0.5."""
+    return [
+        Row(
+            f"odd-guns/{species}{pt}-{source}",
+            Geant4(f"odd/{species}{pt}", source),
+            {"efficiency_pt0.5": (least, inf), "duplicate_rate": (-inf, 0.01)},
+            preset,
+        )
+        for species, preset, least in (
+            ("muon", "standard", 0.997),
+            ("pion", "standard", 0.992),
+            ("electron", "full", 0.94),
+        )
+        for pt in (1, 10)
+        for source in SOURCES
+    ]
+
+
+def collision_rows() -> list[Row]:
+    return [
+        Row("cms/standard", Collisions("cms"), {"found": (0.94, inf), "unmatched": (-inf, 0.08)}),
+        Row("cms/check", Collisions("cms/check"), {}, reported=("found",)),  # held back from tuning
+    ]
+
+
+def trackml_rows() -> list[Row]:
     full, thinned = (Imported("trackml/detectors.csv.gz", f"trackml/{name}") for name in ("full", "thinned"))
     toy = Imported("traccc-toy/detectors.csv.gz", "traccc-toy/events", "traccc-toy.json")
     return [
-        Row("trackml/fast", full, finding((0.985,), 0.005, 0.002) | quality(0.02), "fast"),
-        Row("trackml/standard", full, STANDARD | quality(0.02)),
-        Row("trackml/full", full, finding((0.995, 0.995, 0.99), 0.03, 0.003) | quality(0.15), "full"),
-        Row("trackml-thinned/full", thinned, {"trackml_score": (0.96, inf)}, "full"),
-        Row("traccc-toy/standard", toy, finding((0.97, 0.96), 0.015, 0.005), min_hits=3),
+        Row("trackml/fast", full, finding((0.994,), 0.002, 0.001) | quality(0.002), "fast"),
+        Row("trackml/standard", full, finding((0.996, 0.995), 0.0025, 0.001) | quality(0.002)),
+        Row("trackml/full", full, finding((0.998, 0.997, 0.996), 0.001, 0.001) | quality(0.015), "full"),
+        Row("trackml-thinned/full", thinned, {"trackml_score": (0.972, inf)}, "full"),
+        Row("traccc-toy/standard", toy, finding((0.995, 0.987), 0.001, 0.001), min_hits=3),
     ]
 
 
@@ -87,10 +141,12 @@ def simulated_rows(detector: str) -> list[Row]:
     ]
 
 
-ROWS = outside_rows() + [row for detector in DETECTORS for row in simulated_rows(detector)]
+ROWS = top_pair_rows() + gun_rows() + collision_rows() + trackml_rows()
+ROWS += [row for detector in DETECTORS for row in simulated_rows(detector)]
 
 # File name: the plot, and the rows that it overlays.
 PICTURES = {
+    "odd-efficiency": ("efficiency", "odd/*"),
     "trackml-efficiency": ("efficiency", "trackml/*"),
     "trackml-fakes": ("fakes", "trackml/*"),
     "simulated-efficiency": ("efficiency", "*/pileup200"),

@@ -17,10 +17,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from odd import import_odd
 from repeats import differing_columns, write_repeats
 
 ROOT = Path(__file__).resolve().parent.parent
-RUNS = (("trackml", "fast"), ("trackml", "standard"), ("trackml", "full"), ("traccc-toy", "standard"))
+RUNS = (
+    ("odd", "standard"),
+    ("odd", "full"),
+    ("trackml", "fast"),
+    ("trackml", "standard"),
+    ("trackml", "full"),
+    ("traccc-toy", "standard"),
+)
 PILEUPS = (20, 200, 600, 2000)
 GIB = 1 << 30
 Row = dict[str, str]
@@ -43,6 +51,8 @@ class Bench:
 
     def sample(self, name: str) -> Path:
         path, source = self.work / f"{name}.h5", self.shared / name
+        if name == "odd" and not path.exists():
+            self.trkmpi(*import_odd(self.shared, "odd/ttbar200", "cells"), path)
         if not path.exists():
             toy = ["--setup", ROOT / "bench/traccc-toy.json", source / "events"]
             folder = [source / "full"] if name == "trackml" else toy
@@ -181,8 +191,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", help="the tables to measure (all)")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="holds trackml/ and traccc-toy/")
-    parser.add_argument("--work", default="/dev/shm", help="where the inputs go: 14 MB an event")
+    parser.add_argument(
+        "--shared", type=Path, default=ROOT.parent / "shared", help="holds odd/, trackml/ and traccc-toy/"
+    )
+    parser.add_argument("--work", default="/dev/shm", help="where the inputs go: 20 MB an event")
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--events", type=int, default=4000)
     args = parser.parse_args()

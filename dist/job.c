@@ -50,6 +50,8 @@ static trk_status start_engine(job_state *job, int input, trk_error *error)
     TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
     TRK_TRY(tables_broadcast(job->ranks, options, options->inputs[input], job->engine, placement->gpu != TRK_CPU,
                              &job->report->broadcast, error));
+    if (!options->given)
+        TRK_TRY(trk_error_in(options->inputs[input], trk_engine_check_finding(job->engine, error), error));
     if (options->verbose && ranks_self(job->ranks) == 0)
         options->say("broadcast of the tables: %s", job->report->broadcast);
     return TRK_OK;

@@ -27,6 +27,14 @@ static bool has_launcher(void)
     return getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_SIZE");
 }
 
+bool ranks_are_few_here(void)
+{
+    const long most_gpus = 8; /* of a usual node */
+    const char *count = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    count = count ? count : getenv("SLURM_STEP_TASKS_PER_NODE");
+    return !has_launcher() || (count && strtol(count, NULL, 10) <= most_gpus);
+}
+
 /* A lone process needs no daemon and no network, and looking for them takes most of MPI's start. */
 static void prefer_lone_start(void)
 {

@@ -8,7 +8,8 @@
 #include "model/results.h"
 
 /* X(name, items for each cell): the buffers whose need only the device can know. A stream starts with these factors and
- * raises one when a batch overflows it. */
+ * raises one when a batch overflows it. The doublets and the triplets are only queues: what finds no room there is
+ * worked on at once, with the same result but more slowly on a GPU. */
 #define BATCH_BUFFERS(X)   \
     X(measurements, 0.33f) \
     X(doublets, 0.8f)      \
@@ -29,6 +30,7 @@ typedef enum {
 typedef struct {
     uint32_t halted; /* a buffer overflowed, and nothing after that ran */
     uint32_t buffer, needed;
+    uint32_t wished[BUFFER_COUNT];  /* by the queues */
     uint32_t rows[TRK_TABLE_COUNT]; /* of the results */
 } batch_control;
 
@@ -39,13 +41,20 @@ typedef struct {
     uint32_t capacity[BUFFER_COUNT];
 } batch_plan;
 
+/* Flags and not bits, because an atomic in a loop keeps a GPU's lanes from coming together again after it. */
+typedef struct {
+    bool reached[TRK_BOUND_COUNT];
+} reached_bounds;
+
 typedef struct {
     trk_stream *stream;
     const trk_geometry *geometry;
     const trk_config *config;
     batch_plan plan;
     batch_control *control;
-    uint32_t *faults; /* for each event its lowest trk_event_status, or TRK_NONE while it is good */
+    uint32_t *faults;        /* for each event its lowest trk_event_status, or TRK_NONE while it is good */
+    reached_bounds *limited; /* by event */
+    trk_tally *tally;
 } trk_batch;
 
 /* The input on the device: as trk_events, with offsets from 0. */
@@ -61,6 +70,11 @@ typedef struct {
 #ifndef __CUDACC__
 trk_count batch_require(const trk_batch *batch, trk_buffer buffer, const uint32_t *needed);
 #endif
+
+TRK_INLINE void note_bound(reached_bounds *limited, uint32_t event, trk_bound bound)
+{
+    limited[event].reached[bound] = true;
+}
 
 /* The last of `count` rising offsets that is not above `row`. */
 TRK_INLINE uint32_t owner_of(const uint32_t *offsets, uint32_t count, uint32_t row)

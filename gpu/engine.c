@@ -17,6 +17,11 @@ static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
 /* An event that outgrows its arena takes the whole pool, so heavy-ion events get fewer and larger arenas. */
 static const size_t BYTES_A_CELL = 72, LARGEST_POOL = 15360 * MIB;
 
+void trk_gpu_prepare_process(void)
+{
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0); /* with the usual 8, a long kernel holds up another stream's */
+}
+
 void trk_engine_choose(trk_engine_options *options, size_t memory_share, int threads)
 {
     const bool gpu = options->gpu != TRK_CPU;
@@ -128,10 +133,25 @@ trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error)
     stream_download(stream, &engine->header, engine->tables, sizeof engine->header);
     TRK_TRY(stream_wait(stream, error));
     engine->geometry = tables_geometry(&engine->header, engine->tables);
-    for (int i = 0; i < engine->options.streams; i++)
-        worker_reset(&engine->workers[i], false);
+    for (trk_worker *worker = engine->workers; worker < engine->workers + engine->options.streams; worker++) {
+        worker_reset(worker, false);
+        worker->tally.pass_count = (uint32_t)engine->header.config.pass_count;
+        worker->tally.layer_count = engine->geometry.layer_counts.count;
+        memcpy(worker->tally.labels, engine->header.layer_labels, sizeof worker->tally.labels);
+    }
     choose_batch(engine);
     return TRK_OK;
+}
+
+trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error)
+{
+    if (engine->header.can_seed || engine->workers[0].last_stage < TRK_STAGE_seeding)
+        return TRK_OK;
+    if (engine->geometry.gas_count > 0)
+        return trk_misuse(error, "no pass can make a seed in this detector, whose layers are gas; use the preset tpc");
+    return trk_misuse(error, "no pass can make a seed in this detector: that takes two layers that measure both "
+                             "coordinates, one behind the other as seen from the beam spot, and within the pass's "
+                             "seed_layer_min and seed_layer_max");
 }
 
 void *trk_engine_host_alloc(trk_engine *engine, size_t bytes)

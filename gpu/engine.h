@@ -17,6 +17,10 @@ typedef struct {
     unsigned char uuid[16];
 } trk_gpu_info;
 
+/* For a program, before its first thread and any CUDA call: gives each stream a hardware queue of its own.
+ * Those take memory, which dozens of processes on one GPU cannot spare. */
+void trk_gpu_prepare_process(void);
+
 /* The visible GPUs. With none, `why` says whether the build, the driver or the card is missing. */
 int trk_gpu_count(trk_error *why);
 trk_status trk_gpu_describe(int gpu, trk_gpu_info *info, trk_error *error);
@@ -67,6 +71,9 @@ trk_status trk_tables_build(const trk_detector *detector, const trk_config *conf
  * there unless it is NULL; the caller may then broadcast from or into `*on_device`. `adopt` puts them in force. */
 trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables, void **on_device, trk_error *error);
 trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error);
+
+/* Fails if the configuration could find no track in this detector, and names one that could. Needs tables. */
+trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error);
 
 /* Host memory that the engine's device copies from at full speed. Any other memory works too, more slowly. */
 void *trk_engine_host_alloc(trk_engine *engine, size_t bytes);

@@ -7,6 +7,7 @@
 #include "gpu/collect/collect.h"
 #include "gpu/extension/extension.h"
 #include "gpu/fit/fit.h"
+#include "gpu/join/join.h"
 #include "gpu/seeding/seeding.h"
 #include "gpu/spacepoints/spacepoints.h"
 
@@ -29,7 +30,8 @@ static void run_pass(const trk_batch *batch, int pass, const trk_measurements *m
                      const trk_store *store, trk_stage last_stage)
 {
     const size_t scratch = arena_save(batch->stream);
-    const search_space space = {*batch->geometry, batch->config->passes[pass], *grid, batch->faults};
+    const search_space space = {*batch->geometry, batch->config->passes[pass], *grid, batch->faults,
+                                batch->limited,   batch->tally->passes[pass]};
     pipeline_time(batch->stream, TRK_STAGE_seeding);
     const bool automaton = space.pass.finder == TRK_FINDER_AUTOMATON;
     const trk_chains chains = automaton ? automaton_link(batch, &space) : (trk_chains){0};
@@ -45,7 +47,7 @@ static void run_pass(const trk_batch *batch, int pass, const trk_measurements *m
         if (automaton)
             automaton_select(batch, &space, measurements, &candidates);
         else
-            ambiguity_run(batch, &candidates, measurements->count.capacity);
+            ambiguity_run(batch, &candidates, store->uses, measurements->count.capacity);
         store_tracks(batch, store, pass, &candidates);
     }
     store_seeds(batch, store, pass, &seeds, grid, measurements, candidates.items);
@@ -72,6 +74,8 @@ static void run_passes(const trk_batch *batch, const trk_measurements *measureme
         }
         run_pass(batch, pass, measurements, &points.grid, store, last_stage);
     }
+    if (last_stage >= TRK_STAGE_ambiguity)
+        join_run(batch, measurements, store);
     if (extends(batch, last_stage)) {
         pipeline_time(batch->stream, TRK_STAGE_extension);
         extension_run(batch, measurements, &points.grid, NULL, store);

@@ -52,7 +52,7 @@ static trk_status run_plan(schedule *s, const batch_plan *plan, bool whole_pool,
 static trk_status refuse(schedule *s, size_t bytes)
 {
     if (bytes == SIZE_MAX)
-        return append_bad_event(s, TRK_EVENT_TOO_DENSE);
+        return trk_fail(s->error, "needs a buffer of more than 2^30 items");
     return trk_fail(s->error, "needs a pool of at least %zu MiB, but has %zu MiB; raise --memory or use fewer ranks",
                     (bytes >> 20) + 1, s->engine->options.pool_bytes >> 20);
 }
@@ -108,6 +108,8 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
         return trk_misuse(error, "the engine has no detector tables");
     if (events->given.offset && !events->given.hit_offset && results->requests & TRK_WRITE_STATES)
         return trk_misuse(error, "states can be written only for tracks that are given with their hits");
+    if (!events->given.offset)
+        TRK_TRY(trk_engine_check_finding(engine, error));
     schedule s = {engine, &engine->workers[stream], events, results, error, 0};
     if (events->clustered != (bool)s.worker->replayable.clustered)
         worker_reset(s.worker, events->clustered);

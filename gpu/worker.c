@@ -1,8 +1,11 @@
 #include "gpu/worker.h"
 
+#include <stdlib.h>
+
 static const uint32_t MAX_ITEMS = 1U << 30;
 static const float CELLS_PER_MEASUREMENT = 3.3f; /* turns the factors for cells into ones for ready measurements */
 static const float HEADROOM = 1.25f;             /* over what a batch was seen to need */
+static const float MOST_QUEUED = 64;             /* items for each row */
 enum { SMALLEST_BUFFER = 4096 };
 
 /* A detector that is mostly gas has far more cells to a cluster, and far more clusters to a track. */
@@ -83,12 +86,14 @@ typedef struct {
 static batch_job new_job(const trk_worker *worker, trk_stream *stream, const batch_plan *plan, trk_results *columns)
 {
     arena_restore(stream, 0);
-    batch_job job = {{stream, worker->geometry, worker->config, *plan, NULL, NULL},
+    batch_job job = {{stream, worker->geometry, worker->config, *plan, NULL, NULL, NULL, NULL},
                      {.events = plan->events},
                      worker->last_stage,
                      columns};
     job.batch.control = ARENA_ZEROS(stream, batch_control, 1);
-    job.batch.faults = arena_take_filled(stream, plan->events * sizeof(uint32_t), 0xff);
+    job.batch.faults = ARENA_ONES(stream, uint32_t, plan->events);
+    job.batch.limited = ARENA_ZEROS(stream, reached_bounds, plan->events);
+    job.batch.tally = (trk_tally *)ARENA_ZEROS(stream, int64_t, TRK_TALLY_WORDS(worker->geometry->layer_counts.count));
     stream->halted = stream->dry ? NULL : &job.batch.control->halted;
     job.input.offset = ARENA_NEW(stream, uint32_t, plan->events + 1);
     job.input.module = ARENA_NEW(stream, uint32_t, plan->rows);
@@ -218,7 +223,9 @@ static trk_status download(trk_worker *worker, const uint32_t rows[TRK_TABLE_COU
 {
     size_t first[TRK_TABLE_COUNT];
     memcpy(first, results->rows, sizeof first);
-    trk_status status = TRK_OK;
+    if (!results->tally)
+        results->tally = calloc(1, sizeof *results->tally);
+    trk_status status = results->tally ? TRK_OK : trk_fail(error, "out of host memory");
     for (int table = 0; table < TRK_TABLE_COUNT && status == TRK_OK; table++)
         status = trk_results_grow(results, (trk_table)table, rows[table], error);
 #define X(table, name, type, width, request, meaning)                                                  \
@@ -233,7 +240,9 @@ static trk_status download(trk_worker *worker, const uint32_t rows[TRK_TABLE_COU
     stream_time(&worker->stream, -1, NULL);
     if (status == TRK_OK)
         status = stream_wait(&worker->stream, error);
-    if (status != TRK_OK)
+    if (status == TRK_OK)
+        trk_tally_add(results->tally, &worker->tally);
+    else
         memcpy(results->rows, first, sizeof first);
     return status;
 }
@@ -243,6 +252,9 @@ static batch_outcome outcome_of(trk_worker *worker, const batch_plan *plan, cons
     for (uint32_t event = 0; event < plan->events; event++)
         if (worker->faults[event] != TRK_NONE)
             return BATCH_HAS_FAULTS;
+    for (int queue = 0; queue < BUFFER_COUNT; queue++)
+        if (control->wished[queue] > plan->capacity[queue])
+            worker->factors[queue] = least(HEADROOM * (float)control->wished[queue] / (float)plan->rows, MOST_QUEUED);
     if (!control->halted)
         return BATCH_DONE;
     worker->factors[control->buffer] = HEADROOM * (float)control->needed / (float)plan->rows;
@@ -269,6 +281,8 @@ trk_status worker_run(trk_worker *worker, const batch_plan *plan, const trk_even
     batch_control control;
     stream_download(stream, &control, job.batch.control, sizeof control);
     stream_download(stream, worker->faults, job.batch.faults, plan->events * sizeof *worker->faults);
+    stream_download(stream, &worker->tally, job.batch.tally,
+                    TRK_TALLY_WORDS(worker->geometry->layer_counts.count) * sizeof(int64_t));
     stream_time(stream, -1, NULL);
     TRK_TRY(stream_wait(stream, error));
     *outcome = outcome_of(worker, plan, &control);

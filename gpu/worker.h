@@ -15,6 +15,7 @@ typedef struct {
     const char *replayable_base;
     trk_results columns; /* on the device, of that plan */
     uint32_t faults[MAX_BATCH_EVENTS];
+    trk_tally tally; /* of the last batch */
     trk_stream_usage usage;
 } trk_worker;
 

@@ -1,6 +1,7 @@
 #include "hdf5io/file_summary.h"
 
 #include "hdf5io/h5_read.h"
+#include "hdf5io/tracks_tally.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,17 +20,33 @@ trk_status file_is_tracks(const char *path, bool *is_tracks, trk_error *error)
     return TRK_OK;
 }
 
-static trk_status count_statuses(const h5_dataset *statuses, tracks_summary *summary, trk_error *error)
+static void count_status(tracks_summary *summary, uint32_t status)
+{
+    summary->events_by_status[status < SUMMARY_STATUSES ? status : SUMMARY_STATUSES - 1]++;
+}
+
+static void count_bounds(tracks_summary *summary, uint32_t limited)
+{
+    for (int bit = 0; bit < TRK_BOUND_COUNT; bit++)
+        summary->events_by_bound[bit] += limited >> bit & 1;
+}
+
+static trk_status count_events(hid_t file, const char *path, void (*count)(tracks_summary *, uint32_t),
+                               tracks_summary *summary, trk_error *error)
 {
     enum { BLOCK = 4096 };
     uint32_t block[BLOCK];
-    for (uint64_t first = 0; first < statuses->rows; first += BLOCK) {
-        const uint64_t rows = statuses->rows - first < BLOCK ? statuses->rows - first : BLOCK;
-        TRK_TRY(h5_dataset_read(statuses, H5_TYPE(uint32_t), first, rows, block, error));
-        for (uint64_t i = 0; i < rows; i++)
-            summary->events_by_status[block[i] < SUMMARY_STATUSES ? block[i] : SUMMARY_STATUSES - 1]++;
+    h5_dataset column;
+    TRK_TRY(h5_dataset_open(file, path, summary->extent.events, 1, &column, error));
+    trk_status status = TRK_OK;
+    for (uint64_t first = 0; first < column.rows && status == TRK_OK; first += BLOCK) {
+        const uint64_t rows = column.rows - first < BLOCK ? column.rows - first : BLOCK;
+        status = h5_dataset_read(&column, H5_TYPE(uint32_t), first, rows, block, error);
+        for (uint64_t i = 0; i < rows && status == TRK_OK; i++)
+            count(summary, block[i]);
     }
-    return TRK_OK;
+    h5_dataset_close(&column);
+    return status;
 }
 
 static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *error)
@@ -41,11 +58,10 @@ static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *err
     TRK_TRY(h5_count_rows(file, "/events/id", UINT32_MAX, &summary->extent.events, error));
     TRK_TRY(h5_count_rows(file, "/tracks/parameters", UINT64_MAX, &summary->tracks, error));
     TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
-    h5_dataset statuses;
-    TRK_TRY(h5_dataset_open(file, "/events/status", summary->extent.events, 1, &statuses, error));
-    const trk_status status = count_statuses(&statuses, summary, error);
-    h5_dataset_close(&statuses);
-    return status;
+    TRK_TRY(count_events(file, "/events/status", count_status, summary, error));
+    if (h5_exists(file, "/events/limited"))
+        TRK_TRY(count_events(file, "/events/limited", count_bounds, summary, error));
+    return tracks_tally_add(file, &summary->tally, error);
 }
 
 trk_status tracks_summarise(const char *path, tracks_summary *summary, trk_error *error)

@@ -3,6 +3,7 @@
 
 #include "hdf5io/tracks_header.h"
 #include "model/events.h"
+#include "model/tally.h"
 
 /* A file that does not call itself a tracks file is left for the events reader to judge. */
 trk_status file_is_tracks(const char *path, bool *is_tracks, trk_error *error);
@@ -14,6 +15,8 @@ typedef struct {
     tracks_extent extent;
     uint64_t tracks, hits;
     uint64_t events_by_status[SUMMARY_STATUSES];
+    uint64_t events_by_bound[TRK_BOUND_COUNT]; /* in the order of their bits */
+    trk_tally tally;                           /* empty if the file has none */
 } tracks_summary;
 
 /* Also of a file that is not complete. The caller frees the header, also after a failure. */

@@ -143,3 +143,10 @@ trk_status h5_write_all(MPI_Comm ranks, hid_t file, const char *path, hid_t type
     const trk_status closed = h5_column_close(&column, written == TRK_OK ? error : &later);
     return written == TRK_OK ? closed : written;
 }
+
+trk_status h5_write_table(MPI_Comm ranks, hid_t file, const char *path, hid_t type, hsize_t rows, hsize_t width,
+                          const void *values, trk_error *error)
+{
+    const hsize_t shape[] = {rows, width};
+    return h5_agree(ranks, h5_write_all(ranks, file, path, type, width == 1 ? 1 : 2, shape, values, error), error);
+}

@@ -48,3 +48,7 @@ trk_status h5_column_close(h5_column *column, trk_error *error);
 /* Writes a contiguous dataset from rank 0's `values`. All ranks give the same shape. */
 trk_status h5_write_all(MPI_Comm ranks, hid_t file, const char *path, hid_t type, int dimensions, const hsize_t *shape,
                         const void *values, trk_error *error);
+
+/* The same for rows of `width` numbers, where a width of 1 gives one dimension. All ranks get the same status. */
+trk_status h5_write_table(MPI_Comm ranks, hid_t file, const char *path, hid_t type, hsize_t rows, hsize_t width,
+                          const void *values, trk_error *error);

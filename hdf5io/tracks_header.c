@@ -82,26 +82,19 @@ static trk_status write_attributes(hid_t file, const tracks_header *header, trk_
     return h5_write_attribute(file, "/detector", "checksum", H5T_NATIVE_UINT64, 1, &header->geometry_checksum, error);
 }
 
-static trk_status write_table(MPI_Comm ranks, hid_t file, const char *path, hid_t type, hsize_t rows, hsize_t width,
-                              const void *values, trk_error *error)
-{
-    const hsize_t shape[] = {rows, width};
-    return h5_agree(ranks, h5_write_all(ranks, file, path, type, width == 1 ? 1 : 2, shape, values, error), error);
-}
-
 trk_status tracks_header_write(MPI_Comm ranks, hid_t file, const tracks_header *header, trk_error *error)
 {
     const uint64_t inputs = header->input_count;
     TRK_TRY(h5_agree(ranks, write_attributes(file, header, error), error));
     TRK_TRY(write_strings(ranks, file, "/configuration", &header->configuration, 1, error));
-    TRK_TRY(write_table(ranks, file, "/detector/modules/geometry_id", H5T_NATIVE_UINT64, header->module_count, 1,
-                        header->geometry_id, error));
+    TRK_TRY(h5_write_table(ranks, file, "/detector/modules/geometry_id", H5T_NATIVE_UINT64, header->module_count, 1,
+                           header->geometry_id, error));
     TRK_TRY(write_strings(ranks, file, "/inputs/path", header->paths, inputs, error));
-    TRK_TRY(write_table(ranks, file, "/inputs/events", H5T_NATIVE_UINT64, inputs, 1, header->event_counts, error));
-    TRK_TRY(write_table(ranks, file, "/inputs/fingerprint", H5T_NATIVE_UINT64, inputs, FINGERPRINT_WORDS,
-                        header->fingerprints, error));
-    return write_table(ranks, file, "/inputs/beam_position", H5T_NATIVE_FLOAT, inputs, 3, header->beam_positions,
-                       error);
+    TRK_TRY(h5_write_table(ranks, file, "/inputs/events", H5T_NATIVE_UINT64, inputs, 1, header->event_counts, error));
+    TRK_TRY(h5_write_table(ranks, file, "/inputs/fingerprint", H5T_NATIVE_UINT64, inputs, FINGERPRINT_WORDS,
+                           header->fingerprints, error));
+    return h5_write_table(ranks, file, "/inputs/beam_position", H5T_NATIVE_FLOAT, inputs, 3, header->beam_positions,
+                          error);
 }
 
 static trk_status read_strings(hid_t file, const char *path, char **strings, uint64_t count, trk_error *error)
@@ -160,6 +153,7 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
     TRK_TRY(h5_read_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
     TRK_TRY(read_strings(file, "/configuration", &header->configuration, 1, error));
+    header->lacks_diagnostics = !h5_exists(file, "/events/limited");
     TRK_TRY(read_geometry(file, header, error));
     return read_inputs(file, header, error);
 }

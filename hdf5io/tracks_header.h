@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     char *version, *configuration, *last_stage;
     uint64_t requests;          /* TRK_WRITE_ flags */
+    bool lacks_diagnostics;     /* the tally and the layout's diagnostic columns, as a file of version 0.1.0 does */
     uint64_t range[2];          /* the job's events, counted through all the inputs: the first, and one past the last */
     uint64_t geometry_checksum; /* of the modules' ids, places and shapes */
     uint64_t module_count, input_count;

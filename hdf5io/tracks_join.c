@@ -4,6 +4,7 @@
 
 #include "hdf5io/h5_read.h"
 #include "hdf5io/h5_write.h"
+#include "hdf5io/tracks_tally.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -17,6 +18,7 @@ typedef struct {
     const char *path;
     tracks_layout layout;
     uint64_t (*starts)[TRK_TABLE_COUNT]; /* each part's first row in each joined table, and at last the totals */
+    trk_tally tally;                     /* of the parts that this rank has counted */
     tracks_writer *writer;
 } joiner;
 
@@ -28,13 +30,15 @@ static trk_status count_tables(hid_t file, const tracks_layout *layout, uint64_t
     return TRK_OK;
 }
 
-static trk_status count_part(const joiner *join, size_t part, trk_error *error)
+static trk_status count_part(joiner *join, size_t part, trk_error *error)
 {
     const char *path = join->joining->parts[part].path;
     hid_t file = H5I_INVALID_HID;
     trk_status status = h5_open(path, &file, error);
     if (status == TRK_OK) {
         status = count_tables(file, &join->layout, join->starts[part + 1], error);
+        if (status == TRK_OK)
+            status = tracks_tally_add(file, &join->tally, error);
         H5Fclose(file);
     }
     return trk_error_in(path, status, error);
@@ -137,6 +141,7 @@ static trk_status copy_parts(joiner *join, trk_error *error)
     trk_status status = tracks_create(join->ranks, join->path, joining->header, &storage, join->starts[joining->count],
                                       &join->writer, error);
     TRK_TRY(trk_error_in(join->path, status, error));
+    trk_tally_add(tracks_own_tally(join->writer), &join->tally);
     for (int i = 0; i < join->layout.count && status == TRK_OK; i++)
         status = copy_dataset(join, i, error);
     if (status != TRK_OK) {
@@ -151,7 +156,7 @@ trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char
     joiner join = {.ranks = ranks, .joining = joining, .path = path};
     MPI_Comm_rank(ranks, &join.rank);
     MPI_Comm_size(ranks, &join.rank_count);
-    tracks_layout_make((unsigned)joining->header->requests, &join.layout);
+    tracks_layout_of(joining->header, &join.layout);
     join.starts = calloc(joining->count + 1, sizeof *join.starts);
     trk_status status = h5_agree(ranks, join.starts ? TRK_OK : trk_fail(error, "out of host memory"), error);
     if (join.starts && status == TRK_OK)

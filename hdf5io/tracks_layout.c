@@ -58,6 +58,23 @@ void tracks_layout_make(unsigned requests, tracks_layout *layout)
 #undef X
 }
 
+bool tracks_is_diagnostic(const tracks_dataset *dataset)
+{
+    const size_t member = dataset->member;
+    return member == offsetof(trk_results, events_limited) || member == offsetof(trk_results, tracks_inner_holes) ||
+           member == offsetof(trk_results, tracks_shared_hits) || member == offsetof(trk_results, tracks_outliers);
+}
+
+void tracks_layout_of(const tracks_header *header, tracks_layout *layout)
+{
+    tracks_layout_make((unsigned)header->requests, layout);
+    int kept = 0;
+    for (int i = 0; i < layout->count; i++)
+        if (!(header->lacks_diagnostics && tracks_is_diagnostic(&layout->datasets[i])))
+            layout->datasets[kept++] = layout->datasets[i];
+    layout->count = kept;
+}
+
 const void *tracks_layout_array(const tracks_dataset *dataset, const trk_results *results)
 {
     const void *array = NULL;

@@ -1,7 +1,7 @@
 /* hdf5io/tracks_layout.h: the tracks file's growing datasets, as they follow from TRK_RESULT_COLUMNS. */
 #pragma once
 
-#include "hdf5io/h5.h"
+#include "hdf5io/tracks_header.h"
 #include "model/results.h"
 
 typedef enum {
@@ -32,6 +32,12 @@ typedef struct {
 
 /* `requests` are TRK_WRITE_ flags. */
 void tracks_layout_make(unsigned requests, tracks_layout *layout);
+
+/* True for the columns that files of version 0.1.0 lack. */
+bool tracks_is_diagnostic(const tracks_dataset *dataset);
+
+/* The layout of the file that has this header. */
+void tracks_layout_of(const tracks_header *header, tracks_layout *layout);
 
 const void *tracks_layout_array(const tracks_dataset *dataset, const trk_results *results);
 

@@ -3,6 +3,7 @@
 #include "hdf5io/h5_read.h"
 #include "hdf5io/tracks_header.h"
 #include "hdf5io/tracks_layout.h"
+#include "model/detector.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,12 +19,14 @@ struct tracks_reader {
     tracks_layout layout; /* of the datasets that are read */
     h5_dataset datasets[TRACKS_MAX_DATASETS];
     uint64_t rows[TRK_TABLE_COUNT];
+    bool lacks_shared_hits;
 };
 
-/* Another program's tracks may come without passes; they read as 0. */
+/* Another program's tracks may come without passes, and an older version's without diagnostics; they read as 0. */
 static bool is_absent(hid_t file, const tracks_dataset *dataset)
 {
-    return dataset->member == offsetof(trk_results, tracks_pass) && !h5_exists(file, dataset->path);
+    return (dataset->member == offsetof(trk_results, tracks_pass) || tracks_is_diagnostic(dataset)) &&
+           !h5_exists(file, dataset->path);
 }
 
 static bool has_datasets(hid_t file, unsigned requests)
@@ -117,6 +120,7 @@ static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error 
     if (!complete)
         return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
     TRK_TRY(read_index(reader->file, &reader->index, error));
+    reader->lacks_shared_hits = !h5_exists(reader->file, "/tracks/shared_hits");
     return open_datasets(reader, requests, error);
 }
 
@@ -237,12 +241,35 @@ static trk_status check_modules(const trk_results *results, uint64_t module_coun
     return TRK_OK;
 }
 
+/* Of the diagnostics that a file may lack, this one follows from its hits. */
+static trk_status count_shared_hits(trk_results *event, trk_error *error)
+{
+    const size_t count = event->rows[TRK_TABLE_hits];
+    uint32_t *sorted = calloc(count + 1, sizeof *sorted);
+    if (!sorted)
+        return trk_fail(error, "out of memory for %zu hits", count);
+    for (size_t h = 0; h < count; h++)
+        sorted[h] = event->hits_measurement[h];
+    qsort(sorted, count, sizeof *sorted, trk_compare_words);
+    for (size_t t = 0, h = 0; t < event->rows[TRK_TABLE_tracks]; t++)
+        for (const size_t end = h + event->tracks_hit_count[t]; h < end; h++) {
+            const uint32_t *found =
+                bsearch(&event->hits_measurement[h], sorted, count, sizeof *sorted, trk_compare_words);
+            event->tracks_shared_hits[t] +=
+                (found > sorted && found[-1] == *found) || (found + 1 < sorted + count && found[1] == *found);
+        }
+    free(sorted);
+    return TRK_OK;
+}
+
 trk_status tracks_read_event(tracks_reader *reader, uint64_t event, trk_results *results, trk_error *error)
 {
     event_reading reading = {reader, results, .first[TRK_TABLE_events] = event};
     trk_status status = read_columns(&reading, error);
     if (status == TRK_OK)
         status = check_modules(results, reader->index.module_count, error);
+    if (status == TRK_OK && reader->lacks_shared_hits)
+        status = count_shared_hits(results, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s: event %" PRIu64, reader->path, reader->index.id[event]);
     return status;

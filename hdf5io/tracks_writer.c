@@ -3,6 +3,7 @@
 #include "hdf5io/h5_lock.h"
 #include "hdf5io/h5_spans.h"
 #include "hdf5io/tracks_access.h"
+#include "hdf5io/tracks_tally.h"
 
 #include <linux/magic.h>
 #include <stdio.h>
@@ -33,6 +34,8 @@ struct tracks_writer {
     tracks_layout layout;
     open_dataset open[TRACKS_MAX_DATASETS];
     h5_span_queue queue;
+    bool has_tally;
+    trk_tally tally; /* of what this rank has appended */
 };
 
 static bool writes_directly(const tracks_writer *writer)
@@ -97,7 +100,8 @@ static trk_status lay_out(tracks_writer *writer, const tracks_header *header, co
     writer->storage.method = choose_method(writer);
     TRK_TRY(tracks_access_reserve(&writer->access, 3 * header_bytes(header), error)); /* with padding */
     TRK_TRY(tracks_header_write(ranks, writer->access.file, header, error));
-    tracks_layout_make((unsigned)header->requests, &writer->layout);
+    tracks_layout_of(header, &writer->layout);
+    writer->has_tally = !header->lacks_diagnostics;
     trk_status status = write_complete(writer, 0, error);
     for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
         status = create_dataset(writer, i, expected_rows[writer->layout.datasets[i].table], error);
@@ -310,6 +314,9 @@ trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int
 {
     appending round = {.batches = batches, .count = count};
     share_tables(writer->access.ranks, &round);
+    for (int i = 0; i < count; i++)
+        if (batches[i].results.tally)
+            trk_tally_add(&writer->tally, batches[i].results.tally);
     trk_status status = TRK_OK;
     for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
         if (is_staged(writer, i))
@@ -322,6 +329,11 @@ trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int
 trk_status tracks_append_rows(tracks_writer *writer, int dataset, uint64_t rows, const void *values, trk_error *error)
 {
     return append_share(writer, dataset, h5_share_rows(writer->access.ranks, rows), values, error);
+}
+
+trk_tally *tracks_own_tally(tracks_writer *writer)
+{
+    return &writer->tally;
 }
 
 static trk_status append_last_offset(tracks_writer *writer, int index, trk_error *error)
@@ -356,6 +368,10 @@ static trk_status finish_contents(tracks_writer *writer, bool complete, const tr
 {
     for (int i = 0; i < writer->layout.count; i++)
         TRK_TRY(finish_dataset(writer, i, error));
+    if (writer->has_tally) {
+        TRK_TRY(tracks_access_reserve(&writer->access, 3 * sizeof writer->tally, error)); /* with padding */
+        TRK_TRY(tracks_tally_write(writer->access.ranks, writer->access.file, &writer->tally, error));
+    }
     TRK_TRY(h5_agree(writer->access.ranks, write_run(writer->access.file, run, error), error));
     return h5_agree(writer->access.ranks, write_complete(writer, complete, error), error);
 }

@@ -51,6 +51,9 @@ trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int
 trk_status tracks_append_rows(tracks_writer *writer, int dataset, uint64_t rows, const void *values, trk_error *error);
 uint64_t tracks_chunk_rows(const tracks_writer *writer, int dataset);
 
+/* This rank's part of the file's tally, for a caller of tracks_append_rows to add to. */
+trk_tally *tracks_own_tally(tracks_writer *writer);
+
 /* Both free the writer. After finishing, the file is closed and on the disk; after abandoning or a failure, removed. */
 trk_status tracks_finish(tracks_writer *writer, bool complete, const tracks_run *run, trk_error *error);
 void tracks_abandon(tracks_writer *writer);

@@ -16,11 +16,21 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(int, sparse_links, 0, 0, 1, "1 if the automaton links only every row_step-th row, which is faster")             \
     X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                               \
     X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm")  \
-    X(float, z0_max, 220, 1, 5000, "farthest that a track may start from the beam spot along z, mm")                  \
+    X(float, late_d0_sigma, 0, 0, 200,                                                                                \
+      "the same for seeds that start beyond the first layer, where a track may have kinked, mm")                      \
+    X(float, z0_max, 0, 0, 5000,                                                                                      \
+      "farthest that a track may start from the beam spot along z, mm; 0 for 4 sigma of the beam, at least 220")      \
+    X(float, z0_margin, 0, 0, 5000, "added to that, for tracks that start away from the beam, mm")                    \
+    X(float, spectrum_pt, 0.25, 0.01, 1000,                                                                           \
+      "collisions spread their tracks about evenly in q/pT down to this pT, GeV")                                     \
     X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")     \
     X(float, scattering, 1.1, 0.1, 100, "factor on scattering angles while searching, for tails and heavy particles") \
-    X(float, hit_errors, 1, 0.1, 100, "factor on the hits' errors in the CKF, for tails and poor calibration")        \
-    X(float, seed_pitch_max, 0.3, 0.001, 100, "a seed's first two hits are in layers with cells no longer, mm")       \
+    X(float, hit_errors, 1, 0.1, 100, "factor on the hits' errors while searching, for tails and poor calibration")   \
+    X(int, electrons, 0, 0, 1, "1 if tracks may radiate their energy in the material")                                \
+    X(float, kink_pt, 0, 0, 10,                                                                                       \
+      "momentum that a nucleus typically gives a track sideways, GeV; 0 to follow no such kinks")                     \
+    X(float, seed_pitch_max, 0.3, 0.001, 100,                                                                         \
+      "beyond the first three layers, seeds start only in those with cells no longer, mm")                            \
     X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                       \
     X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                       \
     X(int, seed_skips, 0, 0, 3, "layers that a seed may skip between two of its hits")                                \
@@ -29,9 +39,12 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(int, seed_hits, 4, 3, 4, "hits that a seed needs, where there are layers for them")                             \
     X(float, seed_score_min, 0, -1e6, 1e6, "lowest log-likelihood ratio of a seed against chance")                    \
     X(float, chi2_max, 20, 0.1, 1e6, "largest chi-square of a measurement against the prediction")                    \
+    X(float, chi2_tail, 6, 0.1, 1e6,                                                                                  \
+      "beyond this chi-square, a hit's likelihood falls as a power and errors adapt to the track")                    \
     X(int, max_holes, 2, 0, 16, "live layers that a track may cross without a measurement")                           \
     X(float, hole_cost, 4, 0, 1e3, "what a hole takes from a track's score")                                          \
-    X(int, max_branches, 4, 1, 64, "branches that the CKF follows to their end, for each seed")                       \
+    X(int, max_branches, 4, 1, 64,                                                                                    \
+      "branches that the CKF follows to their end, for each seed; twice as many on strips")                           \
     X(int, min_hits, 5, 3, 32, "layers that a track needs hits in, if it could cross that many")                      \
     X(int, min_hits_soft, 4, 3, 32, "the same below soft_pt")                                                         \
     X(float, soft_pt, 0.3, 0, 1000, "GeV")                                                                            \
@@ -71,11 +84,13 @@ typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
     X(float, hole_cost, 3, 0, 1e3, "what a live layer without a measurement takes from a hypothesis's score") \
     X(float, score_min, 8, -1e6, 1e6, "lowest log-likelihood ratio against chance of all that a track picks up")
 
-#define TRK_FIT_OPTIONS(X)                                                                           \
-    X(float, mass, 0.13957, 0.0001, 10, "particle mass assumed for scattering and energy loss, GeV") \
-    X(float, outlier_chi2, 25, 0.1, 1e6,                                                             \
-      "a hit whose chi-square against the track fitted without it is higher is dropped")             \
-    X(int, max_outliers, 2, 0, 32, "most hits that the fit drops from one track")
+#define TRK_FIT_OPTIONS(X)                                                                                      \
+    X(float, mass, 0.13957, 0.0001, 10, "particle mass assumed for scattering and energy loss, GeV")            \
+    X(float, outlier_chi2, 25, 0.1, 1e6,                                                                        \
+      "a hit whose chi-square against the track fitted without it is higher is dropped")                        \
+    X(int, max_outliers, 2, 0, 32, "most hits that the fit drops from one track")                               \
+    X(int, max_kinks, 3, 0, 32, "most kinks and losses to radiation that it allows one track, by the same cut") \
+    X(float, assumed_pt, 1, 0.02, 1e4, "for scattering where there is no field to measure it, GeV")
 
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
 #define TRK_CONFIG_SECTIONS(X)            \

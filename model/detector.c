@@ -21,6 +21,28 @@ uint32_t trk_module_channels(const trk_module *module, int axis)
     return (uint32_t)fmin(fmax(cells, 1), UINT32_MAX);
 }
 
+int trk_compare_words(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+uint32_t trk_detector_layers(const trk_detector *detector, uint32_t labels[TRK_MAX_LAYERS])
+{
+    uint32_t count = 0;
+    for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
+        if (bsearch(&module->layer, labels, count, sizeof *labels, trk_compare_words))
+            continue;
+        if (count == TRK_MAX_LAYERS)
+            return count + 1;
+        uint32_t place = count++;
+        for (; place > 0 && labels[place - 1] > module->layer; place--)
+            labels[place] = labels[place - 1];
+        labels[place] = module->layer;
+    }
+    return count;
+}
+
 trk_module trk_module_default(void)
 {
     trk_module module;
@@ -119,15 +141,9 @@ static trk_status check_labels(const trk_detector *detector, uint64_t *labels, t
         if (labels[i] == labels[i - 1])
             return trk_fail(error, "/detector/modules: two modules have the geometry_id %" PRIu64, labels[i]);
 
-    for (uint32_t i = 0; i < count; i++)
-        labels[i] = detector->modules[i].layer;
-    qsort(labels, count, sizeof *labels, compare_labels);
-    uint32_t layers = 1;
-    for (uint32_t i = 1; i < count; i++)
-        layers += labels[i] != labels[i - 1];
-    if (layers > TRK_MAX_LAYERS)
-        return trk_fail(error, "/detector/modules/layer names %" PRIu32 " layers, but the limit is %d", layers,
-                        TRK_MAX_LAYERS);
+    uint32_t layers[TRK_MAX_LAYERS];
+    if (trk_detector_layers(detector, layers) > TRK_MAX_LAYERS)
+        return trk_fail(error, "/detector/modules/layer names more layers than the limit of %d", TRK_MAX_LAYERS);
     return TRK_OK;
 }
 

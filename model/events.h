@@ -33,7 +33,7 @@ typedef struct {
     X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                     \
     X(BAD_VALUE, 3, "an activation is negative or not finite, or a variance is not positive and finite")     \
     X(TOO_LARGE, 4, "more cells than the limit")                                                             \
-    X(TOO_DENSE, 5, "so dense that clusters run together or combinations pass the limit")                    \
+    X(TOO_DENSE, 5, "too dense for version 0.1.0; no later one refuses such an event")                       \
     X(BAD_TRACK, 6,                                                                                          \
       "a given track has a value out of range or not finite, or a covariance that is not positive definite") \
     X(BAD_HITS, 7, "a given track has fewer than 3 hits, or one that is no measurement of this event on that module")

@@ -18,3 +18,21 @@ enum {
     TRK_MAX_PASSES = 32,
     TRK_SEED_HITS = 4,
 };
+
+/* X(name, what was bounded): the bounds on work. One acts only where it is reached, and sets its bit in
+ * /events/limited, counted in this order. */
+#define TRK_BOUNDS(X)                                \
+    X(BIN, "hits in a bin of a layer")               \
+    X(DOUBLETS, "doublets of a hit")                 \
+    X(TRIES, "hits tried for a seed or a track")     \
+    X(PARTNERS, "layers that a layer pairs up with") \
+    X(NEIGHBOURS, "neighbours of a TPC cluster")     \
+    X(TRACK_HITS, "hits on a track")                 \
+    X(SEEDS, "seeds in a pass")
+
+typedef enum {
+#define X(name, what) TRK_BOUND_##name,
+    TRK_BOUNDS(X)
+#undef X
+        TRK_BOUND_COUNT
+} trk_bound;

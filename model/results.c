@@ -34,6 +34,10 @@ trk_status trk_results_grow(trk_results *results, trk_table table, size_t rows, 
 void trk_results_clear(trk_results *results)
 {
     memset(results->rows, 0, sizeof results->rows);
+    if (results->tally) {
+        memset(results->tally, 0, offsetof(trk_tally, layers));
+        results->tally->pass_count = results->tally->layer_count = 0;
+    }
 }
 
 void trk_results_free(trk_results *results)
@@ -41,5 +45,6 @@ void trk_results_free(trk_results *results)
 #define X(table, name, type, width, request, meaning) free(results->table##_##name);
     TRK_RESULT_COLUMNS(X)
 #undef X
+    free(results->tally);
     *results = (trk_results){.requests = results->requests};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/error.h"
-#include "model/limits.h"
+#include "model/tally.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +16,7 @@ enum { TRK_WRITE_MEASUREMENTS = 1, TRK_WRITE_CELL_LINKS = 2, TRK_WRITE_SEEDS = 4
  * table CHILDs; the file holds it as CHILD_offset. */
 #define TRK_RESULT_COLUMNS(X)                                                                                        \
     X(events, status, uint32_t, 1, 0, "a trk_event_status")                                                          \
+    X(events, limited, uint32_t, 1, 0, "a bit for each bound on work that the event reached; 0 if none")             \
     X(events, track_count, uint32_t, 1, 0, "")                                                                       \
     X(events, measurement_count, uint32_t, 1, TRK_WRITE_MEASUREMENTS, "")                                            \
     X(events, cell_link_count, uint32_t, 1, TRK_WRITE_CELL_LINKS, "")                                                \
@@ -25,6 +26,9 @@ enum { TRK_WRITE_MEASUREMENTS = 1, TRK_WRITE_CELL_LINKS = 2, TRK_WRITE_SEEDS = 4
     X(tracks, chi2, float, 1, 0, "of the fit")                                                                       \
     X(tracks, ndf, uint16_t, 1, 0, "measured coordinates less five")                                                 \
     X(tracks, holes, uint8_t, 1, 0, "live layers crossed without a measurement, between the first and the last hit") \
+    X(tracks, inner_holes, uint8_t, 1, 0, "live layers crossed before the first hit")                                \
+    X(tracks, shared_hits, uint8_t, 1, 0, "hits that another track has too")                                         \
+    X(tracks, outliers, uint8_t, 1, 0, "hits that the fit dropped")                                                  \
     X(tracks, pass, uint8_t, 1, 0, "the pass that found it")                                                         \
     X(tracks, hit_count, uint32_t, 1, 0, "")                                                                         \
     X(hits, module, uint32_t, 1, 0, "row in /detector/modules")                                                      \
@@ -63,6 +67,7 @@ typedef struct {
 #define X(table, name, type, width, request, meaning) type *table##_##name;
     TRK_RESULT_COLUMNS(X)
 #undef X
+    trk_tally *tally; /* of these events; NULL until the pipeline has run */
 } trk_results;
 
 /* Adds uninitialised rows at the end of a table. */

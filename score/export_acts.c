@@ -63,25 +63,6 @@ static trk_status write_parameters(const destination *to, const paired_event *ev
     return text_file_close(&file, TRK_OK, error);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
-/* Every track's measurements together, sorted: one that tracks share stands next to itself. */
-typedef struct {
-    uint32_t *sorted;
-    size_t count;
-} used_measurements;
-
-static bool is_shared(const used_measurements *used, uint32_t measurement)
-{
-    const uint32_t *found = bsearch(&measurement, used->sorted, used->count, sizeof measurement, ascending);
-    return (found > used->sorted && found[-1] == measurement) ||
-           (found + 1 < used->sorted + used->count && found[1] == measurement);
-}
-
 typedef struct {
     uint64_t particle_id;
     uint32_t majority_hits;
@@ -106,17 +87,15 @@ static truth_columns truth_of_track(const event_match *match, size_t t)
 }
 
 static void write_track_row(FILE *out, const trk_results *event, size_t t, const uint32_t *measurements,
-                            const used_measurements *used, truth_columns truth)
+                            truth_columns truth)
 {
     const unsigned hits = event->tracks_hit_count[t], holes = event->tracks_holes[t], ndf = event->tracks_ndf[t];
-    unsigned shared = 0;
-    for (unsigned i = 0; i < hits; i++)
-        shared += is_shared(used, measurements[i]);
+    const unsigned outliers = event->tracks_outliers[t], shared = event->tracks_shared_hits[t];
     const double chi2 = event->tracks_chi2[t];
     const kinematics k = kinematics_of_track(&event->tracks_parameters[PERIGEE_COUNT * t]);
 
     fprintf(out, "%zu,0,%" PRIu64 ",", t, truth.particle_id);
-    fprintf(out, "%u,%u,%u,0,%u,%u,", hits + holes, truth.majority_hits, hits, holes, shared);
+    fprintf(out, "%u,%u,%u,%u,%u,%u,", hits + outliers + holes, truth.majority_hits, hits, outliers, holes, shared);
     fprintf(out, "%g,%u,%g,%g,%g,%g,", chi2, ndf, chi2 / ndf, k.pt, k.eta, k.phi);
     fprintf(out, "%g,%s,\"[", truth.probability, truth.kind);
     for (unsigned i = 0; i < hits; i++)
@@ -124,23 +103,13 @@ static void write_track_row(FILE *out, const trk_results *event, size_t t, const
     fputs("]\"\n", out);
 }
 
-static trk_status write_track_rows(FILE *out, const trk_results *event, const event_match *match, trk_error *error)
+static void write_track_rows(FILE *out, const trk_results *event, const event_match *match)
 {
-    used_measurements used = {.count = event->rows[TRK_TABLE_hits]};
-    used.sorted = calloc(used.count + 1, sizeof *used.sorted);
-    if (!used.sorted)
-        return trk_fail(error, "out of memory for %zu hits", used.count);
-    for (size_t h = 0; h < used.count; h++)
-        used.sorted[h] = event->hits_measurement[h];
-    qsort(used.sorted, used.count, sizeof *used.sorted, ascending);
-
     fputs("track_id,seed_id,particleId,nStates,nMajorityHits,nMeasurements,nOutliers,nHoles,nSharedHits,"
           "chi2,ndf,chi2/ndf,pT,eta,phi,truthMatchProbability,good/duplicate/fake,Hits_ID\n",
           out);
     for (size_t t = 0, first = 0; t < event->rows[TRK_TABLE_tracks]; first += event->tracks_hit_count[t++])
-        write_track_row(out, event, t, event->hits_measurement + first, &used, truth_of_track(match, t));
-    free(used.sorted);
-    return TRK_OK;
+        write_track_row(out, event, t, event->hits_measurement + first, truth_of_track(match, t));
 }
 
 static trk_status write_tracks(const destination *to, const paired_event *event, trk_error *error)
@@ -152,7 +121,7 @@ static trk_status write_tracks(const destination *to, const paired_event *event,
     if (event->truth)
         status = match_event(event->detector, event->results, event->truth, &match, error);
     if (status == TRK_OK)
-        status = write_track_rows(file.stream, event->results, &match, error);
+        write_track_rows(file.stream, event->results, &match);
     match_free(&match);
     return text_file_close(&file, status, error);
 }

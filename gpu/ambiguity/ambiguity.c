@@ -12,12 +12,13 @@ const uint64_t *ambiguity_claim(const trk_batch *batch, const trk_candidates *ca
     return claim.claims;
 }
 
-void ambiguity_run(const trk_batch *batch, const trk_candidates *candidates, uint32_t measurement_capacity)
+void ambiguity_run(const trk_batch *batch, const trk_candidates *candidates, const uint32_t *uses,
+                   uint32_t measurement_capacity)
 {
     trk_stream *stream = batch->stream;
     const trk_ambiguity_config *config = &batch->config->ambiguity;
     const size_t scratch = arena_save(stream);
-    const claim_args claim = {*config, *candidates, ARENA_ZEROS(stream, uint64_t, measurement_capacity),
+    const claim_args claim = {*config, *candidates, ARENA_ZEROS(stream, uint64_t, measurement_capacity), uses,
                               ARENA_ZEROS(stream, uint32_t, measurement_capacity)};
     launch_claim_hits(stream, candidates->count, &claim);
     launch_count_losses(stream, candidates->count, &claim);

@@ -13,13 +13,33 @@ TRK_INLINE uint32_t hit_measurement(uint32_t hit)
     return hit & ~HIT_MERGED;
 }
 
+/* Tracks in a jet cross the same clusters, so those are not held against them, unless they may share nothing. */
+TRK_INLINE bool is_common_ground(uint32_t hit, int max_shared)
+{
+    return hit & HIT_MERGED && max_shared > 0;
+}
+
 typedef struct TRK_ALIGNED {
     trk_helix last; /* at the last hit, where the fit starts */
     float score, chi2;
     uint16_t event, ndf;
     uint8_t hit_count, holes;
     uint8_t fate; /* a trk_seed_fate; TRK_SEED_KEPT while it is in the running */
+    uint8_t cut;  /* with the fate TRK_SEED_NO_TRACK, the trk_pass_count that says why */
 } trk_candidate;
+
+/* `cut` is the one that it fails, or PASS_tracks. */
+TRK_INLINE void judge_candidate(trk_candidate *candidate, trk_pass_count cut)
+{
+    candidate->fate = cut == PASS_tracks ? TRK_SEED_KEPT : TRK_SEED_NO_TRACK;
+    candidate->cut = (uint8_t)cut;
+}
+
+TRK_INLINE void open_candidate(trk_candidate *candidate, uint32_t event)
+{
+    candidate->event = (uint16_t)event;
+    candidate->fate = TRK_SEED_NOT_FOLLOWED;
+}
 
 typedef struct {
     trk_candidate *items; /* by event */

@@ -10,8 +10,11 @@ typedef struct {
     trk_ambiguity_config config;
     trk_candidates candidates; /* their fates change */
     uint64_t *claims;          /* by measurement, zeroed */
+    const uint32_t *uses;      /* by measurement: not 0 if a track of an earlier pass has it */
     uint32_t *users;           /* out, zeroed: the candidates still in the running that have each measurement */
 } claim_args;
+
+enum { FEWEST_OWN_HITS = 3 };
 
 typedef claim_args claim_hits_args, count_losses_args;
 
@@ -19,7 +22,7 @@ TRK_KERNEL void claim_hits(const claim_args *a, uint32_t index)
 {
     trk_candidate *candidate = &a->candidates.items[index];
     if (candidate->fate == TRK_SEED_KEPT && candidate->hit_count < a->config.min_measurements)
-        candidate->fate = TRK_SEED_NO_TRACK;
+        judge_candidate(candidate, PASS_too_short);
     if (candidate->fate != TRK_SEED_KEPT)
         return;
     const uint32_t *hits = candidate_hits(&a->candidates, index);
@@ -34,10 +37,19 @@ TRK_KERNEL void count_losses(const claim_args *a, uint32_t index)
     if (candidate->fate != TRK_SEED_KEPT)
         return;
     const uint32_t *hits = candidate_hits(&a->candidates, index);
-    int lost = 0;
-    for (uint32_t i = 0; i < candidate->hit_count; i++)
-        lost += a->claims[hit_measurement(hits[i])] != claim_of(candidate, index);
-    if ((float)lost > a->config.max_lost * (float)candidate->hit_count) {
+    int lost = 0, borrowed = 0;
+    for (uint32_t i = 0; i < candidate->hit_count; i++) {
+        const uint32_t measurement = hit_measurement(hits[i]);
+        if (a->uses[measurement] > 0 ||
+            (a->claims[measurement] != claim_of(candidate, index) && is_common_ground(hits[i], a->config.max_shared)))
+            borrowed++;
+        else
+            lost += a->claims[measurement] != claim_of(candidate, index);
+    }
+    /* A slow particle's clusters all look merged, so it takes hits of its own to be a second particle. */
+    const int own = candidate->hit_count - lost - borrowed;
+    if ((float)lost > a->config.max_lost * (float)(lost + own) ||
+        (borrowed > 0 && (own < FEWEST_OWN_HITS || 2 * own < borrowed))) {
         candidate->fate = TRK_SEED_AMBIGUOUS;
         return;
     }

@@ -37,7 +37,7 @@ TRK_INLINE bool post_rank(const resolve_event_args *a, uint32_t index)
     const uint32_t *hits = candidate_hits(&a->candidates, index), count = a->candidates.items[index].hit_count;
     uint32_t shared = 0;
     for (uint32_t i = 0; i < count; i++)
-        shared += a->users[hit_measurement(hits[i])] > 1;
+        shared += a->users[hit_measurement(hits[i])] > 1 && !is_common_ground(hits[i], (int)a->max_shared);
     if (shared <= a->max_shared) {
         a->ranks[index] = 0;
         return false;

@@ -72,7 +72,7 @@ void automaton_select(const trk_batch *batch, const search_space *space, const t
         .ckf = ckf,
         .config = batch->config->automaton,
         .candidates = *candidates,
-        .beginner = arena_take_filled(stream, measurements->count.capacity * sizeof(uint32_t), 0xff),
+        .beginner = ARENA_ONES(stream, uint32_t, measurements->count.capacity),
         .sequel = ARENA_NEW(stream, uint32_t, candidates->count.capacity),
         .bids = ARENA_ZEROS(stream, uint64_t, candidates->count.capacity),
     };

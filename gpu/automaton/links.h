@@ -14,7 +14,7 @@ typedef struct {
 
 typedef links_args find_neighbours_args, keep_mutual_args;
 
-enum { MAX_NEIGHBOURS = 16, MAX_TRIES_FOR_ROW = 1 << 12 };
+enum { MAX_NEIGHBOURS = 16, MAX_ROW_TRIES = 1 << 12 };
 
 /* The steepest that a track crosses a row, as the sine of its angle to the radius. */
 #define STEEPEST_CROSSING 0.92f
@@ -24,14 +24,13 @@ typedef struct {
     grid_window bins;
     float reach; /* over the radial step, the farthest that the track moves around */
     float z, z_reach;
-    uint32_t tries;
 } neighbour_search;
 
 /* How far in z a neighbour may lie from the line to the beam spot. */
 TRK_INLINE float z_slack(const search_space *space, const trk_point *middle, float step)
 {
     const float errors = 4.5f * space->geometry.layers[middle->layer].sigma_z;
-    return errors + space->pass.z0_max * fabsf(step) / middle->r;
+    return errors + pass_z0_max(&space->geometry, &space->pass) * fabsf(step) / middle->r;
 }
 
 TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point *middle, int32_t row)
@@ -46,9 +45,9 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
     const float around = fmaf(longest * sine, secant, 4.5f * layer->sigma_phi);
     const float z = fmaf(slope, step, middle->z);
     const float z_reach = fabsf(slope) * (longest * secant - fabsf(step)) + z_slack(space, middle, longest * secant);
-    const neighbour_search search = {
-        window_open(g, &space->grid, middle->event, layer, middle->phi, around / middle->r, z - z_reach, z + z_reach),
-        sine * secant, z, z_reach, 0};
+    const neighbour_search search = {window_open(g, &space->grid, middle->event, layer, middle->phi, around / middle->r,
+                                                 z - z_reach, z + z_reach, MAX_ROW_TRIES),
+                                     sine * secant, z, z_reach};
     return search;
 }
 
@@ -57,7 +56,7 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
                                uint32_t *index, vec3 *step)
 {
     const float inverse_r = 1 / middle->r, errors = 4.5f * space->geometry.layers[middle->layer].sigma_phi;
-    while (search->tries++ < MAX_TRIES_FOR_ROW && window_next(&search->bins, index)) {
+    while (window_next(&search->bins, index)) {
         const trk_point *p = &space->grid.points[*index];
         if (fabsf(p->z - search->z) > search->z_reach)
             continue;
@@ -70,8 +69,7 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
         if (fabsf(fmaf(-slope, path, step->z)) < z_slack(space, middle, path))
             return true;
     }
-    if (search->tries > MAX_TRIES_FOR_ROW)
-        give_up_event(space, middle->event);
+    close_window(space, &search->bins, middle->event, TRK_BOUND_NEIGHBOURS);
     return false;
 }
 
@@ -90,6 +88,8 @@ TRK_INLINE point_links straightest_pair(const links_args *a, const trk_point *mi
     neighbour_search search = open_row(space, middle, middle->layer + a->config.row_step);
     while (count < MAX_NEIGHBOURS && next_neighbour(space, &search, middle, &ups[count], &up_steps[count]))
         count++;
+    if (count == MAX_NEIGHBOURS && next_neighbour(space, &search, middle, &index, &step))
+        note_bound(space->limited, middle->event, TRK_BOUND_NEIGHBOURS);
     point_links best = {TRK_NONE, TRK_NONE};
     float least_kink = square(a->config.kink_max);
     search = open_row(space, middle, middle->layer - a->config.row_step);

@@ -51,7 +51,7 @@ TRK_INLINE uint32_t piece_on_road(const merger_args *a, uint32_t event, const tr
     const float reach = road + layer->high - layer->low;
     grid_window window =
         window_open(&space->geometry, &space->grid, event, layer, trk_atan2(h.position.y, h.position.x),
-                    reach / layer->position, h.position.z - reach, h.position.z + reach);
+                    reach / layer->position, h.position.z - reach, h.position.z + reach, MAX_WINDOW_TRIES);
     uint32_t nearest = TRK_NONE;
     float least_distance = road;
     for (uint32_t point; window_next(&window, &point);) {
@@ -63,6 +63,7 @@ TRK_INLINE uint32_t piece_on_road(const merger_args *a, uint32_t event, const tr
             nearest = a->beginner[p->measurement];
         }
     }
+    close_window(space, &window, event, TRK_BOUND_TRIES);
     return nearest;
 }
 
@@ -100,8 +101,10 @@ TRK_KERNEL void join_pieces(const merger_args *a, uint32_t index)
     uint32_t *hits = candidate_hits(&a->candidates, index);
     for (uint32_t at = index, next; (next = a->sequel[at]) != TRK_NONE && (uint32_t)a->bids[next] == at; at = next) {
         trk_candidate *piece = &a->candidates.items[next];
-        if (track->hit_count + piece->hit_count > a->candidates.stride)
+        if (track->hit_count + piece->hit_count > a->candidates.stride) {
+            note_bound(a->ckf.space.limited, track->event, TRK_BOUND_TRACK_HITS);
             return;
+        }
         memcpy(hits + track->hit_count, candidate_hits(&a->candidates, next), piece->hit_count * sizeof *hits);
         const float kappa = piece->hit_count > track->hit_count ? piece->last.kappa : track->last.kappa;
         track->last = piece->last;

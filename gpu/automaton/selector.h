@@ -30,7 +30,9 @@ TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
         if (a->claims[hits[k]] == claim_of(candidate, index))
             hits[kept++] = hits[k];
     if (kept < needed) {
-        candidate->fate = candidate->hit_count < needed ? TRK_SEED_NO_TRACK : TRK_SEED_AMBIGUOUS;
+        candidate->fate = TRK_SEED_AMBIGUOUS;
+        if (candidate->hit_count < needed)
+            judge_candidate(candidate, PASS_too_short);
         return;
     }
     candidate->hit_count = (uint8_t)kept;

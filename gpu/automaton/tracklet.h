@@ -29,7 +29,7 @@ TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 mid
                                                   : curvature_through(vec3_of(0, 0, 0), first, last);
     trk_helix like;
     like.bend = space->geometry.central_bend;
-    like.kappa = fabsf(like.bend) > 1e-6f ? clamp(curvature / like.bend, -50, 50) : 1;
+    like.kappa = kappa_of_curvature(&space->geometry, curvature);
     const float kappa_sigma = fmaf(0.2f, fabsf(like.kappa), space->pass.displaced ? 5 : 0.7f);
     return state_near(helix_arriving(first, last, &like), 5, kappa_sigma);
 }
@@ -60,11 +60,11 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
     const layer_range rows = cylinders_between(g, a->config.r_min, a->config.r_max);
     tracklet_tally best = tally;
     layer_hits none;
-    none.count = 0;
+    clear_layer_hits(&none);
     uint32_t tries = 0;
     for (int open_holes = 0;
          range_has(rows, row) && tally.hits < a->out.stride && open_holes <= space->pass.max_holes &&
-         tries < MAX_TRIES_FOR_SEED && reach_cylinder(g, &state, &g->layers[row], (float)step);
+         tries < MAX_SEED_TRIES && reach_cylinder(g, &state, &g->layers[row], (float)step);
          row += step) {
         const ranked_hit hit = rank_hits(&a->ckf, &state, &g->layers[row], event, &none, &tries).best;
         if (hit.point == TRK_NONE || hit.gain < -space->pass.hole_cost) {
@@ -87,8 +87,10 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
         if (tally.score > best.score)
             best = tally;
     }
-    if (tries >= MAX_TRIES_FOR_SEED)
-        give_up_event(space, event);
+    if (tries >= MAX_SEED_TRIES)
+        note_bound(space->limited, event, TRK_BOUND_TRIES);
+    if (tally.hits == a->out.stride && range_has(rows, row))
+        note_bound(space->limited, event, TRK_BOUND_TRACK_HITS);
     return best;
 }
 
@@ -106,11 +108,14 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
     const uint32_t start = a->seeds.items[index].points[0];
     const trk_point first = a->ckf.space.grid.points[start];
     trk_candidate *out = &a->out.items[index];
-    out->event = first.event;
-    out->fate = TRK_SEED_NO_TRACK;
-    trk_state state;
-    if (a->ckf.space.faults[first.event] != TRK_NONE || !fit_chain(a, start, &state))
+    open_candidate(out, first.event);
+    if (!may_follow(&a->ckf.space, &a->seeds, index, first.event))
         return;
+    trk_state state;
+    if (!fit_chain(a, start, &state)) {
+        judge_candidate(out, PASS_misfit);
+        return;
+    }
 
     uint32_t *hits = candidate_hits(&a->out, index);
     tracklet_tally tally = {0, 0, 0, state.helix.kappa, TRK_HUGE};
@@ -121,14 +126,14 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
         for (int k = 0; k < PAR_COUNT; k++)
             state.covariance.diagonal[k] *= 2; /* the upward leg takes the chain's hits a second time */
     }
-    if (tally.hits < PAR_COUNT || !(tally.score >= a->ckf.space.pass.score_min))
-        return;
+    judge_candidate(out, tally.hits < PAR_COUNT                       ? PASS_too_short
+                         : tally.score >= a->ckf.space.pass.score_min ? PASS_tracks
+                                                                      : PASS_low_score);
     out->last = state.helix; /* only its momentum counts until the selector has settled the hits */
     out->last.kappa = tally.kappa;
     out->score = tally.score;
     out->chi2 = tally.chi2;
     out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);
     out->hit_count = (uint8_t)tally.hits;
-    out->fate = TRK_SEED_KEPT;
 }
 TRK_EACH(grow_tracklet, SHAPE_FILTER)

@@ -2,20 +2,66 @@
 
 #include "gpu/ckf/follow.h"
 
+/* Enough for a looper's first turns, and for two hits on every cylinder. */
+static uint32_t hits_a_track(const trk_geometry *g)
+{
+    const uint32_t fewest = 96;
+    return least_u32(most_u32(g->layer_counts.count + g->layer_counts.cylinders + INWARD_ROOM, fewest), UINT8_MAX);
+}
+
 trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,
                        const trk_seeds *seeds)
 {
+    trk_stream *stream = batch->stream;
+    const uint32_t capacity = seeds->count.capacity, stride = hits_a_track(batch->geometry);
     const trk_candidates candidates = {
-        .items = ARENA_NEW(batch->stream, trk_candidate, seeds->count.capacity),
-        .hits = ARENA_NEW(batch->stream, uint32_t, (size_t)seeds->count.capacity * MAX_TRACK_HITS),
-        .stride = MAX_TRACK_HITS,
+        .items = ARENA_NEW(stream, trk_candidate, capacity),
+        .hits = ARENA_NEW(stream, uint32_t, (size_t)capacity * stride),
+        .stride = stride,
         .count = seeds->count,
         .event_offset = seeds->event_offset,
     };
-    ckf_space ckf = {*space, batch->config->clustering, measurements->items};
-    ckf.space.geometry.scattering = space->pass.scattering;
-    const follow_seeds_args follow = {ckf, *seeds, ARENA_ZEROS(batch->stream, uint32_t, 1), candidates};
-    launch_follow_seeds(batch->stream, exactly(seeds->count.capacity / (SHAPE_QUEUE_MAX_THREADS / SPARSE_LANES) + 1),
-                        &follow);
+    const size_t scratch = arena_save(stream);
+    uint32_t *counters = ARENA_ZEROS(stream, uint32_t, 4);
+    const trk_count groups = exactly(capacity / (SHAPE_QUEUE_MAX_THREADS / SPARSE_LANES) + 1);
+    const order_seed_args ordering = {*space, *seeds, order_open(stream, seeds->count)};
+    launch_order_seed(stream, seeds->count, &ordering);
+    follow_seeds_args follow = {
+        .ckf = {*space, batch->config->clustering, measurements->items},
+        .seeds = *seeds,
+        .order = order_close(stream, &ordering.order, seeds->count),
+        .count = seeds->count.value,
+        .next = &counters[0],
+        .trails = ARENA_NEW(stream, uint32_t, (size_t)capacity * stride),
+        .stopped = space->pass.kink_pt > 0 ? ARENA_NEW(stream, stopped_track, capacity) : NULL,
+        .stopped_count = &counters[1],
+        .out = candidates,
+    };
+    follow.ckf.space.geometry.scattering = space->pass.scattering;
+    launch_follow_seeds(stream, groups, &follow);
+
+    if (space->pass.kink_pt > 0) {
+        const trk_count stopped = counted(follow.stopped_count, capacity);
+        const kink_args search = {
+            .space = *space,
+            .stopped = follow.stopped,
+            .stopped_count = follow.stopped_count,
+            .guesses = follow.trails,
+            .stride = stride,
+            .guesses_before = ARENA_NEW(stream, uint32_t, capacity + 1),
+            .best = ARENA_ZEROS(stream, uint64_t, capacity),
+            .kinks = ARENA_NEW(stream, trk_kink, capacity),
+            .kink_count = &counters[2],
+        };
+        launch_guess_kinks(stream, stopped, &search);
+        launch_judge_kink(stream, counted(stream_scan(stream, search.guesses_before, stopped), INT32_MAX), &search);
+        launch_list_kink(stream, stopped, &search);
+        follow.kinks = search.kinks;
+        follow.count = search.kink_count;
+        follow.next = &counters[3];
+        follow.stopped = NULL;
+        launch_follow_seeds(stream, groups, &follow);
+    }
+    arena_restore(stream, scratch);
     return candidates;
 }

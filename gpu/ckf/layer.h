@@ -1,4 +1,4 @@
-/* gpu/ckf/layer.h: the CKF's work on one layer: reaching it, and ranking the hits in the window there. */
+/* gpu/ckf/layer.h: the CKF's work on one layer: ranking the hits in the window there. */
 #pragma once
 
 #include "gpu/ambiguity/candidate.h"
@@ -12,57 +12,24 @@ typedef struct {
     const trk_measurement *measurements;
 } ckf_space;
 
-typedef struct {
-    uint32_t layer; /* TRK_NONE when the track has left the detector */
-    float s;
-} layer_crossing;
-
-/* Moves the cursor past the next layer that the track comes near. The layer `sought` counts wherever it is crossed. */
-TRK_INLINE layer_crossing next_layer(const trk_geometry *g, const trk_state *state, layer_cursor *cursor,
-                                     uint32_t sought)
-{
-    const trk_helix *h = &state->helix;
-    const float direction = (float)cursor->r_step, stretch = fmaf(h->slope, h->slope, 1);
-    const float wander = fmaf(0.008f, state->inverse_momentum, 0.004f); /* radians, several sigma */
-    float farthest = least(TRK_MAX_TURN / most(fabsf(helix_curvature(h)), 1e-9f), 2 * g->r_max);
-    if (direction < 0)
-        farthest = least(-helix_path_to_point(h, vec3_of(0, 0, 0)), farthest);
-    float to_cylinder = -TRK_HUGE; /* in the direction of travel; found only when it is needed */
-    for (;;) {
-        if (to_cylinder == -TRK_HUGE) {
-            const float s = cursor_has_cylinder(g, *cursor)
-                                ? helix_path_to_cylinder(h, g->layers[cursor->cylinder].position)
-                                : TRK_HUGE;
-            to_cylinder = s == TRK_HUGE ? s : direction * s;
-        }
-        const float to_disc = cursor_has_disc(g, *cursor)
-                                  ? direction * (g->layers[cursor->disc].position - h->position.z) / h->slope
-                                  : TRK_HUGE;
-        /* A central track may turn away from the discs that it first headed for. */
-        const bool disc = to_disc < to_cylinder && to_disc > -50;
-        const float distance = disc ? to_disc : to_cylinder;
-        layer_crossing crossing = {TRK_NONE, direction * distance};
-        if (!(fabsf(distance) < farthest))
-            return crossing;
-        crossing.layer = cursor_take(cursor, disc);
-        to_cylinder = disc ? to_cylinder : -TRK_HUGE;
-        const trk_layer *layer = &g->layers[crossing.layer];
-        const float along = disc ? vec3_perp(helix_point(h, crossing.s)) : fmaf(h->slope, crossing.s, h->position.z);
-        const float blur =
-            fmaf(wander * fabsf(distance), stretch, 0.5f * (layer->high - layer->low) * (disc ? 1 : fabsf(h->slope)));
-        if (crossing.layer == sought || layer_depth(layer, along) > -1 - (disc ? blur / fabsf(h->slope) : blur))
-            return crossing;
-    }
-}
-
 /* What a cluster's shape takes from a hit's score. It is bounded, because neighbours and delta rays do distort
- * clusters. */
-TRK_INLINE float shape_cost(const trk_match *match)
+ * clusters. One that is too large is seldom alone: the particle is slow, or has a companion in a jet. */
+TRK_INLINE float shape_cost(const trk_state *state, const trk_match *match)
 {
-    return match->merged ? 3.5f : match->misfit > 0 ? least(fmaf(6, match->misfit, 1), 8) : 0;
+    const float first_merged = 3.5f, next_merged = 1;
+    if (match->merged)
+        return state->was_merged ? next_merged : first_merged;
+    return match->misfit > 0 ? least(fmaf(6, match->misfit, 1), 8) : 0;
 }
 
-/* The CKF keeps the track on the layer's middle surface, so scattering on the way to a module counts as hit error. */
+/* What a chi-square takes from it: Gaussian at first, and then with the tails that scattering and clusters have. */
+TRK_INLINE float chi2_cost(const trk_pass_config *pass, float chi2)
+{
+    return 0.5f * (chi2 < pass->chi2_tail ? chi2 : pass->chi2_tail * (1 + rough_log(chi2 / pass->chi2_tail)));
+}
+
+/* The CKF keeps the track on the layer's middle surface, so scattering on the way to a module counts as hit error.
+ * It trusts no ready measurement more than its module's own clusters. */
 TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state, const trk_layer *layer,
                                     const trk_measurement *m)
 {
@@ -70,11 +37,15 @@ TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state
     const float stretch = fmaf(state->helix.slope, state->helix.slope, 1);
     const float kick = square(0.01f * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
                        layer->x_over_x0 * match.obliquity;
+    const bool doubted = m->size[0] == 0 && !layer->has_gas;
     TRK_UNROLL
-    for (int k = 0; k < 2; k++)
+    for (int k = 0; k < 2; k++) {
+        const float own = doubted ? most(match.variance[k], square(ckf->space.geometry.sensors[m->module].sigma[k]))
+                                  : match.variance[k];
         match.variance[k] =
             fmaf(kick, fmaf(square(match.projection[k][PAR_SLOPE]), stretch, square(match.projection[k][PAR_PHI])),
-                 match.variance[k] * (match.measures[k] ? square(ckf->space.pass.hit_errors) : 1));
+                 own * (match.measures[k] ? square(ckf->space.pass.hit_errors) : 1));
+    }
     return match;
 }
 
@@ -87,20 +58,29 @@ typedef struct {
     ranked_hit best, second;
 } layer_ranking;
 
-enum { MAX_LAYER_HITS = 4 };
+enum { MAX_LAYER_HITS = 8 };
 
 /* The hits that a track has on the layer that it is crossing, in the order that it meets them. */
 typedef struct {
     uint32_t hits[MAX_LAYER_HITS], modules[MAX_LAYER_HITS];
     float ahead[MAX_LAYER_HITS];
     uint32_t count;
+    const uint32_t *earlier; /* its hits before, if it may come by them again */
+    uint32_t earlier_count;
 } layer_hits;
 
-TRK_INLINE bool has_module(const layer_hits *taken, uint32_t module)
+TRK_INLINE void clear_layer_hits(layer_hits *taken)
+{
+    taken->count = taken->earlier_count = 0;
+}
+
+TRK_INLINE bool is_taken(const layer_hits *taken, uint32_t measurement, uint32_t module)
 {
     bool found = false;
     for (uint32_t i = 0; i < taken->count; i++)
         found |= taken->modules[i] == module;
+    for (uint32_t i = 0; i < taken->earlier_count; i++)
+        found |= hit_measurement(taken->earlier[i]) == measurement;
     return found;
 }
 
@@ -108,41 +88,56 @@ TRK_INLINE bool has_module(const layer_hits *taken, uint32_t module)
 typedef struct {
     float left, z;
     grid_window bins;
-    float density;
+    float density, area;
 } search_window;
+
+/* How far a window reaches, in sigmas of the track. `by_chance` is the hits that chance puts within one. Where those
+ * are many, a hit far out cannot be told from them, and trying them all takes long. */
+TRK_INLINE float window_sigmas(const trk_pass_config *pass, const trk_state *state, float by_chance)
+{
+    const float most_tried = 8, fewest_sigmas = 2;
+    return sqrtf(least(pass->chi2_max * (1 + state->excess), most(most_tried / by_chance, square(fewest_sigmas))));
+}
 
 TRK_INLINE search_window open_search(const search_space *space, const trk_state *state, const trk_layer *layer,
                                      uint32_t event)
 {
     const trk_helix *h = &state->helix;
-    const float r = most(vec3_perp(h->position), 1), steep = most(fabsf(h->slope), 1e-3f),
-                sigmas = sqrtf(space->pass.chi2_max);
+    const float r = most(vec3_perp(h->position), 1), steep = most(fabsf(h->slope), 1e-3f);
     const float outward = most(fabsf(helix_ahead(h, h->position)) / r, 0.1f),
                 around = fabsf(helix_left(h, h->position)) / r;
+    const float along = layer->is_disc ? r : h->position.z, facing = layer->is_disc ? steep : outward;
     const float off_surface = most(fabsf((layer->is_disc ? h->position.z : r) - layer->low),
                                    fabsf((layer->is_disc ? h->position.z : r) - layer->high));
-    const float through = off_surface / (layer->is_disc ? steep : outward); /* arc within the layer */
+    const float through = off_surface / facing; /* arc within the layer */
     const trk_covariance *c = &state->covariance;
-    const float hit_ahead = fmaf(layer->reach_phi, around, layer->reach_r);
+    const float in_left = sqrtf(2 * square(through) * covariance_element(c, PAR_PHI, PAR_PHI) + c->diagonal[PAR_LEFT]);
+    const float in_z =
+        sqrtf(2 * square(through) * covariance_element(c, PAR_SLOPE, PAR_SLOPE) + covariance_element(c, PAR_Z, PAR_Z));
     search_window w;
-    w.left = sigmas * sqrtf(2 * square(through) * covariance_element(c, PAR_PHI, PAR_PHI) + c->diagonal[PAR_LEFT]) +
-             fmaf(layer->reach_r, around, layer->reach_phi);
-    w.z = sigmas * sqrtf(2 * square(through) * covariance_element(c, PAR_SLOPE, PAR_SLOPE) +
-                         covariance_element(c, PAR_Z, PAR_Z)) +
-          fmaf(steep, hit_ahead, layer->reach_z);
+    w.density = grid_density(&space->geometry, &space->grid, event, layer, along);
+    const float sigmas = window_sigmas(&space->pass, state, 4 * w.density * in_left * in_z / facing);
+    const vec3 typical = pass_hit_sigma(space, event, (uint32_t)(layer - space->geometry.layers));
+    const vec3 reach = vec3_of(most(layer->reach_phi, sigmas * typical.x), most(layer->reach_r, sigmas * typical.y),
+                               most(layer->reach_z, sigmas * typical.z));
+    w.left = fmaf(sigmas, in_left, fmaf(reach.y, around, reach.x));
+    w.z = fmaf(sigmas, in_z, fmaf(steep, fmaf(reach.x, around, reach.y), reach.z));
     w.z += layer->is_disc ? 0 : steep * w.left * around / outward;
+    w.area = 4 * w.left * w.z / facing;
 
     const float ahead = layer->is_disc ? through + w.z / steep : through + w.left * around / outward;
-    const float along = layer->is_disc ? r : h->position.z;
     const float along_reach = layer->is_disc ? fmaf(w.left, around, ahead) : fmaf(steep, through, w.z);
     w.bins = window_open(&space->geometry, &space->grid, event, layer, trk_atan2(h->position.y, h->position.x),
-                         1.05f * fmaf(ahead, around, w.left) / r, along - along_reach, along + along_reach);
-    w.density = grid_density(&space->geometry, &space->grid, event, layer, along);
+                         1.05f * fmaf(ahead, around, w.left) / r, along - along_reach, along + along_reach,
+                         MAX_WINDOW_TRIES);
 
-    /* Where chance alone puts a few hits within one sigma, none can tell anything, and trying them all takes long. */
-    const float most_by_chance = 1.5f, area = 2 * TRK_PI * sqrtf(c->diagonal[PAR_LEFT] * c->diagonal[PAR_Z]);
-    if (w.density * area > most_by_chance * (layer->is_disc ? steep : outward))
-        w.bins.phi_bin = w.bins.last_phi_bin + 1;
+    /* Where chance alone puts a few hits within one sigma, none can tell anything. A looper has no better way back,
+     * and enough layers to come that tell its hit from the others. */
+    const float most_by_chance = state->is_returning ? 5 : 1.5f;
+    const float most_in_window = 60;
+    const float area = 2 * TRK_PI * sqrtf(c->diagonal[PAR_LEFT] * c->diagonal[PAR_Z]);
+    if (w.density * area > most_by_chance * facing || w.density * w.area > most_in_window)
+        window_give_up(&w.bins);
     return w;
 }
 
@@ -161,7 +156,12 @@ TRK_INLINE bool next_in_window(const ckf_space *ckf, search_window *w, const trk
     while (window_next(&w->bins, index)) {
         const trk_point *p = &ckf->space.grid.points[*index];
         ++*tries;
-        if (in_window(w, h, p) && !has_module(taken, ckf->measurements[p->measurement].module))
+        TRK_PREFETCH(&ckf->measurements[p->measurement]);
+        if (!in_window(w, h, p))
+            continue;
+        const uint32_t module = ckf->measurements[p->measurement].module;
+        prefetch_sensor(&ckf->space.geometry, module);
+        if (!is_taken(taken, p->measurement, module))
             return true;
     }
     return false;
@@ -172,14 +172,17 @@ TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state,
 {
     search_window w = open_search(&ckf->space, state, layer, event);
     layer_ranking ranking = {{TRK_NONE, -TRK_HUGE}, {TRK_NONE, -TRK_HUGE}};
-    for (uint32_t index; next_in_window(ckf, &w, &state->helix, taken, &index, tries);) {
+    uint32_t neighbours = 0;
+    for (uint32_t index; next_in_window(ckf, &w, &state->helix, taken, &index, tries); neighbours++) {
         const trk_measurement *m = &ckf->measurements[ckf->space.grid.points[index].measurement];
         const trk_match match = match_in_layer(ckf, state, layer, m);
         const trk_agreement agreement = match_agreement(&state->covariance, &match);
-        if (!(agreement.chi2 < ckf->space.pass.chi2_max))
+        const float scale = 1 + state->excess, chi2 = agreement.chi2 / scale;
+        if (!(chi2 < ckf->space.pass.chi2_max))
             continue;
-        const ranked_hit hit = {index,
-                                -rough_log(w.density * agreement.area) - 0.5f * agreement.chi2 - shape_cost(&match)};
+        const float area = agreement.area * (match.measures[0] && match.measures[1] ? scale : sqrtf(scale));
+        const ranked_hit hit = {index, -rough_log(w.density * area) - chi2_cost(&ckf->space.pass, chi2) -
+                                           shape_cost(state, &match)};
         if (hit.gain > ranking.best.gain) {
             ranking.second = ranking.best;
             ranking.best = hit;
@@ -187,7 +190,23 @@ TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state,
             ranking.second = hit;
         }
     }
+    /* Hits come in showers and jets, where chance is far higher than around the layer. */
+    const float usual_neighbours = 5; /* its own hits, and those that chance leaves on top of the density */
+    const float crowding = ((float)neighbours - usual_neighbours) / (w.density * w.area);
+    if (crowding > 1) {
+        ranking.best.gain -= rough_log(crowding);
+        ranking.second.gain -= rough_log(crowding);
+    }
+    close_window(&ckf->space, &w.bins, event, TRK_BOUND_TRIES);
     return ranking;
+}
+
+/* Leaves only the hits that are likelier the track's than chance's. */
+TRK_INLINE void drop_unlikely(layer_ranking *ranking)
+{
+    const ranked_hit none = {TRK_NONE, -TRK_HUGE};
+    ranking->best = ranking->best.gain < 0 ? none : ranking->best;
+    ranking->second = ranking->second.gain < 0 ? none : ranking->second;
 }
 
 TRK_INLINE void add_layer_hit(layer_hits *taken, uint32_t hit, uint32_t module, float ahead)

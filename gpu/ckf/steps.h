@@ -35,7 +35,7 @@ TRK_INLINE bool reach_cylinder(const trk_geometry *g, trk_state *state, const tr
 
 TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, vec3 p)
 {
-    return layer_is_live_at(g, (uint32_t)layer, trk_atan2(p.y, p.x), p.z);
+    return layer_place_of(g, (uint32_t)layer, p) == PLACE_LIVE;
 }
 
 /* Updates a track that has reached a layer with a point of that layer. Returns the chi-square that it adds. */

@@ -10,12 +10,12 @@ typedef struct {
     float *activation; /* out: the sum, or CELL_DROPPED */
 } apply_conditions_args;
 
-TRK_INLINE bool cell_is_dead(const trk_geometry *g, const trk_sensor *sensor, uint32_t channels)
+TRK_INLINE bool cell_is_dead(const trk_geometry *g, const trk_conditions *own, uint32_t channels)
 {
-    if (sensor->dead_cell_count == 0 || sensor->dead_cell_count == TRK_NONE)
-        return sensor->dead_cell_count != 0;
-    const uint32_t *dead = g->dead_cells + sensor->first_dead_cell;
-    return dead[owner_of(dead, sensor->dead_cell_count, channels)] == channels;
+    if (own->dead_cell_count == 0 || own->dead_cell_count == TRK_NONE)
+        return own->dead_cell_count != 0;
+    const uint32_t *dead = g->dead_cells + own->first_dead_cell;
+    return dead[owner_of(dead, own->dead_cell_count, channels)] == channels;
 }
 
 TRK_KERNEL void apply_conditions(const apply_conditions_args *a, uint32_t i)
@@ -28,8 +28,8 @@ TRK_KERNEL void apply_conditions(const apply_conditions_args *a, uint32_t i)
     float sum = a->cells.activation[i];
     for (uint32_t j = i + 1; j < *a->cells.count.value && a->cells.key[j] == key; j++)
         sum += a->cells.activation[j];
-    const trk_sensor *sensor = &a->geometry.sensors[cell_slot(key) % a->geometry.sensor_count];
-    const bool kept = sum >= sensor->threshold && !cell_is_dead(&a->geometry, sensor, (uint32_t)key);
+    const trk_conditions *own = &a->geometry.conditions[cell_slot(key) % a->geometry.sensor_count];
+    const bool kept = sum >= own->threshold && !cell_is_dead(&a->geometry, own, (uint32_t)key);
     a->activation[i] = kept ? least(sum, 1e20f) : CELL_DROPPED; /* the bound keeps a cluster's sums finite */
 }
 TRK_EACH(apply_conditions, SHAPE_LIGHT)

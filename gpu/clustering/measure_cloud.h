@@ -80,7 +80,7 @@ TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
         m.variance[k] *= 2 * cloud / (ends[0] + ends[1]);
         m.variance[k] += cloud * fmaf(per_saddle, saddle, m.at_edge[k] ? at_edge : 0);
         const float seen = fmaf(-mean, mean, sum.second[k] / sum.charge) * cell;
-        m.broadening[k] = seen / variance_left(sensor->threshold / sum.peak) - cloud - cell * binning;
+        m.broadening[k] = seen / variance_left(g->conditions[m.module].threshold / sum.peak) - cloud - cell * binning;
     }
     a->clusters.out.items[index] = m;
 }

@@ -31,6 +31,11 @@ trk_store store_open(const trk_batch *batch, uint32_t measurement_capacity)
     };
 }
 
+trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
+{
+    return counted(store->track_index.pass_offset + store->passes, batch->plan.capacity[BUFFER_tracks]);
+}
+
 void store_tracks(const trk_batch *batch, const trk_store *store, int pass, const trk_candidates *candidates)
 {
     trk_stream *stream = batch->stream;
@@ -55,10 +60,17 @@ void store_tracks(const trk_batch *batch, const trk_store *store, int pass, cons
 void store_seeds(const trk_batch *batch, const trk_store *store, int pass, const trk_seeds *seeds, const trk_grid *grid,
                  const trk_measurements *measurements, const trk_candidate *candidates)
 {
+    const record_args record = {*store,
+                                (uint32_t)pass,
+                                batch->plan.events,
+                                *seeds,
+                                grid->points,
+                                measurements->event_offset,
+                                candidates,
+                                batch->tally->passes[pass]};
+    launch_count_fate(batch->stream, seeds->count, &record);
     if (!store->seeds)
         return;
-    const record_args record = {
-        *store, (uint32_t)pass, batch->plan.events, *seeds, grid->points, measurements->event_offset, candidates};
     launch_index_seeds(batch->stream, exactly(batch->plan.events), &record);
     batch_require(batch, BUFFER_seed_records, store->seed_index.pass_offset + pass + 1);
     launch_record_seed(batch->stream, seeds->count, &record);
@@ -102,6 +114,9 @@ trk_results collect_output(const trk_batch *batch, const batch_input *input, con
         .fitted = *fitted,
         .tracks_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
         .hits_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
+        .users = ARENA_ZEROS(stream, uint32_t, measurements->count.capacity),
+        .limited = batch->limited,
+        .tally = batch->tally,
         .out = new_columns(batch, measurements->count.capacity),
         .rows = batch->control->rows,
     };

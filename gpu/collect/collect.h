@@ -6,6 +6,7 @@
 #include "gpu/seeding/seed.h"
 
 trk_store store_open(const trk_batch *batch, uint32_t measurement_capacity);
+trk_count stored_tracks(const trk_batch *batch, const trk_store *store);
 void store_tracks(const trk_batch *batch, const trk_store *store, int pass, const trk_candidates *candidates);
 
 /* `candidates` is NULL if the seeds were not followed. */

@@ -47,7 +47,8 @@ TRK_KERNEL void keep_track(const keep_args *a, uint32_t i)
                                 {candidate->event * store->passes + a->pass, rank},
                                 store->hit_pass_offset[a->pass] + a->hits_before[i],
                                 candidate->hit_count,
-                                candidate->holes};
+                                candidate->holes,
+                                false};
     store->tracks[store->track_index.pass_offset[a->pass] + a->tracks_before[i]] = track;
     const uint32_t *hits = candidate_hits(&a->candidates, i);
     for (uint32_t k = 0; k < track.hit_count; k++) {
@@ -64,9 +65,23 @@ typedef struct {
     const trk_point *points;
     const uint32_t *measurement_offset;
     const trk_candidate *candidates; /* NULL if the seeds were not followed */
+    int64_t *counts;                 /* out: the pass's, by trk_pass_count */
 } record_args;
 
-typedef record_args index_seeds_args, record_seed_args;
+typedef record_args count_fate_args, index_seeds_args, record_seed_args;
+
+/* Those that are kept are counted after the fit. */
+TRK_KERNEL void count_fate(const record_args *a, uint32_t i)
+{
+    if (i == 0)
+        a->counts[PASS_seeds] = *a->seeds.count.value;
+    const uint32_t fate = a->candidates ? a->candidates[i].fate : (uint32_t)TRK_SEED_NOT_FOLLOWED;
+    if (fate == TRK_SEED_NO_TRACK)
+        atomic_add64(&a->counts[a->candidates[i].cut], 1);
+    else if (fate != TRK_SEED_KEPT)
+        atomic_add64(&a->counts[fate == TRK_SEED_AMBIGUOUS ? PASS_ambiguous : PASS_not_followed], 1);
+}
+TRK_EACH(count_fate, SHAPE_LIGHT)
 
 TRK_KERNEL void index_seeds(const record_args *a, uint32_t event)
 {

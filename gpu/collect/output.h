@@ -13,8 +13,11 @@ typedef struct {
     trk_store store;
     trk_fitted fitted;
     uint32_t *tracks_before, *hits_before; /* by fitted track */
-    trk_results out;                       /* its columns are on the device */
-    uint32_t *rows;                        /* out: of each table */
+    uint32_t *users;                       /* by measurement, zeroed: the tracks that have it in the end */
+    const reached_bounds *limited;
+    trk_tally *tally;
+    trk_results out; /* its columns are on the device */
+    uint32_t *rows;  /* out: of each table */
 } output_args;
 
 typedef output_args size_output_args, write_track_args, write_event_args, write_measurement_args, write_seed_args;
@@ -29,6 +32,13 @@ TRK_KERNEL void size_output(const output_args *a, uint32_t i)
     const fitted_track *track = &a->fitted.tracks[i];
     a->tracks_before[i] = track->good;
     a->hits_before[i] = track->good ? (uint32_t)(track->hit_count - track->outliers) : 0;
+    atomic_add64(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good        ? PASS_tracks
+                                                                                : track->is_joined ? PASS_ambiguous
+                                                                                                   : PASS_fit_failed],
+                 1);
+    for (uint32_t hit = track->first_hit; track->good && hit < track->first_hit + track->hit_count; hit++)
+        if (!a->fitted.is_outlier[hit])
+            atomic_add(&a->users[a->store.hits[hit]], 1);
 }
 TRK_EACH(size_output, SHAPE_LIGHT)
 
@@ -66,9 +76,17 @@ TRK_KERNEL void write_track(const output_args *a, uint32_t i)
     out->tracks_holes[row] = track->holes;
     out->tracks_pass[row] = track->pass;
     out->tracks_hit_count[row] = a->hits_before[i + 1] - a->hits_before[i];
-    for (uint32_t hit = track->first_hit, hit_row = a->hits_before[i]; hit < track->first_hit + track->hit_count; hit++)
-        if (!a->fitted.is_outlier[hit])
-            write_hit(a, hit, hit_row++, first_measurement);
+    out->tracks_inner_holes[row] = track->inner_holes;
+    out->tracks_outliers[row] = (uint8_t)(track->found_hits - out->tracks_hit_count[row]);
+    uint32_t shared = 0;
+    for (uint32_t hit = track->first_hit, hit_row = a->hits_before[i]; hit < track->first_hit + track->hit_count;
+         hit++) {
+        if (a->fitted.is_outlier[hit])
+            continue;
+        write_hit(a, hit, hit_row++, first_measurement);
+        shared += a->users[a->store.hits[hit]] > 1;
+    }
+    out->tracks_shared_hits[row] = (uint8_t)shared;
 }
 TRK_EACH(write_track, SHAPE_LIGHT)
 
@@ -113,6 +131,10 @@ TRK_KERNEL void write_event(const output_args *a, uint32_t event)
     const uint32_t first = a->fitted.tracks ? track_offset[group] : 0,
                    end = a->fitted.tracks ? track_offset[next_group] : 0;
     out->events_status[event] = TRK_EVENT_GOOD;
+    uint32_t limited = 0;
+    for (int bound = 0; bound < TRK_BOUND_COUNT; bound++)
+        limited |= (uint32_t)a->limited[event].reached[bound] << bound;
+    out->events_limited[event] = limited;
     count_rows(a, event, TRK_TABLE_tracks, out->events_track_count, a->tracks_before[first], a->tracks_before[end]);
     count_rows(a, event, TRK_TABLE_measurements, out->events_measurement_count, a->measurements.event_offset[event],
                a->measurements.event_offset[event + 1]);

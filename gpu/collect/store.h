@@ -19,6 +19,7 @@ typedef struct TRK_ALIGNED {
     item_place place;
     uint32_t first_hit;
     uint8_t hit_count, holes;
+    bool is_joined; /* another track has taken over its hits */
 } stored_track;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "gpu/extension/extension.h"
 
+#include "gpu/collect/collect.h"
 #include "gpu/extension/append.h"
 #include "gpu/extension/take.h"
 #include "gpu/extension/update.h"
@@ -7,13 +8,11 @@
 
 static ckf_space space_of(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
 {
-    const trk_pass_config road = {.scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max};
-    return (ckf_space){{*batch->geometry, road, grid, batch->faults}, batch->config->clustering, measurements->items};
-}
-
-static trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
-{
-    return counted(store->track_index.pass_offset + store->passes, batch->plan.capacity[BUFFER_tracks]);
+    const trk_pass_config road = {
+        .scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max, .chi2_tail = TRK_HUGE};
+    return (ckf_space){{*batch->geometry, road, grid, batch->faults, batch->limited, NULL},
+                       batch->config->clustering,
+                       measurements->items};
 }
 
 trk_state *given_store(const trk_batch *batch, const given_input *given, const trk_measurements *measurements,

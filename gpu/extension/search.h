@@ -93,7 +93,7 @@ TRK_INLINE bool pick_up(outer_search *search, hypothesis *h, ranked_hit hit, uin
     const ckf_space *ckf = search->ckf;
     const trk_layer *layer = &ckf->space.geometry.layers[search->layer];
     layer_hits taken;
-    taken.count = 0;
+    clear_layer_hits(&taken);
     bool took_rival = false;
     do {
         const uint32_t measurement = ckf->space.grid.points[hit.point].measurement;
@@ -127,7 +127,7 @@ TRK_INLINE void branch_on_layer(const extend_track_args *a, outer_search *search
     if (!reached)
         return;
     layer_hits none;
-    none.count = 0;
+    clear_layer_hits(&none);
     const layer_ranking ranking = rank_hits(&a->ckf, &there, layer, search->event, &none, &search->tries);
     for (ranked_hit hit = ranking.best; hit.point != TRK_NONE; hit = ranking.second) {
         child = *parent;
@@ -158,14 +158,16 @@ TRK_KERNEL void extend_track(const extend_track_args *a, uint32_t index)
     for (int step = 0; step < APPROACH_STEPS; step++)
         approach(&space->geometry, &state, space->geometry.layers[layers.begin].low);
     mine->state = state;
-    for (search.layer = layers.begin; search.layer < layers.end && search.tries < MAX_TRIES_FOR_SEED; search.layer++) {
+    for (search.layer = layers.begin; search.layer < layers.end && search.tries < MAX_SEED_TRIES; search.layer++) {
         hypothesis_list next = {now.items == mine ? mine + room : mine, 0, room};
         for (int k = 0; k < now.count; k++)
             branch_on_layer(a, &search, &now.items[k], &next);
         now = next;
     }
-    if (search.tries >= MAX_TRIES_FOR_SEED)
-        give_up_event(space, search.event);
+    if (search.tries >= MAX_SEED_TRIES)
+        note_bound(space->limited, search.event, TRK_BOUND_TRIES);
+    if (now.items[0].count == search.room)
+        note_bound(space->limited, search.event, TRK_BOUND_TRACK_HITS);
     if (now.items[0].score >= a->config.score_min)
         a->best[index] = now.items[0];
 }

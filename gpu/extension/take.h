@@ -31,9 +31,16 @@ TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_stat
 {
     const given_input *given = &a->given;
     const trk_geometry *g = &a->ckf.space.geometry;
-    const float *parameters = given->parameters + PAR_COUNT * track;
+    float parameters[PAR_COUNT], covariance[15];
+    memcpy(parameters, given->parameters + PAR_COUNT * track, sizeof parameters);
+    memcpy(covariance, given->covariance + 15 * track, sizeof covariance);
+    if (!field_bends(g) && !given->alpha && !is_finite(parameters[4])) { /* as the fit leaves it without a field */
+        parameters[4] = 1 / g->assumed_pt;
+        for (int j = 0; j < PAR_COUNT; j++)
+            covariance[10 + j] = j == 4 ? 1 : 0;
+    }
     memset(state, 0, sizeof *state);
-    const bool sound = covariance_of_triangle(given->covariance + 15 * track, &state->covariance) &&
+    const bool sound = covariance_of_triangle(covariance, &state->covariance) &&
                        (given->alpha ? state_from_local(g, given->alpha[track], given->x[track], parameters, state)
                                      : state_from_perigee(g, parameters, state));
     state_take_momentum(state);
@@ -131,7 +138,7 @@ TRK_KERNEL void keep_given(const keep_given_args *a, uint32_t index)
     track->pass = a->pass ? a->pass[index] : 0;
     if (track->good)
         return;
-    const float unknown = bits_float(0x7fc00000); /* devices differ in the NaN that they compute */
+    const float unknown = not_a_number();
     for (int k = 0; k < PAR_COUNT; k++)
         track->parameters[k] = unknown;
     for (int k = 0; k < 15; k++)

@@ -93,7 +93,7 @@ TRK_KERNEL void update_given(const update_given_args *a, uint32_t index)
                   -1);
     finish_at_perigee(&state, &out);
     out.first_hit = track.first_hit;
-    out.hit_count = track.hit_count;
+    out.hit_count = out.found_hits = track.hit_count;
     out.holes = track.holes;
     out.good = out.good && is_finite(out.chi2 + dot5(out.parameters, out.parameters));
     a->out.tracks[index] = out;

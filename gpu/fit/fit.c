@@ -1,6 +1,33 @@
 #include "gpu/fit/fit.h"
 
+#include "gpu/collect/collect.h"
 #include "gpu/fit/fit_track.h"
+#include "gpu/fit/sums.h"
+
+static uint32_t displaced_passes(const trk_batch *batch)
+{
+    uint32_t passes = 0;
+    for (int pass = 0; pass < batch->config->pass_count && !batch->plan.given; pass++)
+        passes |= (uint32_t)batch->config->passes[pass].displaced << pass;
+    return passes;
+}
+
+static void tally_tracks(const trk_batch *batch, const fit_track_args *fit)
+{
+    const uint32_t words = RUN_SUMS + batch->geometry->layer_counts.count * LAYER_SUMS;
+    const sums_args sums = {
+        .geometry = *batch->geometry,
+        .displaced_passes = displaced_passes(batch),
+        .steps = fit->steps,
+        .holes_before = fit->holes_before,
+        .fitted = fit->out,
+        .copies = ARENA_ZEROS(batch->stream, int64_t, SUM_COPIES * words),
+        .words = words,
+        .tally = batch->tally,
+    };
+    launch_tally_track(batch->stream, fit->out.count, &sums);
+    launch_gather_sums(batch->stream, exactly(words), &sums);
+}
 
 trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store)
 {
@@ -9,22 +36,28 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
     const bool states = batch->plan.requests & TRK_WRITE_STATES;
     const trk_fitted fitted = {
         .tracks = ARENA_NEW(stream, fitted_track, tracks),
-        .count = counted(store->track_index.pass_offset + store->passes, tracks),
+        .count = stored_tracks(batch, store),
         .is_outlier = ARENA_ZEROS(stream, uint8_t, hits),
         .smoothed = states ? ARENA_NEW(stream, smoothed_hit, hits) : NULL,
     };
     const size_t scratch = arena_save(stream);
+    const order_track_args ordering = {*store, order_open(stream, fitted.count)};
+    launch_order_track(stream, fitted.count, &ordering);
     const fit_track_args fit = {
         .geometry = *batch->geometry,
         .clustering = batch->config->clustering,
         .config = batch->config->fit,
         .measurements = measurements->items,
         .store = *store,
-        .steps = ARENA_NEW(stream, filter_step, hits),
+        .order = order_close(stream, &ordering.order, fitted.count),
+        .steps = ARENA_NEW(stream, filter_step, hits + TALLY_AHEAD),
         .predictions = states ? ARENA_NEW(stream, filter_prediction, hits) : NULL,
+        .accidents = ARENA_ZEROS(stream, uint8_t, hits),
+        .holes_before = ARENA_NEW(stream, uint64_t, hits),
         .out = fitted,
     };
     launch_fit_track(stream, fitted.count, &fit);
+    tally_tracks(batch, &fit);
     arena_restore(stream, scratch);
     return fitted;
 }

@@ -1,119 +1,48 @@
-/* gpu/fit/fit_track.h: the final fit. The filter runs from the last hit to the first, so it arrives at the perigee with
- * all that the hits tell. The smoother then looks for the worst hit, and if that is an outlier the fit runs again. */
+/* gpu/fit/fit_track.h: the final fit. After each run of the filter, the smoother looks for the one hit or accident that
+ * would explain most of the chi-square, and if there is one the filter runs again, without the hit or with the
+ * accident. */
 #pragma once
 
+#include "gpu/fit/filter.h"
 #include "gpu/fit/perigee.h"
-#include "gpu/fit/smoother.h"
-#include "gpu/runtime/launch.h"
+#include "gpu/order.h"
 
 typedef struct {
-    trk_geometry geometry;
-    trk_clustering_config clustering;
-    trk_fit_config config;
-    const trk_measurement *measurements;
-    trk_store store;
-    filter_step *steps;             /* scratch, as the store's hits */
-    filter_prediction *predictions; /* likewise; NULL unless states are written */
-    trk_fitted out;
-} fit_track_args;
+    uint32_t hit; /* the worst */
+    float chi2;
+    accident likeliest;
+} fit_culprits;
 
-TRK_INLINE float filter_hit(const fit_track_args *a, trk_state *state, float delta[PAR_COUNT], uint32_t hit,
-                            const trk_measurement *m, const trk_jacobian *jacobian, uint32_t *coordinates)
+TRK_INLINE float ndf_of(const filter_run *run)
 {
-    const trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
-    if (a->predictions) {
-        filter_prediction prediction = {state->helix, state->covariance, {0}};
-        memcpy(prediction.delta, delta, sizeof prediction.delta);
-        a->predictions[hit] = prediction;
-    }
-    filter_step step;
-    step.jacobian = *jacobian;
-    memcpy(step.projection, match.projection, sizeof step.projection);
-    const float chi2 = update_deviation(&a->geometry, state, &match, m->module, delta, &step.update);
-    a->steps[hit] = step;
-    *coordinates += (uint32_t)(match.measures[0] + match.measures[1]);
-    return chi2;
+    return (float)(int32_t)(most_u32(run->coordinates, PAR_COUNT) - PAR_COUNT);
 }
 
-/* An outlier's module still scatters. */
-TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
-                             const trk_jacobian *jacobian)
+TRK_INLINE fit_culprits run_smoother(const fit_track_args *a, const stored_track *track, const filter_run *run,
+                                     bool seeks_accidents)
 {
-    a->steps[hit].jacobian = *jacobian;
-    state->x_over_x0 += a->geometry.sensors[m->module].x_over_x0;
-    state->density += a->geometry.sensors[m->module].density;
-}
-
-/* A hit's module is known only from its measurement, so that is fetched one step earlier. */
-TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32_t left)
-{
-    if (left > 2)
-        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 2]].module);
-    if (left > 1) {
-        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 1]]);
-        prefetch_sensor(&a->geometry, a->measurements[a->store.hits[hit - 1]].module);
-        TRK_PREFETCH(&a->steps[hit - 1]);
-        TRK_PREFETCH(&a->steps[hit - 1].update);
-    }
-}
-
-/* Ends at the perigee, which is one more step of the same loop. Returns the measured coordinates.
- * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
- * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
-TRK_INLINE uint32_t run_filter(const fit_track_args *a, const stored_track *track, trk_state *state, float *chi2)
-{
-    const uint32_t layers_to_settle = track->hit_count > 40 ? 16 : 3; /* so many hits are close and coarse: pad rows */
     const trk_geometry *g = &a->geometry;
-    uint32_t coordinates = 0, layers = 0, last_layer = TRK_NONE;
-    float delta[PAR_COUNT] = {0};
-    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.kappa), 1));
-    *chi2 = 0;
-    for (uint32_t left = track->hit_count;; left--) {
-        const uint32_t hit = track->first_hit + left - 1;
-        const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
-        prefetch_next_hits(a, hit, left);
-        const uint32_t layer = left ? g->sensors[m->module].layer : TRK_NONE;
-        const bool settled =
-            layers >= layers_to_settle &&
-            covariance_element(&state->covariance, PAR_KAPPA, PAR_KAPPA) < square(0.1f * state->helix.kappa);
-        layers += layer != last_layer;
-        if (!left || (settled && layer != last_layer)) {
-            helix_correct(&state->helix, delta);
-            memset(delta, 0, sizeof delta);
-        }
-        last_layer = layer;
-        const vec3 target = left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0);
-        const trk_jacobian jacobian = transport(g, state, helix_path_to_point(&state->helix, target), -1);
-        if (!left)
-            return coordinates;
-        jacobian_apply(&jacobian, delta, delta);
-        if (a->out.is_outlier[hit])
-            pass_outlier(a, state, hit, m, &jacobian);
-        else
-            *chi2 += filter_hit(a, state, delta, hit, m, &jacobian, &coordinates);
-    }
-}
-
-/* Returns the hit that is furthest beyond the outlier cut, or TRK_NONE. */
-TRK_INLINE uint32_t run_smoother(const fit_track_args *a, const stored_track *track)
-{
     adjoint back;
     memset(&back, 0, sizeof back);
-    float highest = a->config.outlier_chi2;
-    uint32_t worst = TRK_NONE;
-    for (uint32_t hit = track->first_hit; hit < track->first_hit + track->hit_count; hit++) {
+    fit_culprits worst = {TRK_NONE, 0, {TRK_NONE, 0, 0}};
+    for (uint32_t hit = track->first_hit, end = hit + track->hit_count; hit < end; hit++) {
         const filter_step step = a->steps[hit];
         if (!a->out.is_outlier[hit]) {
             smoothed_hit smoothed;
             const float chi2 = smooth_hit(&back, &step, &smoothed);
-            worst = chi2 > highest ? hit : worst;
-            highest = most(chi2, highest);
+            worst.hit = chi2 > worst.chi2 ? hit : worst.hit;
+            worst.chi2 = most(chi2, worst.chi2);
+            TRK_UNROLL
+            for (int k = 0; k < 2; k++)
+                a->steps[hit].pull[k] = smoothed.residual[k] / sqrtf(smoothed.residual_variance[k]);
             if (a->predictions) {
-                smooth_state(&a->geometry, &a->clustering, &back, &a->predictions[hit],
-                             &a->measurements[a->store.hits[hit]], &smoothed);
+                smooth_state(g, &a->clustering, &back, &a->predictions[hit], &a->measurements[a->store.hits[hit]],
+                             &smoothed);
                 a->out.smoothed[hit] = smoothed;
             }
         }
+        if (seeks_accidents && hit + 1 < end)
+            weigh_accidents(&back, &run->state.helix, &step.jacobian, hit, a->accidents[hit], &worst.likeliest);
         undo_transport(&back, &step.jacobian);
     }
     return worst;
@@ -151,46 +80,124 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     track->hit_count = (uint8_t)(last + 1 - first);
     const vec3 middle = hit_position(a, (first + last) / 2), outer = hit_position(a, last);
     const float curvature = curvature_through(hit_position(a, first), middle, outer);
-    const float bend = a->geometry.central_bend, kappa = fabsf(bend) > 1e-6f ? curvature / bend : track->last.kappa;
     track->last = helix_between(middle, outer, curvature);
-    track->last.bend = bend;
-    track->last.kappa = clamp(kappa, -50, 50);
+    track->last.bend = a->geometry.central_bend;
+    track->last.kappa = kappa_of_curvature(&a->geometry, curvature);
     helix_advance(&track->last, helix_path_to_point(&track->last, outer));
 }
 
-TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t index)
+typedef struct {
+    int outliers, accidents;
+} fit_remedies;
+
+/* Drops a hit or allows an accident; false if neither is called for. Where all the errors are too small, no single hit
+ * is to blame, so the cut grows with the chi-square that two such hits would leave. */
+TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, const filter_run *run,
+                           fit_remedies *used, float *worst_share)
 {
     const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
-    stored_track track = a->store.tracks[index];
+    const float accident_handicap = 12;    /* its evidence has paid for its freedom, and a hit's chi-square has not */
+    const trk_fit_config *config = &a->config;
+    const float ndf = ndf_of(run);
+    /* No hit's chi-square can exceed the whole track's. */
+    const bool suspect =
+        run->chi2 > config->outlier_chi2 && run->coordinates >= fewest_coordinates && config->max_outliers > 0;
+    const bool may_drop = suspect && used->outliers < config->max_outliers;
+    const bool may_allow =
+        suspect && used->accidents < config->max_kinks && run->chi2 > ndf + 0.5f * config->outlier_chi2;
+    const fit_culprits worst = run_smoother(a, track, run, may_allow);
+    const float as_accident = may_allow ? worst.likeliest.evidence + accident_handicap : 0,
+                as_outlier = may_drop ? worst.chi2 : 0;
+    const float blame = most(as_accident, worst.chi2);
+    *worst_share = worst.chi2 / run->chi2;
+    const float cut = config->outlier_chi2 * most((run->chi2 - 2 * blame) / most(ndf, 1), 1);
+    if (as_outlier > cut && as_outlier >= as_accident) {
+        a->out.is_outlier[worst.hit] = 1;
+        used->outliers++;
+        return true;
+    }
+    if (!(as_accident > cut) || worst.likeliest.hit == TRK_NONE)
+        return false;
+    a->accidents[worst.likeliest.hit] |= (uint8_t)worst.likeliest.kind;
+    used->accidents++;
+    return true;
+}
+
+TRK_INLINE void forget_remedies(const fit_track_args *a, const stored_track *track, fit_remedies *used)
+{
+    for (uint32_t hit = track->first_hit; hit < track->first_hit + track->hit_count; hit++)
+        a->out.is_outlier[hit] = a->accidents[hit] = 0;
+    used->outliers = used->accidents = 0;
+}
+
+/* A chi-square that chance would not give shows errors that are too small, and the track's own grow alike. */
+TRK_INLINE void widen_by_chi2(filter_run *run)
+{
+    const float ndf = ndf_of(run), trusted = 4; /* degrees of freedom that the declared errors count for */
+    if (!(run->chi2 > ndf + fmaf(5, sqrtf(2 * ndf), 10)))
+        return;
+    TRK_UNROLL
+    for (int k = 0; k < PAR_COUNT; k++)
+        run->state.covariance.diagonal[k] *= (run->chi2 + trusted) / (ndf + trusted);
+}
+
+typedef struct {
+    trk_store store;
+    work_order order;
+} order_track_args;
+
+/* The first pass's tracks are clean, and seldom fitted twice. */
+TRK_KERNEL void order_track(const order_track_args *a, uint32_t index)
+{
+    const uint32_t usual_hits = 12;
+    const stored_track *track = &a->store.tracks[index];
+    order_enter(&a->order, index, track->last.slope,
+                4U * (track->place.group % a->store.passes == 0) + (track->hit_count <= 2 * usual_hits) +
+                    (track->hit_count <= usual_hits) + (2U * track->hit_count <= usual_hits));
+}
+TRK_EACH(order_track, SHAPE_LIGHT)
+
+TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
+{
+    const float most_understated = 9; /* variances, by this factor */
+    stored_track track = a->store.tracks[a->order[job]];
     fitted_track out;
-    out.outliers = 0;
-    trk_state state;
-    uint32_t coordinates;
+    out.pass = (uint8_t)(track.place.group % a->store.passes);
+    out.found_hits = track.hit_count;
+    out.is_joined = track.is_joined;
+    filter_run run;
+    run.floored = false;
+    fit_remedies used = {0, 0};
     bool lost = false;
     for (int cuts_left = 2;;) {
-        coordinates = run_filter(a, &track, &state, &out.chi2);
-        /* No hit's chi-square can exceed the whole track's. */
-        const bool suspect = out.chi2 > a->config.outlier_chi2 && out.outliers < a->config.max_outliers &&
-                             coordinates >= fewest_coordinates;
-        const uint32_t worst = suspect || a->predictions ? run_smoother(a, &track) : TRK_NONE;
-        if (suspect && worst != TRK_NONE) {
-            a->out.is_outlier[worst] = 1;
-            out.outliers++;
+        run_filter(a, &track, &run);
+        float worst_share;
+        if (mend_track(a, &track, &run, &used, &worst_share))
             continue;
-        }
-        lost = a->config.max_outliers > 0 && !(out.chi2 < fmaf(4, (float)coordinates, 3 * a->config.outlier_chi2));
-        if (!lost || cuts_left-- == 0 || track.hit_count <= 3)
+        const float usual = fmaf(4, (float)run.coordinates, 3 * a->config.outlier_chi2);
+        lost = a->config.max_outliers > 0 &&
+               !(run.chi2 < (run.floored && worst_share < 0.5f ? most_understated * usual : usual));
+        if (!lost || (run.floored && (cuts_left-- == 0 || track.hit_count <= 3)))
             break;
-        cut_at_longest_step(a, &track);
-        out.outliers = 0;
+        forget_remedies(a, &track, &used);
+        if (run.floored)
+            cut_at_longest_step(a, &track);
+        run.floored = true;
     }
-    finish_at_perigee(&state, &out);
+    widen_by_chi2(&run);
+    finish_at_perigee(&run.state, &out);
+    out.chi2 = run.chi2;
     out.first_hit = track.first_hit;
     out.hit_count = track.hit_count;
-    out.ndf = (uint16_t)(most_u32(coordinates, PAR_COUNT) - PAR_COUNT);
-    out.holes = track.holes;
-    out.pass = (uint8_t)(track.place.group % a->store.passes);
-    out.good = !lost && is_sound(&out);
+    out.outliers = (uint8_t)used.outliers;
+    out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
+    out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
+    out.good = !lost && !track.is_joined && is_sound(&out);
+    const bool has_momentum =
+        field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_KAPPA, PAR_KAPPA) < 0.1f;
+    out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
+    if (!has_momentum)
+        forget_momentum(&out);
     a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
 }
 TRK_EACH(fit_track, SHAPE_FILTER)

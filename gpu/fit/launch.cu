@@ -1,2 +1,3 @@
 /* The CUDA launches of this folder's kernels. */
 #include "gpu/fit/fit_track.h"
+#include "gpu/fit/sums.h"

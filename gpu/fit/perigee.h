@@ -35,6 +35,15 @@ TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
     }
 }
 
+/* For a track whose momentum no field has measured. */
+TRK_INLINE void forget_momentum(fitted_track *out)
+{
+    out->parameters[4] = not_a_number();
+    TRK_UNROLL
+    for (int j = 0; j < PAR_COUNT; j++)
+        out->covariance[10 + j] = not_a_number();
+}
+
 /* The first step's length assumes the field at its start, so a short second step finishes it. */
 TRK_INLINE void finish_at_perigee(trk_state *state, fitted_track *out)
 {

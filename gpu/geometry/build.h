@@ -27,6 +27,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error);
 trk_status draft_material(geometry_draft *draft, trk_error *error);
 trk_status draft_layers(geometry_draft *draft, trk_error *error);
 trk_status draft_coverage(geometry_draft *draft, trk_error *error);
+trk_status draft_row_material(geometry_draft *draft, trk_error *error);
 trk_status draft_field(geometry_draft *draft, trk_error *error);
 trk_status draft_partners(geometry_draft *draft, trk_error *error);
 

@@ -42,7 +42,7 @@ static void paint_module(geometry_draft *draft, uint32_t index)
 {
     const trk_module *module = &draft->detector->modules[index];
     const trk_sensor *sensor = &draft->sensors[index];
-    const trk_layer *layer = &draft->layers[sensor->layer];
+    trk_layer *layer = &draft->layers[sensor->layer];
     const float step = (layer->along_max - layer->along_min) / (COVERAGE_ALONG - 1);
     const footprint box = footprint_of(module, sensor, layer, step);
     for (int unwrapped = box.first_column; unwrapped <= box.last_column; unwrapped++) {
@@ -55,18 +55,54 @@ static void paint_module(geometry_draft *draft, uint32_t index)
             const float r = layer->is_disc ? along : layer->position, z = layer->is_disc ? layer->position : along;
             crossed |= (uint64_t)ray_crosses(module, sensor, vec3_of(r * x, r * y, z)) << point;
         }
-        uint64_t *live = &draft->coverage[(size_t)sensor->layer * COVERAGE_PHI + (size_t)column];
-        *live = module->dead ? *live & ~crossed : *live | crossed;
+        coverage_column *map = &draft->coverage[(size_t)sensor->layer * COVERAGE_PHI + (size_t)column];
+        *(module->dead ? &map->dead : &map->live) |= crossed;
+        layer->modules.x_over_x0 += (float)__builtin_popcountll(crossed) * sensor->x_over_x0;
+        layer->modules.areal_density += (float)__builtin_popcountll(crossed) * sensor->density;
+    }
+}
+
+/* A sector counts if a few of its columns lack live modules, and so do its neighbours, into which a track may bend.
+ * Both ends of a step along the layer must lack them, so that the gaps between modules do not count. */
+static uint32_t find_dead_sectors(const coverage_column *map, int point)
+{
+    enum { COLUMNS = COVERAGE_PHI / SECTORS, FEW = 3 };
+    uint32_t sectors = 0;
+    for (int sector = 0; sector < SECTORS; sector++) {
+        int lacking = 0;
+        for (const coverage_column *column = map + sector * COLUMNS; column < map + (sector + 1) * COLUMNS; column++)
+            lacking += (column->live >> point & 3) == 0 || (column->dead >> point & 3) != 0;
+        sectors |= (uint32_t)(lacking >= FEW) << sector;
+    }
+    return sectors | sectors << 1 | sectors >> 1 | sectors << (SECTORS - 1) | sectors >> (SECTORS - 1);
+}
+
+static void finish_layer(geometry_draft *draft, size_t index)
+{
+    trk_layer *layer = &draft->layers[index];
+    coverage_column *map = draft->coverage + index * COVERAGE_PHI;
+    int covered = 0;
+    for (int column = 0; column < COVERAGE_PHI; column++) {
+        covered += __builtin_popcountll(map[column].live | map[column].dead);
+        map[column].live &= ~map[column].dead;
+    }
+    layer->modules.x_over_x0 /= most((float)covered, 1);
+    layer->modules.areal_density /= most((float)covered, 1);
+    for (int point = 0; point + 1 < COVERAGE_ALONG; point++) {
+        const uint32_t sectors = find_dead_sectors(map, point);
+        draft->dead_sectors[index * COVERAGE_ALONG + (size_t)point] = sectors;
+        layer->has_dead_sector |= sectors != 0;
     }
 }
 
 trk_status draft_coverage(geometry_draft *draft, trk_error *error)
 {
-    if (!DRAFT_ARRAY(draft, coverage, draft->layers_count * COVERAGE_PHI))
+    if (!DRAFT_ARRAY(draft, dead_sectors, draft->layers_count * COVERAGE_ALONG) ||
+        !DRAFT_ARRAY(draft, coverage, draft->layers_count * COVERAGE_PHI))
         return draft_out_of_memory(error);
-    for (int dead = 0; dead <= 1; dead++)
-        for (uint32_t m = 0; m < draft->detector->module_count; m++)
-            if ((draft->detector->modules[m].dead != 0) == dead)
-                paint_module(draft, m);
+    for (uint32_t m = 0; m < draft->detector->module_count; m++)
+        paint_module(draft, m);
+    for (size_t layer = 0; layer < draft->layers_count; layer++)
+        finish_layer(draft, layer);
     return TRK_OK;
 }

@@ -16,10 +16,15 @@ typedef struct TRK_ALIGNED {
     float x_over_x0, density; /* its own material */
     float corner[2];          /* of cell (0, 0) */
     float shift[2], sigma[2]; /* of a cluster's mean */
-    float threshold;
+    float least_variance[2];  /* of a position that the cluster's shape has sharpened */
+    float end_loss;           /* cells that a threshold may take from its length */
     uint16_t channels[2];
-    uint32_t first_dead_cell, dead_cell_count; /* TRK_NONE cells if the whole module is dead */
 } trk_sensor;
+
+typedef struct {
+    float threshold;
+    uint32_t first_dead_cell, dead_cell_count; /* TRK_NONE cells if the whole module is dead */
+} trk_conditions;
 
 /* Of a point's charge in a gas, at the module's two ends in v; 0 in a solid. */
 typedef struct {
@@ -34,10 +39,19 @@ typedef struct TRK_ALIGNED {
     float along_min, along_max, rows_per_mm;
     uint32_t first_row, rows;
     float reach_phi, reach_r, reach_z; /* how far from a hit's nominal place the track may pass, mm */
-    float sigma_phi, sigma_r, sigma_z; /* a hit's typical error, mm */
+    float sigma_phi, sigma_r, sigma_z; /* typical error of what a hit measures, mm */
     float x_over_x0;                   /* typical, supports included */
     float cell_length;                 /* the largest pitch; TRK_HUGE with strips */
+    trk_material_bin modules;          /* what a track meets in them, at normal incidence */
+    uint16_t label_rank;               /* its place among the layers in the order of their labels */
+    float end_loss;                    /* cells that a threshold may take from the length of a cluster */
+    uint8_t has_gas, has_dead_sector;
 } trk_layer;
+
+/* Bits for the points along a layer, at one phi. */
+typedef struct {
+    uint64_t live, dead;
+} coverage_column;
 
 /* Surfaces of either kind are sorted: first the cylinders by r, then the discs by z. */
 typedef struct {
@@ -54,28 +68,37 @@ typedef struct {
 
 /* A layer in which a seed's first hit may lie, for tracks from this stretch of the beam line. */
 typedef struct {
-    uint32_t layer; /* TRK_NONE ends a list */
+    uint32_t layer;        /* TRK_NONE ends a list, and MORE_PARTNERS one that had no room for all */
+    uint32_t sectors;      /* a bit for each part of phi in which it does; dead modules decide that */
+    uint32_t jet_sectors;  /* the same for a point in a jet, whose first layers may be one blot */
+    uint32_t pair_sectors; /* where two hits are a seed if strips come next: the track can have had only one more */
     float z0_min, z0_max;
 } seed_partner;
 
 enum {
-    PHI_BINS = 256,     /* of each layer's grid */
-    MAX_PARTNERS = 8,   /* for each row */
+    PHI_BINS = 256,    /* of each layer's grid */
+    MAX_PARTNERS = 16, /* for each row, with the list's end */
+    MORE_PARTNERS = TRK_MAX_LAYERS,
+    SECTORS = 32,
+    BEAM_SIGMAS = 4,
     COVERAGE_PHI = 512, /* points of each layer's map of live modules */
     COVERAGE_ALONG = 64,
 };
 
 /* X(name, type): the arrays, which follow the header in one block. */
-#define GEOMETRY_ARRAYS(X)                                                      \
-    X(sensors, trk_sensor)                                                      \
-    X(clouds, trk_cloud)    /* by sensor */                                     \
-    X(dead_cells, uint32_t) /* channel1 << 16 | channel0, sorted in a module */ \
-    X(layers, trk_layer)                                                        \
-    X(row_areas, float)                                                         \
-    X(coverage, uint64_t) /* [layer][phi], with a bit for each point along */   \
-    X(material, trk_material_surface)                                           \
-    X(material_bins, trk_material_bin)                                          \
-    X(field_map, float)                                                         \
+#define GEOMETRY_ARRAYS(X)                                                                                            \
+    X(sensors, trk_sensor)                                                                                            \
+    X(conditions, trk_conditions) /* by sensor */                                                                     \
+    X(clouds, trk_cloud)          /* by sensor */                                                                     \
+    X(dead_cells, uint32_t)       /* channel1 << 16 | channel0, sorted in a module */                                 \
+    X(layers, trk_layer)                                                                                              \
+    X(row_areas, float)                                                                                               \
+    X(row_material, float) /* x/X0 from there to the next layer, as if it were all in the row, at normal incidence */ \
+    X(coverage, coverage_column) /* [layer][phi] */                                                                   \
+    X(dead_sectors, uint32_t)    /* [layer][point along]: where a track may find no live module */                    \
+    X(material, trk_material_surface)                                                                                 \
+    X(material_bins, trk_material_bin)                                                                                \
+    X(field_map, float)                                                                                               \
     X(partners, seed_partner) /* [pass][row][MAX_PARTNERS] */
 
 typedef struct {
@@ -83,12 +106,15 @@ typedef struct {
     GEOMETRY_ARRAYS(X)
 #undef X
     uint32_t sensor_count, gas_count, row_count;
+    bool has_strips;
     surface_counts layer_counts, material_counts;
     float r_max, barrel_z_max; /* of all modules, and of the cylinders' */
+    float first_radius;        /* of the back of the innermost cylinder */
     vec3 beam;                 /* in the detector's own coordinates */
     float beam_sigma;          /* transverse */
     float central_bend;        /* dphi/ds for q/pT = 1 at the beam spot */
-    float mass;
+    float beam_length;         /* its sigma along z as the search assumes it */
+    float mass, assumed_pt;
     float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
 } trk_geometry;
@@ -96,7 +122,9 @@ typedef struct {
 /* The start of a trk_tables block. */
 typedef struct {
     trk_config config;
-    trk_geometry geometry; /* without its pointers */
+    trk_geometry geometry;                 /* without its pointers */
+    uint32_t layer_labels[TRK_MAX_LAYERS]; /* rising */
+    bool can_seed;                         /* some pass has layers to start from */
 #define X(name, type) size_t name##_at;
     GEOMETRY_ARRAYS(X)
 #undef X
@@ -105,6 +133,11 @@ typedef struct {
 TRK_INLINE uint32_t layer_row(const trk_layer *layer, float along)
 {
     return bin_of((along - layer->along_min) * layer->rows_per_mm, layer->rows);
+}
+
+TRK_INLINE bool layer_has_strips(const trk_layer *layer)
+{
+    return layer->cell_length == TRK_HUGE;
 }
 
 TRK_INLINE vec3 sensor_point(const trk_sensor *sensor, const float local[2])
@@ -118,15 +151,65 @@ TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
     TRK_PREFETCH(&g->sensors[module].drift);
 }
 
-/* True if live modules surround this place, so that a track without a hit there has a hole. */
-TRK_INLINE bool layer_is_live_at(const trk_geometry *g, uint32_t index, float phi, float along)
+/* False if the field is too weak to tell any momentum: it bends 1 GeV by less than scattering does. */
+TRK_INLINE bool field_bends(const trk_geometry *g)
+{
+    const float least_turn = 0.005f; /* radians across the detector, at 1 GeV */
+    return fabsf(g->central_bend) * g->r_max > least_turn;
+}
+
+/* The q/pT of a track with this curvature. */
+TRK_INLINE float kappa_of_curvature(const trk_geometry *g, float curvature)
+{
+    return field_bends(g) ? clamp(curvature / g->central_bend, -50, 50) : 1 / g->assumed_pt;
+}
+
+/* How far along z from the beam spot a pass looks for the start of tracks. */
+TRK_INLINE float pass_z0_max(const trk_geometry *g, const trk_pass_config *pass)
+{
+    return (pass->z0_max > 0 ? pass->z0_max : BEAM_SIGMAS * g->beam_length) + pass->z0_margin;
+}
+
+/* The last of the coverage map's points that is not beyond this place. */
+TRK_INLINE uint32_t coverage_point(const trk_layer *layer, float along)
+{
+    const float fraction = (along - layer->along_min) / (layer->along_max - layer->along_min);
+    return bin_of(fraction * (COVERAGE_ALONG - 1), COVERAGE_ALONG - 1);
+}
+
+typedef enum { PLACE_EMPTY, PLACE_LIVE, PLACE_DEAD } layer_place;
+
+/* A place is live if live modules surround it, so that a track without a hit there has a hole. */
+TRK_INLINE layer_place layer_place_at(const trk_geometry *g, uint32_t index, float phi, float along)
 {
     const trk_layer *layer = &g->layers[index];
     if (!(along > layer->along_min && along < layer->along_max))
-        return false;
-    const float fraction = (along - layer->along_min) / (layer->along_max - layer->along_min);
+        return PLACE_EMPTY;
     const uint32_t column = bin_of((phi + TRK_PI) * (COVERAGE_PHI / (2 * TRK_PI)), COVERAGE_PHI);
-    const uint64_t *map = g->coverage + (size_t)index * COVERAGE_PHI;
-    const uint64_t both = map[column] & map[(column + 1) % COVERAGE_PHI];
-    return (both >> bin_of(fraction * (COVERAGE_ALONG - 1), COVERAGE_ALONG - 1) & 3) == 3;
+    const uint32_t point = coverage_point(layer, along);
+    const coverage_column *map = g->coverage + (size_t)index * COVERAGE_PHI;
+    const coverage_column left = map[column], right = map[(column + 1) % COVERAGE_PHI];
+    if (((left.live & right.live) >> point & 3) == 3)
+        return PLACE_LIVE;
+    return (left.dead | right.dead) >> point & 3 ? PLACE_DEAD : PLACE_EMPTY;
+}
+
+TRK_INLINE layer_place layer_place_of(const trk_geometry *g, uint32_t index, vec3 p)
+{
+    return layer_place_at(g, index, trk_atan2(p.y, p.x), g->layers[index].is_disc ? vec3_perp(p) : p.z);
+}
+
+TRK_INLINE uint32_t sector_of(float phi)
+{
+    return bin_of((phi + TRK_PI) * (SECTORS / (2 * TRK_PI)), SECTORS);
+}
+
+TRK_INLINE uint32_t dead_sectors_at(const trk_geometry *g, uint32_t layer, float along)
+{
+    return g->dead_sectors[layer * COVERAGE_ALONG + coverage_point(&g->layers[layer], along)];
+}
+
+TRK_INLINE bool is_in_dead_sector(const trk_geometry *g, uint32_t layer, float phi, float along)
+{
+    return dead_sectors_at(g, layer, along) >> sector_of(phi) & 1;
 }

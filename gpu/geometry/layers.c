@@ -8,7 +8,7 @@ static const float REACH_SIGMAS = 3.5f;
 static const float SUPPORT_DISTANCE = 25; /* mm within which material counts as a layer's own */
 
 typedef struct {
-    uint32_t label, modules;
+    uint32_t modules;
     float r_min, r_max, z_min, z_max;
     vec3 variance_sum; /* of a hit along phi, r and z */
     trk_layer layer;
@@ -42,13 +42,15 @@ static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
         reach =
             vec3_step(reach, sensor->measures[k] ? most(REACH_SIGMAS * sensor->sigma[k], half_cell) : half_cell, share);
         const vec3 typical = vec3_of(square(phi) + square(fan * radial) / 3, square(radial), square(share.z));
-        survey->variance_sum = vec3_step(survey->variance_sum, square(sensor->sigma[k]), typical);
+        survey->variance_sum =
+            vec3_step(survey->variance_sum, sensor->measures[k] ? square(sensor->sigma[k]) : 0, typical);
         layer->cell_length = most(layer->cell_length, sensor->measures[k] ? sensor->pitch[k] : TRK_HUGE);
     }
     layer->reach_phi = most(layer->reach_phi, reach.x);
     layer->reach_r = most(layer->reach_r, reach.y);
     layer->reach_z = most(layer->reach_z, reach.z);
     layer->x_over_x0 += sensor->x_over_x0;
+    layer->end_loss = most(layer->end_loss, sensor->end_loss);
 }
 
 static float support_material(const geometry_draft *draft, const trk_layer *layer)
@@ -77,6 +79,10 @@ static void finish_survey(const geometry_draft *draft, layer_survey *survey)
     layer->along_min = disc ? survey->r_min : survey->z_min;
     layer->along_max = most(disc ? survey->r_max : survey->z_max, layer->along_min + 0.01f);
     layer->rows = disc ? DISC_ROWS : CYLINDER_ROWS;
+    if (layer_has_strips(layer)) { /* their hits lie at their middles, and would leave shorter rows empty by turns */
+        const float strip = 2 * (disc ? layer->reach_r : layer->reach_z);
+        layer->rows = (uint32_t)clamp(rintf((layer->along_max - layer->along_min) / strip), 1, (float)layer->rows);
+    }
     layer->rows_per_mm = (float)layer->rows / (layer->along_max - layer->along_min);
     const float modules = (float)survey->modules;
     layer->sigma_phi = sqrtf(survey->variance_sum.x / modules);
@@ -92,39 +98,35 @@ static int compare_surveys(const void *left, const void *right)
         return a->layer.is_disc ? 1 : -1;
     if (a->layer.position != b->layer.position)
         return a->layer.position > b->layer.position ? 1 : -1;
-    return (a->label > b->label) - (a->label < b->label);
+    return a->layer.label_rank - b->layer.label_rank;
 }
 
-/* `count` if there is none. */
-static uint32_t find_survey(const layer_survey *surveys, uint32_t count, uint32_t label)
-{
-    uint32_t i = 0;
-    while (i < count && surveys[i].label != label)
-        i++;
-    return i;
-}
-
-static trk_status survey_layers(geometry_draft *draft, layer_survey *surveys, trk_error *error)
+static void survey_layers(geometry_draft *draft, layer_survey *surveys)
 {
     const trk_detector *detector = draft->detector;
-    uint32_t count = 0;
+    uint32_t labels[TRK_MAX_LAYERS];
+    const uint32_t count = trk_detector_layers(detector, labels);
+    for (uint32_t i = 0; i < count; i++)
+        surveys[i] =
+            (layer_survey){.r_min = TRK_HUGE, .z_min = TRK_HUGE, .z_max = -TRK_HUGE, .layer.label_rank = (uint16_t)i};
     for (uint32_t m = 0; m < detector->module_count; m++) {
-        const uint32_t label = detector->modules[m].layer, i = find_survey(surveys, count, label);
-        if (i == TRK_MAX_LAYERS)
-            return trk_fail(error, "the detector has more than the limit of %d layers", TRK_MAX_LAYERS);
-        if (i == count)
-            surveys[count++] = (layer_survey){.label = label, .r_min = TRK_HUGE, .z_min = TRK_HUGE, .z_max = -TRK_HUGE};
-        surveys[i].modules++;
-        survey_extent(&surveys[i], &detector->modules[m], &draft->sensors[m]);
-        survey_errors(&surveys[i], &draft->sensors[m]);
+        const uint32_t *label = bsearch(&detector->modules[m].layer, labels, count, sizeof *labels, trk_compare_words);
+        layer_survey *survey = &surveys[label - labels];
+        draft->sensors[m].layer = survey->layer.label_rank;
+        survey->modules++;
+        survey->layer.has_gas |= draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;
+        survey_extent(survey, &detector->modules[m], &draft->sensors[m]);
+        survey_errors(survey, &draft->sensors[m]);
     }
     for (uint32_t i = 0; i < count; i++)
         finish_survey(draft, &surveys[i]);
     qsort(surveys, count, sizeof *surveys, compare_surveys);
+    uint16_t layer_of_rank[TRK_MAX_LAYERS];
+    for (uint32_t i = 0; i < count; i++)
+        layer_of_rank[surveys[i].layer.label_rank] = (uint16_t)i;
     for (uint32_t m = 0; m < detector->module_count; m++)
-        draft->sensors[m].layer = (uint16_t)find_survey(surveys, count, detector->modules[m].layer);
+        draft->sensors[m].layer = layer_of_rank[draft->sensors[m].layer];
     draft->geometry.layer_counts.count = count;
-    return TRK_OK;
 }
 
 static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
@@ -132,13 +134,16 @@ static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
     trk_geometry *g = &draft->geometry;
     if (!DRAFT_ARRAY(draft, layers, g->layer_counts.count))
         return false;
+    g->first_radius = TRK_HUGE;
     for (uint32_t i = 0; i < g->layer_counts.count; i++) {
         trk_layer *layer = &draft->layers[i];
         *layer = surveys[i].layer;
         layer->first_row = g->row_count;
         g->row_count += layer->rows;
         g->layer_counts.cylinders += !layer->is_disc;
+        g->has_strips |= layer_has_strips(layer);
         g->r_max = most(g->r_max, surveys[i].r_max);
+        g->first_radius = least(g->first_radius, layer->is_disc ? TRK_HUGE : layer->high);
         if (!layer->is_disc)
             g->barrel_z_max = most(g->barrel_z_max, most(-layer->along_min, layer->along_max));
     }
@@ -165,9 +170,8 @@ trk_status draft_layers(geometry_draft *draft, trk_error *error)
     layer_survey *surveys = draft_alloc(TRK_MAX_LAYERS * sizeof *surveys);
     if (!surveys)
         return draft_out_of_memory(error);
-    trk_status status = survey_layers(draft, surveys, error);
-    if (status == TRK_OK && !(store_layers(draft, surveys) && measure_rows(draft)))
-        status = draft_out_of_memory(error);
+    survey_layers(draft, surveys);
+    const bool stored = store_layers(draft, surveys) && measure_rows(draft);
     free(surveys);
-    return status;
+    return stored ? TRK_OK : draft_out_of_memory(error);
 }

@@ -6,7 +6,9 @@
 
 typedef struct {
     int16_t cylinder, disc; /* layers; out of their list's range once it is used up */
-    int16_t r_step, z_step; /* +1 or -1 */
+    int8_t r_step, z_step;  /* +1 or -1 */
+    int8_t direction;       /* +1 with the flight, -1 against it */
+    uint8_t turnings;       /* apexes and perigees since the track's last hit, at each of which r_step changes sign */
 } layer_cursor;
 
 TRK_INLINE int32_t first_layer_above(const trk_geometry *g, uint32_t begin, uint32_t end, float position)
@@ -23,8 +25,12 @@ TRK_INLINE int32_t first_layer_above(const trk_geometry *g, uint32_t begin, uint
 TRK_INLINE layer_cursor cursor_leaving(const trk_geometry *g, uint32_t layer, float r, float z, int r_step, int z_step)
 {
     const surface_counts counts = g->layer_counts;
-    layer_cursor cursor = {(int16_t)((int32_t)layer + r_step), (int16_t)((int32_t)layer + z_step), (int16_t)r_step,
-                           (int16_t)z_step};
+    layer_cursor cursor = {(int16_t)((int32_t)layer + r_step),
+                           (int16_t)((int32_t)layer + z_step),
+                           (int8_t)r_step,
+                           (int8_t)z_step,
+                           (int8_t)r_step,
+                           0};
     if (layer < counts.cylinders)
         cursor.disc = (int16_t)(first_layer_above(g, counts.cylinders, counts.count, z) - (z_step < 0));
     else

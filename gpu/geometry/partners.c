@@ -1,80 +1,156 @@
-/* gpu/geometry/partners.c: finds which layers pair up in each pass's seeds, by drawing straight lines from the beam
- * to each row of each layer and noting the layers that they cross last. */
+/* gpu/geometry/partners.c: finds which layers pair up in each pass's seeds, by drawing straight lines from each row of
+ * each layer to the beam and noting the layers that they cross first. A layer counts only in the sectors where it is
+ * live, so every rule here gives a set of sectors. */
 #include "gpu/geometry/build.h"
+#include "gpu/geometry/navigation.h"
 
-enum { BEAM_STEPS = 24, ROW_STEPS = 3, MAX_LOOKBACK = 8 };
+#include <stdlib.h>
+
+enum {
+    BEAM_STEPS = 24,
+    ROW_STEPS = 3,
+    ANY_LAYERS = 255, /* as seed_layer_max, it stands for any number */
+    JET_LAYERS = 2,   /* by which a seed in a jet may pass seed_layer_max */
+    FIRST_LAYERS = 3, /* which may start a seed however coarse they are */
+};
+static const uint32_t ALL_SECTORS = ~0U;
 static const float EDGE = 0.015f; /* share of a layer's length, at each end, that a track may miss without a skip */
 
 typedef struct {
     uint32_t layer;
-    float fraction; /* of the way from the beam */
-    bool certain;
+    uint32_t sure; /* the sectors in which a track that passes has a hit */
 } crossing;
 
-/* Keeps the MAX_LOOKBACK crossings that are nearest to (r, z), nearest first, and counts the certain ones among all. */
-static uint32_t cross_layers(const geometry_draft *draft, uint32_t target, float z0, float r, float z,
-                             crossing *nearest, int *certain_count)
+typedef struct {
+    crossing items[ANY_LAYERS + JET_LAYERS + MAX_PARTNERS]; /* from the row inwards */
+    uint32_t count;
+} line;
+
+/* Stops once `enough` crossings are sure in every sector. */
+static void cross_layers(const geometry_draft *draft, uint32_t target, float z0, float r, float z, int enough,
+                         line *out)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < draft->layers_count; i++) {
-        const trk_layer *layer = &draft->layers[i];
-        const float fraction = layer->is_disc ? (layer->position - z0) / (z - z0) : layer->position / r;
-        if (i == target || !(fraction > 0 && fraction < 0.999f))
-            continue;
+    const trk_geometry *g = &draft->geometry;
+    layer_cursor cursor = cursor_leaving(g, target, r, z, -1, z < z0 ? 1 : -1);
+    const uint32_t most_crossings = (uint32_t)enough + MAX_PARTNERS;
+    for (out->count = 0; enough > 0 && out->count < most_crossings;) {
+        const float at_cylinder = cursor_has_cylinder(g, cursor) ? g->layers[cursor.cylinder].position / r : 0;
+        const float at_disc = cursor_has_disc(g, cursor) ? (g->layers[cursor.disc].position - z0) / (z - z0) : 0;
+        const float fraction = most(at_disc, at_cylinder); /* of the way from the beam */
+        if (!(fraction > 0))
+            return;
+        const uint32_t index = cursor_take(&cursor, at_disc > at_cylinder);
+        const trk_layer *layer = &g->layers[index];
         const float along = layer->is_disc ? fraction * r : lerp_between(z0, z, fraction);
-        const float inside = least(along - layer->along_min, layer->along_max - along);
-        const float edge = EDGE * (layer->along_max - layer->along_min);
-        if (inside < -edge)
+        const float length = layer->along_max - layer->along_min, inside = layer_depth(layer, along);
+        if (!(fraction < 0.999f) || inside < -EDGE * length)
             continue;
-        *certain_count += inside > edge;
-        uint32_t place = count;
-        count = least_u32(count + 1, MAX_LOOKBACK);
-        for (; place > 0 && nearest[place - 1].fraction < fraction; place--)
-            if (place < MAX_LOOKBACK)
-                nearest[place] = nearest[place - 1];
-        if (place < MAX_LOOKBACK)
-            nearest[place] = (crossing){i, fraction, inside > edge};
+        const uint32_t sure = inside > EDGE * length ? ~dead_sectors_at(g, index, along) : 0;
+        out->items[out->count++] = (crossing){index, sure};
+        enough -= sure == ALL_SECTORS;
     }
-    return count;
 }
 
-static void add_partner(seed_partner *list, uint32_t layer, float z0_min, float z0_max)
+/* The sectors in which at least `least` of these crossings are sure. */
+static uint32_t sectors_with(const crossing *items, uint32_t count, int least)
 {
-    for (int i = 0; i < MAX_PARTNERS; i++) {
+    uint32_t partly = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        least -= items[i].sure == ALL_SECTORS;
+        partly += items[i].sure != ALL_SECTORS && items[i].sure != 0;
+    }
+    if (least <= 0 || (uint32_t)least > partly)
+        return least <= 0 ? ALL_SECTORS : 0;
+    uint32_t sectors = 0;
+    for (int sector = 0; sector < SECTORS; sector++) {
+        int sure = 0;
+        for (uint32_t i = 0; i < count; i++)
+            sure += items[i].sure != ALL_SECTORS && items[i].sure >> sector & 1;
+        sectors |= (uint32_t)(sure >= least) << sector;
+    }
+    return sectors;
+}
+
+/* The sectors in which a layer may give one of a seed's first two hits, with these crossings before it. */
+static uint32_t sectors_starting(const trk_pass_config *pass, const trk_layer *layer, const crossing *before,
+                                 uint32_t count)
+{
+    if (layer->cell_length <= pass->seed_pitch_max)
+        return ALL_SECTORS;
+    return layer_has_strips(layer) || layer->has_gas ? 0 : ~sectors_with(before, count, FIRST_LAYERS);
+}
+
+static void add_partner(seed_partner *list, seed_partner partner)
+{
+    for (int i = 0; i < MAX_PARTNERS - 1; i++) {
         if (list[i].layer == TRK_NONE)
-            list[i] = (seed_partner){layer, z0_min, z0_max};
-        if (list[i].layer == layer) {
-            list[i].z0_min = least(list[i].z0_min, z0_min);
-            list[i].z0_max = most(list[i].z0_max, z0_max);
+            list[i] = partner;
+        if (list[i].layer == partner.layer) {
+            list[i].sectors |= partner.sectors;
+            list[i].jet_sectors |= partner.jet_sectors;
+            list[i].pair_sectors |= partner.pair_sectors;
+            list[i].z0_min = least(list[i].z0_min, partner.z0_min);
+            list[i].z0_max = most(list[i].z0_max, partner.z0_max);
             return;
         }
     }
+    list[MAX_PARTNERS - 1].layer = MORE_PARTNERS;
+    list[MAX_PARTNERS - 1].jet_sectors |= partner.jet_sectors;
+}
+
+/* The crossings that decide all of a pass's rules. */
+static int crossings_needed(const trk_pass_config *pass)
+{
+    const int for_depth =
+        pass->seed_layer_max < ANY_LAYERS ? pass->seed_layer_max + JET_LAYERS + 1 : pass->seed_layer_min;
+    const int for_skips = pass->seed_skips + 1 + FIRST_LAYERS;
+    return for_depth > for_skips ? for_depth : for_skips;
 }
 
 static void follow_line(const geometry_draft *draft, const trk_pass_config *pass, uint32_t target, float along,
                         int step, seed_partner *list)
 {
     const trk_layer *layer = &draft->layers[target];
-    const float first = draft->geometry.beam.z - pass->z0_max, last = draft->geometry.beam.z + pass->z0_max;
-    const float spacing = (last - first) / BEAM_STEPS, z0 = first + (float)step * spacing;
-    crossing nearest[MAX_LOOKBACK];
-    int before = 0, skipped = 0;
-    const uint32_t count = cross_layers(draft, target, z0, layer->is_disc ? along : layer->position,
-                                        layer->is_disc ? layer->position : along, nearest, &before);
-    before += before == 0 && count > 0;
-    if (before < pass->seed_layer_min || before > pass->seed_layer_max)
-        return;
-    for (uint32_t i = 0; i < count && skipped <= pass->seed_skips; i++) {
-        if (draft->layers[nearest[i].layer].cell_length <= pass->seed_pitch_max)
-            add_partner(list, nearest[i].layer, most(z0 - spacing, first), least(z0 + spacing, last));
-        skipped += nearest[i].certain;
+    const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.beam.z - reach;
+    const float spacing = 2 * reach / BEAM_STEPS, z0 = first + (float)step * spacing;
+    line l;
+    cross_layers(draft, target, z0, layer->is_disc ? along : layer->position, layer->is_disc ? layer->position : along,
+                 crossings_needed(pass), &l);
+    uint32_t sectors = sectors_starting(pass, layer, l.items, l.count);
+    if (pass->seed_layer_min > 1)
+        sectors &= sectors_with(l.items, l.count, pass->seed_layer_min);
+    uint32_t only_in_jets = 0;
+    if (pass->seed_layer_max < ANY_LAYERS) {
+        sectors &= ~sectors_with(l.items, l.count, pass->seed_layer_max + JET_LAYERS + 1);
+        only_in_jets = sectors_with(l.items, l.count, pass->seed_layer_max + 1);
+    }
+    /* From the beam's far ends a line misses layers that nearly all tracks cross. */
+    const bool is_central = 4 * abs(2 * step - BEAM_STEPS) <= BEAM_STEPS;
+    const uint32_t few_layers = is_central ? ~sectors_with(l.items, l.count, FIRST_LAYERS) : 0;
+    for (uint32_t i = 0; i < l.count && sectors; i++) {
+        const uint32_t inner = l.items[i].layer;
+        const crossing *before = l.items + i + 1;
+        const uint32_t count = l.count - i - 1;
+        /* A seed that starts late has a wide window, and no skips. */
+        const uint32_t skips_late =
+            pass->late_d0_sigma > 0 ? sectors_with(l.items, i, 1) & sectors_with(before, count, 1) : 0;
+        const uint32_t in_jets = sectors & sectors_starting(pass, &draft->layers[inner], before, count);
+        const seed_partner partner = {inner,
+                                      in_jets & ~skips_late & ~only_in_jets,
+                                      in_jets,
+                                      in_jets & few_layers,
+                                      most(z0 - spacing, first),
+                                      least(z0 + spacing, first + 2 * reach)};
+        if (in_jets)
+            add_partner(list, partner);
+        sectors &= ~sectors_with(l.items, i + 1, pass->seed_skips + 1);
     }
 }
 
 static void pair_layer(const geometry_draft *draft, const trk_pass_config *pass, uint32_t target, seed_partner *table)
 {
     const trk_layer *layer = &draft->layers[target];
-    if (layer->cell_length > pass->seed_pitch_max)
+    if (pass->finder != TRK_FINDER_CKF || !sectors_starting(pass, layer, NULL, 0))
         return;
     for (uint32_t row = 0; row < layer->rows; row++)
         for (int place = 0; place <= ROW_STEPS; place++) {

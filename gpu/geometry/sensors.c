@@ -3,12 +3,29 @@
 
 #include <stdlib.h>
 
+static const float UNCALIBRATED_ERROR = 0.12f, UNCALIBRATED_END_LOSS = 0.7f; /* cells */
+
 static vec3 vec3_at(const float *values)
 {
     return vec3_of(values[0], values[1], values[2]);
 }
 
-static trk_sensor sensor_of(const trk_module *module, vec3 beam)
+/* A module that says nothing of its response is taken to have a usual threshold, which cuts a cluster's ends. */
+static bool is_calibrated(const trk_module *module)
+{
+    return module->resolution[0] > 0 || module->resolution[1] > 0 || module->charge_spread > 0;
+}
+
+/* Cells alone give at worst pitch / sqrt(12), so a resolution beyond that declares an error that no cluster's shape can
+ * mend, such as the alignment's. How much of the rest is such an error cannot be told, so as much again is. */
+static float least_variance(const trk_module *module, int k, float error_floor)
+{
+    const float declared = square(module->resolution[k]), beyond_cells = declared - square(module->pitch[k]) / 12;
+    const float cells = is_calibrated(module) ? error_floor : most(error_floor, UNCALIBRATED_ERROR);
+    return square(cells * module->pitch[k]) + clamp(2 * beyond_cells, 0, declared);
+}
+
+static trk_sensor sensor_of(const trk_module *module, vec3 beam, float error_floor)
 {
     trk_sensor sensor = {
         .center = vec3_sub(vec3_at(module->center), vec3_of(beam.x, beam.y, 0)),
@@ -19,8 +36,8 @@ static trk_sensor sensor_of(const trk_module *module, vec3 beam)
         .gain = module->gain,
         .x_over_x0 = module->x_over_x0,
         .density = module->areal_density,
+        .end_loss = is_calibrated(module) ? 0 : UNCALIBRATED_END_LOSS,
         .corner = {-most(module->half_u[0], module->half_u[1]), -module->half_v},
-        .threshold = module->threshold,
     };
     for (int k = 0; k < 2; k++) {
         sensor.pitch[k] = module->pitch[k];
@@ -30,33 +47,28 @@ static trk_sensor sensor_of(const trk_module *module, vec3 beam)
         sensor.drift[k] = 2 * module->shift[k] * module->readout_side;
         const bool calibrated = module->resolution[k] > 0 && sensor.measures[k];
         sensor.sigma[k] = calibrated ? module->resolution[k] : module->pitch[k] / sqrtf(12);
+        sensor.least_variance[k] = least_variance(module, k, error_floor);
     }
     return sensor;
-}
-
-static int compare_words(const void *left, const void *right)
-{
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
 }
 
 static void group_dead_cells(geometry_draft *draft)
 {
     const trk_detector *detector = draft->detector;
     for (uint32_t i = 0; i < detector->dead_cell_count; i++)
-        draft->sensors[detector->dead_cells[i].module].dead_cell_count++;
+        draft->conditions[detector->dead_cells[i].module].dead_cell_count++;
     for (uint32_t m = 0, end = 0; m < detector->module_count; m++)
-        draft->sensors[m].first_dead_cell = end += draft->sensors[m].dead_cell_count;
+        draft->conditions[m].first_dead_cell = end += draft->conditions[m].dead_cell_count;
     for (uint32_t i = 0; i < detector->dead_cell_count; i++) {
         const trk_dead_cell cell = detector->dead_cells[i];
-        draft->dead_cells[--draft->sensors[cell.module].first_dead_cell] =
+        draft->dead_cells[--draft->conditions[cell.module].first_dead_cell] =
             (uint32_t)cell.channel1 << 16 | cell.channel0;
     }
     for (uint32_t m = 0; m < detector->module_count; m++) {
-        trk_sensor *sensor = &draft->sensors[m];
-        qsort(draft->dead_cells + sensor->first_dead_cell, sensor->dead_cell_count, sizeof(uint32_t), compare_words);
+        trk_conditions *own = &draft->conditions[m];
+        qsort(draft->dead_cells + own->first_dead_cell, own->dead_cell_count, sizeof(uint32_t), trk_compare_words);
         if (detector->modules[m].dead)
-            sensor->dead_cell_count = TRK_NONE;
+            own->dead_cell_count = TRK_NONE;
     }
 }
 
@@ -66,12 +78,15 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
     if (detector->module_count == 0)
         return trk_fail(error, "the detector has no modules");
     if (!DRAFT_ARRAY(draft, sensors, detector->module_count) || !DRAFT_ARRAY(draft, clouds, detector->module_count) ||
+        !DRAFT_ARRAY(draft, conditions, detector->module_count) ||
         !DRAFT_ARRAY(draft, dead_cells, detector->dead_cell_count))
         return draft_out_of_memory(error);
     draft->geometry.sensor_count = detector->module_count;
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const float *width = detector->modules[m].cloud_width;
-        draft->sensors[m] = sensor_of(&detector->modules[m], draft->geometry.beam);
+        draft->sensors[m] =
+            sensor_of(&detector->modules[m], draft->geometry.beam, draft->config->clustering.error_floor);
+        draft->conditions[m].threshold = detector->modules[m].threshold;
         draft->clouds[m] = (trk_cloud){{square(width[0]), square(width[1])}};
         draft->geometry.gas_count += draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;
     }

@@ -19,20 +19,22 @@ void *draft_alloc(size_t bytes)
 
 static trk_status check_radii(const trk_geometry *g, const trk_config *config, trk_error *error)
 {
+    const char *advice = g->gas_count == 0 ? "; this detector has no gas, so try the preset standard" : "";
     const trk_automaton_config *automaton = &config->automaton;
     const layer_range rows = cylinders_between(g, automaton->r_min, automaton->r_max);
     for (int pass = 0; pass < config->pass_count; pass++)
         if (config->passes[pass].finder == TRK_FINDER_AUTOMATON && rows.end - rows.begin <= 4 * automaton->row_step)
             return trk_misuse(error,
                               "the automaton needs more than %d cylinder layers between automaton.r_min and "
-                              "automaton.r_max, %g and %g mm",
-                              4 * automaton->row_step, automaton->r_min, automaton->r_max);
+                              "automaton.r_max, %g and %g mm%s",
+                              4 * automaton->row_step, automaton->r_min, automaton->r_max, advice);
     const layer_range outer = cylinders_between(g, config->extension.r_min, config->extension.r_max);
     if (config->extension.enabled && outer.end <= outer.begin)
         return trk_misuse(
             error,
-            "there is no cylinder layer to extend into between extension.r_min and extension.r_max, %g and %g mm",
-            config->extension.r_min, config->extension.r_max);
+            "there is no cylinder layer to extend into between extension.r_min and extension.r_max, %g and %g mm%s",
+            config->extension.r_min, config->extension.r_max,
+            config->passes[0].finder == TRK_FINDER_AUTOMATON ? advice : "");
     return TRK_OK;
 }
 
@@ -41,6 +43,9 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     const trk_beam_spot *beam = &draft->detector->beam;
     draft->geometry.beam = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
     draft->geometry.beam_sigma = most(beam->sigma[0], beam->sigma[1]);
+    /* To search too long a stretch costs time, and too short a one tracks. */
+    draft->geometry.beam_length = most(beam->sigma[2], TRK_DEFAULT_BEAM_SPOT.sigma[2]);
+    draft->geometry.assumed_pt = draft->config->fit.assumed_pt;
     draft->geometry.mass = draft->config->fit.mass;
     draft->geometry.scattering = 1;
     TRK_TRY(draft_sensors(draft, error));
@@ -48,13 +53,26 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     TRK_TRY(draft_layers(draft, error));
     TRK_TRY(check_radii(&draft->geometry, draft->config, error));
     TRK_TRY(draft_coverage(draft, error));
+    TRK_TRY(draft_row_material(draft, error));
     TRK_TRY(draft_field(draft, error));
     return draft_partners(draft, error);
+}
+
+static bool can_seed(const geometry_draft *draft)
+{
+    bool can = false;
+    for (int pass = 0; pass < draft->config->pass_count; pass++)
+        can |= draft->config->passes[pass].finder == TRK_FINDER_AUTOMATON;
+    for (size_t i = 0; i < draft->partners_count; i += MAX_PARTNERS)
+        can |= draft->partners[i].layer != TRK_NONE;
+    return can;
 }
 
 static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_error *error)
 {
     tables_header header = {.config = *draft->config, .geometry = draft->geometry};
+    trk_detector_layers(draft->detector, header.layer_labels);
+    header.can_seed = can_seed(draft);
     size_t bytes = padded(sizeof header);
 #define X(name, type)            \
     header.geometry.name = NULL; \

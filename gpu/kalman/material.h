@@ -5,6 +5,8 @@
 #include "gpu/geometry/geometry.h"
 #include "gpu/math/helix.h"
 
+#define HIGHLAND_GEV 0.0136f
+
 /* Sums over the sheets, times the lever to the power 0, 1 and 2. */
 typedef struct {
     float scattering[3]; /* radiation lengths, with Highland's logarithmic term */
@@ -20,6 +22,34 @@ TRK_INLINE void add_sheet(crossed_material *sum, float x_over_x0, float density,
     sum->mass[0] += density;
     sum->mass[1] = fmaf(density, lever, sum->mass[1]);
     sum->mass[2] = fmaf(density * lever, lever, sum->mass[2]);
+}
+
+/* A single scattering by about this sideways momentum, in GeV, anywhere along a step of length 1. */
+TRK_INLINE void add_kink(crossed_material *sum, float kick)
+{
+    const float weight = square(kick * (1 / HIGHLAND_GEV));
+    sum->scattering[0] += weight;
+    sum->scattering[1] = fmaf(weight, 1.f / 2, sum->scattering[1]);
+    sum->scattering[2] = fmaf(weight, 1.f / 3, sum->scattering[2]);
+}
+
+/* A share of the material along a step of length 1, along a step of length `s`. */
+TRK_INLINE crossed_material material_over(const crossed_material *unit, float share, float s)
+{
+    crossed_material sum;
+    TRK_UNROLL
+    for (int power = 0; power < 3; power++, share *= s) {
+        sum.scattering[power] = share * unit->scattering[power];
+        sum.mass[power] = share * unit->mass[power];
+    }
+    return sum;
+}
+
+/* The path through a cylinder or a disc at the track's place, over its thickness. */
+TRK_INLINE float obliquity_at(const trk_helix *h, bool disc)
+{
+    const float across = disc ? h->slope : helix_ahead(h, h->position) / most(vec3_perp(h->position), 1e-3f);
+    return norm2(1, h->slope) / most(fabsf(across), 0.1f);
 }
 
 TRK_INLINE uint32_t first_sheet_above(const trk_material_surface *sheets, uint32_t begin, uint32_t end, float position)

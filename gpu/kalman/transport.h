@@ -10,6 +10,9 @@ typedef struct {
     trk_covariance covariance;
     float inverse_momentum;   /* for material; kept apart from kappa, which is wild until a few hits have fixed it */
     float x_over_x0, density; /* of the modules just crossed, which act in the next step */
+    float excess;             /* the CKF's: by this share, the variances have so far seemed too small for this track */
+    bool is_returning;        /* whether it is beyond its apex */
+    bool was_merged;          /* whether its last cluster was more than one track's */
 } trk_state;
 
 /* What differs from the unit matrix in a step's Jacobian, as d(row)_d(column). */
@@ -39,6 +42,21 @@ TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COU
     v[PAR_PHI] = fmaf(j->left_phi, left, fmaf(j->z_phi, z, j->cosine * phi));
     v[PAR_SLOPE] = fmaf(j->z_slope, z, slope);
     v[PAR_KAPPA] += fmaf(j->left_kappa, left, fmaf(j->z_kappa, z, fmaf(j->phi_kappa, phi, j->slope_kappa * slope)));
+}
+
+/* Of two steps in a row. */
+TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jacobian *first)
+{
+    float left[PAR_COUNT] = {first->cosine, first->z_left, first->phi_left, 0, 0};
+    float phi[PAR_COUNT] = {first->left_phi, first->z_phi, first->cosine, 0, 0};
+    float kappa[PAR_COUNT] = {first->left_kappa, first->z_kappa, first->phi_kappa, first->slope_kappa, 1};
+    jacobian_apply(second, left, left);
+    jacobian_apply(second, phi, phi);
+    jacobian_apply(second, kappa, kappa);
+    const trk_jacobian j = {
+        0.5f * (left[PAR_LEFT] + phi[PAR_PHI]), phi[PAR_LEFT], kappa[PAR_LEFT], left[PAR_Z],    phi[PAR_Z],
+        first->z_slope + second->z_slope,       kappa[PAR_Z],  left[PAR_PHI],   kappa[PAR_PHI], kappa[PAR_SLOPE]};
+    return j;
 }
 
 /* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for kappa = 1. */
@@ -156,7 +174,7 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     const float lever = moment[1] != 0 ? moment[2] / moment[1] : 0;
     const float early = lever != 0 ? most(moment[1] / lever, 0) : 0, late = most(moment[0] - early, 0);
     const float stretch = fmaf(h->slope, h->slope, 1), kappa_per_slope = h->kappa * h->slope / stretch;
-    const float in_phi = square(0.0136f * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
+    const float in_phi = square(HIGHLAND_GEV * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
     const trk_jacobian j = helix_jacobian(lever, h->slope, h->kappa, h->bend, 0);
     set_source(sources, PAR_COUNT, in_phi * early, j.left_phi, j.z_phi, j.cosine, 0, 0);
     set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_kappa * kappa_per_slope,
@@ -165,8 +183,9 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     set_source(sources, PAR_COUNT + 3, in_slope * late, 0, 0, 0, 1, kappa_per_slope);
 }
 
-/* `direction` is +1 while the filter runs with the flight and -1 against it, whatever the sign of one short step. */
-TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float s, float direction)
+/* Sheets are found on the chord in r-z, so r must only rise or only fall. `crossed` is the material beside them. */
+TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state, float s, float direction,
+                                        crossed_material crossed)
 {
     const float straggling = 0.2f; /* spread of an energy loss over its mean */
     trk_helix *h = &state->helix;
@@ -175,7 +194,6 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
     const step_end to = step_end_of(g, h);
 
     const float inverse_beta2 = 1 + square(g->mass * state->inverse_momentum);
-    crossed_material crossed = {{0}, {0}};
     add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
     state->x_over_x0 = state->density = 0;
     cross_sheets(g, false, from, to, h->slope, s, inverse_beta2, &crossed);
@@ -197,6 +215,31 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
     return jacobian;
 }
 
+/* `direction` is +1 while the filter runs with the flight and -1 against it, whatever the sign of one short step.
+ * `unlisted` is material that is in no sheet, with its levers as shares of the step. */
+TRK_INLINE trk_jacobian transport_through(const trk_geometry *g, trk_state *state, float s, float direction,
+                                          const crossed_material *unlisted)
+{
+    trk_jacobian whole;
+    float rest = s;
+    for (int turnings = 0;; turnings++) {
+        const float piece = turnings < 2 ? helix_path_to_turning(&state->helix, rest) : rest;
+        const bool last = !(fabsf(piece) < fabsf(rest));
+        const float share = turnings == 0 && last ? 1 : piece / s;
+        const trk_jacobian step = transport_piece(g, state, piece, direction, material_over(unlisted, share, piece));
+        whole = turnings == 0 ? step : jacobian_after(&step, &whole);
+        if (last)
+            return whole;
+        rest -= piece;
+    }
+}
+
+TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float s, float direction)
+{
+    const crossed_material none = {{0}, {0}};
+    return transport_through(g, state, s, direction, &none);
+}
+
 /* Trusts kappa for the material from here on. The floor keeps a straight track's formulas finite. */
 TRK_INLINE void state_take_momentum(trk_state *state)
 {
@@ -208,8 +251,9 @@ TRK_INLINE void state_take_momentum(trk_state *state)
 TRK_INLINE trk_state state_near(trk_helix helix, float left_sigma, float kappa_sigma)
 {
     const float stretch = norm2(1, helix.slope), angle = fmaf(0.015f, fabsf(helix.kappa), 0.03f);
-    trk_state state = {helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, kappa_sigma), 0, 0,
-                       0};
+    trk_state state = {
+        helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, kappa_sigma), 0, 0, 0, 0, false,
+        false};
     state_take_momentum(&state);
     return state;
 }

@@ -19,8 +19,8 @@ typedef struct {
 /* Sets one coordinate from the cluster's ends, given the extent in cells that the track's angle implies. A track that
  * covers n cells leaves extent - (n - 2) in the two end cells, which activations share out if they tell path lengths.
  */
-TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int k, float extent, float error_floor,
-                        float *local, float *variance)
+TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int k, float extent, float *local,
+                        float *variance)
 {
     const float size = (float)m->size[k], ends = clamp(extent - (size - 2), 0, 2);
     float offset = 0, spread = square(least(ends, 2 - ends)) * (1.f / 12);
@@ -29,7 +29,7 @@ TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int 
         spread = square(sensor->spread * ends * (1 - square(m->balance[k]))) * 0.125f;
     }
     *local = fmaf(offset, sensor->pitch[k], m->middle[k]);
-    *variance = (spread + square(error_floor)) * square(sensor->pitch[k]);
+    *variance = fmaf(spread, square(sensor->pitch[k]), sensor->least_variance[k]);
 }
 
 /* The measurement's best position and variance for a track with these tangents of incidence. */
@@ -45,7 +45,8 @@ TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m,
     for (int k = 0; k < 2; k++) {
         extent[k] = fabsf(fmaf(sensor->thickness, tangent[k], sensor->drift[k])) / sensor->pitch[k];
         const float slack = fmaf(0.03f, extent[k], 0.1f), size = (float)m->size[k];
-        const float excess = size - 2 - extent[k] - slack, lack = m->at_edge[k] ? 0 : extent[k] - size - slack;
+        const float excess = size - 2 - extent[k] - slack,
+                    lack = m->at_edge[k] ? 0 : extent[k] - size - slack - sensor->end_loss * least(extent[k] * 0.5f, 1);
         misfit[k] = shaped && match->measures[k] ? most(most(excess, lack), 0) : 0;
         match->merged |= misfit[k] > 0 && excess > 0;
         match->misfit += misfit[k];
@@ -60,7 +61,7 @@ TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m,
         if (match->merged || match->misfit > 0 || m->at_edge[k])
             match->variance[k] += square(0.4f * play * sensor->pitch[k]);
         else
-            sharpen(sensor, m, k, extent[k], config->error_floor, &local[k], &match->variance[k]);
+            sharpen(sensor, m, k, extent[k], &local[k], &match->variance[k]);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "gpu/math/vec3.h"
 
 #define TRK_GEV_PER_TESLA_MM 0.299792458e-3f
-#define TRK_MAX_TURN 2.8f /* radians in one step */
+#define TRK_MAX_TURN 5.f /* radians from one hit to the next */
 
 enum { PAR_LEFT, PAR_Z, PAR_PHI, PAR_SLOPE, PAR_KAPPA, PAR_COUNT };
 
@@ -98,6 +98,40 @@ TRK_INLINE float helix_path_to_cylinder(const trk_helix *h, float radius)
         return TRK_HUGE;
     const float tau = growth / denominator;
     return tau * atan_ratio(0.5f * curvature * tau);
+}
+
+/* A track's circle, as seen from the beam line. */
+typedef struct {
+    float curvature; /* unsigned */
+    float offset;    /* of its centre from the beam line, over its radius */
+    float phase;     /* the turn since the perigee, from -pi to pi: negative while the track comes inwards */
+} trk_orbit;
+
+TRK_INLINE trk_orbit helix_orbit(const trk_helix *h)
+{
+    const float curvature = helix_curvature(h);
+    const float sine = fabsf(curvature) * helix_ahead(h, h->position),
+                cosine = fmaf(curvature, helix_left(h, h->position), 1);
+    const trk_orbit orbit = {fabsf(curvature), norm2(sine, cosine), trk_atan2(sine, cosine)};
+    return orbit;
+}
+
+/* The cosine of the phases at which it has this radius: above 1 inside the perigee, and below -1 beyond the apex. */
+TRK_INLINE float orbit_cosine_at(const trk_orbit *orbit, float radius)
+{
+    return (1 + square(orbit->offset) - square(orbit->curvature * radius)) / most(2 * orbit->offset, 1e-6f);
+}
+
+/* As much of a path as lies before the next perigee or apex, unless that is near one of its ends. */
+TRK_INLINE float helix_path_to_turning(const trk_helix *h, float s)
+{
+    const float near = 0.1f, slight = 0.5f; /* radians */
+    const float turn = fabsf(helix_curvature(h) * s);
+    if (!(turn > slight))
+        return s;
+    const float since = helix_orbit(h).phase, phase = s < 0 ? -since : since;
+    const float to_turning = (phase < -near ? 0 : phase < TRK_PI - near ? TRK_PI : 2 * TRK_PI) - phase;
+    return to_turning < turn - near ? s * to_turning / turn : s;
 }
 
 /* The signed curvature of the circle through three points, seen along z. */

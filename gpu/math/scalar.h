@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define TRK_PI 3.14159265f
+#define TRK_ROOT_2PI 2.5066283f
 #define TRK_HUGE 1e30f
 
 TRK_INLINE float square(float x)
@@ -70,6 +71,12 @@ TRK_INLINE float bits_float(uint32_t bits)
     float x;
     memcpy(&x, &bits, sizeof x);
     return x;
+}
+
+/* Devices differ in the NaN that they compute. */
+TRK_INLINE float not_a_number(void)
+{
+    return bits_float(0x7fc00000);
 }
 
 /* An integer that sorts as x does. */

@@ -32,6 +32,11 @@ TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
     return atomicAdd(target, value);
 }
 
+TRK_INLINE void atomic_add64(int64_t *target, int64_t value)
+{
+    atomicAdd((unsigned long long *)target, (unsigned long long)value);
+}
+
 TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
 {
     return atomicMin(target, value);
@@ -80,6 +85,11 @@ TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
     return old;
 }
 
+TRK_INLINE void atomic_add64(int64_t *target, int64_t value)
+{
+    *target += value;
+}
+
 TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
 {
     const uint32_t old = *target;
@@ -109,6 +119,13 @@ TRK_INLINE uint32_t atomic_read(const uint32_t *source)
 #define TRK_FUNCTION static __device__ inline
 #else
 #define TRK_FUNCTION static inline
+#endif
+
+/* For what seldom runs, and should cost its callers neither registers nor code. */
+#ifdef __CUDACC__
+#define TRK_RARE static __device__ __noinline__
+#else
+#define TRK_RARE static __attribute__((noinline, unused))
 #endif
 
 #define TRK_KERNEL TRK_INLINE

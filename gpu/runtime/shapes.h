@@ -19,8 +19,8 @@ enum {
     SHAPE_LIGHT_MIN_BLOCKS = 4,
     SHAPE_SEARCH_MAX_THREADS = 128, /* loops over a window of hits */
     SHAPE_SEARCH_MIN_BLOCKS = 6,
-    SHAPE_FILTER_MAX_THREADS = 64, /* a Kalman filter in registers */
-    SHAPE_FILTER_MIN_BLOCKS = 8,
+    SHAPE_FILTER_MAX_THREADS = 256, /* a Kalman filter in registers */
+    SHAPE_FILTER_MIN_BLOCKS = 2,
     SHAPE_TILE_MAX_THREADS = 256, /* a group for each tile of cells */
     SHAPE_TILE_MIN_BLOCKS = 4,
     SHAPE_MODULE_MAX_THREADS = 64, /* a group for each module */
@@ -35,10 +35,10 @@ enum {
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
 #define TRK_LAUNCH_TABLE(X)                        \
-    X(Ampere, 80, 80, 8, 32, 64, 8, 32, 2, 1)      \
-    X(Ampere, 86, 87, 6, 24, 48, 6, 16, 1, 1)      \
-    X(Ada, 89, 89, 6, 24, 48, 6, 24, 1, 1)         \
-    X(Hopper, 90, 90, 8, 32, 64, 8, 32, 2, 1)      \
-    X(Blackwell, 100, 119, 8, 32, 64, 8, 32, 2, 1) \
-    X(Blackwell, 120, 129, 6, 24, 48, 6, 24, 1, 1) \
-    X(default, 0, 9999, 4, 16, 32, 4, 16, 1, 1)
+    X(Ampere, 80, 80, 8, 32, 16, 8, 32, 2, 1)      \
+    X(Ampere, 86, 87, 6, 24, 12, 6, 16, 1, 1)      \
+    X(Ada, 89, 89, 6, 24, 12, 6, 24, 1, 1)         \
+    X(Hopper, 90, 90, 4, 12, 16, 8, 32, 2, 1)      \
+    X(Blackwell, 100, 119, 8, 32, 16, 8, 32, 2, 1) \
+    X(Blackwell, 120, 129, 6, 24, 12, 6, 24, 1, 1) \
+    X(default, 0, 9999, 4, 16, 8, 4, 16, 1, 1)

@@ -70,6 +70,7 @@ void *arena_take(trk_stream *stream, size_t bytes);
 
 /* The same, with every byte set. */
 void *arena_take_filled(trk_stream *stream, size_t bytes, int byte);
+#define ARENA_ONES(stream, type, count) ((type *)arena_take_filled(stream, sizeof(type) * (size_t)(count), 0xff))
 #define ARENA_ZEROS(stream, type, count) ((type *)arena_take_filled(stream, sizeof(type) * (size_t)(count), 0))
 
 size_t arena_save(const trk_stream *stream);

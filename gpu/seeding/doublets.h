@@ -1,21 +1,10 @@
 /* gpu/seeding/doublets.h: pairs each point with the points further in that a track from the beam could have left.
- * Doublets are listed in any order; nothing that follows depends on it. */
+ * Doublets are queued in any order; nothing that follows depends on it. */
 #pragma once
 
-#include "gpu/runtime/launch.h"
-#include "gpu/seeding/seed.h"
+#include "gpu/seeding/triplets.h"
 
-typedef struct __attribute__((aligned(8))) {
-    uint32_t inner, middle;
-} trk_doublet;
-
-typedef struct {
-    search_space space;
-    const seed_partner *partners; /* this pass's */
-    trk_doublet *doublets;        /* out */
-    uint32_t *count;              /* out; it goes on counting when there is no more room */
-    uint32_t capacity;
-} find_doublets_args;
+typedef seeding_args find_doublets_args, try_unqueued_args;
 
 typedef struct {
     float low, high;
@@ -23,11 +12,12 @@ typedef struct {
 
 /* The tangents of incidence along a layer that a cluster's length allows: a track that covers n cells is between n - 2
  * and n of them long. On a cylinder that tangent is |dz/ds|, and on a disc its inverse. */
-TRK_INLINE interval tangents_of_cluster(const trk_point *p, bool disc, float oblique, float slack)
+TRK_INLINE interval tangents_of_cluster(const trk_point *p, bool disc, float oblique, float slack, float end_loss)
 {
     const float cell = (float)p->cell_tangent * (1.f / TANGENT_SCALE), cells = (float)p->cells;
-    const interval tangents = {most(cells - 2 - slack, 0) * cell * (disc ? 0.98f : 0.98f / oblique),
-                               p->cut_short ? 1e6f : (cells + slack) * cell * (disc ? 1.02f * oblique : 1.02f)};
+    const interval tangents = {
+        most(cells - 2 - slack, 0) * cell * (disc ? 0.98f : 0.98f / oblique),
+        p->flags & POINT_CUT_SHORT ? 1e6f : (cells + slack + end_loss) * cell * (disc ? 1.02f * oblique : 1.02f)};
     return tangents;
 }
 
@@ -77,7 +67,7 @@ typedef struct {
     interval slopes;                /* signed */
     float least_slope;              /* unsigned */
     float turn_per_mm, turn_margin; /* of phi with r */
-    float oblique, slack;
+    float oblique, slack, end_loss;
     bool disc;
 } pairing;
 
@@ -87,7 +77,7 @@ TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, cons
     const float dr = middle->r - inner->r, turn = fabsf(middle->phi - inner->phi),
                 wrapped = least(turn, 2 * TRK_PI - turn);
     const float rise = (middle->z - inner->z) * dr, run = fmaf(0.5f * inner->r * middle->r, square(wrapped), dr * dr);
-    const interval own = tangents_of_cluster(inner, rule->disc, rule->oblique, rule->slack);
+    const interval own = tangents_of_cluster(inner, rule->disc, rule->oblique, rule->slack, rule->end_loss);
     const float along = rule->disc ? run : fabsf(rise), across = rule->disc ? fabsf(rise) : run;
     return (dr > 1) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) & (rise >= rule->slopes.low * run) &
            (rise <= rule->slopes.high * run) & (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) &
@@ -106,61 +96,128 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
     if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
         along.high < layer->along_min)
         return false;
+    const float r_max = layer->is_disc ? least(along.high, layer->along_max) : layer->high;
     rule->least_slope = allowed.low;
-    rule->turn_per_mm = 0.5f * max_curvature * longer + 3 * pass_d0_sigma(space) / (r_min * middle->r);
-    rule->turn_margin = 6 * layer->sigma_phi / r_min;
+    rule->turn_per_mm = 0.5f * max_curvature * longer +
+                        most(3 * pass_d0_sigma(space) / r_min,
+                             2.5f * d0_sigma_from(space, middle->flags & POINT_IN_JET ? 0 : r_max) / r_max) /
+                            middle->r;
+    rule->turn_margin = 6 * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
+    rule->end_loss = layer->end_loss;
     rule->disc = layer->is_disc;
     *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
-                          fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high);
+                          fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high,
+                          MAX_WINDOW_TRIES);
     return true;
+}
+
+/* Goes through a point's partner layers: while (next_partner(...)). */
+typedef struct {
+    trk_point middle;
+    const seed_partner *partner; /* the next */
+    interval slopes;             /* unsigned, that the point's own cluster allows */
+    pairing rule;                /* these two for the current partner */
+    grid_window window;
+} partner_search;
+
+/* False if the point has no partners. */
+TRK_INLINE bool open_partners(const seeding_args *a, uint32_t index, partner_search *search)
+{
+    const search_space *space = &a->space;
+    const trk_point middle = search->middle = space->grid.points[index];
+    const trk_layer *own = &space->geometry.layers[middle.layer];
+    search->partner = partners_of(a, &middle);
+    if (search->partner->layer == TRK_NONE || space->faults[middle.event] != TRK_NONE)
+        return false;
+    pairing *rule = &search->rule;
+    rule->oblique = most_oblique(middle.r, pass_max_curvature(space));
+    rule->slack = space->pass.seed_shape_slack;
+    const interval tangents = tangents_of_cluster(&middle, own->is_disc, rule->oblique, rule->slack, own->end_loss);
+    const interval inverse = {1 / tangents.high, 1 / most(tangents.low, 1e-6f)};
+    search->slopes = own->is_disc ? inverse : tangents;
+    return true;
+}
+
+TRK_INLINE bool next_partner(const search_space *space, partner_search *search)
+{
+    const uint32_t sector = 1U << sector_of(search->middle.phi);
+    while (search->partner->layer < MORE_PARTNERS) {
+        const seed_partner *partner = search->partner++;
+        if ((search->middle.flags & POINT_IN_JET ? partner->jet_sectors : partner->sectors) & sector &&
+            open_pairing(space, &search->middle, partner, search->slopes, &search->rule, &search->window))
+            return true;
+    }
+    if (search->partner->layer == MORE_PARTNERS && search->partner->jet_sectors & sector)
+        note_bound(space->limited, search->middle.event, TRK_BOUND_PARTNERS);
+    return false;
 }
 
 enum { DOUBLET_BUNDLE = 16 };
 
-/* One atomic for a bundle: all threads share the counter. */
-TRK_INLINE void store_doublets(const find_doublets_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)
+/* One atomic for a bundle: all threads share the counter. Returns how many found room. */
+TRK_INLINE uint32_t queue_doublets(const seeding_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)
 {
-    const uint32_t first = count ? atomic_add(a->count, count) : 0;
-    if (first > 1U << 31) /* beyond any memory: keep the count from wrapping */
-        atomic_add(a->count, 0U - count);
-    for (uint32_t i = 0; i < count && first + i < a->capacity; i++) {
+    const uint32_t first = count ? queue_take(a->doublet_queue, count) : 0;
+    uint32_t i = 0;
+    for (; i < count && first + i < a->doublet_queue.capacity; i++) {
         const trk_doublet doublet = {inner[i], middle};
         a->doublets[first + i] = doublet;
     }
+    return i;
 }
 
-TRK_KERNEL void find_doublets(const find_doublets_args *a, uint32_t index)
+TRK_KERNEL void find_doublets(const seeding_args *a, uint32_t index)
 {
     const search_space *space = &a->space;
-    const trk_point middle = space->grid.points[index];
-    const trk_layer *own = &space->geometry.layers[middle.layer];
-    const seed_partner *partners =
-        a->partners + (size_t)(own->first_row + layer_row(own, point_along(&middle, own))) * MAX_PARTNERS;
-    if (partners->layer == TRK_NONE || space->faults[middle.event] != TRK_NONE)
+    partner_search search;
+    if (!open_partners(a, index, &search))
         return;
-    pairing rule;
-    rule.oblique = most_oblique(middle.r, pass_max_curvature(space));
-    rule.slack = space->pass.seed_shape_slack;
-    const interval tangents = tangents_of_cluster(&middle, own->is_disc, rule.oblique, rule.slack);
-    const interval inverse = {1 / tangents.high, 1 / most(tangents.low, 1e-6f)};
-
-    uint32_t bundle[DOUBLET_BUNDLE], bundled = 0, tries = 0;
-    for (int k = 0; k < MAX_PARTNERS && partners[k].layer != TRK_NONE; k++) {
-        grid_window window;
-        if (!open_pairing(space, &middle, &partners[k], own->is_disc ? inverse : tangents, &rule, &window))
-            continue;
-        for (uint32_t inner; tries <= MAX_TRIES_FOR_POINT && window_next(&window, &inner); tries++) {
+    uint32_t bundle[DOUBLET_BUNDLE], bundled = 0, found = 0, queued = 0;
+    while (next_partner(space, &search)) {
+        for (uint32_t inner; found < MAX_POINT_DOUBLETS && window_next(&search.window, &inner);) {
             const trk_point point = space->grid.points[inner];
             bundle[bundled] = inner;
-            bundled += points_pair_up(&rule, &point, &middle);
+            bundled += points_pair_up(&search.rule, &point, &search.middle);
             if (bundled == DOUBLET_BUNDLE) {
-                store_doublets(a, index, bundle, bundled);
+                queued += queue_doublets(a, index, bundle, bundled);
+                found += bundled;
                 bundled = 0;
             }
         }
+        close_window(space, &search.window, search.middle.event, TRK_BOUND_DOUBLETS);
     }
-    store_doublets(a, index, bundle, bundled);
-    if (tries > MAX_TRIES_FOR_POINT)
-        give_up_event(space, middle.event);
+    queued += queue_doublets(a, index, bundle, bundled);
+    found += bundled;
+    if (found == MAX_POINT_DOUBLETS)
+        note_bound(space->limited, search.middle.event, TRK_BOUND_DOUBLETS);
+    if (queued < found) {
+        const unqueued_doublets rest = {index, (uint16_t)queued, (uint16_t)found};
+        a->unqueued[atomic_add(a->unqueued_count, 1)] = rest;
+        atomic_add64(&space->counts[PASS_doublets], found - queued);
+    }
 }
 TRK_EACH(find_doublets, SHAPE_SEARCH)
+
+/* Goes through a point's doublets again, in the same order. */
+TRK_INLINE bool next_doublet(const search_space *space, partner_search *search, uint32_t *inner)
+{
+    do
+        while (window_next(&search->window, inner))
+            if (points_pair_up(&search->rule, &space->grid.points[*inner], &search->middle))
+                return true;
+    while (next_partner(space, search));
+    return false;
+}
+
+TRK_KERNEL void try_unqueued(const seeding_args *a, uint32_t i)
+{
+    const unqueued_doublets rest = a->unqueued[i];
+    trk_doublet doublet = {0, rest.middle};
+    partner_search search;
+    if (!open_partners(a, rest.middle, &search) || !next_partner(&a->space, &search))
+        return;
+    for (uint32_t k = 0; k < rest.end && next_doublet(&a->space, &search, &doublet.inner); k++)
+        if (k >= rest.begin)
+            try_doublet(a, doublet);
+}
+TRK_EACH(try_unqueued, SHAPE_SEARCH)

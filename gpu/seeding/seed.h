@@ -1,14 +1,19 @@
-/* gpu/seeding/seed.h: a seed is three or four points, inside out, that line up with the beam. */
+/* gpu/seeding/seed.h: a seed is three or four points, inside out, that line up with the beam; or two, before strips. */
 #pragma once
 
 #include "gpu/batch.h"
 #include "gpu/spacepoints/grid.h"
 
 typedef struct {
-    uint32_t points[TRK_SEED_HITS]; /* in the pass's grid; the fourth may be TRK_NONE */
+    uint32_t points[TRK_SEED_HITS]; /* in the pass's grid; the last ones may be TRK_NONE */
     float score;                    /* log-likelihood ratio against chance */
     float pair_score;               /* the part of it that the first two points give */
 } trk_seed;
+
+TRK_INLINE bool seed_is_pair(const trk_seed *seed)
+{
+    return seed->points[2] == TRK_NONE;
+}
 
 typedef struct {
     trk_seed *items; /* in the order of their second points, and so by event */
@@ -22,19 +27,79 @@ typedef struct {
     trk_pass_config pass;
     trk_grid grid;
     uint32_t *faults;
+    reached_bounds *limited;
+    int64_t *counts; /* the pass's, by trk_pass_count */
 } search_space;
 
-/* Work is bounded for each item. An event that needs more is marked, and nothing more is spent on it. */
-enum { MAX_TRIES_FOR_POINT = 1 << 14, MAX_TRIES_FOR_DOUBLET = 1 << 11, MAX_TRIES_FOR_SEED = 1 << 17 };
+/* Work is bounded for each item, by rules that do not depend on timing. */
+enum {
+    MAX_WINDOW_TRIES = 1 << 14, /* of a point for its doublets on one layer, or of a track for its hit */
+    MAX_POINT_DOUBLETS = 1 << 12,
+    MAX_POINT_PAIRS = 32,
+    MAX_DOUBLET_TRIES = 1 << 11, /* for its next hit on one layer */
+    MAX_SEED_TRIES = 1 << 17,
+};
 
-TRK_INLINE void give_up_event(const search_space *space, uint32_t event)
+TRK_INLINE void close_window(const search_space *space, const grid_window *window, uint32_t event, trk_bound bound)
 {
-    atomic_min(&space->faults[event], TRK_EVENT_TOO_DENSE);
+    if (window->starved)
+        note_bound(space->limited, event, bound);
+}
+
+TRK_INLINE void count_in_pass(const search_space *space, trk_pass_count what)
+{
+    atomic_add64(&space->counts[what], 1);
+}
+
+/* False for a seed past the most that ambiguity resolution can rank. */
+TRK_INLINE bool may_follow(const search_space *space, const trk_seeds *seeds, uint32_t index, uint32_t event)
+{
+    const bool within = index - seeds->event_offset[event] < TRK_MAX_EVENT_CANDIDATES;
+    if (!within)
+        note_bound(space->limited, event, TRK_BOUND_SEEDS);
+    return within && space->faults[event] == TRK_NONE;
 }
 
 TRK_INLINE float pass_d0_sigma(const search_space *space)
 {
     return norm2(space->pass.d0_sigma, space->geometry.beam_sigma);
+}
+
+/* For a seed whose first hit is at this radius. Only beyond the first layer can it have left a kink behind. */
+TRK_INLINE float d0_sigma_from(const search_space *space, float r)
+{
+    const float beyond = clamp(r / space->geometry.first_radius - 1, 0, 1);
+    return most(pass_d0_sigma(space), beyond * space->pass.late_d0_sigma);
+}
+
+/* In a jet, chance would fill a wide window. */
+TRK_INLINE float seed_d0_sigma(const search_space *space, const trk_point *first)
+{
+    return d0_sigma_from(space, first->flags & POINT_IN_JET ? 0 : first->r);
+}
+
+TRK_INLINE bool starts_late(const search_space *space, const trk_point *first)
+{
+    return seed_d0_sigma(space, first) > pass_d0_sigma(space);
+}
+
+/* A layer's typical errors along phi, r and z, as the search takes them. */
+TRK_INLINE vec3 pass_hit_sigma(const search_space *space, uint32_t event, uint32_t layer)
+{
+    return vec3_step(vec3_of(0, 0, 0), space->pass.hit_errors,
+                     grid_hit_sigma(&space->geometry, &space->grid, event, layer));
+}
+
+/* The variance of the angle, in phi, by which a track scatters from this point to the next layer. */
+TRK_INLINE float scattering_variance(const search_space *space, const trk_point *p, float kappa, float slope)
+{
+    const trk_geometry *g = &space->geometry;
+    const trk_layer *layer = &g->layers[p->layer];
+    const float stretch = fmaf(slope, slope, 1), kappa2 = square(kappa);
+    const float path = sqrtf(layer->is_disc ? stretch / most(stretch - 1, 0.01f) : stretch);
+    const float inverse_beta2 = 1 + square(2 * g->mass) * kappa2 / stretch; /* generous: kaons and protons too */
+    const float x_over_x0 = g->row_material[layer->first_row + layer_row(layer, point_along(p, layer))];
+    return square(0.0125f * space->pass.scattering) * kappa2 * inverse_beta2 * x_over_x0 * path;
 }
 
 /* With a margin for scattering and for the hits' errors. */

@@ -12,41 +12,44 @@ trk_seeds seeding_run(const trk_batch *batch, const search_space *space, int pas
     seeds.count = counted(seeds.event_offset + events, capacity[BUFFER_seeds]);
 
     const size_t scratch = arena_save(stream);
-    const find_doublets_args pairs = {
+    uint32_t *words = ARENA_ZEROS(stream, uint32_t, 4);
+    const seeding_args found = {
         .space = *space,
         .partners = batch->geometry->partners + (size_t)pass * batch->geometry->row_count * MAX_PARTNERS,
         .doublets = ARENA_NEW(stream, trk_doublet, capacity[BUFFER_doublets]),
-        .count = ARENA_ZEROS(stream, uint32_t, 1),
-        .capacity = capacity[BUFFER_doublets],
-    };
-    launch_find_doublets(stream, points, &pairs);
-    const trk_count doublets = batch_require(batch, BUFFER_doublets, pairs.count);
-
-    const find_triplet_args thirds = {
-        .space = *space,
-        .doublets = pairs.doublets,
         .triplets = ARENA_NEW(stream, trk_triplet, capacity[BUFFER_triplets]),
-        .count = ARENA_ZEROS(stream, uint32_t, 1),
-        .capacity = capacity[BUFFER_triplets],
+        .doublet_queue = {words, capacity[BUFFER_doublets]},
+        .triplet_queue = {words + 1, capacity[BUFFER_triplets]},
+        .unqueued = ARENA_NEW(stream, unqueued_doublets, points.capacity),
+        .unqueued_count = words + 3,
+        .best_inner = ARENA_ZEROS(stream, uint64_t, points.capacity),
+        .seed_count = ARENA_ZEROS(stream, uint32_t, points.capacity + 1),
     };
-    launch_find_triplet(stream, doublets, &thirds);
-    const trk_count triplets = batch_require(batch, BUFFER_triplets, thirds.count);
+    const trk_count triplets = counted(found.triplet_queue.wished, found.triplet_queue.capacity);
+    launch_find_doublets(stream, points, &found);
+    launch_find_triplet(stream, counted(found.doublet_queue.wished, found.doublet_queue.capacity), &found);
+    launch_try_unqueued(stream, counted(found.unqueued_count, points.capacity), &found);
+    launch_bid_triplet(stream, triplets, &found);
 
     const select_args select = {
-        .space = *space,
-        .triplets = thirds.triplets,
+        .found = found,
         .events = events,
-        .best_inner = ARENA_ZEROS(stream, uint64_t, points.capacity),
+        .wished = batch->control->wished,
+        .unrecorded = words + 2,
         .best_second = ARENA_ZEROS(stream, uint64_t, points.capacity),
         .seed_of = ARENA_NEW(stream, trk_seed, points.capacity),
-        .chosen_before = ARENA_NEW(stream, uint32_t, points.capacity + 1),
+        .chosen_before = found.seed_count,
+        .is_chosen = ARENA_NEW(stream, bool, points.capacity),
         .out = seeds,
     };
-    launch_bid_triplet(stream, triplets, &select);
+    launch_close_queues(stream, exactly(1), &select);
     launch_store_winner(stream, triplets, &select);
+    launch_remake_winner(stream, counted(select.unrecorded, points.capacity), &select);
     launch_choose_seed(stream, points, &select);
     batch_require(batch, BUFFER_seeds, stream_scan(stream, select.chosen_before, points));
     launch_list_seed(stream, points, &select);
+    if (space->pass.seed_hits == 3 && batch->geometry->has_strips)
+        launch_list_pairs(stream, points, &select);
     launch_offset_seeds(stream, exactly(events + 1), &select);
     arena_restore(stream, scratch);
     return seeds;

@@ -1,9 +1,14 @@
-/* gpu/seeding/triplets.h: gives each doublet its best third point, and each such triplet its best fourth.
- * Triplets are listed in any order. */
+/* gpu/seeding/triplets.h: gives each doublet its best third point and each such triplet its best fourth, and lets the
+ * result bid for its second point. Doublets and triplets wait in queues, so that a GPU's lanes do alike. One that finds
+ * no room there is worked on without, so the memory that seeding needs does not grow with the combinations. */
 #pragma once
 
-#include "gpu/seeding/doublets.h"
+#include "gpu/runtime/launch.h"
 #include "gpu/seeding/extend.h"
+
+typedef struct __attribute__((aligned(8))) {
+    uint32_t inner, middle;
+} trk_doublet;
 
 typedef struct TRK_ALIGNED {
     trk_seed seed;
@@ -11,59 +16,194 @@ typedef struct TRK_ALIGNED {
 } trk_triplet;
 
 typedef struct {
-    search_space space;
-    const trk_doublet *doublets;
-    trk_triplet *triplets; /* out */
-    uint32_t *count;       /* out; it goes on counting when there is no more room */
+    uint32_t *wished; /* zeroed; it goes on counting when there is no more room */
     uint32_t capacity;
-} find_triplet_args;
+} work_queue;
+
+/* Of a point's doublets, those that found no room in the queue. */
+typedef struct {
+    uint32_t middle;
+    uint16_t begin, end;
+} unqueued_doublets;
+
+typedef struct {
+    search_space space;
+    const seed_partner *partners; /* this pass's */
+    trk_doublet *doublets;
+    trk_triplet *triplets;
+    work_queue doublet_queue, triplet_queue;
+    unqueued_doublets *unqueued; /* room for all points */
+    uint32_t *unqueued_count;    /* zeroed */
+    uint64_t *best_inner;        /* by point, zeroed: the highest bid of a seed that has it second */
+    uint32_t *seed_count;        /* by point, zeroed: the seeds that have it second; at first only the pairs */
+} seeding_args;
+
+typedef seeding_args find_triplet_args, bid_triplet_args;
+
+/* Returns the first of `count` places. */
+TRK_INLINE uint32_t queue_take(work_queue queue, uint32_t count)
+{
+    const uint32_t first = atomic_add(queue.wished, count);
+    if (first > 1U << 31) /* beyond any memory: keep the count from wrapping */
+        atomic_add(queue.wished, 0U - count);
+    return first;
+}
+
+/* A score and then the bidder, so the highest is the same in any order. */
+TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
+{
+    return (uint64_t)ordered_bits(score) << 32 | bidder;
+}
 
 /* Three points tell the curvature far better than the two that made the doublet. */
 TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *first, const trk_point *second,
-                                const trk_point *third)
+                                const trk_point *third, float slope)
 {
     const float from_beam = curvature_through(vec3_of(0, 0, 0), point_position(first), point_position(third));
     const float own = curvature_through(point_position(first), point_position(second), point_position(third));
-    const float limit = 1.02f * pass_max_curvature(space) + 1e-5f;
-    return fabsf(space->pass.displaced ? own : from_beam) <
-           limit + (space->pass.displaced ? 0 : 4 * space->pass.d0_sigma / (first->r * third->r));
+    const float limit = 1.01f * pass_max_curvature(space) + 1e-5f;
+    const float kick = scattering_variance(space, second, kappa_of_curvature(&space->geometry, from_beam), slope);
+    const float unsure = fmaf(4, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r;
+    if (!space->pass.displaced && fabsf(from_beam) < limit + unsure)
+        return true;
+    if (!(fabsf(own) < limit) || space->pass.displaced)
+        return fabsf(own) < limit;
+    /* It is stiff if it kinked, unless a soft track from the beam could have scattered so. */
+    const float chi2_of_kink = 12;
+    const float lever = 2 / (third->r - first->r),
+                hit = grid_hit_sigma(&space->geometry, &space->grid, second->event, second->layer).x;
+    return starts_late(space, first) &&
+           square(own - from_beam) > chi2_of_kink * square(lever) * fmaf(6, square(lever * hit), kick);
 }
 
-TRK_KERNEL void find_triplet(const find_triplet_args *a, uint32_t i)
+/* Two points trade d0 against curvature, so pt_min rules out part of a wide prior. */
+TRK_INLINE d0_belief d0_prior(const search_space *space, const trk_point *inner, const trk_point *middle)
 {
-    const float most_gained_by_fourth = 8;
-    const search_space *space = &a->space;
-    const trk_doublet doublet = a->doublets[i];
-    const trk_point inner = space->grid.points[doublet.inner], middle = space->grid.points[doublet.middle];
-    if (space->faults[middle.event] != TRK_NONE)
-        return;
-    const d0_belief prior = {0, square(pass_d0_sigma(space))};
-    const beam_arc arc = arc_through(space, &inner, &middle, prior);
-    const extension third = extend_arc(space, &arc, &inner, &middle);
-    if (third.point == TRK_NONE || !is_stiff_enough(space, &inner, &middle, &space->grid.points[third.point]))
-        return;
-    const float pair = pair_score(space, &arc, &inner, &middle);
-    const trk_triplet triplet = {{{doublet.inner, doublet.middle, third.point, TRK_NONE}, pair + third.score, pair},
-                                 third.d0};
-    if (!(triplet.seed.score + most_gained_by_fourth > space->pass.seed_score_min))
-        return;
-    const uint32_t place = atomic_add(a->count, 1);
-    if (place < a->capacity)
-        a->triplets[place] = triplet;
+    const float sigma = seed_d0_sigma(space, inner), reach = 2.5f * sigma;
+    d0_belief prior = {0, square(sigma)};
+    if (!starts_late(space, inner))
+        return prior;
+    const float per_curvature = 0.5f * inner->r * middle->r, allowed = pass_max_curvature(space) * per_curvature;
+    const float when_straight =
+        -fmaf(inner->x, middle->y, -inner->y * middle->x) / norm2(middle->x - inner->x, middle->y - inner->y);
+    const float low = most(when_straight - allowed, -reach), high = least(when_straight + allowed, reach);
+    prior.mean = 0.5f * (low + high);
+    prior.variance = square(0.2f * most(high - low, 0.2f * reach));
+    return prior;
 }
-TRK_EACH(find_triplet, SHAPE_SEARCH)
 
-/* Adds the fourth point. False if the result is no seed. */
-TRK_INLINE bool confirm_triplet(const search_space *space, trk_triplet *triplet)
+TRK_INLINE const seed_partner *partners_of(const seeding_args *a, const trk_point *middle)
+{
+    const trk_layer *own = &a->space.geometry.layers[middle->layer];
+    return a->partners + (size_t)(own->first_row + layer_row(own, point_along(middle, own))) * MAX_PARTNERS;
+}
+
+TRK_INLINE bool may_be_pair(const seeding_args *a, const trk_point *inner, const trk_point *middle)
+{
+    const seed_partner *partner = partners_of(a, middle);
+    while (partner->layer != inner->layer)
+        partner++;
+    return a->space.pass.seed_hits == 3 && partner->pair_sectors >> sector_of(middle->phi) & 1;
+}
+
+/* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. */
+TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, trk_triplet *found)
+{
+    const float most_gained_by_strip = 3;
+    const trk_point *inner = &space->grid.points[doublet.inner], *middle = &space->grid.points[doublet.middle];
+    const d0_belief prompt = {0, square(pass_d0_sigma(space))};
+    const beam_arc arc = arc_through(space, inner, middle, prompt);
+    if (!(fabsf(arc.curvature) < 1.1f * pass_max_curvature(space) + 1e-5f))
+        return PASS_too_soft;
+    const float score = pair_score(space, &arc, inner, middle);
+    const trk_triplet pair = {{{doublet.inner, doublet.middle, TRK_NONE, TRK_NONE}, score, score}, prompt};
+    *found = pair;
+    return score + most_gained_by_strip > space->pass.seed_score_min ? PASS_seeds : PASS_unconfirmed;
+}
+
+/* Returns the cut that removes the doublet, or PASS_seeds. */
+TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, trk_triplet *triplet)
+{
+    const search_space *space = &a->space;
+    const float most_gained_by_fourth = 8;
+    const trk_point inner = space->grid.points[doublet.inner], middle = space->grid.points[doublet.middle];
+    const d0_belief prior = d0_prior(space, &inner, &middle);
+    const beam_arc arc = arc_through(space, &inner, &middle, prior);
+    const extension third =
+        extend_arc(space, &arc, &inner, &middle, starts_late(space, &inner) ? 0 : space->pass.seed_skips);
+    if (third.met_strips && may_be_pair(a, &inner, &middle))
+        return make_pair(space, doublet, triplet);
+    if (third.point == TRK_NONE)
+        return PASS_no_third_hit;
+    if (!is_stiff_enough(space, &inner, &middle, &space->grid.points[third.point], arc.slope))
+        return PASS_too_soft;
+    const float pair = pair_score(space, &arc, &inner, &middle);
+    const trk_triplet found = {{{doublet.inner, doublet.middle, third.point, TRK_NONE}, pair + third.score, pair},
+                               third.d0};
+    *triplet = found;
+    return found.seed.score + most_gained_by_fourth > space->pass.seed_score_min ? PASS_seeds : PASS_unconfirmed;
+}
+
+/* False if the result is no seed. */
+TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
 {
     trk_seed *seed = &triplet->seed;
-    const trk_point middle = space->grid.points[seed->points[1]], outer = space->grid.points[seed->points[2]];
+    const trk_point *points = space->grid.points;
+    const trk_point middle = points[seed->points[1]], outer = points[seed->points[2]];
     const beam_arc arc = arc_through(space, &middle, &outer, triplet->d0);
-    const extension fourth = extend_arc(space, &arc, &middle, &outer);
-    const bool needed = space->pass.seed_hits == 4 && fourth.had_layer;
+    const extension fourth = extend_arc(space, &arc, &middle, &outer, space->pass.seed_skips);
+    const bool needed = space->pass.seed_hits == 4 && fourth.layers > 0;
     if (fourth.point != TRK_NONE && (needed || fourth.score > 0)) {
         seed->points[3] = fourth.point;
         seed->score += fourth.score;
     }
     return (fourth.point != TRK_NONE || !needed) && seed->score >= space->pass.seed_score_min;
 }
+
+TRK_INLINE void try_triplet(const seeding_args *a, trk_triplet *triplet)
+{
+    if (add_fourth(&a->space, triplet))
+        atomic_max64(&a->best_inner[triplet->seed.points[1]], bid_of(triplet->seed.score, triplet->seed.points[0]));
+    else
+        count_in_pass(&a->space, PASS_unconfirmed);
+}
+
+TRK_RARE void try_triplet_now(const seeding_args *a, trk_triplet triplet)
+{
+    try_triplet(a, &triplet);
+}
+
+/* Most doublets end here, so those are counted afterwards, from the others. */
+TRK_INLINE void try_doublet(const seeding_args *a, trk_doublet doublet)
+{
+    trk_triplet triplet;
+    const trk_pass_count cut = add_third(a, doublet, &triplet);
+    if (cut == PASS_no_third_hit)
+        return;
+    count_in_pass(&a->space, PASS_outbid);
+    if (cut != PASS_seeds) {
+        count_in_pass(&a->space, cut);
+        return;
+    }
+    if (seed_is_pair(&triplet.seed)) {
+        atomic_add(&a->seed_count[doublet.middle], 1);
+        return;
+    }
+    const uint32_t place = queue_take(a->triplet_queue, 1);
+    if (place < a->triplet_queue.capacity)
+        a->triplets[place] = triplet;
+    else
+        try_triplet_now(a, triplet);
+}
+
+TRK_KERNEL void find_triplet(const seeding_args *a, uint32_t i)
+{
+    try_doublet(a, a->doublets[i]);
+}
+TRK_EACH(find_triplet, SHAPE_SEARCH)
+
+TRK_KERNEL void bid_triplet(const seeding_args *a, uint32_t i)
+{
+    try_triplet(a, &a->triplets[i]);
+}
+TRK_EACH(bid_triplet, SHAPE_SEARCH)

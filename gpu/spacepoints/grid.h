@@ -7,8 +7,8 @@
 
 typedef struct TRK_ALIGNED {
     float r, z, phi;
-    uint8_t cells;         /* the cluster's length along r or z; 0 if that says nothing */
-    uint8_t cut_short;     /* the track may be longer than that */
+    uint8_t cells; /* the cluster's length along r or z; 0 if that says nothing */
+    uint8_t flags;
     uint16_t cell_tangent; /* the tangent of incidence that crosses one cell, times TANGENT_SCALE */
     float x, y;
     uint32_t measurement;
@@ -17,15 +17,22 @@ typedef struct TRK_ALIGNED {
 
 enum { TANGENT_SCALE = 2048 };
 
+enum {
+    POINT_CUT_SHORT = 1, /* the track may be longer than the cluster */
+    POINT_IN_JET = 2,    /* its bin is far fuller than the others of its row */
+};
+
 typedef struct {
     trk_point *points;
     trk_count count;
     uint32_t *bin_offset; /* [event][layer][phi bin][row], and one more */
     uint32_t *row_count;  /* [event][layer][row] */
+    vec3
+        *hit_sigma; /* [event][layer]: as the layer's sigmas along phi, r and z, or more if measurements declare that */
 } trk_grid;
 
 /* A track adds USE_WHOLE to its measurements' counts, or USE_PART to one that is too large to be its alone. */
-enum { USE_PART = 1, USE_WHOLE = 2 };
+enum { USE_PART = 1, USE_WHOLE = 4 };
 
 TRK_INLINE vec3 point_position(const trk_point *p)
 {
@@ -43,6 +50,13 @@ TRK_INLINE uint32_t grid_first_row(const trk_geometry *g, uint32_t event, const 
     return event * g->row_count + layer->first_row;
 }
 
+/* Of the row that a point is in. */
+TRK_INLINE uint32_t *grid_row_count(const trk_geometry *g, const trk_grid *grid, const trk_point *p)
+{
+    const trk_layer *layer = &g->layers[p->layer];
+    return &grid->row_count[grid_first_row(g, p->event, layer) + layer_row(layer, point_along(p, layer))];
+}
+
 /* Not wrapped: an angle within 2 pi of the range gives a bin within PHI_BINS of it, counted from -3 pi. */
 TRK_INLINE uint32_t unwrapped_phi_bin(float phi)
 {
@@ -58,15 +72,22 @@ TRK_INLINE float grid_density(const trk_geometry *g, const trk_grid *grid, uint3
            g->row_areas[layer->first_row + row];
 }
 
-/* Goes through the points of the bins that a window touches: while (window_next(&w, &index)). */
+TRK_INLINE vec3 grid_hit_sigma(const trk_geometry *g, const trk_grid *grid, uint32_t event, uint32_t layer)
+{
+    return grid->hit_sigma[event * g->layer_counts.count + layer];
+}
+
+/* Goes through the points of the bins that a window touches: while (window_next(&w, &index)). It passes over those for
+ * which it has no tries left. */
 typedef struct {
     const uint32_t *offsets; /* of the layer's first phi bin, at the window's first row */
     uint32_t rows, row_span, phi_bin, last_phi_bin;
-    uint32_t next, end;
+    uint32_t next, end, tries_left;
+    bool starved; /* it has passed over some */
 } grid_window;
 
 TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, uint32_t event, const trk_layer *layer,
-                                   float phi, float half_width, float along_min, float along_max)
+                                   float phi, float half_width, float along_min, float along_max, uint32_t tries)
 {
     const uint32_t first_row = layer_row(layer, along_min), last_row = most_u32(layer_row(layer, along_max), first_row);
     half_width = least(half_width, 3);
@@ -76,8 +97,16 @@ TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, 
                            unwrapped_phi_bin(phi - half_width),
                            unwrapped_phi_bin(phi + half_width),
                            0,
-                           0};
+                           0,
+                           tries,
+                           false};
     return w;
+}
+
+/* Before its first point. */
+TRK_INLINE void window_give_up(grid_window *w)
+{
+    w->phi_bin = w->last_phi_bin + 1;
 }
 
 TRK_INLINE bool window_next(grid_window *w, uint32_t *index)
@@ -88,6 +117,11 @@ TRK_INLINE bool window_next(grid_window *w, uint32_t *index)
         const uint32_t bin = w->phi_bin++ % PHI_BINS * w->rows;
         w->next = w->offsets[bin];
         w->end = w->offsets[bin + w->row_span];
+        if (w->end - w->next > w->tries_left) {
+            w->starved = true;
+            w->end = w->next;
+        }
+        w->tries_left -= w->end - w->next;
     }
     *index = w->next++;
     return true;

@@ -7,30 +7,37 @@
 #include "gpu/runtime/launch.h"
 #include "gpu/spacepoints/grid.h"
 
-enum { MAX_BIN_POINTS = 1 << 14 };
+enum { MAX_BIN_POINTS = 1 << 10 };
+
+/* A bin is in a jet with so many points, and so many times as many as the others of its row. */
+enum { JET_POINTS = 12, JET_CONTRAST = 6 };
 
 typedef struct {
     uint32_t bin, rank; /* the rank is by arrival; the bin is TRK_NONE for a measurement that is left out */
 } point_place;
 
-/* A cluster this wide both ways is a blot. One or two are noisy modules; more are a jet whose tracks have run together,
- * which is marked rather than lost in silence. */
-enum { BLOT_CELLS = 64, MAX_BLOTS = 2 };
+/* What a layer's measurements declare beyond their modules' variances, along phi, r and z. */
+typedef struct {
+    int64_t sum[3]; /* in mm2 times VARIANCE_STEPS */
+} excess_variance;
+
+enum { VARIANCE_STEPS = 1 << 20 };
 
 typedef struct {
     trk_geometry geometry;
     trk_measurements measurements;
     uint32_t events;
-    uint32_t *faults;
-    uint32_t *blots; /* by event, zeroed */
+    const uint32_t *faults;
+    reached_bounds *limited;
     bool use_shapes;
     trk_point *unsorted; /* these two by measurement */
     point_place *places;
-    uint32_t *members; /* each bin's measurements, by arrival */
-    trk_grid grid;     /* out */
+    uint32_t *members;       /* each bin's measurements, by arrival */
+    excess_variance *excess; /* [event][layer], zeroed */
+    trk_grid grid;           /* out */
 } place_args;
 
-typedef place_args place_point_args, list_members_args, sort_point_args;
+typedef place_args place_point_args, leave_crowd_args, list_members_args, sort_point_args, size_errors_args;
 
 /* Only a module that lies flat in its layer turns a cluster's length into a bound on the slope. */
 TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, const trk_measurement *m, trk_point *p)
@@ -42,9 +49,25 @@ TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, co
         const float tangent = sensor->pitch[k] / sensor->thickness * TANGENT_SCALE;
         if (flat && fabsf(vec3_dot(sensor->axis[k], along)) > 0.9f && sensor->drift[k] == 0 && tangent < 65535) {
             p->cells = (uint8_t)least_u32(m->size[k], 255);
-            p->cut_short = m->at_edge[0] || m->at_edge[1] || m->size[k] > 255 || m->size[k] == 0;
+            p->flags = m->at_edge[0] || m->at_edge[1] || m->size[k] > 255 || m->size[k] == 0 ? POINT_CUT_SHORT : 0;
             p->cell_tangent = (uint16_t)tangent;
         }
+    }
+}
+
+TRK_INLINE void note_excess(const trk_sensor *sensor, const trk_measurement *m, const trk_point *p,
+                            excess_variance *excess)
+{
+    const float most_variance = 25; /* mm2, so that a few wild ones do not open every window */
+    TRK_UNROLL
+    for (int k = 0; k < 2; k++) {
+        const float steps = least(m->variance[k] - square(sensor->sigma[k]), most_variance) * VARIANCE_STEPS;
+        if (steps < 1)
+            continue;
+        const vec3 axis = sensor->axis[k];
+        atomic_add64(&excess->sum[0], (int64_t)(steps * square(fmaf(axis.y, p->x, -axis.x * p->y) / p->r)));
+        atomic_add64(&excess->sum[1], (int64_t)(steps * square(fmaf(axis.x, p->x, axis.y * p->y) / p->r)));
+        atomic_add64(&excess->sum[2], (int64_t)(steps * square(axis.z)));
     }
 }
 
@@ -55,14 +78,14 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
     const trk_sensor *sensor = &g->sensors[m->module];
     const uint32_t event = owner_of(a->measurements.event_offset, a->events, i);
     point_place place = {TRK_NONE, 0};
-    if (a->faults[event] == TRK_NONE && sensor->dead_cell_count != TRK_NONE) {
+    if (a->faults[event] == TRK_NONE && g->conditions[m->module].dead_cell_count != TRK_NONE) {
         const trk_layer *layer = &g->layers[sensor->layer];
         const vec3 at = sensor_point(sensor, m->local);
         trk_point p = {most(vec3_perp(at), 1e-3f),
                        at.z,
                        trk_atan2(at.y, at.x),
                        0,
-                       1,
+                       POINT_CUT_SHORT,
                        0,
                        at.x,
                        at.y,
@@ -71,17 +94,51 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
                        sensor->layer};
         if (a->use_shapes && !m->is_cloud)
             note_length(sensor, layer, m, &p);
+        if (m->size[0] == 0)
+            note_excess(sensor, m, &p, &a->excess[event * g->layer_counts.count + p.layer]);
         a->unsorted[i] = p;
-        if (least_u32(m->size[0], m->size[1]) >= BLOT_CELLS && atomic_add(&a->blots[event], 1) >= MAX_BLOTS)
-            atomic_min(&a->faults[event], TRK_EVENT_TOO_DENSE);
-        const uint32_t first_row = grid_first_row(g, event, layer), row = layer_row(layer, point_along(&p, layer));
-        place.bin = first_row * PHI_BINS + unwrapped_phi_bin(p.phi) % PHI_BINS * layer->rows + row;
+        place.bin = grid_first_row(g, event, layer) * PHI_BINS + unwrapped_phi_bin(p.phi) % PHI_BINS * layer->rows +
+                    layer_row(layer, point_along(&p, layer));
         place.rank = atomic_add(&a->grid.bin_offset[place.bin], 1);
-        atomic_add(&a->grid.row_count[first_row + row], 1);
+        atomic_add(grid_row_count(g, &a->grid, &p), 1);
     }
     a->places[i] = place;
 }
 TRK_EACH(place_point, SHAPE_LIGHT)
+
+TRK_KERNEL void size_errors(const place_args *a, uint32_t i)
+{
+    const trk_geometry *g = &a->geometry;
+    const trk_layer *layer = &g->layers[i % g->layer_counts.count];
+    uint32_t points = 0;
+    for (uint32_t row = 0; row < layer->rows; row++)
+        points += a->grid.row_count[grid_first_row(g, i / g->layer_counts.count, layer) + row];
+    const int64_t *sum = a->excess[i].sum;
+    const float per_step = 1 / (VARIANCE_STEPS * (float)most_u32(points, 1));
+    a->grid.hit_sigma[i] = vec3_of(sqrtf(fmaf((float)sum[0], per_step, square(layer->sigma_phi))),
+                                   sqrtf(fmaf((float)sum[1], per_step, square(layer->sigma_r))),
+                                   sqrtf(fmaf((float)sum[2], per_step, square(layer->sigma_z))));
+}
+TRK_EACH(size_errors, SHAPE_LIGHT)
+
+/* In a bin so full, chance fits any track, so all its points are left out. The first to have arrived empties it, which
+ * tells the others the same as its count would have. */
+TRK_KERNEL void leave_crowd(const place_args *a, uint32_t i)
+{
+    const point_place place = a->places[i];
+    if (place.bin == TRK_NONE)
+        return;
+    const uint32_t count = a->grid.bin_offset[place.bin];
+    if (count > 0 && count <= MAX_BIN_POINTS)
+        return;
+    a->places[i].bin = TRK_NONE;
+    atomic_add(grid_row_count(&a->geometry, &a->grid, &a->unsorted[i]), ~0U);
+    if (place.rank == 0) {
+        a->grid.bin_offset[place.bin] = 0;
+        note_bound(a->limited, a->unsorted[i].event, TRK_BOUND_BIN);
+    }
+}
+TRK_EACH(leave_crowd, SHAPE_LIGHT)
 
 TRK_KERNEL void list_members(const place_args *a, uint32_t i)
 {
@@ -91,22 +148,22 @@ TRK_KERNEL void list_members(const place_args *a, uint32_t i)
 }
 TRK_EACH(list_members, SHAPE_LIGHT)
 
-/* Bins hold a few points, so each finds its place by counting the members before it. A bin so full that this would take
- * too long marks its event. */
+/* Bins hold a few points, so each finds its place by counting the members before it. */
 TRK_KERNEL void sort_point(const place_args *a, uint32_t i)
 {
     const uint32_t bin = a->places[i].bin;
     if (bin == TRK_NONE)
         return;
     const uint32_t begin = a->grid.bin_offset[bin], end = a->grid.bin_offset[bin + 1];
-    if (end - begin > MAX_BIN_POINTS) {
-        atomic_min(&a->faults[a->unsorted[i].event], TRK_EVENT_TOO_DENSE);
-        a->grid.points[begin + a->places[i].rank] = a->unsorted[i];
-        return;
-    }
     uint32_t place = begin;
     for (uint32_t j = begin; j < end; j++)
         place += a->members[j] < i;
-    a->grid.points[place] = a->unsorted[i];
+    trk_point p = a->unsorted[i];
+    if (end - begin >= JET_POINTS &&
+        (end - begin) * PHI_BINS > JET_CONTRAST * *grid_row_count(&a->geometry, &a->grid, &p)) {
+        p.flags = POINT_IN_JET | POINT_CUT_SHORT;
+        p.cells = 0; /* clusters run together there, and their lengths say nothing */
+    }
+    a->grid.points[place] = p;
 }
 TRK_EACH(sort_point, SHAPE_LIGHT)

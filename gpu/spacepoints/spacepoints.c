@@ -12,10 +12,12 @@ trk_spacepoints spacepoints_run(const trk_batch *batch, const trk_measurements *
 {
     trk_stream *stream = batch->stream;
     const uint32_t capacity = measurements->count.capacity, bins = bin_count(batch);
+    const uint32_t layers = batch->plan.events * batch->geometry->layer_counts.count;
     trk_spacepoints out = {.spare = ARENA_NEW(stream, trk_point, capacity)};
     out.grid.points = ARENA_NEW(stream, trk_point, capacity);
     out.grid.bin_offset = ARENA_ZEROS(stream, uint32_t, bins + 1);
     out.grid.row_count = ARENA_ZEROS(stream, uint32_t, bins / PHI_BINS);
+    out.grid.hit_sigma = ARENA_NEW(stream, vec3, layers);
     out.grid.count = counted(out.grid.bin_offset + bins, capacity);
 
     const size_t scratch = arena_save(stream);
@@ -24,14 +26,17 @@ trk_spacepoints spacepoints_run(const trk_batch *batch, const trk_measurements *
         .measurements = *measurements,
         .events = batch->plan.events,
         .faults = batch->faults,
-        .blots = ARENA_ZEROS(stream, uint32_t, batch->plan.events),
+        .limited = batch->limited,
         .use_shapes = batch->config->clustering.use_shapes,
         .unsorted = out.spare,
         .places = ARENA_NEW(stream, point_place, capacity),
         .members = ARENA_NEW(stream, uint32_t, capacity),
+        .excess = ARENA_ZEROS(stream, excess_variance, layers),
         .grid = out.grid,
     };
     launch_place_point(stream, measurements->count, &place);
+    launch_size_errors(stream, exactly(layers), &place);
+    launch_leave_crowd(stream, measurements->count, &place);
     stream_scan(stream, out.grid.bin_offset, exactly(bins));
     launch_list_members(stream, measurements->count, &place);
     launch_sort_point(stream, measurements->count, &place);

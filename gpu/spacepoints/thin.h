@@ -19,11 +19,8 @@ TRK_KERNEL void flag_unused(const thin_args *a, uint32_t i)
     const trk_point *p = &a->grid.points[i];
     const bool unused = a->uses[p->measurement] < USE_WHOLE;
     a->kept_before[i] = unused;
-    if (!unused) {
-        const trk_layer *layer = &a->geometry.layers[p->layer];
-        const uint32_t row = grid_first_row(&a->geometry, p->event, layer) + layer_row(layer, point_along(p, layer));
-        atomic_add(&a->grid.row_count[row], ~0U);
-    }
+    if (!unused)
+        atomic_add(grid_row_count(&a->geometry, &a->grid, p), ~0U);
 }
 TRK_EACH(flag_unused, SHAPE_LIGHT)
 

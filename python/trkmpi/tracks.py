@@ -6,6 +6,8 @@ import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
 
+COUNTS = ("inner_holes", "shared_hits", "outliers")
+
 
 @dataclass(frozen=True)
 class Hits:
@@ -29,6 +31,10 @@ class Tracks:
     holes: Array
     hit_count: Array
     hits: Hits
+    # None in a file of version 0.1.0
+    inner_holes: Array | None = None
+    shared_hits: Array | None = None
+    outliers: Array | None = None
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -59,7 +65,7 @@ class Tracks:
 
     @property
     def pt(self) -> Array:
-        """For unit charge; infinite for a straight track."""
+        """For unit charge; infinite for a straight track, and NaN where no field measures it."""
         with np.errstate(divide="ignore"):
             return np.asarray(np.sin(self.theta) / np.abs(self.qop))
 
@@ -107,6 +113,7 @@ class TracksFile(File):
                 local=self.read("hits/local", hit_rows),
                 measurement=self.read("hits/measurement", hit_rows),
             ),
+            **{name: self.read(f"tracks/{name}", rows) for name in COUNTS if f"tracks/{name}" in self.h5},
         )
 
     def origin(self, event: int) -> tuple[int, int]:

@@ -14,7 +14,8 @@ import pytest
 os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"  # after a failure, mpirun would wait a second or two
 
 EVENTS = 24
-TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds")
+TALLIES = ("passes", "layers", "sums")  # over all events
+TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds", *TALLIES)
 # A round is one event a rank, and each is saved.
 SMALL_STEPS = ("--streams", 1, "--batch", 1, "--round-memory", 0, "--checkpoint", 0)
 

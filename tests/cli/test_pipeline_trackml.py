@@ -36,17 +36,17 @@ def figures(shared, run):
 
 def test_the_full_event_meets_the_physics_goals(shared, full):
     found = figures(shared, full)
-    assert found["efficiency_pt1"] >= 0.95
-    assert found["fake_rate"] <= 0.02
-    assert found["duplicate_rate"] <= 0.01
-    assert found["completeness"] >= 0.95
-    assert found["pt_resolution"] <= 0.015
+    assert found["efficiency_pt1"] >= 0.996
+    assert found["fake_rate"] <= 0.0025
+    assert found["duplicate_rate"] <= 0.001
+    assert found["completeness"] >= 0.995
+    assert found["pt_resolution"] <= 0.0115
     assert found["unmatched_hit_share"] <= 0.005
-    assert found["unjudged_share"] <= 0.02
+    assert found["unjudged_share"] <= 0.002
 
 
 def test_hits_are_pure_in_the_thinned_event(shared, run_trackml):
-    assert figures(shared, run_trackml("thinned"))["hit_purity"] >= 0.97
+    assert figures(shared, run_trackml("thinned"))["hit_purity"] >= 0.995
 
 
 def test_any_order_of_the_cells_gives_the_same_bits_in_256_mib(trkmpi, full, tmp_path):
@@ -79,8 +79,10 @@ def test_ranks_in_256_mib_each_give_the_same_bits(trkmpi, full, tmp_path, ranks)
     trkmpi("--memory", "256M", repeated, tmp_path / "out.h5", ranks=ranks)
     found = tables(tmp_path / "out.h5")
     for name, column in tables(out).items():
-        if not name.startswith("events/") and not name.endswith("offset"):
+        if name.startswith(("tracks/", "hits/")) and not name.endswith("offset"):
             assert found[name].tobytes() == 3 * column.tobytes(), name
+        if name.startswith(("passes/", "sums/")):
+            assert np.array_equal(found[name], 3 * column), name
 
 
 def test_a_gpu_gives_the_bits_of_the_cpu(trkmpi, full, tmp_path):

@@ -8,7 +8,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from jobs import EVENTS, SMALL_STEPS, assert_same, by_event, edited, messages, parts, rearranged, tables
+from jobs import EVENTS, SMALL_STEPS, TALLIES, assert_same, by_event, edited, messages, parts, rearranged, tables
 
 pytest_plugins = ["jobs"]
 
@@ -269,7 +269,7 @@ def test_timing_accounts_for_each_rank(trkmpi, events, reference, tmp_path, out)
     timing = json.loads((tmp_path / "timing.json").read_text())
     assert timing["events"] == sum(rank["events"] for rank in timing["ranks"]) == EVENTS
     assert timing["events_per_second"] > timing["events_per_second_with_startup"] > 0
-    assert timing["bytes_written"] == sum(column.nbytes for column in reference.values()) - 2 * 8
+    assert timing["bytes_written"] == sum(c.nbytes for n, c in reference.items() if not n.startswith(TALLIES)) - 2 * 8
     assert timing["bytes_read"] >= 12 * timing["cells"] > 0
     assert timing["peak_host_bytes"] > 0 and timing["peak_device_bytes"] > 0
     assert timing["stage_ms_per_event"]["ckf"] > 0

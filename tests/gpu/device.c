@@ -97,6 +97,8 @@ void assert_same_results(const trk_results *found, const trk_results *expected)
                        found->rows[TRK_TABLE_##table], expected->rows[TRK_TABLE_##table], sizeof(type) * (width));
     TRK_RESULT_COLUMNS(X)
 #undef X
+    if (found->tally && expected->tally)
+        assert_memory_equal(found->tally, expected->tally, sizeof *found->tally);
 }
 
 static void assert_counts(const trk_results *results, const uint32_t *counts, trk_table owner, trk_table owned)
@@ -107,10 +109,16 @@ static void assert_counts(const trk_results *results, const uint32_t *counts, tr
     assert_int_equal(sum, results->rows[owned]);
 }
 
+/* q/p and its row of the covariance, which are NaN where no field measures it. */
+static bool is_of_momentum(const char *name, size_t i)
+{
+    return strcmp(name, "tracks/parameters") == 0 ? i % 5 == 4 : strcmp(name, "tracks/covariance") == 0 && i % 15 >= 10;
+}
+
 static void assert_finite(const char *name, const float *values, size_t count)
 {
     for (size_t i = 0; values && i < count; i++)
-        if (!isfinite(values[i]))
+        if (!isfinite(values[i]) && !is_of_momentum(name, i))
             fail_msg("value %zu of %s is %g", i, name, values[i]);
 }
 
@@ -121,7 +129,9 @@ static void assert_sound_track(const trk_results *results, size_t track, const u
     assert_between(parameters[2], -(float)M_PI, (float)M_PI);
     assert_between(parameters[3], 0, (float)M_PI);
     assert_between(results->tracks_chi2[track], 0, INFINITY);
-    for (int i = 0; i < 5; i++) {
+    assert_false(isinf(parameters[4]));
+    assert_int_equal(isnan(parameters[4]), isnan(covariance[14]));
+    for (int i = 0; i < (isnan(parameters[4]) ? 4 : 5); i++) {
         const double variance = covariance[i * (i + 3) / 2];
         assert_true(variance > 0);
         for (int j = 0; j < i; j++)
@@ -133,8 +143,30 @@ static void assert_sound_track(const trk_results *results, size_t track, const u
             assert_int_not_equal(hits[i], hits[j]);
 }
 
+/* Each doublet and each seed is accounted for, once. */
+static void assert_sound_tally(const trk_results *results)
+{
+    int64_t tracks = 0;
+    for (uint32_t pass = 0; pass < results->tally->pass_count; pass++) {
+        const int64_t *counts = results->tally->passes[pass];
+        int64_t from_doublets = 0, from_seeds = 0;
+        for (int count = PASS_doublets + 1; count < PASS_COUNTS; count++) {
+            assert_true(counts[count] >= 0);
+            *(count <= PASS_seeds ? &from_doublets : &from_seeds) += counts[count];
+        }
+        if (counts[PASS_doublets] > 0)
+            assert_int_equal(from_doublets, counts[PASS_doublets]);
+        if (counts[PASS_seeds] > 0)
+            assert_int_equal(from_seeds, counts[PASS_seeds]);
+        tracks += counts[PASS_tracks];
+    }
+    assert_int_equal(tracks, results->rows[TRK_TABLE_tracks]);
+}
+
 void assert_sound(const trk_results *results)
 {
+    if (results->tally)
+        assert_sound_tally(results);
     assert_counts(results, results->events_track_count, TRK_TABLE_events, TRK_TABLE_tracks);
     assert_counts(results, results->events_measurement_count, TRK_TABLE_events, TRK_TABLE_measurements);
     assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);

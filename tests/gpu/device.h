@@ -28,7 +28,7 @@ trk_results reconstruct_with(const trk_detector *detector, const trk_config *con
                              trk_engine_options options);
 trk_results reconstruct(const trk_detector *detector, const trk_config *config, const trk_events *events);
 
-/* Compares the columns that both have. */
+/* Compares the columns that both have, and the tallies. */
 void assert_same_results(const trk_results *found, const trk_results *expected);
 
 /* Counts add up, numbers are finite, variances positive, angles in range, and no track has a measurement twice. */

@@ -58,7 +58,8 @@ static void resolve(contest *c)
                                        .stride = STRIDE,
                                        .count = counted(offsets + EVENTS, MAX_TRACKS),
                                        .event_offset = offsets};
-    ambiguity_run(&batch, &candidates, EVENTS * EVENT_MEASUREMENTS);
+    ambiguity_run(&batch, &candidates, ARENA_ZEROS(batch.stream, uint32_t, EVENTS * EVENT_MEASUREMENTS),
+                  EVENTS * EVENT_MEASUREMENTS);
     from_device(&stream, c->tracks, candidates.items, sizeof c->tracks);
     close_stream(&stream);
 }
@@ -66,6 +67,11 @@ static void resolve(contest *c)
 static bool is_kept(const contest *c, uint32_t track)
 {
     return c->tracks[track].fate == TRK_SEED_KEPT;
+}
+
+static bool may_share(const contest *c, uint32_t hit)
+{
+    return hit & HIT_MERGED && c->config.max_shared > 0;
 }
 
 /* A measurement is the best-scored track's, and of equals the first one's. */
@@ -80,10 +86,13 @@ static void drop_losers(contest *c)
                 *holder = track;
         }
     for (uint32_t track = 0; track < c->count; track++) {
-        int lost = 0;
-        for (int i = 0; i < c->tracks[track].hit_count; i++)
-            lost += owner[hit_measurement(c->hits[track][i])] != track;
-        if (is_kept(c, track) && (float)lost > c->config.max_lost * (float)c->tracks[track].hit_count)
+        int own = 0, lost = 0, borrowed = 0;
+        for (int i = 0; i < c->tracks[track].hit_count; i++) {
+            const uint32_t hit = c->hits[track][i];
+            ++*(owner[hit_measurement(hit)] == track ? &own : may_share(c, hit) ? &borrowed : &lost);
+        }
+        const bool is_a_copy = borrowed > 0 && (own < 3 || 2 * own < borrowed);
+        if (is_kept(c, track) && ((float)lost > c->config.max_lost * (float)(own + lost) || is_a_copy))
             c->tracks[track].fate = TRK_SEED_AMBIGUOUS;
     }
 }
@@ -95,7 +104,7 @@ static uint32_t worst_track(const contest *c, const int *users, const double *p_
     for (uint32_t track = 0; track < c->count; track++) {
         int shared = 0;
         for (int i = 0; is_kept(c, track) && i < c->tracks[track].hit_count; i++)
-            shared += users[hit_measurement(c->hits[track][i])] > 1;
+            shared += users[hit_measurement(c->hits[track][i])] > 1 && !may_share(c, c->hits[track][i]);
         const double fraction = (double)shared / c->tracks[track].hit_count;
         if (shared > c->config.max_shared &&
             (fraction > highest || (fraction == highest && p_values[track] <= p_values[worst]))) {
@@ -116,8 +125,7 @@ static void resolve_sequentially(contest *c)
         if (c->tracks[track].hit_count < c->config.min_measurements)
             c->tracks[track].fate = TRK_SEED_NO_TRACK;
     }
-    if (c->config.max_lost < 1)
-        drop_losers(c);
+    drop_losers(c);
     for (uint32_t track = 0; track < c->count; track++)
         for (int i = 0; is_kept(c, track) && i < c->tracks[track].hit_count; i++)
             users[hit_measurement(c->hits[track][i])]++;

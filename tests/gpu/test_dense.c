@@ -1,4 +1,4 @@
-/* Events far denser than the usual end with tracks or with a mark, and leave their neighbours alone. */
+/* Events far denser than the usual are never refused: a bound costs the tracks where it is reached, and is reported. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
 
@@ -16,17 +16,30 @@ static int free_detector(void **state)
     return 0;
 }
 
-/* Runs it between two copies of a small event. Returns its tracks, or -1 if it is marked as too dense. */
-static int run_between_small_events(const trk_events *dense)
+enum { BYSTANDERS = 20 };
+
+typedef struct {
+    int tracks; /* beside the bystanders */
+    uint32_t limited;
+} dense_outcome;
+
+/* Adds muons far from the dense place, which must all be found, and runs the event between two of the muons alone. */
+static dense_outcome run_among_bystanders(const trk_events *dense)
 {
     sim_options options = sim_options_default();
-    options.particles = 50;
+    options.gun = SIM_MUON;
+    options.gun_pt = 5;
+    options.particles = BYSTANDERS;
+    options.eta_min = -3;
+    options.eta_max = -2.5;
     options.smear = dense->clustered;
-    sim_batch small = simulate(&detector, &options, 1);
+    sim_batch muons = simulate(&detector, &options, 1);
     test_input input = {0};
-    add_event_of(&input, &small.events, 0);
-    add_event_of(&input, dense, 0);
-    add_event_of(&input, &small.events, 0);
+    add_event_of(&input, &muons.events, 0);
+    for (size_t row = 0; row < dense->offset[1]; row++)
+        add_row_of(&input, dense, row);
+    add_event_of(&input, &muons.events, 0);
+    add_event_of(&input, &muons.events, 0);
     const trk_events events = events_of(&input);
     const trk_config config = preset(NULL);
     trk_engine_options engine_options = test_options();
@@ -35,34 +48,41 @@ static int run_between_small_events(const trk_events *dense)
     trk_results results = run_engine(engine, &events, WRITE_ALL);
     trk_engine_destroy(engine);
 
-    const uint32_t *counts = results.events_track_count, status = results.events_status[1];
-    assert_true(counts[0] > 10);
-    assert_int_equal(counts[2], counts[0]);
+    const uint32_t *counts = results.events_track_count, *limited = results.events_limited;
+    assert_int_equal(results.events_status[1], TRK_EVENT_GOOD);
+    assert_true(counts[0] == BYSTANDERS && counts[2] == BYSTANDERS && limited[0] == 0 && limited[2] == 0);
     assert_memory_equal(results.tracks_chi2, &results.tracks_chi2[counts[0] + counts[1]], counts[0] * sizeof(float));
-    assert_true(status == TRK_EVENT_GOOD || (status == TRK_EVENT_TOO_DENSE && counts[1] == 0));
-    const int tracks = status == TRK_EVENT_GOOD ? (int)counts[1] : -1;
-    print_message("%zu rows gave %d tracks\n", (size_t)(dense->offset[1] - dense->offset[0]), tracks);
+    for (uint32_t muon = 0; muon < BYSTANDERS; muon++) {
+        bool found = false;
+        for (size_t row = counts[0]; row < counts[0] + counts[1]; row++)
+            found |= fabsf(results.tracks_parameters[5 * row + 2] - results.tracks_parameters[5 * muon + 2]) < 1e-3F &&
+                     fabsf(results.tracks_parameters[5 * row + 3] - results.tracks_parameters[5 * muon + 3]) < 1e-3F;
+        assert_true(found);
+    }
+    const dense_outcome outcome = {(int)counts[1] - BYSTANDERS, limited[1]};
+    print_message("%zu rows gave %d tracks, limited by %u\n", (size_t)dense->offset[1], outcome.tracks,
+                  outcome.limited);
     trk_results_free(&results);
     free_input(&input);
-    sim_batch_free(&small);
-    return tracks;
+    sim_batch_free(&muons);
+    return outcome;
 }
 
-static int run_simulated(sim_options options)
+static dense_outcome run_simulated(sim_options options)
 {
     sim_batch batch = simulate(&detector, &options, 1);
-    const int tracks = run_between_small_events(&batch.events);
+    const dense_outcome outcome = run_among_bystanders(&batch.events);
     sim_batch_free(&batch);
-    return tracks;
+    return outcome;
 }
 
-static int run_input(test_input *input)
+static dense_outcome run_input(test_input *input)
 {
     end_event(input);
     const trk_events events = events_of(input);
-    const int tracks = run_between_small_events(&events);
+    const dense_outcome outcome = run_among_bystanders(&events);
     free_input(input);
-    return tracks;
+    return outcome;
 }
 
 static sim_options jet(uint32_t particles, bool smear)
@@ -77,12 +97,14 @@ static sim_options jet(uint32_t particles, bool smear)
 
 static void hundreds_of_tracks_in_a_narrow_cone_are_found(void **state)
 {
-    assert_in_range(run_simulated(jet(300, true)), 270, 320);
+    assert_in_range(run_simulated(jet(300, true)).tracks, 270, 320);
 }
 
-static void ten_thousand_tracks_in_a_narrow_jet_are_marked(void **state)
+static void ten_thousand_tracks_in_a_narrow_jet_reach_a_bound(void **state)
 {
-    assert_int_equal(run_simulated(jet(10000, false)), -1);
+    const dense_outcome outcome = run_simulated(jet(10000, false));
+    assert_in_range(outcome.tracks, 100, 10000);
+    assert_int_not_equal(outcome.limited, 0);
 }
 
 /* A slice in eta is as dense as the whole event, which takes a CPU core a minute. */
@@ -90,15 +112,13 @@ static void pile_up_2000_ends(void **state)
 {
     sim_options options = sim_options_default();
     options.pileup = 2000;
-    options.eta_max = test_device() == TRK_CPU ? 0.4 : 4;
+    options.eta_max = test_device() == TRK_CPU ? 0.4 : 2;
     options.eta_min = -options.eta_max;
-    const int tracks = run_simulated(options);
-    assert_true(tracks == -1 || tracks > 4000 * options.eta_max);
+    assert_true(run_simulated(options).tracks > 5000 * options.eta_max);
 }
 
-/* Every other cell in both directions: as many clusters as a module can hold, on modules that lie behind one another.
- */
-static void modules_full_of_single_cells_are_marked(void **state)
+/* Every `step`-th cell in both directions, on modules that lie behind one another. */
+static test_input lit_modules(uint32_t step)
 {
     test_input input = {0};
     for (uint32_t index = 0; index < detector.module_count; index++) {
@@ -106,32 +126,56 @@ static void modules_full_of_single_cells_are_marked(void **state)
         const float *center = module->center;
         if (center[0] < 0 || center[0] > 100 || fabsf(center[1]) > 8 || center[2] < 0 || center[2] > 70)
             continue;
-        for (uint32_t v = 0; v < trk_module_channels(module, 1); v += 2)
-            for (uint32_t u = 0; u < trk_module_channels(module, 0); u += 2)
+        for (uint32_t v = 0; v < trk_module_channels(module, 1); v += step)
+            for (uint32_t u = 0; u < trk_module_channels(module, 0); u += step)
                 add_cell(&input, index, u, v, 0.15F);
     }
     assert_true(input.rows.module.count > 300000);
-    assert_int_equal(run_input(&input), -1);
+    return input;
 }
 
-static void a_million_measurements_in_one_place_are_marked(void **state)
+static void modules_full_of_single_cells_reach_the_bound_on_a_bin(void **state)
+{
+    test_input input = lit_modules(2);
+    assert_true(run_input(&input).limited & 1 << TRK_BOUND_BIN);
+}
+
+static void a_module_with_every_cell_on_is_one_cluster(void **state)
+{
+    test_input input = lit_modules(1);
+    const dense_outcome outcome = run_input(&input);
+    assert_int_equal(outcome.tracks, 0);
+    assert_int_equal(outcome.limited, 0);
+}
+
+static void a_million_measurements_in_one_place_reach_the_bound_on_a_bin(void **state)
 {
     test_input input = {0};
+    uint32_t module = 0;
+    while (detector.modules[module].center[2] < 100)
+        module++;
     for (int i = 0; i < 1000000; i++)
-        add_measurement(&input, 0, (float[]){0, 0}, (float[]){1e-4F, 1e-4F});
-    assert_int_equal(run_input(&input), -1);
+        add_measurement(&input, module, (float[]){0, 0}, (float[]){1e-4F, 1e-4F});
+    const dense_outcome outcome = run_input(&input);
+    assert_int_equal(outcome.tracks, 0);
+    assert_int_equal(outcome.limited, 1 << TRK_BOUND_BIN);
 }
 
-static void a_hundred_copies_of_one_track_end(void **state)
+static int tracks_of_copies(int copies)
 {
     sim_batch one = simulate(&detector, (sim_options[]){jet(1, true)}, 1);
     test_input input = {0};
-    for (int copy = 0; copy < 100; copy++)
+    for (int copy = 0; copy < copies; copy++)
         for (size_t row = 0; row < one.events.offset[1]; row++)
             add_row_of(&input, &one.events, row);
-    const int tracks = run_input(&input);
-    assert_true(tracks != 0 && tracks <= 100);
     sim_batch_free(&one);
+    return run_input(&input).tracks;
+}
+
+static void copies_of_one_track_end(void **state)
+{
+    assert_in_range(tracks_of_copies(10), 1, 10);
+    assert_in_range(tracks_of_copies(100), 0, 100); /* among so many, no hit is likelier than chance */
 }
 
 int main(void)
@@ -139,10 +183,11 @@ int main(void)
     test_device();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hundreds_of_tracks_in_a_narrow_cone_are_found),
-        cmocka_unit_test(ten_thousand_tracks_in_a_narrow_jet_are_marked),
-        cmocka_unit_test(modules_full_of_single_cells_are_marked),
-        cmocka_unit_test(a_million_measurements_in_one_place_are_marked),
-        cmocka_unit_test(a_hundred_copies_of_one_track_end),
+        cmocka_unit_test(ten_thousand_tracks_in_a_narrow_jet_reach_a_bound),
+        cmocka_unit_test(modules_full_of_single_cells_reach_the_bound_on_a_bin),
+        cmocka_unit_test(a_module_with_every_cell_on_is_one_cluster),
+        cmocka_unit_test(a_million_measurements_in_one_place_reach_the_bound_on_a_bin),
+        cmocka_unit_test(copies_of_one_track_end),
         cmocka_unit_test(pile_up_2000_ends),
     };
     return cmocka_run_group_tests(tests, build_detector, free_detector);

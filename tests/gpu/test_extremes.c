@@ -31,14 +31,19 @@ static int free_event(void **state)
     return 0;
 }
 
-/* A pass that finds too few layers in its range of radii is refused, with the options to change. */
+/* A configuration that cannot work on the detector is refused, with the options to change. */
 static bool is_refused(const trk_config *config)
 {
     trk_tables tables = {0};
     trk_error error;
-    const bool refused = trk_tables_build(&detector, config, &tables, &error) != TRK_OK;
+    const bool has_tables = trk_tables_build(&detector, config, &tables, &error) == TRK_OK;
     free(tables.data);
-    return refused && strstr(error.message, ".r_min");
+    if (!has_tables)
+        return strstr(error.message, ".r_min");
+    trk_engine *engine = open_engine(&detector, config, test_options());
+    const bool can_find = trk_engine_check_finding(engine, &error) == TRK_OK;
+    trk_engine_destroy(engine);
+    return !can_find && strstr(error.message, "no pass can make a seed");
 }
 
 static size_t count_tracks(const trk_config *config)
@@ -47,7 +52,7 @@ static size_t count_tracks(const trk_config *config)
         return 0;
     trk_results results = reconstruct(&detector, config, &batch.events);
     const size_t tracks = results.rows[TRK_TABLE_tracks];
-    assert_true(results.events_status[0] == TRK_EVENT_GOOD || results.events_status[0] == TRK_EVENT_TOO_DENSE);
+    assert_int_equal(results.events_status[0], TRK_EVENT_GOOD);
     trk_results_free(&results);
     return tracks;
 }

@@ -2,6 +2,8 @@
 #include "tests/gpu/device.h"
 #include "tests/gpu/toy.h"
 
+#include <string.h>
+
 enum { LAYERS = 10, TRACKS = 100, NEARLY_ALL = 95, MAX_EVENTS = 4096 };
 
 static const toy_design BARREL = {.layers = LAYERS, .field = 2, .x_over_x0 = 0.01};
@@ -245,6 +247,101 @@ static void without_a_field_straight_tracks_are_found(void **state)
         add_event(&track, NULL);
     }
     assert_in_range(find_whole_tracks(), TRACKS * 9 / 10, TRACKS);
+    for (size_t row = 0; row < t.results.rows[TRK_TABLE_tracks]; row++)
+        assert_true(isnan(t.results.tracks_parameters[PARAMETERS * row + QOP]));
+}
+
+/* After its hits on a layer, it turns by these angles and keeps this share of its momentum. */
+static void add_tracks_with_accident(uint32_t layer, double across, double in_theta, double kept)
+{
+    while (t.events < TRACKS) {
+        toy_track track = exact_track(2), rest = {0};
+        toy_state at = toy_start(&t.detector, track.parameters);
+        int count = 0;
+        for (double local[2]; t.detector.modules[track.hits[count].module].layer <= layer; count++)
+            toy_move(&t.detector, track.hits[count].module, &at, local);
+        toy_kink(&at, across, in_theta);
+        at.qop /= kept;
+        toy_fly_on(&t.detector, at, &rest, NULL);
+        if (t.detector.modules[rest.hits[0].module].layer <= layer)
+            continue;
+        track.count = count + rest.count;
+        memcpy(&track.hits[count], rest.hits, rest.count * sizeof *rest.hits);
+        add_event(&track, NULL);
+    }
+}
+
+static void a_hadron_is_followed_through_a_kink(void **state)
+{
+    add_tracks_with_accident(3, 0.04, 0.03, 1);
+    assert_in_range(find_whole_tracks(), NEARLY_ALL, TRACKS);
+    for (size_t row = 0; row < t.results.rows[TRK_TABLE_tracks]; row++)
+        assert_near(t.results.tracks_parameters[PARAMETERS * row + D0], 0, 0.2);
+    set("passes.*.kink_pt=0");
+    assert_int_equal(find_whole_tracks(), 0);
+}
+
+static void an_electron_is_followed_after_it_radiates(void **state)
+{
+    add_tracks_with_accident(3, 0, 0, 0.25);
+    assert_in_range(find_whole_tracks(), NEARLY_ALL, TRACKS);
+    set("passes.*.kink_pt=0");
+    assert_in_range(find_whole_tracks(), 0, TRACKS - NEARLY_ALL);
+}
+
+/* The prompt pass stops at the kink, and a displaced one finds the rest. */
+static void pieces_from_two_passes_are_joined(void **state)
+{
+    add_tracks_with_accident(3, 0.02, 0.06, 1);
+    set("passes.*.kink_pt=0");
+    t.config.passes[t.config.pass_count++] = preset("full").passes[6];
+    set("passes.2.seed_layer_max=8");
+    assert_in_range(find_whole_tracks(), TRACKS * 9 / 10, TRACKS);
+    set("passes.2.kink_pt=0");
+    find_whole_tracks();
+    assert_in_range(t.results.rows[TRK_TABLE_tracks], 2 * TRACKS * 9 / 10, 2 * TRACKS);
+}
+
+static void two_pixel_hits_and_the_beam_are_a_seed_before_strips(void **state)
+{
+    use_detector((toy_design){.layers = LAYERS, .field = 2, .x_over_x0 = 0.01, .first_strips = 3});
+    add_tracks_without(1, 1);
+    assert_in_range(find_whole_tracks(), NEARLY_ALL, TRACKS);
+}
+
+static void a_missed_first_layer_is_an_inner_hole(void **state)
+{
+    add_tracks_without(0, 0);
+    assert_in_range(find_whole_tracks(), NEARLY_ALL, TRACKS);
+    int with_inner_hole = 0;
+    for (size_t row = 0; row < t.results.rows[TRK_TABLE_tracks]; row++)
+        with_inner_hole += t.results.tracks_inner_holes[row] == 1;
+    assert_in_range(with_inner_hole, NEARLY_ALL, TRACKS);
+    assert_int_equal(t.results.tally->layers[0][LAYER_holes], with_inner_hole);
+    assert_int_equal(t.results.tally->layers[0][LAYER_hits], 0);
+    assert_int_equal(t.results.tally->layers[1][LAYER_hits], t.results.rows[TRK_TABLE_tracks]);
+}
+
+/* Without the material of the four layers that they skip, their chi-squares would be several times too high. */
+static void modules_without_a_hit_still_scatter(void **state)
+{
+    use_detector((toy_design){.layers = LAYERS, .field = 2, .x_over_x0 = 0.05});
+    for (int i = 0; i < TRACKS; i++) {
+        toy_track track = toy_particle(&t.detector, 1, &t.random);
+        toy_fly(&t.detector, &track, &t.random);
+        for (uint32_t layer = 4; layer < 8; layer++)
+            toy_drop_layer(&t.detector, &track, layer);
+        add_event(&track, NULL);
+    }
+    for (uint32_t i = 0; i < t.detector.module_count; i++)
+        t.detector.modules[i].dead = t.detector.modules[i].layer >= 4 && t.detector.modules[i].layer < 8;
+    assert_in_range(find_whole_tracks(), TRACKS * 9 / 10, TRACKS);
+    double chi2 = 0, ndf = 0;
+    for (size_t row = 0; row < t.results.rows[TRK_TABLE_tracks]; row++) {
+        chi2 += t.results.tracks_chi2[row];
+        ndf += t.results.tracks_ndf[row];
+    }
+    assert_near(chi2 / ndf, 1, 0.15);
 }
 
 #define FINDING_TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
@@ -263,6 +360,12 @@ int main(void)
         FINDING_TEST(no_direction_loses_a_track),
         FINDING_TEST(exactly_collinear_hits_give_a_straight_track),
         FINDING_TEST(without_a_field_straight_tracks_are_found),
+        FINDING_TEST(a_hadron_is_followed_through_a_kink),
+        FINDING_TEST(an_electron_is_followed_after_it_radiates),
+        FINDING_TEST(pieces_from_two_passes_are_joined),
+        FINDING_TEST(two_pixel_hits_and_the_beam_are_a_seed_before_strips),
+        FINDING_TEST(a_missed_first_layer_is_an_inner_hole),
+        FINDING_TEST(modules_without_a_hit_still_scatter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

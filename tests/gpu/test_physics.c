@@ -1,4 +1,4 @@
-/* Loose bounds on what the whole pipeline finds in simulated events, for ordinary and for awkward tracks. */
+/* Bounds on what the whole pipeline finds in simulated events, for ordinary and for awkward tracks. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
 
@@ -32,14 +32,14 @@ static outcome score_run(trk_detector detector, const char *preset_name, sim_opt
     return out;
 }
 
-static void assert_good(outcome out, double efficiency)
+static void assert_good(outcome out)
 {
-    assert_between(out.figures.efficiency[0], efficiency, 1);
-    assert_between(out.figures.fake_rate, 0, 0.02);
-    assert_between(out.figures.duplicate_rate, 0, 0.01);
+    assert_between(out.figures.efficiency[0], 0.995, 1);
+    assert_between(out.figures.fake_rate, 0, 0.002);
+    assert_between(out.figures.duplicate_rate, 0, 0.002);
     for (int i = 0; i < PERIGEE_COUNT; i++) {
         assert_near(out.pulls[i].mean, 0, 0.3);
-        assert_between(out.pulls[i].width, 0.75, 1.3);
+        assert_between(out.pulls[i].width, 0.85, 1.1);
     }
 }
 
@@ -64,12 +64,12 @@ static sim_options muons(double pt, double eta_min, double eta_max)
 
 static void collisions_in_barrel_and_end_caps(void **state)
 {
-    assert_good(score_run(built_in("barrel-endcap"), NULL, collisions(100), 1), 0.95);
+    assert_good(score_run(built_in("barrel-endcap"), NULL, collisions(100), 1));
 }
 
 static void collisions_in_stereo_strips_and_inclined_pixels(void **state)
 {
-    assert_good(score_run(built_in("stereo"), NULL, collisions(100), 1), 0.93);
+    assert_good(score_run(built_in("stereo"), NULL, collisions(100), 1));
 }
 
 static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
@@ -78,17 +78,17 @@ static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
     sim_scale_field(&detector.field, -1);
     sim_kill_modules(&detector, 0.02);
     detector.beam = (trk_beam_spot){{1, -2, 10}, {0.015F, 0.015F, 50}};
-    assert_good(score_run(detector, "full", collisions(50), 1), 0.9);
+    assert_good(score_run(detector, "full", collisions(50), 1));
 }
 
 static void muons_of_1_tev(void **state)
 {
-    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(1000, -3, 3), 5), 0.97);
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(1000, -3, 3), 5));
 }
 
 static void muons_almost_along_z(void **state)
 {
-    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(2, 3.5, 4), 5), 0.9);
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(2, 3.5, 4), 5));
     const outcome beyond = score_run(built_in("barrel-endcap"), "full", muons(2, -6, -4), 5);
     assert_true(beyond.figures.tracks <= 500);
 }
@@ -98,8 +98,8 @@ static void loopers_end_and_give_no_fakes(void **state)
     sim_options options = muons(0.2, -0.5, 0.5);
     options.turns = 20;
     const outcome out = score_run(built_in("barrel-endcap"), "full", options, 2);
-    assert_in_range(out.figures.tracks, 160, 2000); /* of 200 particles, whose later turns may pass as tracks */
-    assert_between(out.figures.fake_rate, 0, 0.05);
+    assert_in_range(out.figures.tracks, 190, 230); /* of 200 particles */
+    assert_between(out.figures.fake_rate, 0, 0.005);
 }
 
 static void without_a_field(void **state)
@@ -107,8 +107,8 @@ static void without_a_field(void **state)
     trk_detector detector = built_in("barrel-endcap");
     sim_scale_field(&detector.field, 0);
     const outcome out = score_run(detector, NULL, muons(2, -3, 3), 5);
-    assert_between(out.figures.efficiency[0], 0.9, 1);
-    assert_between(out.figures.fake_rate, 0, 0.02);
+    assert_between(out.figures.efficiency[0], 0.985, 1);
+    assert_between(out.figures.fake_rate, 0, 0.002);
 }
 
 static void noise_alone_at_ten_times_gives_hardly_a_track(void **state)

@@ -138,7 +138,11 @@ static uint32_t next_module(const trk_detector *detector, const toy_state *state
 
 void toy_fly(const trk_detector *detector, toy_track *track, sim_random *random)
 {
-    toy_state state = toy_start(detector, track->parameters);
+    toy_fly_on(detector, toy_start(detector, track->parameters), track, random);
+}
+
+void toy_fly_on(const trk_detector *detector, toy_state state, toy_track *track, sim_random *random)
+{
     track->count = 0;
     for (uint32_t index; track->count < TOY_MAX_HITS && (index = next_module(detector, &state)) != TRK_NONE;) {
         const trk_module *module = &detector->modules[index];

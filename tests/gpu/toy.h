@@ -50,6 +50,9 @@ toy_track toy_particle(const trk_detector *detector, double pt, sim_random *rand
 /* Gives it a hit on each module that it crosses. With `random`, it scatters and its hits are smeared. */
 void toy_fly(const trk_detector *detector, toy_track *track, sim_random *random);
 
+/* The same from anywhere. */
+void toy_fly_on(const trk_detector *detector, toy_state state, toy_track *track, sim_random *random);
+
 void toy_drop_layer(const trk_detector *detector, toy_track *track, uint32_t layer);
 
 /* Appends its hits as ready measurements, in their order. */

@@ -172,17 +172,20 @@ static void no_cluster_is_on_two_tracks(void **state)
     sim_batch_free(&batch);
 }
 
-static void a_heap_of_clusters_marks_its_event_and_spares_the_next(void **state)
+static void a_heap_of_clusters_is_reported_and_spares_the_other_tracks(void **state)
 {
     const trk_config config = preset("tpc");
     test_input input = {0};
     for (int copy = 0; copy < 5000; copy++)
         add_circle(&input, (circle){1, 0.2, 0.1, .last = 5});
+    add_circle(&input, (circle){1, 2, 0.1, .last = PAD_ROWS});
     end_event(&input);
     end_event(&input);
     add_circle(&input, (circle){1, 0.2, 0.1, .last = PAD_ROWS});
     trk_results results = find(&input, &config);
-    const uint32_t statuses[] = {TRK_EVENT_TOO_DENSE, TRK_EVENT_GOOD, TRK_EVENT_GOOD}, tracks[] = {0, 0, 1};
+    const uint32_t statuses[] = {TRK_EVENT_GOOD, TRK_EVENT_GOOD, TRK_EVENT_GOOD}, tracks[] = {1, 0, 1};
+    const uint32_t limited[] = {1 << TRK_BOUND_BIN, 0, 0};
+    assert_memory_equal(results.events_limited, limited, sizeof limited);
     assert_memory_equal(results.events_status, statuses, sizeof statuses);
     assert_memory_equal(results.events_track_count, tracks, sizeof tracks);
     trk_results_free(&results);
@@ -197,7 +200,7 @@ int main(void)
         cmocka_unit_test(the_merger_leaves_two_particles_apart),
         cmocka_unit_test(the_clusters_needed_fall_with_momentum),
         cmocka_unit_test(no_cluster_is_on_two_tracks),
-        cmocka_unit_test(a_heap_of_clusters_marks_its_event_and_spares_the_next),
+        cmocka_unit_test(a_heap_of_clusters_is_reported_and_spares_the_other_tracks),
     };
     return cmocka_run_group_tests(tests, build_detector, free_detector);
 }

@@ -1,0 +1,149 @@
+#include "app/diagnosis.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Real scattering has tails, with which a right description gives pulls up to about 1.25 wide. */
+static const double WIDEST_PULLS = 1.4;
+static const double LARGEST_PULL_MEAN = 0.5, SURE_SIGMAS = 5;
+static const double BEAM_TOLERANCE = 0.1; /* mm, beside three of the beam's sigmas */
+static const double WIDEST_Z0 = 2;        /* rms about the beam spot, in the sigmas that the search took */
+enum { FEWEST_PULLS = 200, FEWEST_TRACKS = 30 };
+
+void diagnosis_print_bounds(const tracks_summary *summary, const char *prefix)
+{
+#define X(name, what) what,
+    static const char *const bounded[] = {TRK_BOUNDS(X)};
+#undef X
+    for (int bit = 0; bit < TRK_BOUND_COUNT; bit++)
+        if (summary->events_by_bound[bit] > 0)
+            printf("%s%" PRIu64 " of %" PRIu64 " events reached the bound on %s (%d in /events/limited)\n", prefix,
+                   summary->events_by_bound[bit], summary->extent.events, bounded[bit], 1 << bit);
+}
+
+static void print_passes(const trk_tally *tally)
+{
+#define X(name, meaning) #name,
+    static const char *const names[] = {TRK_PASS_COUNTS(X)};
+#undef X
+    printf("\n%-18s", "pass");
+    for (uint32_t pass = 0; pass < tally->pass_count; pass++)
+        printf(" %12u", pass);
+    for (int count = 0; count < PASS_COUNTS; count++) {
+        const bool removes = count != PASS_doublets && count != PASS_seeds && count != PASS_tracks;
+        printf(removes ? "\n  - %-14s" : "\n%-18s", names[count]);
+        for (uint32_t pass = 0; pass < tally->pass_count; pass++)
+            printf(" %12" PRId64, tally->passes[pass][count]);
+    }
+    putchar('\n');
+}
+
+static void print_figure(double value, int digits)
+{
+    if (isnan(value))
+        printf(" %12s", "-");
+    else
+        printf(" %12.*f", digits, value);
+}
+
+void diagnosis_print_tables(const trk_tally *tally)
+{
+    if (tally->pass_count == 0)
+        return;
+    print_passes(tally);
+    printf("\n%-10s %12s %12s %12s %12s %12s %12s\n", "layer", "hits", "efficiency", "u pull mean", "u pull width",
+           "v pull mean", "v pull width");
+    for (uint32_t row = 0; row < tally->layer_count; row++) {
+        const trk_layer_figures figures = trk_tally_layer(tally, row);
+        printf("%-10u %12" PRId64, tally->labels[row], tally->layers[row][LAYER_hits]);
+        print_figure(figures.efficiency, 4);
+        for (int k = 0; k < 2; k++) {
+            print_figure(figures.pull_mean[k], 2);
+            print_figure(figures.pull_width[k], 2);
+        }
+        putchar('\n');
+    }
+}
+
+static double pull_rms(int64_t count, int64_t squares)
+{
+    return count < FEWEST_PULLS ? NAN : sqrt((double)squares / TRK_SUM_STEPS / (double)count);
+}
+
+/* Material widens the pulls of soft tracks more, and wrong places or errors those of stiff ones. */
+static void warn_of_widths(const int64_t *sums, FILE *out, const char *prefix)
+{
+    const double soft = pull_rms(sums[RUN_soft_pulls], sums[RUN_soft_pull_squares]);
+    const double stiff = pull_rms(sums[RUN_stiff_pulls], sums[RUN_stiff_pull_squares]);
+    if (!(fmax(soft, stiff) > WIDEST_PULLS))
+        return;
+    const char *material = "material is missing from the detector's description";
+    const char *places = "modules are misaligned, or the hits' errors are too small";
+    fputs(prefix, out);
+    if (isnan(soft) || isnan(stiff))
+        fprintf(out, "residual pulls are %.2f wide instead of 1: %s, or %s\n", fmax(soft, stiff),
+                isnan(stiff) ? material : places, isnan(stiff) ? places : material);
+    else
+        fprintf(out, "residual pulls are %.2f wide below %d GeV and %.2f above, instead of 1: %s\n", soft,
+                TRK_SOFT_MOMENTUM, stiff, soft > stiff ? material : places);
+}
+
+static void warn_of_offsets(const trk_tally *tally, FILE *out, const char *prefix)
+{
+    uint32_t shifted = 0, worst_label = 0;
+    double worst_mean = 0;
+    char worst_axis = 'u';
+    for (uint32_t row = 0; row < tally->layer_count; row++) {
+        const trk_layer_figures figures = trk_tally_layer(tally, row);
+        bool is_shifted = false;
+        for (int k = 0; k < 2; k++) {
+            const double count = (double)tally->layers[row][k ? LAYER_v_pulls : LAYER_u_pulls],
+                         mean = figures.pull_mean[k];
+            if (!(fabs(mean) > LARGEST_PULL_MEAN &&
+                  fabs(mean) * sqrt(count) > SURE_SIGMAS * fmax(figures.pull_width[k], 1) && count >= FEWEST_TRACKS))
+                continue;
+            is_shifted = true;
+            if (fabs(mean) > fabs(worst_mean)) {
+                worst_mean = mean;
+                worst_label = tally->labels[row];
+                worst_axis = "uv"[k];
+            }
+        }
+        shifted += is_shifted;
+    }
+    if (shifted > 0)
+        fprintf(out,
+                "%sresidual pulls are off centre in %u of %u layers, most in layer %u, by %.2f along %c: layers are "
+                "misaligned, or a Lorentz shift is wrong\n",
+                prefix, shifted, tally->layer_count, worst_label, worst_mean, worst_axis);
+}
+
+/* Tracks from (x, y) have d0 = y cos(phi) - x sin(phi), which is solved by least squares. */
+static void warn_of_beam(const int64_t *sums, FILE *out, const char *prefix)
+{
+    const double tracks = (double)sums[RUN_beam_tracks], per_track = 1 / (tracks * TRK_SUM_STEPS);
+    if (tracks < FEWEST_TRACKS)
+        return;
+    const double ss = (double)sums[RUN_beam_sin_sin] * per_track, cc = 1 - ss,
+                 sc = (double)sums[RUN_beam_sin_cos] * per_track;
+    const double ds = (double)sums[RUN_beam_d0_sin] * per_track, dc = (double)sums[RUN_beam_d0_cos] * per_track;
+    const double determinant = fmax(ss * cc - sc * sc, 1e-9);
+    const double x = (sc * dc - cc * ds) / determinant, y = (ss * dc - sc * ds) / determinant;
+    const double unexplained = fmax((double)sums[RUN_beam_d0_d0] * per_track - (y * dc - x * ds), 1. / TRK_SUM_STEPS);
+    const double error = sqrt(unexplained / (tracks * determinant));
+    if (hypot(x, y) > fmax(BEAM_TOLERANCE + 3 * (double)sums[RUN_beam_width] * per_track, SURE_SIGMAS * error))
+        fprintf(out, "%sthe beam spot is wrong: tracks come from about (%+.2f, %+.2f) mm beside it\n", prefix, x, y);
+    const double z0_rms = sqrt((double)sums[RUN_beam_z0_z0] * per_track);
+    if (z0_rms > WIDEST_Z0)
+        fprintf(out,
+                "%sthe beam spot may be wrong: along z, tracks start %.1f of its sigmas from it, and those beyond 4 "
+                "are lost\n",
+                prefix, z0_rms);
+}
+
+void diagnosis_warn(const trk_tally *tally, FILE *out, const char *prefix)
+{
+    warn_of_widths(tally->sums, out, prefix);
+    warn_of_offsets(tally, out, prefix);
+    warn_of_beam(tally->sums, out, prefix);
+}

@@ -1,0 +1,15 @@
+/* app/diagnosis.h: words what a tracks file's tally and bounds tell, for the run's summary and for `info`. */
+#pragma once
+
+#include "hdf5io/file_summary.h"
+
+#include <stdio.h>
+
+/* A line for each bound that an event reached, which begins with `prefix`. */
+void diagnosis_print_bounds(const tracks_summary *summary, const char *prefix);
+
+/* The tables of the passes and of the layers. */
+void diagnosis_print_tables(const trk_tally *tally);
+
+/* A line for each sign that the detector's description is wrong, which begins with `prefix`. */
+void diagnosis_warn(const trk_tally *tally, FILE *out, const char *prefix);

@@ -1,0 +1,68 @@
+/* gpu/ckf/deflection.h: where a track that changes its direction meets a layer. */
+#pragma once
+
+#include "gpu/ckf/route.h"
+#include "gpu/seeding/seed.h"
+
+enum { LAYERS_AT_KINK = 3 }; /* that are searched, since a deflected track may miss those that it headed for */
+
+#define SLOWED_BY_DECAY 1.8f /* most that a pion's momentum is above its muon's, as a factor */
+
+/* A change of direction: in phi, and in theta over sin(theta). A sideways momentum gives both alike. */
+typedef struct {
+    float phi, theta;
+} deflection;
+
+TRK_INLINE float deflection_dot(deflection a, deflection b)
+{
+    return fmaf(a.phi, b.phi, a.theta * b.theta);
+}
+
+/* The track that leaves from where `h` is to `to`, with the same momentum. */
+TRK_INLINE trk_helix helix_deflected(const trk_helix *h, vec3 to, deflection *by)
+{
+    const vec3 d = vec3_sub(to, h->position);
+    const float inverse_secant = 1 / norm2(1, h->slope);
+    const float kappa = h->kappa * norm2(1, d.z / most(vec3_perp(d), 1e-3f)) * inverse_secant;
+    trk_helix after = helix_between(h->position, to, h->bend * kappa);
+    after.kappa = kappa;
+    after.bend = h->bend;
+    by->phi = helix_left(h, vec3_of(after.cos_phi, after.sin_phi, 0));
+    by->theta = (after.slope - h->slope) * inverse_secant;
+    return after;
+}
+
+/* How far along a layer a deflection in theta moves the track, after the path `s`. */
+TRK_INLINE float shift_per_theta(const trk_helix *h, const trk_layer *layer, float s)
+{
+    return s * norm2(1, h->slope) * (layer->is_disc ? -1 / h->slope : 1);
+}
+
+/* The points that deflections lead to, on the layer that a track crosses next. */
+typedef struct {
+    grid_window bins;
+    float chance; /* points for each square radian of deflection */
+    float r_min;
+    const trk_layer *layer;
+    float along, reach;
+} deflection_window;
+
+TRK_INLINE deflection_window open_deflections(const search_space *space, const trk_helix *h, uint32_t event,
+                                              layer_crossing crossing, deflection middle, deflection half_width)
+{
+    const trk_geometry *g = &space->geometry;
+    deflection_window w;
+    w.layer = &g->layers[crossing.layer];
+    const vec3 ahead = helix_point(h, crossing.s);
+    const float r = vec3_perp(ahead);
+    const float path = fabsf(crossing.s), per_theta = shift_per_theta(h, w.layer, crossing.s);
+    const float through = 0.5f * (w.layer->high - w.layer->low) / (w.layer->is_disc ? fabsf(h->slope) : 1);
+    w.r_min = vec3_perp(h->position) + 1;
+    w.along = fmaf(middle.theta, per_theta, w.layer->is_disc ? r : ahead.z);
+    w.reach = fmaf(half_width.theta, fabsf(per_theta), through * (w.layer->is_disc ? 1 : fabsf(h->slope)));
+    w.chance = grid_density(g, &space->grid, event, w.layer, w.along) * path * fabsf(per_theta);
+    const float phi = wrap_angle(trk_atan2(ahead.y, ahead.x) + clamp(middle.phi * crossing.s / r, -1, 1));
+    w.bins = window_open(g, &space->grid, event, w.layer, phi, fmaf(half_width.phi, path, 0.3f * through) / r,
+                         w.along - w.reach, w.along + w.reach, MAX_DOUBLET_TRIES);
+    return w;
+}

@@ -1,0 +1,305 @@
+/* gpu/ckf/kink.h: looks for the rest of a track that has stopped at a hole. Two in a hundred hadrons bounce off a
+ * nucleus and fly on with their momentum, at an angle that scattering would never give. So any point nearby on the next
+ * layer may be the track's, and with the known curvature it predicts two more, which tell. */
+#pragma once
+
+#include "gpu/ckf/deflection.h"
+#include "gpu/runtime/launch.h"
+
+typedef struct {
+    trk_helix helix; /* at the last hit */
+    float kappa_variance;
+    uint32_t point; /* that hit; TRK_NONE if the track never met a hole */
+    float score;    /* up to there */
+} track_stop;
+
+typedef struct {
+    track_stop stop;
+    uint32_t seed;
+    float score_to_beat; /* of its outward leg without a kink */
+} stopped_track;
+
+typedef struct {
+    uint32_t seed, from, to; /* the last two are points */
+    float kick, gain;        /* the sideways momentum in GeV, and the score of the point `to` */
+    float kappa;             /* after it, if the track has radiated; else 0 */
+    float score_to_beat;
+} trk_kink;
+
+/* A guess is a point, with this bit if the track is to have radiated. */
+#define GUESS_RADIATED 0x80000000U
+
+typedef struct {
+    search_space space;
+    const stopped_track *stopped; /* in any order */
+    const uint32_t *stopped_count;
+    uint32_t *guesses; /* scratch: `stride` for each stopped track */
+    uint32_t stride;
+    uint32_t *guesses_before; /* by stopped track */
+    uint64_t *best;           /* likewise, zeroed: a score, and then its guess */
+    trk_kink *kinks;          /* out, in any order */
+    uint32_t *kink_count;     /* out, zeroed */
+} kink_args;
+
+typedef kink_args guess_kinks_args, judge_kink_args, list_kink_args;
+
+TRK_INLINE bool next_deflection(const search_space *space, deflection_window *w, uint32_t *index)
+{
+    while (window_next(&w->bins, index)) {
+        const trk_point *p = &space->grid.points[*index];
+        if (p->r > w->r_min && fabsf(point_along(p, w->layer) - w->along) < w->reach)
+            return true;
+    }
+    return false;
+}
+
+/* False where points cannot continue a track: among strips, and near its apex. */
+TRK_INLINE bool can_continue(const trk_geometry *g, const trk_helix *h, layer_crossing crossing)
+{
+    return crossing.layer != TRK_NONE && !layer_has_strips(&g->layers[crossing.layer]) && crossing.s > 1 &&
+           fabsf(helix_curvature(h)) * crossing.s < 1;
+}
+
+/* A track at a point, on its way from a kink. */
+typedef struct {
+    trk_helix helix;
+    uint32_t point;
+    float step; /* the path from the point before */
+    float score;
+} kinked_track;
+
+/* Takes the track to its likeliest point on the next layer; false if there is none. A kink that came late in its step
+ * was sharper than it `seemed`, so the track then turns on by a share of that. */
+TRK_INLINE bool confirm_kink(const search_space *space, float kappa_variance, deflection seemed, kinked_track *track)
+{
+    const float early_share = 0.07f;                /* most material is just behind the modules */
+    const float late_share = 1, late_spread = 0.7f; /* and the rest anywhere */
+    const float late_cost = 1, chi2_max = 12;
+    const trk_geometry *g = &space->geometry;
+    const trk_point from = space->grid.points[track->point];
+    trk_helix h = track->helix;
+    helix_advance(&h, track->step);
+    layer_cursor cursor = cursor_flying(g, from.layer, &h);
+    const layer_crossing crossing = next_layer(g, &h, 0, &cursor, TRK_NONE);
+    if (!can_continue(g, &h, crossing))
+        return false;
+    const vec3 hit = grid_hit_sigma(g, &space->grid, from.event, crossing.layer);
+    const float lever = 2 / least(crossing.s, track->step), kick = scattering_variance(space, &from, h.kappa, h.slope);
+    const float bent = 0.5f * h.bend * (crossing.s + track->step);
+    const float in_phi = kick + fmaf(square(bent), kappa_variance, square(lever * hit.x));
+    const float in_theta = kick + square(lever * fmaf(hit.y, fabsf(h.slope), hit.z)) / fmaf(h.slope, h.slope, 1);
+    const float size2 = deflection_dot(seemed, seemed), aside = square(0.03f) * size2;
+    const deflection weight = {1 / (in_phi + aside), 1 / (in_theta + aside)};
+    const deflection weighted = {weight.phi * seemed.phi, weight.theta * seemed.theta};
+    const float significance = deflection_dot(weighted, seemed);
+    const deflection middle = {late_share * seemed.phi, late_share * seemed.theta};
+    const deflection half_width = {fabsf(middle.phi) + sqrtf(chi2_max / weight.phi),
+                                   fabsf(middle.theta) + sqrtf(chi2_max / weight.theta)};
+    deflection_window w = open_deflections(space, &h, from.event, crossing, middle, half_width);
+    const float chance = w.chance * 2 * TRK_PI / sqrtf(weight.phi * weight.theta), before = track->score;
+    float best = -space->pass.hole_cost;
+    bool found = false;
+    for (uint32_t index; next_deflection(space, &w, &index);) {
+        deflection by;
+        const trk_helix after = helix_deflected(&h, point_position(&space->grid.points[index]), &by);
+        const float share = deflection_dot(weighted, by) / most(significance, 1e-6f);
+        const float across =
+            fmaf(weight.phi * by.phi, by.phi, weight.theta * square(by.theta)) - significance * square(share);
+        if (!(across < chi2_max))
+            continue;
+        const float early = fmaf(significance, square(early_share), 1),
+                    late = fmaf(significance, square(late_spread), 1);
+        const float cost = least(rough_log(early) + significance * square(share) / early,
+                                 rough_log(late) + significance * square(share - late_share) / late + 2 * late_cost);
+        const float gain = -rough_log(chance) - 0.5f * (across + cost);
+        if (gain > best) {
+            best = gain;
+            found = true;
+            const kinked_track next = {
+                after, index, helix_path_to_point(&after, point_position(&space->grid.points[index])), before + gain};
+            *track = next;
+        }
+    }
+    close_window(space, &w.bins, from.event, TRK_BOUND_TRIES);
+    track->score -= found ? 0 : space->pass.hole_cost;
+    return found;
+}
+
+enum { KINK_SIGMAS = 3, RADIATION_CHI2_MAX = 12 };
+
+/* Its kappa, if that is a sigma higher than it seemed. */
+TRK_INLINE float highest_kappa(const track_stop *stop)
+{
+    return fabsf(stop->helix.kappa) + sqrtf(stop->kappa_variance);
+}
+
+/* GeV of pT that an electron must keep. */
+TRK_INLINE float softest_electron(const search_space *space)
+{
+    return most(0.08f, 0.3f * space->pass.pt_min);
+}
+
+/* Of an electron's direction after it has radiated: its scattering at a third of its momentum. */
+TRK_INLINE float electron_variance(const search_space *space, const track_stop *stop)
+{
+    return scattering_variance(space, &space->grid.points[stop->point], 3 * stop->helix.kappa, stop->helix.slope);
+}
+
+/* What a guess says of the track, before the layers beyond have been asked. */
+typedef struct {
+    kinked_track track;
+    deflection by;
+    float kappa_variance, kick;
+    float density, cost; /* its likelihood is exp(-cost) times the density, for each square radian of deflection */
+} kink_guess;
+
+/* False if it is out of reach. */
+TRK_INLINE bool guess_kinked(const search_space *space, const track_stop *stop, uint32_t point, kink_guess *guess)
+{
+    const float narrow_core = 0.25f; /* of the deflections, in their sigma */
+    const float kappa = highest_kappa(stop), sigma = space->pass.kink_pt * kappa;
+    guess->track.helix = helix_deflected(&stop->helix, point_position(&space->grid.points[point]), &guess->by);
+    const float size2 = deflection_dot(guess->by, guess->by), spread = size2 + square(narrow_core * sigma);
+    guess->kappa_variance = fmaf(2, stop->kappa_variance, square(0.02f * kappa));
+    guess->kick = 1.5f * sqrtf(spread) / kappa;
+    guess->density = 1 / (4 * TRK_PI * spread);
+    guess->cost = 0.25f * size2 / square(sigma);
+    return size2 < square(KINK_SIGMAS * sigma);
+}
+
+/* An electron that has lost most of its momentum to a photon keeps its direction, and bends more. */
+TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop, uint32_t point, kink_guess *guess)
+{
+    const trk_helix *h = &stop->helix;
+    const trk_point *p = &space->grid.points[point];
+    const vec3 d = vec3_sub(point_position(p), h->position);
+    const float curvature = helix_curvature(h), stretch = fmaf(h->slope, h->slope, 1);
+    const float growth = 2 * helix_left(h, d) / (fmaf(d.x, d.x, d.y * d.y) * curvature);
+    guess->track.helix = *h;
+    guess->track.helix.kappa *= growth;
+    if (!(growth > 1 && fabsf(guess->track.helix.kappa) * softest_electron(space) < 1))
+        return false;
+    const float step = helix_path_to_point(&guess->track.helix, point_position(p));
+    const vec3 hit = grid_hit_sigma(&space->geometry, &space->grid, p->event, p->layer);
+    const float variance = fmaf(electron_variance(space, stop), square(growth) / 9 + 0.3f,
+                                square(2 * fmaf(hit.y, fabsf(h->slope), hit.z) / step) / stretch);
+    guess->by.phi = guess->by.theta = guess->kick = 0;
+    guess->kappa_variance = square(guess->track.helix.kappa - h->kappa) + stop->kappa_variance;
+    /* The share that it keeps is about even from 0 to 1, and the deflection goes as its inverse. */
+    guess->density = 1 / (0.5f * fabsf(curvature) * step * square(growth) * TRK_ROOT_2PI * sqrtf(variance));
+    guess->cost = 0.5f * square(d.z / step - h->slope) / (stretch * variance);
+    return step > 0 && 2 * guess->cost < RADIATION_CHI2_MAX;
+}
+
+TRK_INLINE bool make_guess(const search_space *space, const track_stop *stop, uint32_t word, kink_guess *guess)
+{
+    return word & GUESS_RADIATED ? guess_radiated(space, stop, word & ~GUESS_RADIATED, guess)
+                                 : guess_kinked(space, stop, word, guess);
+}
+
+/* With its track at its point. */
+TRK_INLINE kink_guess scored_guess(const search_space *space, const track_stop *stop, uint32_t word)
+{
+    kink_guess guess;
+    memset(&guess, 0, sizeof guess);
+    make_guess(space, stop, word, &guess);
+    kinked_track *track = &guess.track;
+    const trk_point *p = &space->grid.points[track->point = word & ~GUESS_RADIATED];
+    const trk_layer *layer = &space->geometry.layers[p->layer];
+    track->step = helix_path_to_point(&track->helix, point_position(p));
+    const float chance = grid_density(&space->geometry, &space->grid, p->event, layer, point_along(p, layer)) *
+                         fabsf(track->step * shift_per_theta(&stop->helix, layer, track->step));
+    track->score = rough_log(guess.density / most(chance, 1e-20f)) - guess.cost;
+    return guess;
+}
+
+/* Where a track may have gone on one layer; `kind` is 0 or GUESS_RADIATED. */
+TRK_INLINE deflection_window open_guesses(const search_space *space, const track_stop *stop, layer_crossing crossing,
+                                          uint32_t kind)
+{
+    const float most_by_chance = 12; /* points within one sigma of a kink, beyond which none can tell */
+    const trk_helix *h = &stop->helix;
+    const float sigma = space->pass.kink_pt * highest_kappa(stop);
+    deflection middle = {0, 0}, half_width = {KINK_SIGMAS * sigma, KINK_SIGMAS * sigma};
+    if (kind == GUESS_RADIATED) {
+        const float widest = least(0.5f * fabsf(h->bend) * crossing.s / softest_electron(space), 0.5f);
+        middle.phi = helix_curvature(h) < 0 ? -0.5f * widest : 0.5f * widest;
+        half_width.phi = 0.5f * widest;
+        half_width.theta = fmaf(widest, widest, sqrtf(RADIATION_CHI2_MAX * electron_variance(space, stop)));
+    }
+    deflection_window w =
+        open_deflections(space, h, space->grid.points[stop->point].event, crossing, middle, half_width);
+    if (kind == GUESS_RADIATED ? !field_bends(&space->geometry)
+                               : !(2 * TRK_PI * w.chance * square(sigma) < most_by_chance))
+        window_give_up(&w.bins);
+    return w;
+}
+
+TRK_KERNEL void guess_kinks(const kink_args *a, uint32_t i)
+{
+    const search_space *space = &a->space;
+    const trk_geometry *g = &space->geometry;
+    const track_stop stop = a->stopped[i].stop;
+    const trk_helix *h = &stop.helix;
+    const trk_point *last = &space->grid.points[stop.point];
+    layer_cursor cursor = cursor_flying(g, last->layer, h);
+    const float wander = space->pass.kink_pt * fabsf(h->kappa) / norm2(1, h->slope);
+    uint32_t *guesses = a->guesses + (size_t)i * a->stride, count = 0;
+    for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
+        const layer_crossing crossing = next_layer(g, h, wander, &cursor, TRK_NONE);
+        if (!can_continue(g, h, crossing))
+            break;
+        for (uint32_t radiated = 0; radiated < 2; radiated++) {
+            const uint32_t kind = radiated ? GUESS_RADIATED : 0;
+            deflection_window w = open_guesses(space, &stop, crossing, kind);
+            kink_guess guess;
+            for (uint32_t point; count < a->stride && next_deflection(space, &w, &point);) {
+                guesses[count] = point | kind;
+                count += make_guess(space, &stop, point | kind, &guess);
+            }
+            close_window(space, &w.bins, last->event, TRK_BOUND_TRIES);
+        }
+        if (layer_place_of(g, crossing.layer, helix_point(h, crossing.s)) == PLACE_LIVE)
+            break;
+    }
+    a->guesses_before[i] = count < a->stride ? count : 0; /* among so many, chance would win */
+}
+TRK_EACH(guess_kinks, SHAPE_SEARCH)
+
+/* A kink must be borne out on the next layer, and the one after counts too. A point that fits a hard radiation well
+ * can stand alone: the electron may curl up before it meets another. */
+TRK_KERNEL void judge_kink(const kink_args *a, uint32_t index)
+{
+    const float telling = 1.5f; /* score */
+    const uint32_t i = owner_of(a->guesses_before, *a->stopped_count, index);
+    const uint32_t word = a->guesses[(size_t)i * a->stride + index - a->guesses_before[i]];
+    const track_stop *stop = &a->stopped[i].stop;
+    kink_guess guess = scored_guess(&a->space, stop, word);
+    const bool is_hard = word & GUESS_RADIATED && guess.track.helix.kappa / stop->helix.kappa > SLOWED_BY_DECAY;
+    const float alone = is_hard && guess.track.score > telling ? guess.track.score : 0;
+    bool borne_out = false;
+    for (int layers = word & GUESS_RADIATED ? 1 : 2; layers > 0; layers--) {
+        borne_out |= confirm_kink(&a->space, guess.kappa_variance, guess.by, &guess.track);
+        guess.by.phi = guess.by.theta = 0;
+        if (!borne_out)
+            break;
+    }
+    const float score = most(borne_out ? guess.track.score : 0, alone);
+    if (score > 0)
+        atomic_max64(&a->best[i], (uint64_t)ordered_bits(score) << 32 | word);
+}
+TRK_EACH(judge_kink, SHAPE_SEARCH)
+
+TRK_KERNEL void list_kink(const kink_args *a, uint32_t i)
+{
+    if (a->best[i] == 0)
+        return;
+    const stopped_track *track = &a->stopped[i];
+    const uint32_t word = (uint32_t)a->best[i];
+    const kink_guess guess = scored_guess(&a->space, &track->stop, word);
+    const trk_kink kink = {track->seed,         track->stop.point, guess.track.point,
+                           guess.kick,          guess.track.score, word & GUESS_RADIATED ? guess.track.helix.kappa : 0,
+                           track->score_to_beat};
+    a->kinks[atomic_add(a->kink_count, 1)] = kink;
+}
+TRK_EACH(list_kink, SHAPE_SEARCH)

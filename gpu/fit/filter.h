@@ -1,0 +1,140 @@
+/* gpu/fit/filter.h: one run of the fit's filter, from the last hit to the first, so that it arrives at the perigee with
+ * all that the hits tell. */
+#pragma once
+
+#include "gpu/fit/accidents.h"
+#include "gpu/fit/between.h"
+#include "gpu/fit/fitted.h"
+
+typedef struct {
+    trk_geometry geometry;
+    trk_clustering_config clustering;
+    trk_fit_config config;
+    const trk_measurement *measurements;
+    trk_store store;
+    const uint32_t *order;          /* of its tracks */
+    filter_step *steps;             /* scratch, as the store's hits */
+    uint8_t *accidents;             /* likewise, zeroed */
+    filter_prediction *predictions; /* likewise; NULL unless states are written */
+    uint64_t *holes_before;         /* likewise: missed_layers.hole_layers of the step that leads to a hit */
+    trk_fitted out;
+} fit_track_args;
+
+typedef struct {
+    bool floored; /* no hit counts as better than its module's clusters */
+    trk_state state;
+    float chi2;
+    uint32_t coordinates, holes, inner_holes;
+} filter_run;
+
+TRK_INLINE void filter_hit(const fit_track_args *a, filter_run *run, float delta[PAR_COUNT], uint32_t hit,
+                           const trk_measurement *m, const trk_jacobian *jacobian)
+{
+    trk_state *state = &run->state;
+    trk_match match = match_measurement(&a->geometry, &a->clustering, &state->helix, m);
+    TRK_UNROLL
+    for (int k = 0; k < 2; k++)
+        if (run->floored)
+            match.variance[k] = most(match.variance[k], square(a->geometry.sensors[m->module].sigma[k]));
+    if (a->predictions) {
+        filter_prediction prediction = {state->helix, state->covariance, {0}};
+        memcpy(prediction.delta, delta, sizeof prediction.delta);
+        a->predictions[hit] = prediction;
+    }
+    filter_step step;
+    step.jacobian = *jacobian;
+    step.layer = a->geometry.sensors[m->module].layer;
+    memcpy(step.projection, match.projection, sizeof step.projection);
+    run->chi2 += update_deviation(&a->geometry, state, &match, m->module, delta, &step.update);
+    a->steps[hit] = step;
+    run->coordinates += (uint32_t)(match.measures[0] + match.measures[1]);
+    run->holes += run->inner_holes - (run->inner_holes > 0);
+    run->inner_holes = 0;
+}
+
+/* An outlier's module still scatters. */
+TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
+                             const trk_jacobian *jacobian)
+{
+    a->steps[hit].jacobian = *jacobian;
+    a->steps[hit].layer = a->geometry.sensors[m->module].layer;
+    state->x_over_x0 += a->geometry.sensors[m->module].x_over_x0;
+    state->density += a->geometry.sensors[m->module].density;
+}
+
+/* A hit's module is known only from its measurement, so that is fetched one step earlier. */
+TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32_t left)
+{
+    if (left > 2)
+        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 2]].module);
+    if (left > 1) {
+        TRK_PREFETCH(&a->measurements[a->store.hits[hit - 1]]);
+        prefetch_sensor(&a->geometry, a->measurements[a->store.hits[hit - 1]].module);
+        TRK_PREFETCH(&a->steps[hit - 1]);
+        TRK_PREFETCH(&a->steps[hit - 1].update);
+    }
+}
+
+/* A hit that seems far ahead of the next one lies more than half a turn before it. */
+TRK_INLINE float path_back_to(const trk_helix *h, vec3 target)
+{
+    const float s = helix_path_to_point(h, target), curvature = fabsf(helix_curvature(h));
+    return curvature * s > 2 * TRK_PI - TRK_MAX_TURN - 0.2f ? s - 2 * TRK_PI / curvature : s;
+}
+
+/* Ends at the perigee, which is one more step of the same loop.
+ * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
+ * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
+TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, filter_run *run)
+{
+    const trk_geometry *g = &a->geometry;
+    const uint32_t layers_to_settle =
+        g->gas_count > 0 && track->hit_count > 40 ? 16 : 3; /* pad rows are close and coarse */
+    uint32_t layers = 0, accidents = 0;
+    float delta[PAR_COUNT] = {0};
+    trk_state *state = &run->state;
+    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.kappa), 1));
+    run->chi2 = 0;
+    run->coordinates = run->holes = run->inner_holes = 0;
+    step_place from = {TRK_NONE, state->helix.position};
+    for (uint32_t left = track->hit_count;; left--) {
+        const uint32_t hit = track->first_hit + left - 1;
+        const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
+        prefetch_next_hits(a, hit, left);
+        step_place to = {left ? g->sensors[m->module].layer : TRK_NONE,
+                         left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0)};
+        const bool settled =
+            layers >= layers_to_settle &&
+            covariance_element(&state->covariance, PAR_KAPPA, PAR_KAPPA) < square(0.1f * state->helix.kappa);
+        const bool leaves_layer = to.layer != from.layer;
+        if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
+            helix_correct(&state->helix, delta);
+            memset(delta, 0, sizeof delta);
+            if (accidents & RADIATION)
+                state_take_momentum(state);
+        }
+        const float s = left && layers > 0 ? path_back_to(&state->helix, to.position)
+                                           : helix_path_to_point(&state->helix, to.position);
+        to.position.z = left ? to.position.z : fmaf(s, state->helix.slope, state->helix.position.z);
+        from.layer = layers > 0 ? from.layer : to.layer;
+        missed_layers missed = layers_missed(g, &state->helix, s, state->inverse_momentum, from, to);
+        if (left < track->hit_count)
+            a->holes_before[hit + 1] = missed.hole_layers;
+        const uint32_t accident_here = left ? a->accidents[hit] : 0;
+        add_kinks(&missed.material, accident_here);
+        allow_radiation(state, accident_here);
+        const trk_jacobian jacobian = transport_through(g, state, s, -1, &missed.material);
+        run->inner_holes += missed.holes + (left && leaves_layer);
+        if (!left)
+            return;
+        allow_radiation(state, accident_here);
+        accidents |= accident_here;
+        layers += leaves_layer;
+        from = to;
+        jacobian_apply(&jacobian, delta, delta);
+        if (a->out.is_outlier[hit])
+            pass_outlier(a, state, hit, m, &jacobian);
+        else
+            filter_hit(a, run, delta, hit, m, &jacobian);
+    }
+}

@@ -1,0 +1,58 @@
+/* gpu/geometry/row_material.c: the material that seeding reckons with between a hit and the next. Services at a
+ * barrel's end may scatter ten times as much as the layer does, so lines from the beam measure it for each row. */
+#include "gpu/geometry/build.h"
+#include "gpu/geometry/navigation.h"
+#include "gpu/kalman/material.h"
+
+enum { BEAM_PLACES = 3, ROW_PLACES = 3 };
+
+/* The radial distance to the next layer on a line; 0 if there is none. */
+static float step_to_next_layer(const trk_geometry *g, uint32_t from, float r, float z, float slope)
+{
+    for (layer_cursor cursor = cursor_leaving(g, from, r, z, 1, slope < 0 ? -1 : 1);;) {
+        const float to_cylinder = cursor_has_cylinder(g, cursor) ? g->layers[cursor.cylinder].position - r : TRK_HUGE;
+        const float to_disc = cursor_has_disc(g, cursor) ? (g->layers[cursor.disc].position - z) / slope : TRK_HUGE;
+        const float step = least(to_disc, to_cylinder);
+        if (!(step < g->r_max))
+            return 0;
+        const trk_layer *layer = &g->layers[cursor_take(&cursor, to_disc < to_cylinder)];
+        if (step > 0 && layer_depth(layer, layer->is_disc ? r + step : fmaf(slope, step, z)) > 0)
+            return step;
+    }
+}
+
+/* What moves the next hit as much as the sheets on the way do, if it lay at the step's start. */
+static float material_on_line(const trk_geometry *g, uint32_t index, float along, float z0)
+{
+    const trk_layer *layer = &g->layers[index];
+    const float r = most(layer->is_disc ? along : layer->position, 1), z = layer->is_disc ? layer->position : along;
+    const float slope = (z - z0) / r, step = step_to_next_layer(g, index, r, z, slope);
+    if (step == 0)
+        return 0;
+    const step_end from = {r, z, r}, to = {r + step, fmaf(slope, step, z), r + step};
+    crossed_material crossed = {{0}, {0}};
+    for (int discs = 0; discs < 2; discs++)
+        cross_sheets(g, discs, from, to, slope, 1, 1, &crossed);
+    return crossed.scattering[2] * most(layer->is_disc ? fabsf(slope) : 1, 0.1f) / norm2(1, slope);
+}
+
+trk_status draft_row_material(geometry_draft *draft, trk_error *error)
+{
+    const trk_geometry *g = &draft->geometry;
+    if (!DRAFT_ARRAY(draft, row_material, g->row_count))
+        return draft_out_of_memory(error);
+    for (uint32_t index = 0; index < draft->layers_count; index++) {
+        const trk_layer *layer = &g->layers[index];
+        for (uint32_t row = 0; row < layer->rows; row++) {
+            float sum = 0;
+            for (int line = 0; line < BEAM_PLACES * ROW_PLACES; line++) {
+                const int across = line / BEAM_PLACES, side = line % BEAM_PLACES - 1;
+                const float place = (float)row + ((float)across + 0.5f) / ROW_PLACES;
+                sum += material_on_line(g, index, layer->along_min + place / layer->rows_per_mm,
+                                        fmaf((float)side, g->beam_length, g->beam.z));
+            }
+            draft->row_material[layer->first_row + row] = most(layer->x_over_x0, sum / (BEAM_PLACES * ROW_PLACES));
+        }
+    }
+    return TRK_OK;
+}

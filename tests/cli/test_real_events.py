@@ -1,0 +1,17 @@
+"""The physics benchmark's rows of outside events, whose targets lie just under what is measured."""
+
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize("rows", ["odd/standard", "odd/full", "odd-guns/*1-cells", "odd-guns/*10-m*", "cms/s*", "tra*"])
+@pytest.mark.usefixtures("unsanitized")
+def test_every_target_is_met(root, program, shared, tmp_path_factory, rows):
+    work = tmp_path_factory.getbasetemp() / "physics"
+    command = [sys.executable, root / "bench/physics.py", "--program", program, "--shared", shared, "--work", work]
+    done = subprocess.run([*command, rows], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    if not done.stdout.rstrip().endswith(" 0 skipped."):
+        pytest.skip(done.stderr)
