@@ -39,6 +39,8 @@ bool ranks_are_few_here(void)
 static void prefer_lone_start(void)
 {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    /* Lone processes would all share one folder, which each deletes at its end, under the feet of one that starts. */
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
     setenv("OMPI_MCA_osc", "^ucx", 0);

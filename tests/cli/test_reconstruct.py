@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
@@ -290,6 +291,12 @@ def test_no_named_semaphore_is_opened(trkmpi, events, reference, tmp_path, out):
     forbidden = preloading("#include <stdlib.h>\nvoid *sem_open(const char *name, int how, ...) { abort(); }", tmp_path)
     trkmpi("--device", "cpu", events, out, ranks=2, env=forbidden)
     assert_same(tables(out), reference)
+
+
+def test_lone_runs_start_side_by_side(trkmpi, unsanitized):
+    with ThreadPoolExecutor(6) as pool:
+        runs = list(pool.map(lambda _: trkmpi("--version", status=None), range(240)))
+    assert [done.stderr for done in runs if done.returncode != 0] == []
 
 
 def test_several_ranks_write_to_a_long_path(trkmpi, events, reference, tmp_path):
