@@ -18,7 +18,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/trkmpi.pc DESTINATION ${CMAKE_INSTALL_
 
 configure_file(trkmpi.1.in trkmpi.1 @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/trkmpi.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../docs ../examples TYPE DOC)
 install(DIRECTORY ../presets ../slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/trkmpi USE_SOURCE_PERMISSIONS
