@@ -1,5 +1,7 @@
 #include "tests/gpu/device.h"
 
+#include "gpu/engine_state.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +55,7 @@ trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned re
     trk_results results = {.requests = requests};
     assert_ok(trk_engine_run(engine, 0, events, &results, &error));
     assert_int_equal(results.rows[TRK_TABLE_events], events->count);
-    assert_sound(&results);
+    assert_sound(&results, field_bends(&engine->geometry));
     return results;
 }
 
@@ -115,10 +117,10 @@ static bool is_of_momentum(const char *name, size_t i)
     return strcmp(name, "tracks/parameters") == 0 ? i % 5 == 4 : strcmp(name, "tracks/covariance") == 0 && i % 15 >= 10;
 }
 
-static void assert_finite(const char *name, const float *values, size_t count)
+static void assert_finite(const char *name, const float *values, size_t count, bool has_field)
 {
     for (size_t i = 0; values && i < count; i++)
-        if (!isfinite(values[i]) && !is_of_momentum(name, i))
+        if (!isfinite(values[i]) && (has_field || !is_of_momentum(name, i)))
             fail_msg("value %zu of %s is %g", i, name, values[i]);
 }
 
@@ -163,7 +165,7 @@ static void assert_sound_tally(const trk_results *results)
     assert_int_equal(tracks, results->rows[TRK_TABLE_tracks]);
 }
 
-void assert_sound(const trk_results *results)
+void assert_sound(const trk_results *results, bool has_field)
 {
     if (results->tally)
         assert_sound_tally(results);
@@ -175,7 +177,7 @@ void assert_sound(const trk_results *results)
 #define X(table, name, type, width, request, meaning)                          \
     if ((type)0.5 > 0)                                                         \
         assert_finite(#table "/" #name, (const void *)results->table##_##name, \
-                      results->rows[TRK_TABLE_##table] * (width));
+                      results->rows[TRK_TABLE_##table] * (width), has_field);
     TRK_RESULT_COLUMNS(X)
 #undef X
     for (size_t track = 0, hit = 0; track < results->rows[TRK_TABLE_tracks]; hit += results->tracks_hit_count[track++])

@@ -31,8 +31,9 @@ trk_results reconstruct(const trk_detector *detector, const trk_config *config, 
 /* Compares the columns that both have, and the tallies. */
 void assert_same_results(const trk_results *found, const trk_results *expected);
 
-/* Counts add up, numbers are finite, variances positive, angles in range, and no track has a measurement twice. */
-void assert_sound(const trk_results *results);
+/* Counts add up, numbers are finite, variances positive, angles in range, and no track has a measurement twice.
+ * Only without a field may q/p be NaN. */
+void assert_sound(const trk_results *results, bool has_field);
 
 /* For tests of one stage: a stream with an arena. */
 void open_stream(trk_stream *stream);
