@@ -131,6 +131,10 @@ def d0_tail(program: Path, events: Path, tracks: Path) -> float:
     return 1 - sum(d0["histogram"]) / d0["tracks"] if d0["tracks"] else nan
 
 
+def outside_score(options: argparse.Namespace, scorer: str, *arguments: object) -> dict[str, Any]:
+    return dict(json.loads(run(sys.executable, options.shared / "tools" / scorer, *arguments)))
+
+
 def measure(row: Row, options: argparse.Namespace) -> Figures:
     events, tracks = make_input(row, options), result_path(options.work, row, ".h5")
     settings = options.set + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
@@ -140,20 +144,16 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
     run(options.program, *job, *(["--write", "seeds,measurements"] if options.trace else []), "--force", events, tracks)
     if isinstance(row.sample, Collisions):
         theirs = options.shared / row.sample.events / "cms-tracks.csv"
-        return dict(
-            json.loads(run(sys.executable, options.shared / "tools/score_cms.py", "--json", theirs, tracks))["pt>0.5"]
-        )
+        return dict(outside_score(options, "score_cms.py", "--json", theirs, tracks)["pt>0.5"])
     text = run(options.program, "score", *scoring, *missed, events, tracks)
     result_path(options.work, row, ".json").write_text(text)
     if isinstance(row.sample, Geant4):
         truth = odd_truth(row.sample, options)
-        outside = run(
-            sys.executable, options.shared / "tools/score_trackml.py", truth / "detectors.csv", truth, tracks, *scoring
-        )
-        return dict(json.loads(outside)) | {"d0_tail": d0_tail(options.program, events, tracks)}
+        figures = outside_score(options, "score_trackml.py", truth / "detectors.csv", truth, tracks, *scoring)
+        return figures | {"d0_tail": d0_tail(options.program, events, tracks)}
     if isinstance(row.sample, Imported):
-        files = (options.shared / path for path in ("tools/score_trackml.py", row.sample.detector, row.sample.events))
-        return dict(json.loads(run(sys.executable, *files, tracks, *scoring)))
+        files = (options.shared / path for path in (row.sample.detector, row.sample.events))
+        return outside_score(options, "score_trackml.py", *files, tracks, *scoring)
     score = json.loads(text)
     return {name: value for name, value in score.items() if isinstance(value, float)} | fit_figures(score)
 
