@@ -1,14 +1,15 @@
 /* app/check.c: reads all of a file, and names what a run would refuse or mark. Ranks share its events. */
+#include "app/check_tracks.h"
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"
 #include "hdf5io/events_file.h"
 #include "hdf5io/file_summary.h"
+#include "hdf5io/given_reader.h"
 #include "hdf5io/tracks_reader.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -73,54 +74,65 @@ static trk_status check_events_file(const char *path, tally *found, trk_error *e
 {
     events_reader *reader;
     TRK_TRY(events_open(path, &reader, error));
-    trk_error note;
-    if (ranks_self(MPI_COMM_WORLD) == 0 && events_find_unread(reader, &note))
-        fprintf(stderr, "trkmpi: warning: %s\n", note.message);
     trk_detector detector;
-    const trk_status status = events_read_detector(reader, &detector, error);
-    if (status == TRK_OK) {
+    trk_status status = events_read_detector(reader, &detector, error);
+    if (status == TRK_OK)
+        status = events_vet_detector(reader, &detector, error);
+    if (status == TRK_OK && events_get_index(reader)->has_truth)
+        status = events_open_truth(reader, error);
+    if (status == TRK_OK)
         check_events(path, reader, &detector, found);
-        trk_detector_free(&detector);
-    }
+    trk_detector_free(&detector);
     events_close(reader);
     return status;
 }
 
-static trk_status check_fits(const trk_results *results, trk_error *error)
+static void check_tracks(const char *path, tracks_reader *reader, bool local_form, tally *found)
 {
-    for (size_t track = 0; track < results->rows[TRK_TABLE_tracks]; track++) {
-        double sum = results->tracks_chi2[track];
-        const int measured = isnan(results->tracks_parameters[5 * track + 4]) ? 4 : 5; /* q/p needs a field */
-        for (int i = 0; i < measured; i++)
-            sum += results->tracks_parameters[5 * track + i];
-        for (int i = 0; i < measured * (measured + 1) / 2; i++)
-            sum += results->tracks_covariance[15 * track + i];
-        if (!isfinite(sum))
-            return trk_fail(error, "/tracks: the parameters, covariance or chi2 of track %zu are not finite", track);
-    }
-    return TRK_OK;
-}
-
-static trk_status check_tracks_file(const char *path, tally *found, trk_error *error)
-{
-    tracks_reader *reader;
-    TRK_TRY(tracks_reader_open(path, UINT_MAX, &reader, error));
     const tracks_index *index = tracks_reader_index(reader);
     const event_range own = own_range(index->event_count);
+    const tracks_traits traits = {index->module_count, local_form};
     found->events = index->event_count;
     trk_results results = {0};
     for (uint64_t event = own.first; event < own.end; event++) {
         trk_error fault;
         if (tracks_read_event(reader, event, &results, &fault) != TRK_OK) {
             report(found, &fault);
-        } else if (check_fits(&results, &fault) != TRK_OK) {
+        } else if (check_event_results(&results, traits, &fault) != TRK_OK) {
             trk_error_prefix(&fault, "%s: event %" PRIu64, path, index->id[event]);
             report(found, &fault);
         }
     }
     trk_results_free(&results);
-    tracks_reader_close(reader);
+}
+
+/* What the reader of events passes over: the header, the diagnostics, and the columns that only given tracks have. */
+static trk_status check_the_rest(const char *path, bool bare, bool *local_form, trk_error *error)
+{
+    tracks_summary summary;
+    const trk_status status = tracks_summarise(path, &summary, error);
+    tracks_header_free(&summary.header);
+    if (status != TRK_OK || !bare)
+        return status;
+    given_reader *given;
+    TRK_TRY(given_open(path, &given, error));
+    *local_form = given_get_origin(given)->local_form;
+    given_close(given);
     return TRK_OK;
+}
+
+static trk_status check_tracks_file(const char *path, tally *found, trk_error *error)
+{
+    tracks_reader *reader;
+    TRK_TRY(tracks_reader_open(path, TRACKS_AS_STORED, &reader, error));
+    bool local_form = false;
+    trk_status status = check_the_rest(path, tracks_reader_index(reader)->bare, &local_form, error);
+    if (status == TRK_OK)
+        check_tracks(path, reader, local_form, found);
+    if (status == TRK_OK && found->bad == 0)
+        status = tracks_reader_verify(reader, ranks_self(MPI_COMM_WORLD), ranks_count(MPI_COMM_WORLD), error);
+    tracks_reader_close(reader);
+    return status;
 }
 
 static trk_status check_file(const char *path, trk_error *error)

@@ -13,6 +13,7 @@ trk_status command_export(int argc, char **argv, trk_error *error)
     bool force = false;
     const option options[] = {
         {"input", "K", "export only this input of the run, counting from 0", .integer = &files.input},
+        {"renumber", NULL, "name events by their rows in OUT.h5, for ids that repeat", .flag = &files.renumber},
         {"force", NULL, "replace files that exist", .flag = &force},
         {0},
     };

@@ -1,5 +1,6 @@
 /* app/main.c: starts MPI, runs one command, and turns its status into a message and the exit status. */
 #include "app/commands.h"
+#include "dist/launcher.h"
 #include "dist/ranks.h"
 #include "dist/stop.h"
 #include "gpu/engine.h"
@@ -39,15 +40,19 @@ static void start_hdf5_without_clean_up(void)
 int main(int argc, char **argv)
 {
     command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
-    if (!named || named == command_extend || named == command_refit)
+    const bool reconstructs = !named || named == command_extend || named == command_refit;
+    if (reconstructs)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
     start_hdf5_without_clean_up();
-    if (ranks_are_few_here())
+    launcher_prepare();
+    if (reconstructs && launcher_has_few_ranks_here())
         trk_gpu_prepare_process();
 
     trk_error error = {""};
     trk_status status = ranks_start(&argc, &argv, &error);
+    if (reconstructs)
+        stop_catch_signals(); /* MPICH has taken SIGUSR1 for itself */
     if (status == TRK_OK)
         status = named ? named(argc - 1, argv + 1, &error) : command_reconstruct(argc, argv, &error);
     if (status == TRK_OK && (fflush(stdout) != 0 || ferror(stdout)))

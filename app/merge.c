@@ -10,7 +10,7 @@
 
 static const char description[] =
     "Joins complete tracks files that were made with one geometry and configuration, in the order given.\n"
-    "Pieces of one job, from --events or --part, are put in order and must leave no gap.";
+    "Pieces of one job, from --events or --part, are put in order and must cover it without a gap.";
 
 trk_status command_merge(int argc, char **argv, trk_error *error)
 {
@@ -18,6 +18,7 @@ trk_status command_merge(int argc, char **argv, trk_error *error)
     storage_request storage = STORAGE_DEFAULTS;
     const option options[] = {
         {"force", NULL, "replace an existing output", .flag = &merge.force},
+        {"partial", NULL, "allow a job to lack its first or last parts, to merge in stages", .flag = &merge.partial},
         STORAGE_OPTIONS(storage),
         {0},
     };
@@ -29,10 +30,13 @@ trk_status command_merge(int argc, char **argv, trk_error *error)
     merge.file_count = files.count - 1;
     merge.output = files.items[files.count - 1];
 
-    uint64_t events = 0;
-    TRK_TRY(merge_run(MPI_COMM_WORLD, &merge, &events, error));
-    if (ranks_self(MPI_COMM_WORLD) == 0)
-        printf("%s: %" PRIu64 " event%s from %d file%s\n", merge.output, events, events == 1 ? "" : "s",
-               merge.file_count, merge.file_count == 1 ? "" : "s");
+    merge_report report;
+    TRK_TRY(merge_run(MPI_COMM_WORLD, &merge, &report, error));
+    if (ranks_self(MPI_COMM_WORLD) != 0)
+        return TRK_OK;
+    printf("%s: %" PRIu64 " event%s from %d file%s\n", merge.output, report.events, report.events == 1 ? "" : "s",
+           merge.file_count, merge.file_count == 1 ? "" : "s");
+    if (report.events < report.input_events)
+        printf("their inputs have %" PRIu64 " more events\n", report.input_events - report.events);
     return TRK_OK;
 }

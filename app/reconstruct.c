@@ -36,6 +36,8 @@ static void print_summary(const char *output, const job_report *report)
            report->rank_count, report->rank_count == 1 ? "" : "s", report->start_seconds);
     if (report->resumed_events > 0)
         printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
+    if (report->failed_fits > 0)
+        printf("the fit failed for %" PRIu64 " of these tracks, whose parameters are NaN\n", report->failed_fits);
     if (report->marked_events > 0)
         printf("%" PRIu64 " events are marked as bad in /events/status, and have no tracks\n", report->marked_events);
 }
@@ -71,6 +73,7 @@ static trk_status check_timing_path(const reconstruct_request *request, trk_erro
         clashes |= paths_are_same_file(request->timing, job->inputs[i]);
     clashes |= paths_are_same_file(request->timing, job->given);
     clashes |= paths_are_same_file(request->timing, job->detector);
+    clashes |= paths_are_same_file(request->timing, job->config_file);
     if (clashes)
         return trk_misuse(error, "--timing %s is also an input or the output; name another file", request->timing);
     return timing_check_path(request->timing, error);

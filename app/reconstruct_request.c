@@ -4,12 +4,16 @@
 #include "config/config.h"
 #include "config/option.h"
 #include "dist/ranks.h"
+#include "hdf5io/given_reader.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_STREAMS = 1024, MAX_BATCH_EVENTS = 1 << 20, MAX_PARTS = 1 << 20 };
+
+#define FROM_RECORDED "Unless --preset is given, the configuration starts from the one that TRACKS.h5 records."
 
 /* What is parsed further once all options are known. */
 typedef struct {
@@ -17,7 +21,7 @@ typedef struct {
     trk_config_request config;
     option_repeats settings;
     const char *events, *part, *device, *write, *stop_after, *writer;
-    bool force, resume;
+    bool force, resume, host_broadcast, cuda_broadcast;
 } words;
 
 /* `choices` ends with NULL. */
@@ -92,6 +96,11 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
     if (given->force && given->resume)
         return trk_misuse(error, "--force and --resume exclude each other");
     job->start = given->force ? JOB_FORCE : given->resume ? JOB_RESUME : JOB_FRESH;
+    if (given->host_broadcast && given->cuda_broadcast)
+        return trk_misuse(error, "--host-broadcast and --cuda-broadcast exclude each other");
+    job->broadcast = given->host_broadcast   ? JOB_THROUGH_HOST
+                     : given->cuda_broadcast ? JOB_THROUGH_CUDA
+                                             : JOB_THROUGH_ANY;
     int device = 0, writer = 0;
     TRK_TRY(choose("device", given->device, strlen(given->device), devices, &device, error));
     TRK_TRY(choose("writer", given->writer, strlen(given->writer), writers, &writer, error));
@@ -102,13 +111,25 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
     return parse_selection(given, job, error);
 }
 
+static trk_status read_configuration(trk_config_request request, job_options *job, trk_error *error)
+{
+    given_reader *tracks = NULL;
+    if (job->given) {
+        TRK_TRY(given_open(job->given, &tracks, error));
+        request.recorded = given_get_origin(tracks)->configuration;
+    }
+    const trk_status status = trk_config_load(&request, &job->config, error);
+    given_close(tracks);
+    return status;
+}
+
 /* Only rank 0 reads the file, so that all ranks have the same even if it is being edited. */
 static trk_status load_configuration(words *given, job_options *job, trk_error *error)
 {
     given->config.settings = given->settings.items;
     given->config.setting_count = given->settings.count;
     const bool reads = ranks_self(MPI_COMM_WORLD) == 0;
-    TRK_TRY(ranks_agree(MPI_COMM_WORLD, reads ? trk_config_load(&given->config, &job->config, error) : TRK_OK, error));
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, reads ? read_configuration(given->config, job, error) : TRK_OK, error));
     ranks_broadcast(MPI_COMM_WORLD, 0, &job->config, sizeof job->config);
     if (given->kind != REQUEST_RECONSTRUCT)
         job->config.extension.enabled = given->kind == REQUEST_EXTEND;
@@ -125,6 +146,18 @@ static void describe_program(char *text, size_t size)
     TRK_COMMANDS(X)
     X(--version, "print the version")
 #undef X
+}
+
+static trk_status refuse_mistyped_command(const char *word, trk_error *error)
+{
+    if (word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0)
+        return TRK_OK;
+    char listed[200] = "";
+#define X(name, summary) trk_list_add(listed, sizeof listed, #name);
+    TRK_COMMANDS(X)
+#undef X
+    return trk_misuse(error, "'%s' is no file, and no command in this place; a command comes first, and is one of %s",
+                      word, listed);
 }
 
 static trk_status parse_options(int argc, char **argv, words *given, reconstruct_request *request, trk_error *error)
@@ -154,7 +187,10 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"memory", "SIZE", "of a rank's pool on its device, such as 2G", .bytes = &job->pool_bytes, .min = 1},
         {"round", "TIME", "aim for rounds this long (0.25s)", .seconds = &job->round_seconds},
         {"round-memory", "SIZE", "but for no more results a rank than this (96M)", .bytes = &job->round_bytes},
-        {"host-broadcast", NULL, "keep GPU memory away from MPI, even a CUDA-aware one", .flag = &job->host_broadcast},
+        {"host-broadcast", NULL, "keep GPU memory away from MPI, even a CUDA-aware one",
+         .flag = &given->host_broadcast},
+        {"cuda-broadcast", NULL, "hand it to an MPI that cannot tell if it is CUDA-aware",
+         .flag = &given->cuda_broadcast},
         STORAGE_OPTIONS(request->storage),
         {"writer", "METHOD", "on one node: auto, hdf5 (collective), pwrite or mmap (auto)", .text = &given->writer},
         {"timing", "FILE.json", "write where the time and the memory went", .text = &request->timing},
@@ -165,20 +201,27 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
     describe_program(description, sizeof description);
     const command_syntax syntaxes[] = {
         [REQUEST_RECONSTRUCT] = {"[OPTION]... INPUT.h5... OUT.h5", description, options, 2, INT_MAX},
-        [REQUEST_EXTEND] = {"extend [OPTION]... EVENTS.h5 TRACKS.h5 OUT.h5",
-                            "Follows each track into the layers beyond extension.r_min, and updates it with the hits "
-                            "that it picks up.\n"
-                            "TRACKS.h5 has perigee parameters or ALICE's local form, with or without hits.",
-                            options, 3, 3},
-        [REQUEST_REFIT] = {"refit [OPTION]... EVENTS.h5 TRACKS.h5 OUT.h5",
-                           "Fits each track to its hits again, with the detector of EVENTS.h5 or of --detector.",
-                           options, 3, 3},
+        [REQUEST_EXTEND] =
+            {"extend [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
+             "Follows each track into the layers beyond extension.r_min, and updates it with the hits "
+             "that it picks up.\n"
+             "TRACKS.h5 has perigee parameters or ALICE's local form, with or without hits.\n" FROM_RECORDED,
+             options, 3, INT_MAX},
+        [REQUEST_REFIT] =
+            {"refit [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
+             "Fits each track to its hits again, with the detector of EVENTS.h5 or of --detector.\n" FROM_RECORDED,
+             options, 3, INT_MAX},
     };
+    if (given->kind == REQUEST_RECONSTRUCT && argc > 1) /* before its own options are called unknown */
+        TRK_TRY(refuse_mistyped_command(argv[1], error));
     text_list files;
     TRK_TRY(options_parse(argc, argv, &syntaxes[given->kind], &files, error));
+    if (given->kind == REQUEST_RECONSTRUCT)
+        TRK_TRY(refuse_mistyped_command(files.items[0], error));
+    job->config_file = given->config.file;
     job->inputs = files.items;
-    job->given = given->kind == REQUEST_RECONSTRUCT ? NULL : files.items[1];
-    job->input_count = job->given ? 1 : files.count - 1;
+    job->given = given->kind == REQUEST_RECONSTRUCT ? NULL : files.items[files.count - 2];
+    job->input_count = files.count - (job->given ? 2 : 1);
     job->output = files.items[files.count - 1];
     job->time_stages = request->timing != NULL;
     TRK_TRY(storage_from_request(&request->storage, &job->storage, error));

@@ -14,8 +14,10 @@ static const double hits_per_batch = 200000; /* enough that a collective write i
 static const double max_batch_events = 4096;
 static const double progress_interval = 10; /* seconds */
 
-static trk_status read_detector(const char *path, trk_detector *detector, trk_error *error)
+static trk_status read_detector(const char *path, const char *output, trk_detector *detector, trk_error *error)
 {
+    if (paths_are_same_file(path, output))
+        return trk_misuse(error, "the output %s is also the --detector; name another output", output);
     if (access(path, F_OK) != 0)
         return trk_misuse(error, "--detector %s: no such file, and the built-in ones are " SIM_DETECTOR_NAMES, path);
     return inputs_read_detector(path, detector, error);
@@ -26,7 +28,7 @@ static trk_status prepare(const simulate_request *request, trk_detector *detecto
     if (sim_detector_is_built_in(request->detector))
         TRK_TRY(sim_detector_build(request->detector, detector, error));
     else
-        TRK_TRY(read_detector(request->detector, detector, error));
+        TRK_TRY(read_detector(request->detector, request->output, detector, error));
     sim_kill_modules(detector, request->dead_modules);
     sim_scale_field(&detector->field, request->field_scale);
     for (int axis = 0; axis < 3 && request->moves_beam; axis++)

@@ -1,6 +1,7 @@
 #include "app/timing.h"
 
 #include "hdf5io/h5.h"
+#include "hdf5io/paths.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -13,11 +14,9 @@
 
 trk_status timing_check_path(const char *path, trk_error *error)
 {
-    hid_t file = H5I_INVALID_HID;
-    if (h5_open(path, &file, error) == TRK_OK) {
-        H5Fclose(file);
+    h5_quiet();
+    if (paths_stamp(path).bytes > 0 && H5Fis_hdf5(path) > 0)
         return trk_misuse(error, "--timing %s is an HDF5 file; name a JSON file to write", path);
-    }
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
     if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(copy), W_OK) != 0))

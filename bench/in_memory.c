@@ -27,8 +27,8 @@ static trk_status start_engine(benchmark *b, const char *preset, trk_error *erro
 {
     const bool is_file = strstr(preset, ".json");
     trk_config config;
-    TRK_TRY(trk_config_load(&(trk_config_request){is_file ? NULL : preset, is_file ? preset : NULL, NULL, 0}, &config,
-                            error));
+    TRK_TRY(trk_config_load(&(trk_config_request){.preset = is_file ? NULL : preset, .file = is_file ? preset : NULL},
+                            &config, error));
     trk_engine_choose(&b->options, SIZE_MAX, omp_get_max_threads());
     TRK_TRY(trk_engine_create(&b->options, &b->engine, error));
     trk_detector detector;

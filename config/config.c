@@ -36,6 +36,9 @@ trk_status trk_config_load(const trk_config_request *request, trk_config *config
 {
     trk_config loaded;
     TRK_TRY(trk_config_preset(&loaded, request->preset, error));
+    if (request->recorded && !request->preset)
+        TRK_TRY(trk_error_in("the recorded configuration", trk_config_apply_json(&loaded, request->recorded, error),
+                             error));
     if (request->file)
         TRK_TRY(trk_config_apply_file(&loaded, request->file, error));
     for (int i = 0; i < request->setting_count; i++)

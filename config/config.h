@@ -13,6 +13,7 @@ typedef struct {
     const char *file;   /* or NULL */
     const char *const *settings;
     int setting_count;
+    const char *recorded; /* the JSON of an earlier run, which stands in for the default preset; or NULL */
 } trk_config_request;
 
 trk_status trk_config_load(const trk_config_request *request, trk_config *config, trk_error *error);

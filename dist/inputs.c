@@ -1,77 +1,34 @@
 #include "dist/inputs.h"
 
+#include "dist/checksums.h"
+#include "dist/given.h"
 #include "dist/ranks.h"
-#include "hdf5io/events_file.h"
-#include "hdf5io/given_reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <zlib.h>
+#include <unistd.h>
 
-/* Member by member, since the padding between them is undefined. */
-#define ADD_MEMBER(sum, member) ((sum) = add_bytes(sum, &(member), sizeof(member)))
-
-static uint32_t add_bytes(uint32_t sum, const void *data, size_t bytes)
+static uint32_t host_checksum(void)
 {
-    return bytes > 0 ? (uint32_t)crc32_z(sum, data, bytes) : sum;
+    char name[256] = "";
+    gethostname(name, sizeof name - 1);
+    return checksum_add(0, name, strlen(name));
 }
 
-static uint32_t geometry_checksum(const trk_detector *detector)
+static void summarise(const char *path, events_reader *reader, const trk_detector *detector, input_summary *summary)
 {
-    uint32_t sum = 0;
-    for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
-        ADD_MEMBER(sum, module->geometry_id);
-        ADD_MEMBER(sum, module->center);
-        ADD_MEMBER(sum, module->rotation);
-        ADD_MEMBER(sum, module->half_u);
-        ADD_MEMBER(sum, module->half_v);
-        ADD_MEMBER(sum, module->pitch);
-    }
-    return sum;
-}
-
-static uint32_t add_field(uint32_t sum, const trk_field *field)
-{
-    ADD_MEMBER(sum, field->kind);
-    ADD_MEMBER(sum, field->value);
-    ADD_MEMBER(sum, field->center);
-    ADD_MEMBER(sum, field->half_length);
-    ADD_MEMBER(sum, field->radius);
-    ADD_MEMBER(sum, field->points);
-    ADD_MEMBER(sum, field->min);
-    ADD_MEMBER(sum, field->max);
-    return add_bytes(sum, field->map, trk_field_map_size(field) * sizeof *field->map);
-}
-
-static uint32_t conditions_checksum(const trk_detector *detector)
-{
-    uint32_t sum = 0;
-    for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
-#define X(type, name, width, required, fallback, meaning) ADD_MEMBER(sum, module->name);
-        TRK_MODULE_COLUMNS(X)
-#undef X
-    }
-    sum = add_bytes(sum, detector->dead_cells, detector->dead_cell_count * sizeof *detector->dead_cells);
-    sum = add_bytes(sum, detector->material, detector->material_count * sizeof *detector->material);
-    sum = add_bytes(sum, detector->material_bins, detector->material_bin_count * sizeof *detector->material_bins);
-    ADD_MEMBER(sum, detector->beam);
-    return add_field(sum, &detector->field);
-}
-
-static void summarise(const char *path, const events_index *index, const trk_detector *detector, input_summary *summary)
-{
-    summary->events = index->count;
-    summary->geometry = geometry_checksum(detector);
-    summary->conditions = conditions_checksum(detector);
-    memcpy(summary->beam_position, detector->beam.position, sizeof summary->beam_position);
-    uint32_t sum = add_bytes(summary->conditions, index->id, index->count * sizeof *index->id);
-    sum = add_bytes(sum, index->offset, (index->count + 1) * sizeof *index->offset);
-    struct stat file = {0};
-    stat(path, &file);
-    summary->fingerprint = (tracks_fingerprint){(uint64_t)file.st_size, (uint64_t)file.st_mtime, sum};
+    const events_index *index = events_get_index(reader);
+    summary->geometry = checksum_of_geometry(detector);
+    summary->conditions = checksum_of_detector(detector);
+    summary->host = host_checksum();
+    uint32_t sum = checksum_add(summary->conditions, index->id, index->count * sizeof *index->id);
+    sum = checksum_add(sum, index->offset, (index->count + 1) * sizeof *index->offset);
+    const file_stamp file = paths_stamp(path);
+    summary->recorded = (tracks_input){
+        index->count, {file.bytes, file.seconds, sum}, events_checksum(reader), .age = events_age(reader)};
+    memcpy(summary->recorded.beam_position, detector->beam.position, sizeof detector->beam.position);
 }
 
 static trk_status count_cells(const events_index *index, uint32_t **cells, trk_error *error)
@@ -92,6 +49,22 @@ static bool has_same_modules(const trk_detector *a, const trk_detector *b)
     return same;
 }
 
+static trk_status read_detector(const char *path, bool vetted, trk_detector *detector, trk_error *error)
+{
+    events_reader *reader = NULL;
+    TRK_TRY(events_open(path, &reader, error));
+    trk_status status = events_read_detector(reader, detector, error);
+    if (status == TRK_OK && vetted && (status = events_vet_detector(reader, detector, error)) != TRK_OK)
+        trk_detector_free(detector);
+    events_close(reader);
+    return status;
+}
+
+trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error)
+{
+    return read_detector(path, true, detector, error);
+}
+
 /* Frees the detector, also on failure, and reads the one that stands in for it. */
 static trk_status replace_detector(const char *input, const char *path, trk_detector *detector, trk_error *error)
 {
@@ -106,24 +79,6 @@ static trk_status replace_detector(const char *input, const char *path, trk_dete
     return status;
 }
 
-/* Given tracks are part of the input: a run cannot be resumed with others. */
-static trk_status look_at_given(const job_options *options, input_summary *summary, trk_error *error)
-{
-    given_reader *reader = NULL;
-    TRK_TRY(given_open(options->given, &reader, error));
-    const bool has_hits = given_has_hits(reader);
-    given_close(reader);
-    if (!has_hits && !options->config.extension.enabled)
-        return trk_fail(error, "%s: /tracks/hit_offset is missing, and tracks without hits cannot be refitted",
-                        options->given);
-    struct stat file = {0};
-    stat(options->given, &file);
-    uint32_t sum = (uint32_t)summary->fingerprint.checksum;
-    ADD_MEMBER(sum, file.st_size);
-    summary->fingerprint.checksum = ADD_MEMBER(sum, file.st_mtime);
-    return TRK_OK;
-}
-
 static trk_status look_at_input(const job_options *options, const char *path, input_summary *summary, uint32_t **cells,
                                 trk_error *error)
 {
@@ -131,15 +86,19 @@ static trk_status look_at_input(const job_options *options, const char *path, in
     TRK_TRY(events_open(path, &reader, error));
     trk_detector detector = {0};
     trk_status status = events_read_detector(reader, &detector, error);
-    if (status == TRK_OK && options->detector)
-        status = replace_detector(path, options->detector, &detector, error);
+    if (status == TRK_OK)
+        status = options->detector ? replace_detector(path, options->detector, &detector, error)
+                                   : events_vet_detector(reader, &detector, error);
+    /* With --events, what was written of an unfinished file may still be used. */
+    if (status == TRK_OK && options->range[0] == 0 && options->range[1] == JOB_LAST_EVENT)
+        status = events_check_written(reader, error);
     if (status == TRK_OK) {
-        summarise(path, events_get_index(reader), &detector, summary);
-        trk_detector_free(&detector);
+        summarise(path, reader, &detector, summary);
         status = count_cells(events_get_index(reader), cells, error);
     }
+    trk_detector_free(&detector);
     events_close(reader);
-    return status == TRK_OK && options->given ? look_at_given(options, summary, error) : status;
+    return status;
 }
 
 /* `cells_by_input` gets an array for each input that this rank looks at. */
@@ -156,7 +115,7 @@ static trk_status share_survey(MPI_Comm ranks, const job_options *options, job_i
         if (inputs->summaries[i].geometry != inputs->summaries[0].geometry)
             return trk_fail(error, "%s has another geometry than %s; reconstruct it in a run of its own",
                             inputs->paths[i], inputs->paths[0]);
-        inputs->starts[i + 1] = inputs->starts[i] + inputs->summaries[i].events;
+        inputs->starts[i + 1] = inputs->starts[i] + inputs->summaries[i].recorded.events;
     }
     inputs->cells = ranks_allocate(ranks, inputs->starts[inputs->count], sizeof *inputs->cells, error);
     if (!inputs->cells)
@@ -164,7 +123,7 @@ static trk_status share_survey(MPI_Comm ranks, const job_options *options, job_i
     for (int i = 0; i < inputs->count; i++)
         if (cells_by_input[i])
             memcpy(inputs->cells + inputs->starts[i], cells_by_input[i],
-                   inputs->summaries[i].events * sizeof *inputs->cells);
+                   inputs->summaries[i].recorded.events * sizeof *inputs->cells);
     ranks_combine(ranks, inputs->cells, inputs->starts[inputs->count] * sizeof *inputs->cells);
     return TRK_OK;
 }
@@ -176,24 +135,17 @@ static trk_status select_range(const job_options *options, job_inputs *inputs, t
     if (first > total || end > total)
         return trk_misuse(error, "--events reaches to %" PRIu64 ", but the inputs have only %" PRIu64 " events",
                           MAX(first, end), total);
+    inputs->header.job_range[0] = first;
+    inputs->header.job_range[1] = end;
     for (uint64_t side = 0; side < 2; side++)
         inputs->range[side] = first + (end - first) * (options->part[0] + side) / options->part[1];
     return TRK_OK;
 }
 
-trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error)
-{
-    events_reader *reader = NULL;
-    TRK_TRY(events_open(path, &reader, error));
-    const trk_status status = events_read_detector(reader, detector, error);
-    events_close(reader);
-    return status;
-}
-
 static trk_status read_geometry_ids(const char *path, tracks_header *header, trk_error *error)
 {
     trk_detector detector = {0};
-    TRK_TRY(inputs_read_detector(path, &detector, error));
+    TRK_TRY(read_detector(path, false, &detector, error));
     header->module_count = detector.module_count;
     header->geometry_id = calloc(header->module_count + 1, sizeof *header->geometry_id);
     for (uint32_t i = 0; header->geometry_id && i < detector.module_count; i++)
@@ -214,7 +166,7 @@ static trk_status share_geometry_ids(MPI_Comm ranks, const char *path, tracks_he
     return TRK_OK;
 }
 
-static trk_status describe_job(const job_options *options, job_inputs *inputs, trk_error *error)
+static trk_status describe_job(const job_options *options, job_inputs *inputs, h5_age given_age, trk_error *error)
 {
     tracks_header *header = &inputs->header;
     TRK_TRY(tracks_header_grow(header, (uint64_t)inputs->count, error));
@@ -224,12 +176,15 @@ static trk_status describe_job(const job_options *options, job_inputs *inputs, t
     header->requests = options->requests;
     header->geometry_checksum = inputs->summaries[0].geometry;
     memcpy(header->range, inputs->range, sizeof header->range);
-    bool ok = header->version && header->configuration && header->last_stage;
+    header->detector = options->detector ? strdup(options->detector) : NULL;
+    header->given = options->given ? strdup(options->given) : NULL;
+    bool ok = header->version && header->configuration && header->last_stage &&
+              !header->detector == !options->detector && !header->given == !options->given;
     for (int i = 0; i < inputs->count && ok; i++) {
         header->paths[i] = strdup(inputs->paths[i]);
-        header->event_counts[i] = inputs->summaries[i].events;
-        header->fingerprints[i] = inputs->summaries[i].fingerprint;
-        memcpy(header->beam_positions[i], inputs->summaries[i].beam_position, sizeof header->beam_positions[i]);
+        header->inputs[i] = inputs->summaries[i].recorded;
+        header->inputs[i].age.checksum += given_age.checksum; /* a run cannot be resumed with other given tracks */
+        header->inputs[i].age.nanoseconds += given_age.nanoseconds;
         ok = header->paths[i];
     }
     return ok ? TRK_OK : trk_fail(error, "out of host memory");
@@ -250,8 +205,38 @@ trk_status inputs_survey(MPI_Comm ranks, const job_options *options, job_inputs 
     TRK_TRY(status);
 
     TRK_TRY(select_range(options, inputs, error));
-    TRK_TRY(ranks_agree(ranks, describe_job(options, inputs, error), error));
+    if (options->given)
+        TRK_TRY(ranks_agree(ranks, given_survey(options, inputs, error), error));
+    h5_age given_age = inputs->given_age;
+    ranks_broadcast(ranks, 0, &given_age, sizeof given_age);
+    TRK_TRY(ranks_agree(ranks, describe_job(options, inputs, given_age, error), error));
     return share_geometry_ids(ranks, inputs->paths[0], &inputs->header, error);
+}
+
+trk_status inputs_open(const job_inputs *inputs, int input, events_reader **reader, trk_error *error)
+{
+    TRK_TRY(events_open(inputs->paths[input], reader, error));
+    const input_summary *then = &inputs->summaries[input];
+    const h5_age age = events_age(*reader);
+    /* Another host may have its own copy under the same path, with another time. */
+    const bool is_as_old = then->host != host_checksum() || memcmp(&age, &then->recorded.age, sizeof age) == 0;
+    if (is_as_old && events_get_index(*reader)->count == then->recorded.events &&
+        events_checksum(*reader) == then->recorded.events_checksum)
+        return TRK_OK;
+    events_close(*reader);
+    *reader = NULL;
+    return trk_fail(error, "%s, or a file that holds its data, has changed since the run began", inputs->paths[input]);
+}
+
+trk_status inputs_read_conditions(const job_options *options, const job_inputs *inputs, int input,
+                                  trk_detector *detector, trk_error *error)
+{
+    const char *path = options->detector ? options->detector : inputs->paths[input];
+    TRK_TRY(read_detector(path, false, detector, error));
+    if (checksum_of_detector(detector) == inputs->summaries[input].conditions)
+        return TRK_OK;
+    trk_detector_free(detector);
+    return trk_fail(error, "%s has changed since the run began", path);
 }
 
 void inputs_free(job_inputs *inputs)

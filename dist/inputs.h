@@ -3,13 +3,13 @@
 #pragma once
 
 #include "dist/job.h"
+#include "hdf5io/events_file.h"
 
 typedef struct {
-    uint64_t events;
-    tracks_fingerprint fingerprint;
-    uint32_t geometry;   /* checksum of the modules' ids, places and shapes */
-    uint32_t conditions; /* checksum of the whole detector */
-    float beam_position[3];
+    tracks_input recorded; /* without the given tracks' age */
+    uint32_t geometry;     /* checksum of the modules' ids, places and shapes */
+    uint32_t conditions;   /* checksum of the whole detector */
+    uint32_t host;         /* checksum of the name of the one that looked at it */
 } input_summary;
 
 /* Zeroed, it is empty. */
@@ -20,6 +20,8 @@ typedef struct {
     uint64_t *starts; /* count + 1: the place of each input's first event in the sequence */
     uint32_t *cells;  /* of each event in the sequence; all ones for more than that */
     uint64_t range[2];
+    uint64_t given_first; /* the place in the sequence of the given tracks' first event */
+    h5_age given_age;     /* on this rank's host */
     tracks_header header;
 } job_inputs;
 
@@ -29,5 +31,10 @@ void inputs_free(job_inputs *inputs);
 
 /* The input that holds an event; the last one, for the end of the sequence. */
 int inputs_find(const job_inputs *inputs, uint64_t event);
+
+/* Both fail if the file is no longer the one that was surveyed. The detector is that of --detector, if there is one. */
+trk_status inputs_open(const job_inputs *inputs, int input, events_reader **reader, trk_error *error);
+trk_status inputs_read_conditions(const job_options *options, const job_inputs *inputs, int input,
+                                  trk_detector *detector, trk_error *error);
 
 trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error);

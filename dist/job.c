@@ -48,7 +48,7 @@ static trk_status start_engine(job_state *job, int input, trk_error *error)
                                        .last_stage = options->last_stage,
                                        .time_stages = options->time_stages};
     TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
-    TRK_TRY(tables_broadcast(job->ranks, options, options->inputs[input], job->engine, placement->gpu != TRK_CPU,
+    TRK_TRY(tables_broadcast(job->ranks, options, &job->inputs, input, job->engine, placement->gpu != TRK_CPU,
                              &job->report->broadcast, error));
     if (!options->given)
         TRK_TRY(trk_error_in(options->inputs[input], trk_engine_check_finding(job->engine, error), error));
@@ -163,7 +163,7 @@ static trk_status run_in_folder(job_state *job, trk_error *error)
         gather_reports(job);
     if (status != TRK_OK && job->output.parts.saved.segments > 0) {
         const trk_error cause = *error;
-        trk_error_set(error, "%s; --resume goes on from %s", cause.message, job->output.parts.folder.text);
+        trk_error_set(error, "%s; --resume goes on from %s", cause.message, job->output.parts.draft.folder.text);
     }
     return status;
 }
@@ -173,11 +173,10 @@ trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *repor
     *report = (job_report){.rank_count = ranks_count(ranks)};
     job_state job = {.ranks = ranks, .options = options, .report = report};
     job.output = (job_output){.inputs = &job.inputs, .storage = options->storage};
-    TRK_TRY(parts_check_output(ranks, options->output, options->start, options->inputs, options->input_count, error));
-    if (options->given)
-        TRK_TRY(parts_check_output(ranks, options->output, options->start, &options->given, 1, error));
-    if (options->detector)
-        TRK_TRY(parts_check_output(ranks, options->output, options->start, &options->detector, 1, error));
+    const char *const others[] = {options->given, options->detector, options->config_file};
+    TRK_TRY(parts_check_inputs(ranks, options->output, others, sizeof others / sizeof *others, error));
+    TRK_TRY(parts_check_inputs(ranks, options->output, options->inputs, options->input_count, error));
+    TRK_TRY(parts_check_output(ranks, options->output, options->start, error));
     trk_status status = inputs_survey(ranks, options, &job.inputs, error);
     if (status == TRK_OK)
         status = parts_open(ranks, options->output, options->start, &job.inputs.header, &job.output.parts, error);

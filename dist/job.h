@@ -6,6 +6,9 @@
 
 typedef enum { JOB_ON_ANY, JOB_ON_CUDA, JOB_ON_CPU } job_device;
 
+/* How the detector's tables go from rank 0 to the others. */
+typedef enum { JOB_THROUGH_ANY, JOB_THROUGH_HOST, JOB_THROUGH_CUDA } job_broadcast;
+
 /* What to do about an output that exists, finished or not. */
 typedef enum { JOB_FRESH, JOB_FORCE, JOB_RESUME } job_start;
 
@@ -14,8 +17,9 @@ typedef enum { JOB_FRESH, JOB_FORCE, JOB_RESUME } job_start;
 typedef struct {
     const char *const *inputs;
     int input_count;
-    const char *given;    /* a file of tracks to extend or refit, for the one input; NULL to find tracks */
-    const char *detector; /* an events file whose detector replaces the inputs' own, or NULL */
+    const char *given;       /* a file of tracks to extend or refit; NULL to find tracks */
+    const char *detector;    /* an events file whose detector replaces the inputs' own, or NULL */
+    const char *config_file; /* that the configuration was read from, or NULL */
     const char *output;
     uint64_t range[2]; /* counted through all the inputs: the first event, and one past the last or JOB_LAST_EVENT */
     uint64_t part[2];  /* of that range, cut into part[1] equal parts, take the one numbered part[0] */
@@ -31,7 +35,8 @@ typedef struct {
     job_device device;
     int streams, batch_events;
     size_t pool_bytes;
-    bool host_broadcast, time_stages, verbose;
+    job_broadcast broadcast;
+    bool time_stages, verbose;
     double time_limit;
 
     double checkpoint_seconds, round_seconds;

@@ -60,15 +60,17 @@ static trk_status read_batch(stream_lane *lane, uint64_t first, uint32_t count, 
     return TRK_OK;
 }
 
-static trk_status read_given(stream_lane *lane, const events_index *index, uint64_t first, trk_events *events,
+static trk_status read_given(stream_lane *lane, const tracks_batch *batch, uint32_t count, given_events *given,
                              trk_error *error)
 {
     if (!lane->options->given)
         return TRK_OK;
+    const job_inputs *inputs = lane->readers->inputs;
+    const uint64_t row = inputs->starts[batch->input] + batch->first_entry - inputs->given_first;
     h5_lock();
-    trk_status status = lane->given ? TRK_OK : given_open(lane->options->given, &lane->given, error);
+    trk_status status = lane->given ? TRK_OK : given_reopen(lane->options, inputs, &lane->given, error);
     if (status == TRK_OK)
-        status = given_read(lane->given, index, first, events->count, &events->given, error);
+        status = given_read(lane->given, row, count, batch->ids, given, error);
     h5_unlock();
     return status;
 }
@@ -132,12 +134,15 @@ static trk_status reconstruct(stream_lane *lane, tracks_batch *batch, uint32_t c
     const double start = ranks_seconds();
     trk_events events;
     TRK_TRY(read_batch(lane, batch->first_entry, count, &events, error));
-    TRK_TRY(read_given(lane, index, batch->first_entry, &events, error));
+    given_events given = {0};
+    TRK_TRY(read_given(lane, batch, count, &given, error));
+    events.given = given.tracks;
     const double read = ranks_seconds(), earlier_source = lane->source_seconds;
     const trk_status status = trk_engine_run(lane->engine, lane->stream, &events, &batch->results, error);
     const double source = lane->source_seconds - earlier_source;
     lane->read_seconds += read - start + source;
     lane->run_seconds += ranks_seconds() - read - source;
+    TRK_TRY(events_check_unchanged(lane->reader, error));
     if (lane->read_failed)
         return status;
     if (status != TRK_OK)
@@ -149,6 +154,7 @@ static trk_status reconstruct(stream_lane *lane, tracks_batch *batch, uint32_t c
             return refuse_event(lane, batch, event, error);
         }
     }
+    given_hand_on(&given, &batch->results);
     return TRK_OK;
 }
 

@@ -1,8 +1,8 @@
 /* dist/lane.h: one engine stream with its input buffer. It takes a batch from the file to its results. */
 #pragma once
 
+#include "dist/given.h"
 #include "dist/readers.h"
-#include "hdf5io/given_reader.h"
 
 typedef struct {
     const job_options *options;

@@ -1,15 +1,12 @@
-/* dist/parts.h: the folder OUT.h5.parts, where a run keeps its work until the output is whole. A kill can ruin an open
- * HDF5 file, so only one file is ever open, under a name that nothing trusts; once it is closed and on the disk, it is
- * renamed to the next segment, or to the output. Rank 0 does the work, and all ranks get the same status. */
+/* dist/parts.h: the segments in which a run keeps its work until the output is whole. A kill can ruin an open HDF5
+ * file, so only the draft's file is ever open; once it is closed and on the disk, it becomes the next segment, or the
+ * output. Rank 0 does the work, and all ranks get the same status. */
 #pragma once
 
 #include "dist/job.h"
+#include "hdf5io/draft.h"
 
-#include <limits.h>
-
-typedef struct {
-    char text[PATH_MAX];
-} parts_path;
+#define PARTS_DAMAGE_ADVICE "delete that segment, and --resume does its events and the later ones again"
 
 typedef struct {
     uint64_t segments, events; /* that are saved */
@@ -17,23 +14,25 @@ typedef struct {
 } parts_progress;
 
 typedef struct {
-    MPI_Comm ranks;
-    const char *output;
-    parts_path folder;
-    parts_path open; /* the file to write */
-    int lock;        /* rank 0's descriptor, which keeps a second run out */
+    output_draft draft;
     parts_progress saved;
+    uint64_t next_number; /* of a segment; on rank 0, like the next */
+    bool may_replace;
 } parts_folder;
 
-/* Refuses an output that is one of the inputs or any events file, or that exists although `start` is JOB_FRESH. */
-trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, const char *const *inputs,
-                              int input_count, trk_error *error);
+/* Refuses an output that is one of these inputs, any of which may be NULL. */
+trk_status parts_check_inputs(MPI_Comm ranks, const char *output, const char *const *inputs, int count,
+                              trk_error *error);
+
+/* Refuses to replace an HDF5 file other than a tracks file, and any file if `start` is JOB_FRESH. */
+trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, trk_error *error);
 
 /* Segments are kept only for JOB_RESUME, and must then be of the job in `header`. */
 trk_status parts_open(MPI_Comm ranks, const char *output, job_start start, const tracks_header *header,
                       parts_folder *parts, trk_error *error);
 
-parts_path parts_segment_path(const parts_folder *parts, uint64_t segment);
+/* Fills one path for each saved segment. */
+trk_status parts_list(const parts_folder *parts, draft_path *paths, trk_error *error);
 
 /* The file that was written becomes the next segment, or the output. */
 trk_status parts_keep(parts_folder *parts, uint64_t events, trk_error *error);

@@ -2,6 +2,7 @@
 
 #include "dist/binding.h"
 #include "dist/cores.h"
+#include "dist/launcher.h"
 #include "dist/ranks.h"
 
 #include <stdio.h>
@@ -30,6 +31,7 @@ typedef struct {
     rank_placement placement;
     int idle_gpus; /* on its node */
     bool starved;
+    trk_error why_no_gpu;
 } finding;
 
 static trk_status look_for_gpus(job_device device, binding_view *view, trk_error *why_none)
@@ -98,8 +100,7 @@ static void take_threads(const node *here, const job_options *options, finding *
 
     const bool wants_more = !on_cpu || MAX(bound, options->streams) == 0 || MAX(bound, options->streams) > share;
     const long unused_cores = sysconf(_SC_NPROCESSORS_ONLN) - cores_in_use(here->masks, here->count);
-    const bool launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("SLURM_STEP_NUM_TASKS");
-    found->starved = launched && wants_more && share <= STARVED_THREADS && unused_cores >= here->count;
+    found->starved = launcher_may_bind() && wants_more && share <= STARVED_THREADS && unused_cores >= here->count;
 }
 
 static trk_status name_device(rank_placement *placement, trk_error *error)
@@ -111,13 +112,24 @@ static trk_status name_device(rank_placement *placement, trk_error *error)
     return TRK_OK;
 }
 
+static trk_status take_gpu(const node *here, job_device device, finding *found, trk_error *error)
+{
+    const int gpu = here->ordinals[here->rank] == BINDING_NONE ? TRK_CPU : here->ordinals[here->rank];
+    const trk_status status = gpu == TRK_CPU ? TRK_OK : trk_gpu_check_code(gpu, &found->why_no_gpu);
+    found->placement.gpu = status == TRK_OK ? gpu : TRK_CPU;
+    if (status == TRK_OK || (status == TRK_USAGE && device == JOB_ON_ANY))
+        return TRK_OK;
+    *error = found->why_no_gpu;
+    return TRK_FAILED;
+}
+
 static trk_status place_on_node(node *here, const job_options *options, const binding_view *view, size_t event_cells,
                                 finding *found, trk_error *error)
 {
     TRK_TRY(survey_node(here, view, error));
     rank_placement *placement = &found->placement;
     gethostname(placement->host, sizeof placement->host - 1);
-    placement->gpu = here->ordinals[here->rank] == BINDING_NONE ? TRK_CPU : here->ordinals[here->rank];
+    TRK_TRY(ranks_agree(here->ranks, take_gpu(here, options->device, found, error), error));
     found->idle_gpus = binding_idle_gpus(here->views, here->count, here->ordinals);
     take_threads(here, options, found);
 
@@ -147,7 +159,7 @@ static void list_ranks(const job_options *options, const finding *findings, int 
     }
 }
 
-static void warn(const job_options *options, const finding *findings, int count, const trk_error *why_none)
+static void warn(const job_options *options, const finding *findings, int count)
 {
     const finding *on_cpu = NULL, *beside_idle = NULL, *starved = NULL;
     int cpu_ranks = 0;
@@ -158,10 +170,10 @@ static void warn(const job_options *options, const finding *findings, int count,
         starved = found->starved ? found : starved;
     }
     if (cpu_ranks == count && options->device == JOB_ON_ANY)
-        options->say("running on the CPU: %s", why_none->message);
+        options->say("running on the CPU: %s", findings[0].why_no_gpu.message);
     if (on_cpu && cpu_ranks < count)
-        options->say("warning: %d of %d ranks have no GPU, the first on %s, and will hold the others back", cpu_ranks,
-                     count, on_cpu->placement.host);
+        options->say("warning: %d of %d ranks have no GPU, the first on %s, and will hold the others back: %s",
+                     cpu_ranks, count, on_cpu->placement.host, on_cpu->why_no_gpu.message);
     if (beside_idle)
         options->say("warning: %d GPUs on %s stay idle; start one rank for each GPU", beside_idle->idle_gpus,
                      beside_idle->placement.host);
@@ -171,8 +183,7 @@ static void warn(const job_options *options, const finding *findings, int count,
                      starved->placement.host, starved->placement.cores);
 }
 
-static trk_status tell_findings(MPI_Comm ranks, const job_options *options, const finding *mine,
-                                const trk_error *why_none, trk_error *error)
+static trk_status tell_findings(MPI_Comm ranks, const job_options *options, const finding *mine, trk_error *error)
 {
     const int count = ranks_count(ranks);
     finding *findings = ranks_allocate(ranks, (size_t)count, sizeof *findings, error);
@@ -182,7 +193,7 @@ static trk_status tell_findings(MPI_Comm ranks, const job_options *options, cons
     if (ranks_self(ranks) == 0) {
         if (options->verbose)
             list_ranks(options, findings, count);
-        warn(options, findings, count, why_none);
+        warn(options, findings, count);
     }
     free(findings);
     return TRK_OK;
@@ -193,13 +204,12 @@ trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t eve
 {
     binding_view view = {0};
     TRK_TRY(ranks_agree(ranks, look_for_gpus(options->device, &view, error), error));
-    const trk_error why_none = *error;
 
     node here = {0};
     MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &here.ranks);
     here.rank = ranks_self(here.ranks);
     here.count = ranks_count(here.ranks);
-    finding found = {0};
+    finding found = {.why_no_gpu = *error};
     const trk_status status = place_on_node(&here, options, &view, event_cells, &found, error);
     free(here.views);
     free(here.masks);
@@ -208,5 +218,5 @@ trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t eve
     TRK_TRY(ranks_agree(ranks, status, error));
 
     *placement = found.placement;
-    return tell_findings(ranks, options, &found, &why_none, error);
+    return tell_findings(ranks, options, &found, error);
 }

@@ -1,5 +1,7 @@
 #include "dist/ranks.h"
 
+#include "dist/launcher.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -22,58 +24,12 @@ double ranks_seconds(void)
     return (double)(now.tv_sec - started.tv_sec) + 1e-9 * (double)(now.tv_nsec - started.tv_nsec);
 }
 
-static bool has_launcher(void)
-{
-    return getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_SIZE");
-}
-
-bool ranks_are_few_here(void)
-{
-    const long most_gpus = 8; /* of a usual node */
-    const char *count = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    count = count ? count : getenv("SLURM_STEP_TASKS_PER_NODE");
-    return !has_launcher() || (count && strtol(count, NULL, 10) <= most_gpus);
-}
-
-/* A lone process needs no daemon and no network, and looking for them takes most of MPI's start. */
-static void prefer_lone_start(void)
-{
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    /* Lone processes would all share one folder, which each deletes at its end, under the feet of one that starts. */
-    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self", 0);
-    setenv("OMPI_MCA_osc", "^ucx", 0);
-    setenv("HWLOC_COMPONENTS", "-gl,-opencl,-cuda,-nvml,-pci,-linuxio", 0);
-    unsetenv("SLURM_STEP_ID"); /* Open MPI 4 would abort before check_slurm_tasks can explain */
-}
-
-/* Each task would take itself for the whole job, and all would write the same file. */
-static trk_status check_slurm_tasks(trk_error *error)
-{
-    const char *text = getenv("SLURM_STEP_NUM_TASKS");
-    const long tasks = text ? strtol(text, NULL, 10) : 0;
-    const int seen = ranks_count(MPI_COMM_WORLD);
-    const bool under_mpirun = getenv("OMPI_COMM_WORLD_SIZE");
-    if (tasks > seen && !under_mpirun)
-        return trk_misuse(error, "srun started %ld tasks, but MPI sees %d; pass --mpi=pmix to srun", tasks, seen);
-    return TRK_OK;
-}
-
 trk_status ranks_start(int *argc, char ***argv, trk_error *error)
 {
     clock_gettime(CLOCK_MONOTONIC, &started);
-    if (!has_launcher())
-        prefer_lone_start();
-    setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0); /* for the blocking calls inside HDF5 */
-    /* With several aggregators, OMPIO's read-modify-write overwrites the others' bytes and reports nothing. */
-    setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 1);
-    /* Of OMPIO's shared file pointers, which go unused, "sm" takes a semaphore of the whole node that a killed rank
-     * leaves locked for good, and "lockedfile" overflows a buffer on a long path. */
-    setenv("OMPI_MCA_sharedfp", "^sm,lockedfile", 0);
     int provided = 0;
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
-    return check_slurm_tasks(error);
+    return launcher_check_tasks(ranks_count(MPI_COMM_WORLD), error);
 }
 
 int ranks_self(MPI_Comm ranks)

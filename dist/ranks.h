@@ -8,11 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Starts MPI, quickly if no launcher started this process. On failure MPI is still running, and must be finalised. */
+/* Starts MPI, after launcher_prepare. On failure MPI is still running, and must be finalised. */
 trk_status ranks_start(int *argc, char ***argv, trk_error *error);
-
-/* Whether each rank of this node may have a GPU of its own. The launcher tells, already before ranks_start. */
-bool ranks_are_few_here(void);
 
 /* Since ranks_start was called. Any thread may ask. */
 double ranks_seconds(void);

@@ -31,15 +31,7 @@ void readers_destroy(reader_pool *pool)
 static trk_status open_input(reader_pool *pool, uint32_t input, trk_error *error)
 {
     close_unused(pool, input);
-    const char *path = pool->inputs->paths[input];
-    events_reader *reader = NULL;
-    TRK_TRY(events_open(path, &reader, error));
-    if (events_get_index(reader)->count != pool->inputs->summaries[input].events) {
-        events_close(reader);
-        return trk_fail(error, "%s has changed since the run began", path);
-    }
-    pool->slots[input].reader = reader;
-    return TRK_OK;
+    return inputs_open(pool->inputs, (int)input, &pool->slots[input].reader, error);
 }
 
 trk_status readers_borrow(reader_pool *pool, uint32_t input, events_reader **reader, trk_error *error)

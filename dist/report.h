@@ -23,11 +23,11 @@ typedef struct {
 
 typedef struct {
     uint64_t job_events, resumed_events;
-    uint64_t events, cells, tracks, marked_events, rounds; /* of this run */
-    double start_seconds;                                  /* from the program's start to the first batch */
-    double run_seconds;                                    /* from there until the output is in place */
-    double join_seconds;                                   /* the part of that spent putting segments together */
-    const char *broadcast;                                 /* how the tables travelled: none, host or cuda */
+    uint64_t events, cells, tracks, failed_fits, marked_events, rounds; /* of this run */
+    double start_seconds;  /* from the program's start to the first batch */
+    double run_seconds;    /* from there until the output is in place */
+    double join_seconds;   /* the part of that spent putting segments together */
+    const char *broadcast; /* how the tables travelled: none, host or cuda */
     int rank_count;
     rank_report *ranks; /* from malloc; NULL if no event was left to reconstruct */
 } job_report;

@@ -12,7 +12,7 @@ static const double first_progress_seconds = 2, progress_seconds = 10;
 /* What each rank tells the others after a round. */
 typedef struct {
     plan_rank state;
-    uint64_t tracks, marked_events;
+    uint64_t tracks, failed_fits, marked_events;
     bool failed, wants_stop, wants_checkpoint;
 } rank_news;
 
@@ -71,6 +71,7 @@ static rank_news exchange(round_loop *loop, rank_news mine)
         const rank_news *news = &loop->news[rank];
         loop->states[rank] = news->state;
         all.tracks += news->tracks;
+        all.failed_fits += news->failed_fits;
         all.marked_events += news->marked_events;
         all.failed |= news->failed;
         all.wants_stop |= news->wants_stop;
@@ -85,6 +86,8 @@ static rank_news tally(round_loop *loop, event_range own, const tracks_batch *ba
     for (int i = 0; i < count; i++) {
         const trk_results *results = &batches[i].results;
         news.tracks += results->rows[TRK_TABLE_tracks];
+        for (size_t track = 0; loop->job.options->given && track < results->rows[TRK_TABLE_tracks]; track++)
+            news.failed_fits += isnan(results->tracks_chi2[track]) != 0;
         for (size_t event = 0; event < results->rows[TRK_TABLE_events]; event++)
             news.marked_events += results->events_status[event] != TRK_EVENT_GOOD;
         loop->job.mine->bytes_written += tracks_layout_bytes(&loop->layout, results);
@@ -102,6 +105,7 @@ static void count_written(round_loop *loop, event_range whole, const rank_news *
     report->rounds++;
     report->events += whole.end - whole.first;
     report->tracks += all->tracks;
+    report->failed_fits += all->failed_fits;
     report->marked_events += all->marked_events;
     for (uint64_t event = whole.first; event < whole.end; event++)
         report->cells += loop->job.plan.cells[event];

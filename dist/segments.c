@@ -9,9 +9,9 @@
 
 static tracks_run describe_run(const job_output *output)
 {
-    tracks_run run = {ranks_seconds(), (uint64_t)ranks_count(output->parts.ranks), output->first_rank.host,
+    tracks_run run = {ranks_seconds(), (uint64_t)ranks_count(output->parts.draft.ranks), output->first_rank.host,
                       output->first_rank.device};
-    ranks_broadcast(output->parts.ranks, 0, &run.seconds, sizeof run.seconds);
+    ranks_broadcast(output->parts.draft.ranks, 0, &run.seconds, sizeof run.seconds);
     return run;
 }
 
@@ -29,10 +29,10 @@ trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t
     output->events = 0;
     output->opened_seconds = ranks_seconds();
     h5_lock();
-    const trk_status status = tracks_create(output->parts.ranks, output->parts.open.text, &output->inputs->header,
-                                            &storage, expected_rows, &output->writer, error);
+    const trk_status status = tracks_create(output->parts.draft.ranks, output->parts.draft.file.text,
+                                            &output->inputs->header, &storage, expected_rows, &output->writer, error);
     h5_unlock();
-    return trk_error_in(output->parts.output, status, error);
+    return trk_error_in(output->parts.draft.output, status, error);
 }
 
 trk_status segments_append(job_output *output, const tracks_batch *batches, int count, uint64_t events,
@@ -40,7 +40,7 @@ trk_status segments_append(job_output *output, const tracks_batch *batches, int 
 {
     output->events += events;
     const trk_status status = tracks_append(output->writer, batches, count, error);
-    return trk_error_in(output->parts.output, ranks_agree(output->parts.ranks, status, error), error);
+    return trk_error_in(output->parts.draft.output, ranks_agree(output->parts.draft.ranks, status, error), error);
 }
 
 static trk_status finish_file(job_output *output, bool complete, trk_error *error)
@@ -50,7 +50,7 @@ static trk_status finish_file(job_output *output, bool complete, trk_error *erro
     const trk_status status = tracks_finish(output->writer, complete, &run, error);
     h5_unlock();
     output->writer = NULL;
-    return trk_error_in(output->parts.output, status, error);
+    return trk_error_in(output->parts.draft.output, status, error);
 }
 
 trk_status segments_checkpoint(job_output *output, trk_error *error)
@@ -63,17 +63,20 @@ static trk_status join_segments(job_output *output, trk_error *error)
 {
     const parts_folder *folder = &output->parts;
     const size_t count = folder->saved.segments;
-    parts_path *paths = ranks_allocate(folder->ranks, count, sizeof *paths, error);
-    tracks_part *parts = ranks_allocate(folder->ranks, count, sizeof *parts, error);
+    draft_path *paths = ranks_allocate(folder->draft.ranks, count, sizeof *paths, error);
+    tracks_part *parts = ranks_allocate(folder->draft.ranks, count, sizeof *parts, error);
     trk_status status = TRK_FAILED;
-    if (paths && parts) {
-        for (size_t i = 0; i < count; i++) {
-            paths[i] = parts_segment_path(folder, i);
+    if (paths && parts && parts_list(folder, paths, error) == TRK_OK) {
+        for (size_t i = 0; i < count; i++)
             parts[i].path = paths[i].text;
-        }
-        const tracks_joining joining = {
-            parts, count, &output->inputs->header, output->storage, describe_run(output), stop_is_wanted};
-        status = tracks_join(folder->ranks, &joining, folder->open.text, error);
+        const tracks_joining joining = {parts,
+                                        count,
+                                        &output->inputs->header,
+                                        output->storage,
+                                        describe_run(output),
+                                        stop_is_wanted,
+                                        PARTS_DAMAGE_ADVICE};
+        status = tracks_join(folder->draft.ranks, &joining, folder->draft.file.text, error);
     }
     free(paths);
     free(parts);

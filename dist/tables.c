@@ -1,6 +1,5 @@
 #include "dist/tables.h"
 
-#include "dist/inputs.h"
 #include "dist/ranks.h"
 #include "hdf5io/h5_lock.h"
 
@@ -13,26 +12,28 @@
 
 enum { LARGEST_MESSAGE = 1 << 30 };
 
-/* An MPI that was built for CUDA may still run without it. */
-static bool mpi_is_cuda_aware(void)
+/* An MPI that was built for CUDA may run without it, and before version 5 Open MPI tells only how it was built. */
+static bool mpi_takes_device_memory(job_broadcast wish)
 {
 #ifdef MPIX_CUDA_AWARE_SUPPORT
-    return MPIX_Query_cuda_support() == 1;
+    const bool is_sure = OMPI_MAJOR_VERSION >= 5;
+    return MPIX_Query_cuda_support() == 1 && (wish == JOB_THROUGH_CUDA || (wish == JOB_THROUGH_ANY && is_sure));
 #else
-    return false;
+    return wish == JOB_THROUGH_CUDA;
 #endif
 }
 
-static trk_status build_tables(const job_options *options, const char *input, trk_tables *tables, trk_error *error)
+static trk_status build_tables(const job_options *options, const job_inputs *inputs, int input, trk_tables *tables,
+                               trk_error *error)
 {
     trk_detector detector = {0};
     h5_lock();
-    trk_status status = inputs_read_detector(options->detector ? options->detector : input, &detector, error);
+    trk_status status = inputs_read_conditions(options, inputs, input, &detector, error);
     h5_unlock();
     TRK_TRY(status);
     status = trk_tables_build(&detector, &options->config, tables, error);
     trk_detector_free(&detector);
-    return trk_error_in(input, status, error);
+    return trk_error_in(inputs->paths[input], status, error);
 }
 
 static trk_status install(trk_engine *engine, const trk_tables *tables, trk_error *error)
@@ -61,15 +62,16 @@ static trk_status send_through_host(MPI_Comm ranks, trk_engine *engine, trk_tabl
     return install(engine, tables, error);
 }
 
-trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const char *input, trk_engine *engine,
-                            bool on_gpu, const char **route, trk_error *error)
+trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const job_inputs *inputs, int input,
+                            trk_engine *engine, bool on_gpu, const char **route, trk_error *error)
 {
     trk_tables tables = {0};
-    TRK_TRY(ranks_agree(ranks, ranks_self(ranks) == 0 ? build_tables(options, input, &tables, error) : TRK_OK, error));
+    TRK_TRY(ranks_agree(ranks, ranks_self(ranks) == 0 ? build_tables(options, inputs, input, &tables, error) : TRK_OK,
+                        error));
     ranks_broadcast(ranks, 0, &tables.bytes, sizeof tables.bytes);
 
     const bool alone = ranks_count(ranks) == 1;
-    bool needs_host = alone || options->host_broadcast || !on_gpu || !mpi_is_cuda_aware();
+    bool needs_host = alone || !on_gpu || !mpi_takes_device_memory(options->broadcast);
     ranks_combine(ranks, &needs_host, sizeof needs_host);
     *route = alone ? "none" : needs_host ? "host" : "cuda";
     const trk_status status = needs_host ? send_through_host(ranks, engine, &tables, error)
@@ -78,10 +80,11 @@ trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const ch
     return ranks_agree(ranks, status, error);
 }
 
-trk_status tables_replace(const job_options *options, const char *input, trk_engine *engine, trk_error *error)
+trk_status tables_replace(const job_options *options, const job_inputs *inputs, int input, trk_engine *engine,
+                          trk_error *error)
 {
     trk_tables tables = {0};
-    TRK_TRY(build_tables(options, input, &tables, error));
+    TRK_TRY(build_tables(options, inputs, input, &tables, error));
     const trk_status status = install(engine, &tables, error);
     free(tables.data);
     return status;

@@ -87,7 +87,7 @@ static trk_status replace_tables(worker_pool *pool, const tracks_batch *batch, t
     const worker_setup *setup = &pool->setup;
     pool->replacing_tables = true;
     pthread_mutex_unlock(&pool->mutex);
-    const trk_status status = tables_replace(setup->options, setup->inputs->paths[batch->input], setup->engine, error);
+    const trk_status status = tables_replace(setup->options, setup->inputs, (int)batch->input, setup->engine, error);
     pthread_mutex_lock(&pool->mutex);
     pool->setup.conditions = conditions_of(pool, batch);
     pool->replacing_tables = false;

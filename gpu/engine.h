@@ -25,8 +25,15 @@ void trk_gpu_prepare_process(void);
 int trk_gpu_count(trk_error *why);
 trk_status trk_gpu_describe(int gpu, trk_gpu_info *info, trk_error *error);
 
-/* Creates this process's context on the GPU if it has none, then measures. */
+/* Both create this process's context on the GPU if it has none. The first gives TRK_USAGE, and names the card, if this
+ * build has no code for it. */
+trk_status trk_gpu_check_code(int gpu, trk_error *error);
 trk_status trk_gpu_free_memory(int gpu, size_t *bytes, trk_error *error);
+
+/* An engine makes its GPU the thread's current one. Around its calls, these keep the one that other code had chosen.
+ * For TRK_CPU they do nothing. */
+void *trk_gpu_save_current(int gpu);
+void trk_gpu_restore_current(int gpu, void *saved);
 
 #define TRK_STAGES(X) \
     X(upload) X(clustering) X(spacepoints) X(seeding) X(ckf) X(ambiguity) X(extension) X(fit) X(download)

@@ -48,7 +48,8 @@ void worker_plan_given(batch_plan *plan, const trk_given_tracks *given)
         return;
     const uint64_t first = given->offset[0], end = given->offset[plan->events];
     plan->given = GIVEN | (given->alpha ? GIVEN_LOCAL : 0) | (given->hit_offset ? GIVEN_HITS : 0) |
-                  (given->holes ? GIVEN_HOLES : 0) | (given->pass ? GIVEN_PASS : 0);
+                  (given->holes ? GIVEN_HOLES : 0) | (given->pass ? GIVEN_PASS : 0) |
+                  (given->hit_local ? GIVEN_PLACES : 0);
     plan->capacity[BUFFER_tracks] = rounded_up((double)(end - first));
     const uint32_t hits =
         given->hit_offset ? rounded_up((double)(given->hit_offset[end] - given->hit_offset[first])) : 0;
@@ -71,6 +72,7 @@ static given_input new_given(trk_stream *stream, const batch_plan *plan)
         given.hit_offset = ARENA_NEW(stream, uint64_t, tracks + 1);
         given.hit_measurement = ARENA_NEW(stream, uint32_t, hits);
         given.hit_module = ARENA_NEW(stream, uint32_t, hits);
+        given.hit_local = plan->given & GIVEN_PLACES ? ARENA_NEW(stream, float, 2 * hits) : NULL;
     }
     return given;
 }
@@ -169,6 +171,7 @@ static void upload_given(trk_worker *worker, const given_input *to, const trk_gi
     UPLOAD_GIVEN(hit_offset, 1, first, end + 1);
     UPLOAD_GIVEN(hit_measurement, 1, from->hit_offset[first], from->hit_offset[end]);
     UPLOAD_GIVEN(hit_module, 1, from->hit_offset[first], from->hit_offset[end]);
+    UPLOAD_GIVEN(hit_local, 2, from->hit_offset[first], from->hit_offset[end]);
 }
 
 typedef struct {

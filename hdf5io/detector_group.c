@@ -4,10 +4,12 @@
 #include "hdf5io/h5_write.h"
 #include "hdf5io/records.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#define DETECTOR "/detector"
 #define FIELD "/detector/field"
 #define FIELD_MAP FIELD "/map"
 #define BEAM "/detector/beam"
@@ -149,7 +151,7 @@ static trk_status read_table(hid_t file, record_layout layout, uint64_t limit, c
         return trk_fail(error, "out of memory for %s", layout.group);
     for (size_t i = 0; initial && i < rows; i++)
         memcpy((char *)*records + i * layout.size, initial, layout.size);
-    return records_read(file, &layout, rows, 0, rows, *records, error);
+    return records_read_all(file, &layout, rows, *records, error);
 }
 
 static trk_status read_material(hid_t file, trk_detector *detector, trk_error *error)
@@ -174,6 +176,8 @@ static trk_status read_material(hid_t file, trk_detector *detector, trk_error *e
 static trk_status read_parts(hid_t file, trk_detector *detector, trk_error *error)
 {
     const trk_module initial = trk_module_default();
+    TRK_TRY(h5_check_links(file, BEAM, error));
+    TRK_TRY(h5_check_links(file, FIELD, error));
     TRK_TRY(read_table(file, module_layout(), TRK_MAX_MODULES, &initial, (void **)&detector->modules,
                        &detector->module_count, error));
     if (h5_exists(file, dead_cell_layout().group))
@@ -185,6 +189,10 @@ static trk_status read_parts(hid_t file, trk_detector *detector, trk_error *erro
         TRK_TRY(h5_read_attribute(file, BEAM, "position", H5T_NATIVE_FLOAT, 3, detector->beam.position, error));
     if (h5_has_attribute(file, BEAM, "sigma"))
         TRK_TRY(h5_read_attribute(file, BEAM, "sigma", H5T_NATIVE_FLOAT, 3, detector->beam.sigma, error));
+    double unusual = 0;
+    if (h5_has_attribute(file, DETECTOR, "unusual"))
+        TRK_TRY(h5_read_attribute(file, DETECTOR, "unusual", H5T_NATIVE_DOUBLE, 1, &unusual, error));
+    detector->unusual = unusual != 0;
     return read_field(file, &detector->field, error);
 }
 
@@ -197,22 +205,74 @@ trk_status detector_group_read(hid_t file, trk_detector *detector, trk_error *er
     return TRK_FAILED;
 }
 
-bool detector_group_find_unread(hid_t file, trk_error *note)
+static bool is_column(const char *path)
 {
-    const record_layout layout = module_layout();
-    char name[RECORD_PATH_SIZE];
-    for (hsize_t i = 0;
-         H5Lget_name_by_idx(file, layout.group, H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0;
-         i++) {
-        const record_member *member = layout.members;
-        while (member->name && strcmp(member->name, name) != 0)
-            member++;
-        if (!member->name) {
-            trk_error_set(note, "%s/%s is not a column that trkmpi reads", layout.group, name);
-            return true;
+    const record_layout layouts[] = {module_layout(), dead_cell_layout(), surface_layout(), bin_layout()};
+    for (const record_layout *layout = layouts; layout < layouts + sizeof layouts / sizeof *layouts; layout++) {
+        for (const record_member *member = layout->members; member->name; member++) {
+            char known[RECORD_PATH_SIZE];
+            record_path(layout, member, known);
+            if (strcmp(path, known) == 0)
+                return true;
         }
     }
-    return false;
+    return strcmp(path, BIN_OFFSET) == 0;
+}
+
+static bool is_group(const char *path)
+{
+    return strcmp(path, module_layout().group) == 0 || strcmp(path, dead_cell_layout().group) == 0 ||
+           strcmp(path, MATERIAL) == 0 || strcmp(path, FIELD) == 0 || strcmp(path, BEAM) == 0;
+}
+
+/* Those of another kind of field are what a change of `kind` leaves behind. */
+static bool is_attribute(const char *group, const char *name)
+{
+    if (strcmp(group, BEAM) == 0)
+        return strcmp(name, "position") == 0 || strcmp(name, "sigma") == 0;
+    for (trk_field field = {0}; strcmp(group, FIELD) == 0 && field.kind <= TRK_FIELD_XYZ_MAP; field.kind++) {
+        const field_attributes attributes = attributes_of(&field);
+        for (int i = 0; attributes.list[i].name; i++)
+            if (strcmp(name, attributes.list[i].name) == 0)
+                return true;
+    }
+    return strcmp(group, DETECTOR) == 0 && strcmp(name, "unusual") == 0;
+}
+
+static bool is_text(hid_t file, const char *group, const char *name)
+{
+    const hid_t attribute = H5Aopen_by_name(file, group, name, H5P_DEFAULT, H5P_DEFAULT), type = H5Aget_type(attribute);
+    const bool text = H5Tget_class(type) == H5T_STRING;
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return text;
+}
+
+static trk_status check_group_read(hid_t file, const char *group, bool has_map, trk_error *error)
+{
+#define UNREAD "is not read, so a default may stand in for it; correct its name and place, or move it out of " DETECTOR
+    char name[RECORD_PATH_SIZE], path[2 * RECORD_PATH_SIZE];
+    for (hsize_t i = 0;
+         H5Aget_name_by_idx(file, group, H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0; i++)
+        if (!is_attribute(group, name) && !is_text(file, group, name))
+            return trk_fail(error, "the attribute `%s` of %s " UNREAD, name, group);
+    for (hsize_t i = 0;
+         H5Lget_name_by_idx(file, group, H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) > 0; i++) {
+        snprintf(path, sizeof path, "%.*s/%s", RECORD_PATH_SIZE - 1, group, name);
+        if (is_group(path))
+            TRK_TRY(check_group_read(file, path, has_map, error));
+        else if (is_attribute(group, name))
+            return trk_fail(error, "%s is not read: it must be an attribute of %s, not a dataset", path, group);
+        else if (!is_column(path) && !(has_map && strcmp(path, FIELD_MAP) == 0))
+            return trk_fail(error, "%s " UNREAD, path);
+    }
+    return TRK_OK;
+#undef UNREAD
+}
+
+trk_status detector_group_check_all_read(hid_t file, const trk_detector *detector, trk_error *error)
+{
+    return check_group_read(file, DETECTOR, detector->field.map != NULL, error);
 }
 
 uint64_t detector_group_bytes(const trk_detector *detector)
@@ -224,8 +284,12 @@ uint64_t detector_group_bytes(const trk_detector *detector)
     return bytes + trk_field_map_size(&detector->field) * sizeof *detector->field.map;
 }
 
-static trk_status write_attributes(hid_t file, trk_field field, const trk_beam_spot *beam, trk_error *error)
+static trk_status write_attributes(hid_t file, const trk_detector *detector, trk_error *error)
 {
+    trk_field field = detector->field;
+    const trk_beam_spot *beam = &detector->beam;
+    if (detector->unusual)
+        TRK_TRY(h5_write_attribute(file, DETECTOR, "unusual", H5T_NATIVE_UINT8, 1, &(uint8_t){1}, error));
     TRK_TRY(h5_write_text(file, FIELD, "kind", field_kind_name(field.kind), error));
     const field_attributes attributes = attributes_of(&field);
     for (int i = 0; attributes.list[i].name; i++)
@@ -278,6 +342,6 @@ trk_status detector_group_write(MPI_Comm ranks, hid_t file, const trk_detector *
         TRK_TRY(records_write(ranks, file, &dead_cells, detector->dead_cells, detector->dead_cell_count, error));
     if (detector->material_count > 0)
         TRK_TRY(write_material(ranks, file, detector, error));
-    TRK_TRY(h5_agree(ranks, write_attributes(file, detector->field, &detector->beam, error), error));
+    TRK_TRY(h5_agree(ranks, write_attributes(file, detector, error), error));
     return h5_agree(ranks, write_map(ranks, file, detector->field, error), error);
 }

@@ -9,8 +9,9 @@
 /* The result has passed trk_detector_check. After a failure there is nothing to free. */
 trk_status detector_group_read(hid_t file, trk_detector *detector, trk_error *error);
 
-/* Whether /detector/modules has a dataset that is no module column; `note` names the first. */
-bool detector_group_find_unread(hid_t file, trk_error *note);
+/* Fails if /detector has a group, a dataset or an attribute of numbers that is not read: for a misspelt or misplaced
+ * one, its default would stand in. */
+trk_status detector_group_check_all_read(hid_t file, const trk_detector *detector, trk_error *error);
 
 /* An upper bound on its datasets' size in the file. */
 uint64_t detector_group_bytes(const trk_detector *detector);

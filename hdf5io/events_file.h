@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "hdf5io/h5_sources.h"
 #include "model/detector.h"
 #include "model/events.h"
 #include "model/truth.h"
@@ -28,8 +29,17 @@ const events_index *events_get_index(const events_reader *reader);
 /* The result has passed trk_detector_check. */
 trk_status events_read_detector(events_reader *reader, trk_detector *detector, trk_error *error);
 
-/* Whether /detector/modules has a dataset that is not read, as a misspelt optional one would be; `note` names it. */
-bool events_find_unread(const events_reader *reader, trk_error *note);
+/* Refuses a detector that can be read but cannot be meant, or that has objects which are not read. */
+trk_status events_vet_detector(const events_reader *reader, const trk_detector *detector, trk_error *error);
+
+/* Tells these events from others, whatever their detector, types and storage: of the index and a sample of the rows. */
+uint64_t events_checksum(events_reader *reader);
+
+/* Of the files that hold the rows. */
+h5_age events_age(const events_reader *reader);
+
+/* Fails if rows that would be read were never written. */
+trk_status events_check_written(const events_reader *reader, trk_error *error);
 
 /* The size of the buffer that events_read needs for these events. */
 size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t count);
@@ -43,10 +53,13 @@ bool events_are_direct(const events_reader *reader);
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error);
 
-/* Part of one column, for a trk_row_source. */
+/* Part of one column, for a trk_row_source. It is sound only if events_check_unchanged passes afterwards. */
 trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
                             trk_error *error);
+trk_status events_check_unchanged(const events_reader *reader, trk_error *error);
 
+/* Reconstruction never calls these, and opening the file does not touch /truth. */
+trk_status events_open_truth(events_reader *reader, trk_error *error);
 trk_status events_read_truth(events_reader *reader, uint64_t event, trk_truth *truth, trk_error *error);
 
 /* Writing is collective: every rank makes every call, and all get the same status and message. The file takes its name

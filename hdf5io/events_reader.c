@@ -3,15 +3,19 @@
 #include "hdf5io/events_file.h"
 #include "hdf5io/events_tables.h"
 #include "hdf5io/h5_direct.h"
+#include "hdf5io/truth_group.h"
+#include "model/plausibility.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
+#include <zlib.h>
 
-enum { MAX_COLUMNS = 4, COLUMN_ALIGNMENT = 64 };
+enum { MAX_COLUMNS = 4, COLUMN_ALIGNMENT = 64, SAMPLE_ROWS = 4096 };
 
 #define MAX_ROWS (UINT64_C(1) << 56) /* so that sizes in bytes cannot overflow */
 
@@ -29,6 +33,7 @@ struct events_reader {
     events_index index;
     row_column columns[MAX_COLUMNS];
     int column_count;
+    truth_group truth;
 };
 
 static trk_status open_columns(events_reader *reader, uint64_t *rows, trk_error *error)
@@ -102,6 +107,7 @@ void events_close(events_reader *reader)
         h5_dataset_close(&reader->columns[i].dataset);
         h5_direct_free(&reader->columns[i].direct);
     }
+    truth_group_close(&reader->truth);
     if (reader->file > 0)
         H5Fclose(reader->file);
     if (reader->descriptor >= 0)
@@ -122,12 +128,10 @@ trk_status events_read_detector(events_reader *reader, trk_detector *detector, t
     return trk_error_in(reader->path, detector_group_read(reader->file, detector, error), error);
 }
 
-bool events_find_unread(const events_reader *reader, trk_error *note)
+trk_status events_vet_detector(const events_reader *reader, const trk_detector *detector, trk_error *error)
 {
-    if (!detector_group_find_unread(reader->file, note))
-        return false;
-    trk_error_prefix(note, "%s", reader->path);
-    return true;
+    TRK_TRY(trk_error_in(reader->path, detector_group_check_all_read(reader->file, detector, error), error));
+    return trk_error_in(reader->path, trk_detector_vet(detector, error), error);
 }
 
 static size_t column_bytes(const row_column *column, uint64_t rows)
@@ -169,6 +173,66 @@ trk_status events_read_rows(events_reader *reader, int column, uint64_t first_ro
     return trk_error_in(reader->path, read_column(reader, &reader->columns[column], first_row, rows, to, error), error);
 }
 
+trk_status events_check_unchanged(const events_reader *reader, trk_error *error)
+{
+    /* Reading through HDF5 checks for itself, and direct columns are all in one file. */
+    for (const row_column *column = reader->columns; column < reader->columns + reader->column_count; column++)
+        if (column->is_direct)
+            return h5_sources_check_unchanged(&column->dataset.sources, 0, UINT64_MAX, error);
+    return TRK_OK;
+}
+
+/* An event past the limit is never read. */
+static bool is_readable(const events_index *index, uint64_t event)
+{
+    return event < index->count && index->offset[event + 1] - index->offset[event] <= TRK_MAX_EVENT_CELLS;
+}
+
+trk_status events_check_written(const events_reader *reader, trk_error *error)
+{
+    const uint64_t *offset = reader->index.offset;
+    trk_status status = TRK_OK;
+    for (uint64_t first = 0, end = 0; first < reader->index.count && status == TRK_OK; first = ++end) {
+        while (is_readable(&reader->index, end))
+            end++;
+        for (int i = 0; i < reader->column_count && status == TRK_OK; i++)
+            status = h5_dataset_check_written(&reader->columns[i].dataset, offset[first], offset[end] - offset[first],
+                                              error);
+    }
+    return trk_error_in(reader->path, status, error);
+}
+
+static uLong add_sample(uLong sum, const events_reader *reader, uint64_t event)
+{
+    if (!is_readable(&reader->index, event))
+        return sum;
+    const uint64_t *offset = &reader->index.offset[event], rows = MIN(offset[1] - offset[0], SAMPLE_ROWS);
+    for (const row_column *column = reader->columns; column < reader->columns + reader->column_count; column++) {
+        uint64_t values[SAMPLE_ROWS]; /* no row is wider */
+        trk_error ignored;            /* a fault shows when its event is read */
+        if (read_column(reader, column, offset[0], rows, values, &ignored) == TRK_OK)
+            sum = crc32_z(sum, (const Bytef *)values, rows * column->direct.row_bytes);
+    }
+    return sum;
+}
+
+uint64_t events_checksum(events_reader *reader)
+{
+    const events_index *index = &reader->index;
+    const uLong of_ids = crc32_z(0, (const Bytef *)index->id, index->count * sizeof *index->id);
+    const uint64_t of_index = crc32_z(of_ids, (const Bytef *)index->offset, (index->count + 1) * sizeof *index->offset);
+    const uLong of_ends = add_sample(add_sample(0, reader, 0), reader, index->count - 1);
+    return of_index << 32 | add_sample(of_ends, reader, index->count / 2);
+}
+
+h5_age events_age(const events_reader *reader)
+{
+    h5_age age = {0};
+    for (int i = 0; i < reader->column_count; i++)
+        h5_sources_add_age(&reader->columns[i].dataset.sources, &age);
+    return age;
+}
+
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error)
 {
@@ -186,18 +250,27 @@ trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, vo
         TRK_TRY(events_read_rows(reader, i, events->offset[0], rows, values, error));
         values += column_bytes(column, rows);
     }
-    return TRK_OK;
+    return events_check_unchanged(reader, error);
+}
+
+trk_status events_open_truth(events_reader *reader, trk_error *error)
+{
+    if (!reader->index.has_truth)
+        return trk_fail(error, "%s: has no /truth to hold tracks against", reader->path);
+    if (reader->truth.is_open)
+        return TRK_OK;
+    return trk_error_in(reader->path, truth_group_open(reader->file, reader->index.count, &reader->truth, error),
+                        error);
 }
 
 trk_status events_read_truth(events_reader *reader, uint64_t event, trk_truth *truth, trk_error *error)
 {
     const events_index *index = &reader->index;
     *truth = (trk_truth){0};
-    if (!index->has_truth)
-        return trk_fail(error, "%s: has no /truth", reader->path);
+    TRK_TRY(events_open_truth(reader, error));
     if (event >= index->count)
         return trk_fail(error, "%s: has only %" PRIu64 " events", reader->path, index->count);
-    if (truth_group_read(reader->file, index->count, event, truth, error) == TRK_OK)
+    if (truth_group_read(&reader->truth, event, truth, error) == TRK_OK)
         return TRK_OK;
     trk_error_prefix(error, "%s: event %" PRIu64, reader->path, index->id[event]);
     return TRK_FAILED;

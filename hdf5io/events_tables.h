@@ -57,6 +57,3 @@ static inline record_layout true_hit_layout(void)
                                RECORD_MEMBER(trk_true_hit, uint32_t, id, 1, false),
                            }};
 }
-
-/* Reads and checks the truth of the event in row `event` of `events`. After a failure there is nothing to free. */
-trk_status truth_group_read(hid_t file, uint64_t events, uint64_t event, trk_truth *truth, trk_error *error);

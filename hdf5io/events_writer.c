@@ -1,19 +1,16 @@
-/* hdf5io/events_writer.c: appends events to PATH.partial and renames it at the end. A table's datasets are made when
+/* hdf5io/events_writer.c: appends events to a draft, which takes its name at the end. A table's datasets are made when
  * its first rows come, as only then is it known how large their chunks should be. */
 #include "hdf5io/detector_group.h"
+#include "hdf5io/draft.h"
 #include "hdf5io/events_file.h"
 #include "hdf5io/events_tables.h"
 #include "hdf5io/h5_write.h"
 #include "hdf5io/tracks_access.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Few chunks keep the file quick to open for direct reads; the unused part of the last one is wasted. */
@@ -35,7 +32,8 @@ typedef struct {
 struct events_writer {
     MPI_Comm ranks;
     int rank, table_count;
-    char *path, *partial_path;
+    char *path;
+    output_draft draft;
     events_layout layout;
     tracks_access access;
     growing_column ids;
@@ -57,28 +55,17 @@ static trk_status agree(const events_writer *writer, trk_status status, trk_erro
 
 static trk_status check_target(const char *path, bool force, trk_error *error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return TRK_OK;
-    if (!S_ISREG(status.st_mode))
-        return trk_fail(error, "%s exists and is not a regular file", path);
-    return force ? TRK_OK : trk_fail(error, "%s exists; pass --force to replace it", path);
-}
-
-/* MPI-IO's own account of a missing directory or a read-only one is obscure. */
-static trk_status probe_writing(const char *path, trk_error *error)
-{
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return trk_fail(error, "cannot create: %s", strerror(errno));
-    close(descriptor);
-    return TRK_OK;
+    TRK_TRY(draft_check_name(path, error));
+    return force || access(path, F_OK) != 0 ? TRK_OK : draft_refuse_existing(path, error);
 }
 
 static trk_status create_file(events_writer *writer, trk_error *error)
 {
-    TRK_TRY(agree(writer, writer->rank == 0 ? probe_writing(writer->partial_path, error) : TRK_OK, error));
-    return tracks_access_create(writer->ranks, writer->partial_path, &(tracks_storage){0}, &writer->access, error);
+    TRK_TRY(agree(writer, check_target(writer->path, writer->layout.force, error), error));
+    TRK_TRY(draft_open(writer->ranks, writer->path, &writer->draft, error));
+    const trk_status status =
+        tracks_access_create(writer->ranks, writer->draft.file.text, &(tracks_storage){0}, &writer->access, error);
+    return trk_error_in(writer->path, status, error);
 }
 
 static trk_status append_column(events_writer *writer, growing_column *target, h5_share share, const void *values,
@@ -124,8 +111,8 @@ static void free_writer(events_writer *writer)
 {
     if (!writer)
         return;
+    draft_close(&writer->draft);
     free(writer->path);
-    free(writer->partial_path);
     free(writer);
 }
 
@@ -135,6 +122,7 @@ static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout
     if (!writer)
         return NULL;
     writer->ranks = ranks;
+    writer->draft.lock = -1;
     MPI_Comm_rank(ranks, &writer->rank);
     writer->layout = layout;
     writer->table_count = layout.has_truth ? TABLE_COUNT : 1;
@@ -144,14 +132,11 @@ static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout
     writer->tables[PARTICLES].offsets_path = PARTICLE_OFFSETS;
     writer->tables[TRUE_HITS].layout = true_hit_layout();
     writer->tables[TRUE_HITS].offsets_path = TRUE_HIT_OFFSETS;
-    char *partial_path;
     writer->path = strdup(path);
-    if (!writer->path || asprintf(&partial_path, "%s.partial", path) < 0) {
-        free_writer(writer);
-        return NULL;
-    }
-    writer->partial_path = partial_path;
-    return writer;
+    if (writer->path)
+        return writer;
+    free_writer(writer);
+    return NULL;
 }
 
 trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *detector, events_layout layout,
@@ -159,11 +144,12 @@ trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *d
 {
     *writer = NULL;
     events_writer *created = new_writer(ranks, path, layout);
-    const trk_status ready = created ? check_target(path, layout.force, error) : trk_fail(error, "out of memory");
-    if (h5_agree(ranks, ready, error) != TRK_OK || !created ||
-        trk_error_in(created->path, create_file(created, error), error) != TRK_OK) {
+    trk_status status = h5_agree(ranks, created ? TRK_OK : trk_fail(error, "out of memory"), error);
+    if (created && status == TRK_OK)
+        status = create_file(created, error);
+    if (!created || status != TRK_OK) {
         free_writer(created);
-        return TRK_FAILED;
+        return created ? status : TRK_FAILED;
     }
     if (trk_error_in(created->path, start_file(created, detector, error), error) != TRK_OK) {
         events_abandon(created);
@@ -286,12 +272,8 @@ static trk_status complete_columns(events_writer *writer, trk_error *error)
 
 static trk_status give_name(const events_writer *writer, trk_error *error)
 {
-    trk_status status = check_target(writer->path, writer->layout.force, error);
-    if (status == TRK_OK && rename(writer->partial_path, writer->path) != 0)
-        status = trk_fail(error, "%s: cannot finish: %s", writer->path, strerror(errno));
-    if (status != TRK_OK)
-        unlink(writer->partial_path);
-    return status;
+    TRK_TRY(check_target(writer->path, writer->layout.force, error));
+    return draft_publish(&writer->draft, error);
 }
 
 trk_status events_finish(events_writer *writer, trk_error *error)

@@ -51,14 +51,15 @@ static trk_status count_events(hid_t file, const char *path, void (*count)(track
 
 static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *error)
 {
-    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
     uint64_t complete;
-    TRK_TRY(h5_read_attribute(file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));
+    TRK_TRY(tracks_read_complete(file, &complete, error));
     summary->extent.complete = complete == 1;
     TRK_TRY(h5_count_rows(file, "/events/id", UINT32_MAX, &summary->extent.events, error));
     TRK_TRY(h5_count_rows(file, "/tracks/parameters", UINT64_MAX, &summary->tracks, error));
-    TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
-    TRK_TRY(count_events(file, "/events/status", count_status, summary, error));
+    if (h5_exists(file, "/hits/module"))
+        TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
+    if (h5_exists(file, "/events/status"))
+        TRK_TRY(count_events(file, "/events/status", count_status, summary, error));
     if (h5_exists(file, "/events/limited"))
         TRK_TRY(count_events(file, "/events/limited", count_bounds, summary, error));
     return tracks_tally_add(file, &summary->tally, error);

@@ -8,7 +8,10 @@
 #include <string.h>
 
 /* X(member, path, type, width), by table, with the dataset that sets the table's length first. */
-#define EVENT_COLUMNS(X) X(id, "/events/id", uint64_t, 1) X(offset, "/events/track_offset", uint64_t, 1)
+#define EVENT_COLUMNS(X)                           \
+    X(id, "/events/id", uint64_t, 1)               \
+    X(offset, "/events/track_offset", uint64_t, 1) \
+    X(status, "/events/status", uint32_t, 1) X(limited, "/events/limited", uint32_t, 1)
 #define TRACK_COLUMNS(X)                           \
     X(parameters, "/tracks/parameters", float, 5)  \
     X(covariance, "/tracks/covariance", float, 15) \
@@ -17,7 +20,9 @@
     X(holes, "/tracks/holes", uint8_t, 1)          \
     X(pass, "/tracks/pass", uint8_t, 1)            \
     X(hit_offset, "/tracks/hit_offset", uint64_t, 1)
-#define HIT_COLUMNS(X) X(hit_measurement, "/hits/measurement", uint32_t, 1) X(hit_module, "/hits/module", uint32_t, 1)
+#define HIT_COLUMNS(X)                                   \
+    X(hit_measurement, "/hits/measurement", uint32_t, 1) \
+    X(hit_module, "/hits/module", uint32_t, 1) X(hit_local, "/hits/local", float, 2)
 #define COLUMNS(X) EVENT_COLUMNS(X) TRACK_COLUMNS(X) HIT_COLUMNS(X)
 
 typedef struct {
@@ -31,7 +36,7 @@ typedef struct {
 struct given_reader {
     char *path;
     hid_t file;
-    uint64_t first_entry; /* the row in the events file of this file's first event */
+    given_origin origin;
 #define X(member, path, type, width) given_column member;
     COLUMNS(X)
 #undef X
@@ -47,17 +52,25 @@ static bool has(const given_reader *reader, const given_column *column)
     return h5_exists(reader->file, column->path);
 }
 
+static trk_status open_optional(const given_reader *reader, given_column *column, uint64_t rows, trk_error *error)
+{
+    return has(reader, column) ? open_column(reader, column, rows, error) : TRK_OK;
+}
+
 static trk_status open_events(given_reader *reader, trk_error *error)
 {
+    given_origin *origin = &reader->origin;
     TRK_TRY(open_column(reader, &reader->id, H5_ANY_ROWS, error));
-    TRK_TRY(open_column(reader, &reader->offset, reader->id.dataset.rows + 1, error));
-    if (!h5_exists(reader->file, "/events/entry") || reader->id.dataset.rows == 0)
+    const uint64_t events = origin->events = reader->id.dataset.rows;
+    TRK_TRY(open_column(reader, &reader->offset, events + 1, error));
+    TRK_TRY(open_optional(reader, &reader->status, events, error));
+    TRK_TRY(open_optional(reader, &reader->limited, events, error));
+    if (events > 0 && h5_exists(reader->file, "/events/entry"))
+        TRK_TRY(h5_read_row(reader->file, "/events/entry", events, 0, &origin->first_entry, error));
+    if (events == 0 || !h5_exists(reader->file, "/events/input"))
         return TRK_OK;
-    h5_dataset entry = {0};
-    TRK_TRY(h5_dataset_open(reader->file, "/events/entry", reader->id.dataset.rows, 1, &entry, error));
-    const trk_status status = h5_dataset_read(&entry, H5_TYPE(uint64_t), 0, 1, &reader->first_entry, error);
-    h5_dataset_close(&entry);
-    return status;
+    TRK_TRY(h5_read_row(reader->file, "/events/input", events, 0, &origin->first_input, error));
+    return h5_read_row(reader->file, "/events/input", events, events - 1, &origin->last_input, error);
 }
 
 static trk_status open_tracks(given_reader *reader, trk_error *error)
@@ -65,19 +78,23 @@ static trk_status open_tracks(given_reader *reader, trk_error *error)
     TRK_TRY(open_column(reader, &reader->parameters, H5_ANY_ROWS, error));
     const uint64_t tracks = reader->parameters.dataset.rows;
     TRK_TRY(open_column(reader, &reader->covariance, tracks, error));
-    if (has(reader, &reader->alpha) || has(reader, &reader->x)) {
+    reader->origin.local_form = has(reader, &reader->alpha) || has(reader, &reader->x);
+    if (reader->origin.local_form) {
         TRK_TRY(open_column(reader, &reader->alpha, tracks, error));
         TRK_TRY(open_column(reader, &reader->x, tracks, error));
     }
-    if (has(reader, &reader->holes))
-        TRK_TRY(open_column(reader, &reader->holes, tracks, error));
-    if (has(reader, &reader->pass))
-        TRK_TRY(open_column(reader, &reader->pass, tracks, error));
-    if (!has(reader, &reader->hit_offset))
+    TRK_TRY(open_optional(reader, &reader->holes, tracks, error));
+    TRK_TRY(open_optional(reader, &reader->pass, tracks, error));
+    TRK_TRY(h5_check_offset_ends(&reader->offset.dataset, tracks, error));
+    reader->origin.has_hits = has(reader, &reader->hit_offset);
+    if (!reader->origin.has_hits)
         return TRK_OK;
     TRK_TRY(open_column(reader, &reader->hit_offset, tracks + 1, error));
     TRK_TRY(open_column(reader, &reader->hit_measurement, H5_ANY_ROWS, error));
-    return open_column(reader, &reader->hit_module, reader->hit_measurement.dataset.rows, error);
+    const uint64_t hits = reader->hit_measurement.dataset.rows;
+    TRK_TRY(open_column(reader, &reader->hit_module, hits, error));
+    TRK_TRY(open_optional(reader, &reader->hit_local, hits, error));
+    return h5_check_offset_ends(&reader->hit_offset.dataset, hits, error);
 }
 
 static trk_status open_file(given_reader *reader, trk_error *error)
@@ -87,14 +104,14 @@ static trk_status open_file(given_reader *reader, trk_error *error)
     COLUMNS(X)
 #undef X
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
-    uint64_t complete = 1;
-    if (h5_has_attribute(reader->file, "/", "complete"))
-        TRK_TRY(h5_read_attribute(reader->file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));
-    if (!complete)
-        return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
+    TRK_TRY(tracks_check_finished(reader->file, true, error));
     TRK_TRY(open_events(reader, error));
-    return open_tracks(reader, error);
+    TRK_TRY(open_tracks(reader, error));
+#define X(member, path, type, width) h5_sources_add_age(&reader->member.dataset.sources, &reader->origin.age);
+    COLUMNS(X)
+#undef X
+    TRK_TRY(tracks_read_configuration(reader->file, &reader->origin.configuration, error));
+    return tracks_read_detector_file(reader->file, &reader->origin.detector, error);
 }
 
 trk_status given_open(const char *path, given_reader **reader, trk_error *error)
@@ -123,13 +140,15 @@ void given_close(given_reader *reader)
 #undef X
     if (reader->file > 0)
         H5Fclose(reader->file);
+    free(reader->origin.configuration);
+    free(reader->origin.detector);
     free(reader->path);
     free(reader);
 }
 
-bool given_has_hits(const given_reader *reader)
+const given_origin *given_get_origin(const given_reader *reader)
 {
-    return reader->hit_offset.dataset.id > 0;
+    return &reader->origin;
 }
 
 static trk_status read_rows(given_column *column, uint64_t first, uint64_t rows, trk_error *error)
@@ -168,22 +187,19 @@ static trk_status rebase(given_column *column, uint64_t owners, const given_colu
     return TRK_OK;
 }
 
-static trk_status read_events(given_reader *reader, const events_index *events, uint64_t first, uint32_t count,
+static trk_status read_events(given_reader *reader, uint64_t first, uint32_t count, const uint64_t *wanted_ids,
                               trk_error *error)
 {
-    const uint64_t row = first - reader->first_entry, rows = reader->id.dataset.rows;
-    if (first < reader->first_entry || row + count > rows)
-        return trk_fail(
-            error, "it has tracks for only %" PRIu64 " of the events; select them with --events %" PRIu64 ":%" PRIu64,
-            rows, reader->first_entry, reader->first_entry + rows);
-    TRK_TRY(read_rows(&reader->id, row, count, error));
+    TRK_TRY(read_rows(&reader->id, first, count, error));
     const uint64_t *ids = reader->id.values;
     for (uint32_t i = 0; i < count; i++)
-        if (ids[i] != events->id[first + i])
+        if (ids[i] != wanted_ids[i])
             return trk_fail(
                 error, "/events/id: row %" PRIu64 " is event %" PRIu64 ", where the events file has event %" PRIu64,
-                row + i, ids[i], events->id[first + i]);
-    return read_rows(&reader->offset, row, count + 1, error);
+                first + i, ids[i], wanted_ids[i]);
+    TRK_TRY(read_rows(&reader->status, first, count, error));
+    TRK_TRY(read_rows(&reader->limited, first, count, error));
+    return read_rows(&reader->offset, first, count + 1, error);
 }
 
 static trk_status read_tracks(given_reader *reader, uint32_t events, trk_error *error)
@@ -194,23 +210,25 @@ static trk_status read_tracks(given_reader *reader, uint32_t events, trk_error *
     TRK_TRY(read_rows(&reader->member, span.first, span.count + (&reader->member == &reader->hit_offset), error));
     TRACK_COLUMNS(X)
 #undef X
-    if (!given_has_hits(reader))
+    if (!reader->origin.has_hits)
         return TRK_OK;
     TRK_TRY(rebase(&reader->hit_offset, span.count, &reader->hit_measurement, TRK_MAX_GIVEN_HITS, &span, error));
-    TRK_TRY(read_rows(&reader->hit_measurement, span.first, span.count, error));
-    return read_rows(&reader->hit_module, span.first, span.count, error);
+#define X(member, path, type, width) TRK_TRY(read_rows(&reader->member, span.first, span.count, error));
+    HIT_COLUMNS(X)
+#undef X
+    return TRK_OK;
 }
 
-trk_status given_read(given_reader *reader, const events_index *events, uint64_t first, uint32_t count,
-                      trk_given_tracks *tracks, trk_error *error)
+trk_status given_read(given_reader *reader, uint64_t first, uint32_t count, const uint64_t *ids, given_events *events,
+                      trk_error *error)
 {
-    trk_status status = read_events(reader, events, first, count, error);
+    trk_status status = read_events(reader, first, count, ids, error);
     if (status == TRK_OK)
         status = read_tracks(reader, count, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s", reader->path);
-    tracks->offset = reader->offset.values;
-#define X(member, path, type, width) tracks->member = reader->member.values;
+    *events = (given_events){{.offset = reader->offset.values}, reader->status.values, reader->limited.values};
+#define X(member, path, type, width) events->tracks.member = reader->member.values;
     TRACK_COLUMNS(X)
     HIT_COLUMNS(X)
 #undef X

@@ -15,7 +15,7 @@ void h5_quiet(void)
 
 typedef struct {
     char text[300];
-    bool locking, truncated;
+    bool locking, truncated, newer;
 } failure_reason;
 
 static herr_t note_reason(unsigned depth, const H5E_error2_t *entry, void *data)
@@ -24,6 +24,7 @@ static herr_t note_reason(unsigned depth, const H5E_error2_t *entry, void *data)
     const char *text = entry->desc ? entry->desc : "";
     reason->locking |= strstr(text, "unable to lock") != NULL;
     reason->truncated |= entry->min_num == H5E_TRUNCATED;
+    reason->newer |= entry->min_num == H5E_VERSION || strstr(text, "version number") || strstr(text, "bad version");
     if (depth > 0)
         return 0;
     /* Of a failed system call, HDF5 gives a page of addresses and sizes around the system's own words. */
@@ -47,6 +48,11 @@ void h5_append_reason(trk_error *error)
                       context.message, reason.text);
     else if (reason.truncated)
         trk_error_set(error, "%s: the file is truncated; copy or write it again (%s)", context.message, reason.text);
+    else if (reason.newer)
+        trk_error_set(error,
+                      "%s: it is damaged, or has the layout of a newer HDF5 than this build's %d.%d (%s); write it "
+                      "without h5py's libver=\"latest\", or build trkmpi with the HDF5 that wrote it",
+                      context.message, H5_VERS_MAJOR, H5_VERS_MINOR, reason.text);
     else
         trk_error_set(error, "%s: %s", context.message, reason.text);
 }
@@ -72,13 +78,8 @@ trk_status h5_open(const char *path, hid_t *file, trk_error *error)
         return trk_fail(error, "is empty, not an HDF5 file");
     if (H5Fis_hdf5(path) == 0)
         return trk_fail(error, "is not an HDF5 file");
-    /* A compressed chunk that does not fit the cache is inflated anew for every event in it. */
-    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_cache(properties, 0, 521, 16 << 20, 1);
-    *file = H5Fopen(path, H5F_ACC_RDONLY, properties);
-    const trk_status opened = *file < 0 ? h5_fail(error, "cannot open") : TRK_OK;
-    H5Pclose(properties);
-    return opened;
+    *file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    return *file < 0 ? h5_fail(error, "cannot open") : TRK_OK;
 }
 
 trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_version, trk_error *error)
@@ -112,6 +113,31 @@ bool h5_exists(hid_t file, const char *path)
 {
     /* A missing step on the way is an error to HDF5, and as good as "no" here. */
     return strcmp(path, "/") == 0 || H5Lexists(file, path, H5P_DEFAULT) > 0;
+}
+
+trk_status h5_check_links(hid_t file, const char *path, trk_error *error)
+{
+    for (const char *end = path; *end;) {
+        end += 1 + strcspn(end + 1, "/");
+        char step[256], link[1024];
+        snprintf(step, sizeof step, "%.*s", (int)(end - path), path);
+        if (!h5_exists(file, step))
+            break;
+        const hid_t object = H5Oopen(file, step, H5P_DEFAULT);
+        if (object >= 0) {
+            H5Oclose(object);
+            continue;
+        }
+        const trk_status status = h5_fail(error, "cannot open %s", step);
+        const char *other_file = NULL, *target = NULL;
+        H5L_info_t info;
+        if (H5Lget_info(file, step, &info, H5P_DEFAULT) >= 0 && info.type == H5L_TYPE_EXTERNAL &&
+            info.u.val_size <= sizeof link && H5Lget_val(file, step, link, sizeof link, H5P_DEFAULT) >= 0 &&
+            H5Lunpack_elink_val(link, info.u.val_size, NULL, &other_file, &target) >= 0)
+            trk_error_prefix(error, "it links to %s in %s", target, other_file);
+        return status;
+    }
+    return TRK_OK;
 }
 
 bool h5_has_attribute(hid_t file, const char *object, const char *name)

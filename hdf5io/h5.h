@@ -23,7 +23,7 @@
 /* Stops HDF5 from printing its errors. h5_open calls it; code that calls H5Fcreate itself must do so first. */
 void h5_quiet(void);
 
-/* As trk_fail, with HDF5's reason appended, and the cure where locking failed. Call it straight after the call that
+/* As trk_fail, with HDF5's reason appended, and the cure if one is known. Call it straight after the call that
  * failed: the next one forgets the reason. */
 #define h5_fail(error, ...) (trk_error_set(error, __VA_ARGS__), h5_append_reason(error), TRK_FAILED)
 void h5_append_reason(trk_error *error);
@@ -40,6 +40,9 @@ trk_status h5_write_format(hid_t file, const char *format, uint64_t version, trk
 
 /* Whether every step of `path` exists. */
 bool h5_exists(hid_t file, const char *path);
+
+/* Fails if a step of `path` exists but cannot be opened, as a link to a missing file cannot. */
+trk_status h5_check_links(hid_t file, const char *path, trk_error *error);
 
 /* `object` is the path of a group or dataset, such as "/". */
 bool h5_has_attribute(hid_t file, const char *object, const char *name);

@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum { CONVERSION_BYTES = 8 << 20 };
+enum { CONVERSION_BYTES = 8 << 20, WINDOW_BYTES = 256 << 10, LEAST_CACHE_BYTES = 16 << 20 };
 
 static trk_status check_type(const h5_dataset *dataset, trk_error *error)
 {
@@ -41,20 +42,58 @@ static trk_status check_shape(h5_dataset *dataset, uint64_t rows, size_t width, 
     return TRK_OK;
 }
 
+static hid_t open_with_cache(hid_t file, const char *path, size_t cache_bytes)
+{
+    const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, 521, cache_bytes, 1);
+    H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING);
+    const hid_t dataset = H5Dopen2(file, path, access);
+    H5Pclose(access);
+    return dataset;
+}
+
+/* A compressed chunk that does not fit the cache is inflated anew for every read from it. */
+static size_t cache_wanted(const h5_dataset *dataset)
+{
+    const hid_t properties = H5Dget_create_plist(dataset->id), type = H5Dget_type(dataset->id);
+    hsize_t chunk_rows = 0;
+    if (H5Pget_nfilters(properties) > 0)
+        H5Pget_chunk(properties, 1, &chunk_rows);
+    const size_t bytes = 2 * chunk_rows * dataset->width * H5Tget_size(type);
+    H5Tclose(type);
+    H5Pclose(properties);
+    return bytes;
+}
+
+/* The caller closes the dataset, also after a failure. */
+static trk_status open_for_shape(hid_t file, const char *path, uint64_t rows, size_t width, h5_dataset *dataset,
+                                 trk_error *error)
+{
+    *dataset = (h5_dataset){.id = open_with_cache(file, path, LEAST_CACHE_BYTES)};
+    snprintf(dataset->path, sizeof dataset->path, "%s", path);
+    if (dataset->id < 0) {
+        TRK_TRY(h5_check_links(file, path, error));
+        return h5_exists(file, path) ? trk_fail(error, "%s is not a dataset", path)
+                                     : trk_fail(error, "the dataset %s is missing", path);
+    }
+    TRK_TRY(check_type(dataset, error));
+    return check_shape(dataset, rows, width, error);
+}
+
 trk_status h5_dataset_open(hid_t file, const char *path, uint64_t rows, size_t width, h5_dataset *dataset,
                            trk_error *error)
 {
-    *dataset = (h5_dataset){0};
-    snprintf(dataset->path, sizeof dataset->path, "%s", path);
-    if (!h5_exists(file, path))
-        return trk_fail(error, "the dataset %s is missing", path);
-    dataset->id = H5Dopen2(file, path, H5P_DEFAULT);
-    if (dataset->id < 0)
-        return h5_fail(error, "cannot open the dataset %s", path);
-    if (check_type(dataset, error) == TRK_OK && check_shape(dataset, rows, width, error) == TRK_OK)
-        return TRK_OK;
-    h5_dataset_close(dataset);
-    return TRK_FAILED;
+    trk_status status = open_for_shape(file, path, rows, width, dataset, error);
+    const size_t cache_bytes = status == TRK_OK ? cache_wanted(dataset) : 0;
+    if (cache_bytes > LEAST_CACHE_BYTES) {
+        H5Dclose(dataset->id);
+        dataset->id = open_with_cache(file, path, cache_bytes);
+    }
+    if (status == TRK_OK)
+        status = trk_error_in(path, h5_sources_find(dataset->id, &dataset->sources, error), error);
+    if (status != TRK_OK)
+        h5_dataset_close(dataset);
+    return status;
 }
 
 void h5_dataset_close(h5_dataset *dataset)
@@ -62,6 +101,9 @@ void h5_dataset_close(h5_dataset *dataset)
     if (dataset->id > 0)
         H5Dclose(dataset->id);
     dataset->id = 0;
+    h5_sources_free(&dataset->sources);
+    free(dataset->window.values);
+    dataset->window = (h5_window){0};
 }
 
 hid_t h5_select_rows(hid_t space, uint64_t first, uint64_t rows)
@@ -88,6 +130,8 @@ static trk_status read_piece(const h5_dataset *dataset, hid_t type, uint64_t fir
     const trk_status status = done ? TRK_OK : h5_fail(error, "cannot read %s", dataset->path);
     H5Sclose(memory);
     H5Sclose(space);
+    TRK_TRY(
+        trk_error_in(dataset->path, h5_sources_check_unchanged(&dataset->sources, first, first + rows, error), error));
     return status;
 }
 
@@ -158,6 +202,13 @@ static trk_status read_converted(const h5_dataset *dataset, wide_kind kind, hid_
     return status;
 }
 
+trk_status h5_dataset_check_written(const h5_dataset *dataset, uint64_t first, uint64_t rows, trk_error *error)
+{
+    if (!dataset->sources.has_gaps)
+        return TRK_OK;
+    return trk_error_in(dataset->path, h5_check_written(dataset->id, first, first + rows, error), error);
+}
+
 trk_status h5_dataset_read(const h5_dataset *dataset, hid_t type, uint64_t first, uint64_t rows, void *values,
                            trk_error *error)
 {
@@ -167,6 +218,7 @@ trk_status h5_dataset_read(const h5_dataset *dataset, hid_t type, uint64_t first
     const size_t row_bytes = dataset->width * H5Tget_size(type);
     if (row_bytes == 0)
         return TRK_OK;
+    TRK_TRY(h5_dataset_check_written(dataset, first, rows, error));
     const hid_t stored = H5Dget_type(dataset->id);
     const bool convert = H5Tget_class(type) == H5T_INTEGER && H5Tequal(stored, type) <= 0;
     const wide_kind kind = wide_kind_of(stored);
@@ -184,6 +236,36 @@ trk_status h5_dataset_read(const h5_dataset *dataset, hid_t type, uint64_t first
     return TRK_OK;
 }
 
+static void move_window(h5_dataset *dataset, hid_t type, uint64_t first)
+{
+    h5_window *window = &dataset->window;
+    trk_error ignored; /* the row at fault is named when it is asked for */
+    window->first = first;
+    window->end = MIN(first + WINDOW_BYTES / window->row_bytes, dataset->rows);
+    if (!window->values)
+        window->values = malloc(WINDOW_BYTES);
+    window->sound = window->values &&
+                    h5_dataset_read(dataset, type, first, window->end - first, window->values, &ignored) == TRK_OK;
+}
+
+trk_status h5_dataset_read_ahead(h5_dataset *dataset, hid_t type, uint64_t first, uint64_t rows, void *values,
+                                 trk_error *error)
+{
+    h5_window *window = &dataset->window;
+    if (window->row_bytes == 0)
+        window->row_bytes = dataset->width * H5Tget_size(type);
+    if (first > dataset->rows || rows > dataset->rows - first || rows * window->row_bytes > WINDOW_BYTES / 4)
+        return h5_dataset_read(dataset, type, first, rows, values, error);
+    if (rows == 0 || window->row_bytes == 0)
+        return TRK_OK;
+    if (first < window->first || first + rows > window->end)
+        move_window(dataset, type, first);
+    if (!window->sound)
+        return h5_dataset_read(dataset, type, first, rows, values, error);
+    memcpy(values, window->values + (first - window->first) * window->row_bytes, rows * window->row_bytes);
+    return TRK_OK;
+}
+
 trk_status h5_read_all(hid_t file, const char *path, hid_t type, uint64_t rows, size_t width, void *values,
                        trk_error *error)
 {
@@ -194,23 +276,51 @@ trk_status h5_read_all(hid_t file, const char *path, hid_t type, uint64_t rows, 
     return status;
 }
 
+trk_status h5_read_row(hid_t file, const char *path, uint64_t rows, uint64_t row, uint64_t *value, trk_error *error)
+{
+    h5_dataset dataset;
+    TRK_TRY(h5_dataset_open(file, path, rows, 1, &dataset, error));
+    const trk_status status = h5_dataset_read(&dataset, H5T_NATIVE_UINT64, row, 1, value, error);
+    h5_dataset_close(&dataset);
+    return status;
+}
+
 trk_status h5_count_rows(hid_t file, const char *path, uint64_t limit, uint64_t *rows, trk_error *error)
 {
     h5_dataset dataset;
-    TRK_TRY(h5_dataset_open(file, path, H5_ANY_ROWS, 0, &dataset, error));
+    const trk_status status = open_for_shape(file, path, H5_ANY_ROWS, 0, &dataset, error);
     *rows = dataset.rows;
     h5_dataset_close(&dataset);
+    TRK_TRY(status);
     if (*rows > limit)
         return trk_fail(error, "%s has %" PRIu64 " rows, but the limit is %" PRIu64, path, *rows, limit);
     return TRK_OK;
+}
+
+static trk_status check_ends(const char *path, uint64_t start, uint64_t end, uint64_t owned_rows, trk_error *error)
+{
+    if (start != 0)
+        return trk_fail(error, "%s starts at %" PRIu64 ", not at 0", path, start);
+    if (end < owned_rows)
+        return trk_fail(error, "%s ends at %" PRIu64 ", but there are %" PRIu64 " rows; the rest would be lost", path,
+                        end, owned_rows);
+    if (end > owned_rows)
+        return trk_fail(error, "%s overruns: it reaches %" PRIu64 " of %" PRIu64 " rows", path, end, owned_rows);
+    return TRK_OK;
+}
+
+trk_status h5_check_offset_ends(const h5_dataset *offsets, uint64_t owned_rows, trk_error *error)
+{
+    uint64_t start = 0, end = 0;
+    TRK_TRY(h5_dataset_read(offsets, H5T_NATIVE_UINT64, 0, 1, &start, error));
+    TRK_TRY(h5_dataset_read(offsets, H5T_NATIVE_UINT64, offsets->rows - 1, 1, &end, error));
+    return check_ends(offsets->path, start, end, owned_rows, error);
 }
 
 trk_status h5_read_offsets(hid_t file, const char *path, const char *owner, uint64_t owners, uint64_t owned_rows,
                            uint64_t *offsets, trk_error *error)
 {
     TRK_TRY(h5_read_all(file, path, H5T_NATIVE_UINT64, owners + 1, 1, offsets, error));
-    if (offsets[0] != 0)
-        return trk_fail(error, "%s starts at %" PRIu64 ", not at 0", path, offsets[0]);
     for (uint64_t i = 0; i < owners; i++) {
         if (offsets[i + 1] < offsets[i])
             return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64 " at the %s in row %" PRIu64, path,
@@ -219,8 +329,5 @@ trk_status h5_read_offsets(hid_t file, const char *path, const char *owner, uint
             return trk_fail(error, "%s overruns: the %s in row %" PRIu64 " ends at %" PRIu64 " of %" PRIu64 " rows",
                             path, owner, i, offsets[i + 1], owned_rows);
     }
-    if (offsets[owners] != owned_rows)
-        return trk_fail(error, "%s ends at %" PRIu64 ", but there are %" PRIu64 " rows; the rest would be lost", path,
-                        offsets[owners], owned_rows);
-    return TRK_OK;
+    return check_ends(path, offsets[0], offsets[owners], owned_rows, error);
 }

@@ -10,15 +10,19 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#ifndef MADV_POPULATE_WRITE /* before glibc 2.35; a kernel without it refuses, and fallocate stands in */
+#define MADV_POPULATE_WRITE 23
+#endif
+
 enum {
     LONGEST_SPAN = 1 << 20, /* short enough to share out evenly */
     BYTES_PER_THREAD = 4 << 20,
     MAX_THREADS = 64,
 };
 
-static trk_status queue_bytes(h5_span_queue *queue, uint64_t address, const char *data, size_t bytes, trk_error *error)
+static trk_status queue_bytes(h5_span_queue *queue, h5_span whole, trk_error *error)
 {
-    for (size_t done = 0; done < bytes; done += LONGEST_SPAN) {
+    for (size_t done = 0; done < whole.bytes; done += LONGEST_SPAN) {
         if (queue->count == queue->capacity) {
             const size_t capacity = 2 * queue->capacity + 256;
             h5_span *spans = realloc(queue->spans, capacity * sizeof *spans);
@@ -27,7 +31,9 @@ static trk_status queue_bytes(h5_span_queue *queue, uint64_t address, const char
             queue->spans = spans;
             queue->capacity = capacity;
         }
-        queue->spans[queue->count++] = (h5_span){address + done, MIN(bytes - done, LONGEST_SPAN), data + done};
+        queue->spans[queue->count++] = (h5_span){whole.address + done, MIN(whole.bytes - done, LONGEST_SPAN),
+                                                 whole.data + done,    whole.sum,
+                                                 whole.offset + done,  whole.size};
     }
     return TRK_OK;
 }
@@ -54,15 +60,17 @@ static trk_status start_chunk(const h5_column *column, h5_span_cursor *cursor, t
 trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_cursor *cursor, uint64_t rows,
                            const void *values, trk_error *error)
 {
-    const size_t row_bytes = column->width * H5Tget_size(column->type);
+    const size_t size = H5Tget_size(column->type), row_bytes = column->width * size;
     for (uint64_t done = 0; done < rows;) {
         const uint64_t used = column->rows % cursor->chunk_rows;
         if (used == 0)
             TRK_TRY(start_chunk(column, cursor, error));
         const uint64_t piece = MIN(rows - done, cursor->chunk_rows - used);
         if (values)
-            TRK_TRY(
-                queue_bytes(queue, cursor->address, (const char *)values + done * row_bytes, piece * row_bytes, error));
+            TRK_TRY(queue_bytes(queue,
+                                (h5_span){cursor->address, piece * row_bytes, (const char *)values + done * row_bytes,
+                                          &cursor->sum, column->rows * row_bytes, size},
+                                error));
         cursor->address += piece * row_bytes;
         column->rows += piece;
         done += piece;
@@ -122,6 +130,7 @@ static void *copy_spans(void *argument)
     for (size_t i; (i = job->next++) < job->queue->count && job->failure == 0;) {
         const h5_span span = job->queue->spans[i];
         const int failure = job->map && copy_span_to_map(job, span) ? 0 : write_span(job->descriptor, span);
+        h5_checksum_add(span.sum, span.size, span.offset, span.data, span.bytes);
         if (failure != 0)
             job->failure = failure;
     }

@@ -4,12 +4,16 @@
  * copy. */
 #pragma once
 
+#include "hdf5io/h5_checksum.h"
 #include "hdf5io/h5_write.h"
 
 typedef struct {
     uint64_t address;
     size_t bytes;
     const char *data;
+    h5_checksum *sum;
+    uint64_t offset; /* in the dataset */
+    size_t size;     /* of a value */
 } h5_span;
 
 /* The copies that are still to be made. Zeroed, it is empty. */
@@ -22,6 +26,7 @@ typedef struct {
 typedef struct {
     uint64_t chunk_rows;
     uint64_t address; /* of its next row, unless that starts a chunk */
+    h5_checksum sum;  /* of this rank's rows; the threads add to it, while a span is in their cache */
 } h5_span_cursor;
 
 /* `values` must stay as they are until the flush; NULL passes over rows that other ranks write. Every rank must come

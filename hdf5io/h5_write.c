@@ -5,6 +5,13 @@
 #include <limits.h>
 #include <stdio.h>
 
+static bool writes_individually;
+
+void h5_write_individually(bool individually)
+{
+    writes_individually = individually;
+}
+
 trk_status h5_agree(MPI_Comm ranks, trk_status status, trk_error *error)
 {
     int rank;
@@ -44,7 +51,7 @@ static trk_status create_dataset(hid_t file, const char *path, hid_t space, hid_
                                  trk_error *error)
 {
     snprintf(column->path, sizeof column->path, "%s", path);
-    column->collective = uses_mpi_io(file);
+    column->collective = uses_mpi_io(file) && (!writes_individually || H5Pget_nfilters(properties) > 0);
     const hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, 1);
     H5Pset_obj_track_times(properties, false);
@@ -81,6 +88,8 @@ static trk_status write_piece(const h5_column *column, uint64_t first, uint64_t 
     const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
     if (column->collective)
         H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
+    if (column->collective && writes_individually)
+        H5Pset_dxpl_mpio_collective_opt(transfer, H5FD_MPIO_INDIVIDUAL_IO);
     const hid_t space = H5Dget_space(column->id);
     const hid_t memory = h5_select_rows(space, first, rows);
     const bool done = H5Dwrite(column->id, column->type, memory, space, transfer, values) >= 0;

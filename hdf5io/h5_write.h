@@ -10,6 +10,9 @@
 /* Gives every rank the status and message of the lowest rank that failed. */
 trk_status h5_agree(MPI_Comm ranks, trk_status status, trk_error *error);
 
+/* Whether, from now on, each rank makes its own MPI-IO calls. Collective ones hang if the disk is full for one rank. */
+void h5_write_individually(bool individually);
+
 /* How the rows of one append are spread over the ranks. One share serves all the columns of a table. */
 typedef struct {
     uint64_t mine;

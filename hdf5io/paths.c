@@ -2,9 +2,24 @@
 
 #include <sys/stat.h>
 
+file_stamp paths_stamp(const char *path)
+{
+    struct stat file;
+    if (!path || stat(path, &file) != 0)
+        return (file_stamp){0};
+    return (file_stamp){file.st_dev, file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_mtim.tv_sec,
+                        (uint64_t)file.st_mtim.tv_nsec};
+}
+
+int paths_compare_places(const void *left, const void *right)
+{
+    const file_stamp *a = left, *b = right;
+    return a->device != b->device ? (a->device > b->device) - (a->device < b->device)
+                                  : (a->inode > b->inode) - (a->inode < b->inode);
+}
+
 bool paths_are_same_file(const char *a, const char *b)
 {
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    const file_stamp first = paths_stamp(a), second = paths_stamp(b);
+    return first.inode != 0 && paths_compare_places(&first, &second) == 0;
 }

@@ -1,6 +1,5 @@
 #include "hdf5io/records.h"
 
-#include "hdf5io/h5_read.h"
 #include "hdf5io/h5_write.h"
 
 #include <stdio.h>
@@ -24,35 +23,51 @@ trk_status records_count(hid_t file, const record_layout *layout, uint64_t limit
     return h5_count_rows(file, path, limit, rows, error);
 }
 
-static trk_status read_member(const h5_dataset *dataset, const record_layout *layout, const record_member *member,
-                              uint64_t first, size_t count, char *records, trk_error *error)
+trk_status records_open(hid_t file, const record_layout *layout, uint64_t rows, record_table *table, trk_error *error)
 {
-    const size_t bytes = member_bytes(member);
-    char *column = malloc(count * bytes + 1);
-    if (!column)
-        return trk_fail(error, "out of memory for %s", dataset->path);
-    const trk_status status = h5_dataset_read(dataset, member->type, first, count, column, error);
-    for (size_t i = 0; i < count && status == TRK_OK; i++)
-        memcpy(records + i * layout->size + member->offset, column + i * bytes, bytes);
+    *table = (record_table){.layout = *layout};
+    for (int i = 0; layout->members[i].name; i++) {
+        const record_member *member = &layout->members[i];
+        char path[RECORD_PATH_SIZE];
+        record_path(layout, member, path);
+        if (member->required || h5_exists(file, path))
+            TRK_TRY(h5_dataset_open(file, path, rows, member->width, &table->datasets[i], error));
+    }
+    return TRK_OK;
+}
+
+void records_close(record_table *table)
+{
+    for (int i = 0; table->layout.members[i].name; i++)
+        h5_dataset_close(&table->datasets[i]);
+}
+
+trk_status records_read(record_table *table, uint64_t first, size_t count, void *records, trk_error *error)
+{
+    const record_layout *layout = &table->layout;
+    char *column = malloc(count * layout->size + 1);
+    trk_status status = column ? TRK_OK : trk_fail(error, "out of memory for %s", layout->group);
+    for (int m = 0; layout->members[m].name && status == TRK_OK; m++) {
+        h5_dataset *dataset = &table->datasets[m];
+        if (dataset->id <= 0)
+            continue;
+        status = h5_dataset_read_ahead(dataset, layout->members[m].type, first, count, column, error);
+        const size_t bytes = dataset->window.row_bytes;
+        for (size_t i = 0; i < count && status == TRK_OK; i++)
+            memcpy((char *)records + i * layout->size + layout->members[m].offset, column + i * bytes, bytes);
+    }
     free(column);
     return status;
 }
 
-trk_status records_read(hid_t file, const record_layout *layout, uint64_t rows, uint64_t first, size_t count,
-                        void *records, trk_error *error)
+trk_status records_read_all(hid_t file, const record_layout *layout, uint64_t rows, void *records, trk_error *error)
 {
-    for (const record_member *member = layout->members; member->name; member++) {
-        char path[RECORD_PATH_SIZE];
-        record_path(layout, member, path);
-        if (!member->required && !h5_exists(file, path))
-            continue;
-        h5_dataset dataset;
-        TRK_TRY(h5_dataset_open(file, path, rows, member->width, &dataset, error));
-        const trk_status status = read_member(&dataset, layout, member, first, count, records, error);
-        h5_dataset_close(&dataset);
-        TRK_TRY(status);
-    }
-    return TRK_OK;
+    record_table table;
+    trk_status status = records_open(file, layout, rows, &table, error);
+    if (status == TRK_OK)
+        status = records_read(&table, 0, rows, records, error);
+    records_close(&table);
+    return status;
 }
 
 void *records_gather(const record_layout *layout, const record_member *member, const void *records, size_t count,

@@ -1,7 +1,7 @@
 /* hdf5io/records.h: an array of structs in memory is a group of datasets in the file, one for each member. */
 #pragma once
 
-#include "hdf5io/h5.h"
+#include "hdf5io/h5_read.h"
 
 #include <mpi.h>
 
@@ -28,10 +28,21 @@ void record_path(const record_layout *layout, const record_member *member, char 
 /* The rows of the first member's dataset; fails if there are more than `limit`. */
 trk_status records_count(hid_t file, const record_layout *layout, uint64_t limit, uint64_t *rows, trk_error *error);
 
-/* Reads rows `first` up to `first + count` of datasets that all have `rows` rows. An optional member that the file
- * lacks keeps its value. */
-trk_status records_read(hid_t file, const record_layout *layout, uint64_t rows, uint64_t first, size_t count,
-                        void *records, trk_error *error);
+/* Zeroed, it counts as closed. */
+typedef struct {
+    record_layout layout;
+    h5_dataset datasets[RECORD_MAX_MEMBERS]; /* closed for an optional member that the file lacks */
+} record_table;
+
+/* All the datasets must have `rows` rows. The caller closes the table, also after a failure. */
+trk_status records_open(hid_t file, const record_layout *layout, uint64_t rows, record_table *table, trk_error *error);
+void records_close(record_table *table);
+
+/* Reads rows `first` up to `first + count`. A member that the file lacks keeps its value. */
+trk_status records_read(record_table *table, uint64_t first, size_t count, void *records, trk_error *error);
+
+/* Opens, reads all of, and closes a table. */
+trk_status records_read_all(hid_t file, const record_layout *layout, uint64_t rows, void *records, trk_error *error);
 
 /* Copies one member of every record into `column`, and returns the end of what it wrote. */
 void *records_gather(const record_layout *layout, const record_member *member, const void *records, size_t count,

@@ -17,18 +17,34 @@ static void set_hint(MPI_Info info, const char *hint)
     char key[MPI_MAX_INFO_KEY];
     snprintf(key, sizeof key, "%.*s", (int)length, hint);
     MPI_Info_set(info, key, hint + length + 1);
+    /* On Lustre, Open MPI 4.1's own I/O layer knows the standard's two hints only by other names. */
+    if (strcmp(key, "striping_factor") == 0)
+        MPI_Info_set(info, "stripe_width", hint + length + 1);
+    if (strcmp(key, "striping_unit") == 0)
+        MPI_Info_set(info, "stripe_size", hint + length + 1);
 }
 
-static void use_mpi_io(hid_t properties, MPI_Comm ranks, const tracks_storage *storage)
+static bool has_fallocate(const tracks_access *access)
 {
+    const int probe = access->rank == 0 ? open(access->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
+    int has = probe < 0 || fallocate(probe, 0, 0, 1) == 0 || errno != EOPNOTSUPP;
+    if (probe >= 0)
+        close(probe);
+    MPI_Bcast(&has, 1, MPI_INT, 0, access->ranks);
+    return has;
+}
+
+static void use_mpi_io(hid_t properties, const tracks_access *access, const tracks_storage *storage)
+{
+    h5_write_individually(!access->can_reserve);
     MPI_Info info;
     MPI_Info_create(&info);
     set_hint(info, "romio_ds_write=disable"); /* data sieving reads before it writes, and needs locks */
     for (int i = 0; i < storage->hint_count; i++)
         set_hint(info, storage->hints[i]);
-    H5Pset_fapl_mpio(properties, ranks, info);
+    H5Pset_fapl_mpio(properties, access->ranks, info);
     MPI_Info_free(&info);
-    H5Pset_coll_metadata_write(properties, storage->collective_metadata);
+    H5Pset_coll_metadata_write(properties, access->can_reserve && storage->collective_metadata);
     H5Pset_all_coll_metadata_ops(properties, storage->collective_metadata);
 }
 
@@ -36,7 +52,7 @@ static trk_status create_file(tracks_access *access, const tracks_storage *stora
 {
     const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
     if (access->rank_count > 1)
-        use_mpi_io(properties, access->ranks, storage);
+        use_mpi_io(properties, access, storage);
     /* Compressed chunks have odd sizes, and padding them would undo the gain. */
     if (storage->alignment > 1 && storage->deflate == 0)
         H5Pset_alignment(properties, storage->alignment / 2 + 1, storage->alignment);
@@ -71,6 +87,7 @@ trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_s
     MPI_Comm_size(ranks, &access->rank_count);
     access->one_node = are_on_one_node(ranks, access->rank_count);
     snprintf(access->path, sizeof access->path, "%s", path);
+    access->can_reserve = access->rank_count == 1 || has_fallocate(access);
     h5_quiet();
     trk_status status = h5_agree(ranks, create_file(access, storage, error), error);
     if (status == TRK_OK)
@@ -104,8 +121,27 @@ trk_status tracks_access_reserve(tracks_access *access, uint64_t bytes, trk_erro
     return h5_agree(access->ranks, failure ? trk_fail(error, "cannot write: %s", strerror(failure)) : TRK_OK, error);
 }
 
+/* Ranks hang inside HDF5 if one of them cannot write its metadata on closing. A quota shows only when it is tried. */
+static trk_status try_room_for_metadata(const tracks_access *access, trk_error *error)
+{
+    char path[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s.room", access->path);
+    const int scratch = creat(path, 0666);
+    int failure = scratch < 0 ? errno : posix_fallocate(scratch, 0, METADATA_ROOM); /* here, by writing */
+    if (scratch >= 0 && close(scratch) != 0)
+        failure = errno;
+    unlink(path);
+    return failure ? trk_fail(error, "cannot write: %s", strerror(failure)) : TRK_OK;
+}
+
 trk_status tracks_access_close(tracks_access *access, trk_error *error)
 {
+    if (!access->can_reserve &&
+        h5_agree(access->ranks, access->rank == 0 ? try_room_for_metadata(access, error) : TRK_OK, error) != TRK_OK) {
+        tracks_access_release_room(access);
+        tracks_access_remove(access);
+        return TRK_FAILED;
+    }
     trk_status status = H5Fclose(access->file) < 0 ? h5_fail(error, "cannot finish") : TRK_OK;
     access->file = H5I_INVALID_HID;
     if (status == TRK_OK && fsync(access->descriptor) != 0)
@@ -120,9 +156,9 @@ trk_status tracks_access_close(tracks_access *access, trk_error *error)
 
 void tracks_access_release_room(tracks_access *access)
 {
-    if (access->rank == 0 && access->descriptor >= 0)
-        fallocate(access->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                  lseek(access->descriptor, 0, SEEK_END));
+    const off_t size = access->rank == 0 && access->descriptor >= 0 ? lseek(access->descriptor, 0, SEEK_END) : 0;
+    if (size > 0 && ftruncate(access->descriptor, 0) == 0)
+        (void)!ftruncate(access->descriptor, size);
     MPI_Barrier(access->ranks);
 }
 

@@ -9,7 +9,7 @@
 typedef struct {
     MPI_Comm ranks;
     int rank, rank_count;
-    bool one_node;
+    bool one_node, can_reserve;
     char path[PATH_MAX];
     hid_t file;
     int descriptor;    /* beside HDF5's own */

@@ -9,7 +9,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_INPUTS = 1 << 22, FINGERPRINT_WORDS = sizeof(tracks_fingerprint) / sizeof(uint64_t) };
+enum { MAX_INPUTS = 1 << 22 };
+
+record_layout tracks_input_layout(void)
+{
+    return (record_layout){"/inputs",
+                           sizeof(tracks_input),
+                           {RECORD_MEMBER(tracks_input, float, beam_position, 3, true),
+                            RECORD_MEMBER(tracks_input, uint64_t, events, 1, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, fingerprint, 3, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, events_checksum, 1, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, age, 2, false)}};
+}
 
 /* Leaves the array as it is when memory runs out, and says so in `ok`. */
 static void *extended(void *array, size_t had, size_t more, size_t size, bool *ok)
@@ -26,9 +37,7 @@ trk_status tracks_header_grow(tracks_header *header, uint64_t inputs, trk_error 
     const size_t had = header->input_count;
     bool ok = true;
     header->paths = extended(header->paths, had, inputs, sizeof *header->paths, &ok);
-    header->event_counts = extended(header->event_counts, had, inputs, sizeof *header->event_counts, &ok);
-    header->fingerprints = extended(header->fingerprints, had, inputs, sizeof *header->fingerprints, &ok);
-    header->beam_positions = extended(header->beam_positions, had, inputs, sizeof *header->beam_positions, &ok);
+    header->inputs = extended(header->inputs, had, inputs, sizeof *header->inputs, &ok);
     if (!ok)
         return trk_fail(error, "out of host memory");
     header->input_count += inputs;
@@ -40,9 +49,9 @@ void tracks_header_free(tracks_header *header)
     for (uint64_t i = 0; i < header->input_count; i++)
         free(header->paths[i]);
     free(header->paths);
-    free(header->event_counts);
-    free(header->fingerprints);
-    free(header->beam_positions);
+    free(header->inputs);
+    free(header->detector);
+    free(header->given);
     free(header->geometry_id);
     free(header->version);
     free(header->configuration);
@@ -79,6 +88,11 @@ static trk_status write_attributes(hid_t file, const tracks_header *header, trk_
     TRK_TRY(h5_write_text(file, "/", "last_stage", header->last_stage, error));
     TRK_TRY(h5_write_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
     TRK_TRY(h5_write_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
+    TRK_TRY(h5_write_attribute(file, "/", "job_range", H5T_NATIVE_UINT64, 2, header->job_range, error));
+    if (header->detector)
+        TRK_TRY(h5_write_text(file, "/", "detector_file", header->detector, error));
+    if (header->given)
+        TRK_TRY(h5_write_text(file, "/", "given_file", header->given, error));
     return h5_write_attribute(file, "/detector", "checksum", H5T_NATIVE_UINT64, 1, &header->geometry_checksum, error);
 }
 
@@ -90,11 +104,8 @@ trk_status tracks_header_write(MPI_Comm ranks, hid_t file, const tracks_header *
     TRK_TRY(h5_write_table(ranks, file, "/detector/modules/geometry_id", H5T_NATIVE_UINT64, header->module_count, 1,
                            header->geometry_id, error));
     TRK_TRY(write_strings(ranks, file, "/inputs/path", header->paths, inputs, error));
-    TRK_TRY(h5_write_table(ranks, file, "/inputs/events", H5T_NATIVE_UINT64, inputs, 1, header->event_counts, error));
-    TRK_TRY(h5_write_table(ranks, file, "/inputs/fingerprint", H5T_NATIVE_UINT64, inputs, FINGERPRINT_WORDS,
-                           header->fingerprints, error));
-    return h5_write_table(ranks, file, "/inputs/beam_position", H5T_NATIVE_FLOAT, inputs, 3, header->beam_positions,
-                          error);
+    const record_layout layout = tracks_input_layout();
+    return records_write(ranks, file, &layout, header->inputs, inputs, error);
 }
 
 static trk_status read_strings(hid_t file, const char *path, char **strings, uint64_t count, trk_error *error)
@@ -124,10 +135,69 @@ static trk_status read_inputs(hid_t file, tracks_header *header, trk_error *erro
     TRK_TRY(h5_count_rows(file, "/inputs/events", MAX_INPUTS, &inputs, error));
     TRK_TRY(tracks_header_grow(header, inputs, error));
     TRK_TRY(read_strings(file, "/inputs/path", header->paths, inputs, error));
-    TRK_TRY(h5_read_all(file, "/inputs/events", H5T_NATIVE_UINT64, inputs, 1, header->event_counts, error));
-    TRK_TRY(h5_read_all(file, "/inputs/fingerprint", H5T_NATIVE_UINT64, inputs, FINGERPRINT_WORDS, header->fingerprints,
-                        error));
-    return h5_read_all(file, "/inputs/beam_position", H5T_NATIVE_FLOAT, inputs, 3, header->beam_positions, error);
+    const record_layout layout = tracks_input_layout();
+    return records_read_all(file, &layout, inputs, header->inputs, error);
+}
+
+/* Version 0.1.0 did not note what --part divided, so it is taken to be all the events. */
+static trk_status read_job_range(hid_t file, tracks_header *header, trk_error *error)
+{
+    if (h5_has_attribute(file, "/", "job_range"))
+        return h5_read_attribute(file, "/", "job_range", H5T_NATIVE_UINT64, 2, header->job_range, error);
+    for (uint64_t i = 0; i < header->input_count; i++)
+        header->job_range[1] += header->inputs[i].events;
+    return TRK_OK;
+}
+
+static trk_status read_first_event(hid_t file, const tracks_header *header, tracks_extent *extent, trk_error *error)
+{
+    uint64_t input = 0;
+    TRK_TRY(h5_read_row(file, "/events/input", extent->events, 0, &input, error));
+    TRK_TRY(h5_read_row(file, "/events/entry", extent->events, 0, &extent->first_event, error));
+    for (uint64_t i = 0; i < MIN(input, header->input_count); i++)
+        extent->first_event += header->inputs[i].events;
+    return TRK_OK;
+}
+
+static trk_status read_optional_text(hid_t file, const char *name, char **text, trk_error *error)
+{
+    *text = NULL;
+    return h5_has_attribute(file, "/", name) ? h5_read_text(file, "/", name, text, error) : TRK_OK;
+}
+
+trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error)
+{
+    return read_optional_text(file, "detector_file", path, error);
+}
+
+trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error *error)
+{
+    *configuration = NULL;
+    return h5_exists(file, "/configuration") ? read_strings(file, "/configuration", configuration, 1, error) : TRK_OK;
+}
+
+trk_status tracks_read_complete(hid_t file, uint64_t *complete, trk_error *error)
+{
+    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    *complete = 1;
+    if (!h5_has_attribute(file, "/", "complete"))
+        return TRK_OK;
+    return h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, complete, error);
+}
+
+trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error)
+{
+    uint64_t complete;
+    TRK_TRY(tracks_read_complete(file, &complete, error));
+    if (!complete)
+        return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
+    char *stage;
+    trk_status status = read_optional_text(file, "last_stage", &stage, error);
+    if (needs_tracks && stage && strcmp(stage, "fit") != 0)
+        status =
+            trk_fail(error, "has no tracks, as it was made with --stop-after %.40s; run again without that", stage);
+    free(stage);
+    return status;
 }
 
 static trk_status read_geometry(hid_t file, tracks_header *header, trk_error *error)
@@ -155,7 +225,11 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     TRK_TRY(read_strings(file, "/configuration", &header->configuration, 1, error));
     header->lacks_diagnostics = !h5_exists(file, "/events/limited");
     TRK_TRY(read_geometry(file, header, error));
-    return read_inputs(file, header, error);
+    TRK_TRY(tracks_read_detector_file(file, &header->detector, error));
+    TRK_TRY(read_optional_text(file, "given_file", &header->given, error));
+    TRK_TRY(read_inputs(file, header, error));
+    TRK_TRY(read_job_range(file, header, error));
+    return extent->events > 0 ? read_first_event(file, header, extent, error) : TRK_OK;
 }
 
 trk_status tracks_header_read(const char *path, tracks_header *header, tracks_extent *extent, trk_error *error)
@@ -191,6 +265,8 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return trk_misuse(error, "was made from an input with another geometry");
     if (strcmp(saved->configuration, wanted->configuration) != 0)
         return refuse_configuration(saved->configuration, wanted->configuration, error);
+    if (!saved->given != !wanted->given)
+        return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
     if (saved->requests != wanted->requests)
         return trk_misuse(error, "was made with another --write");
     if (strcmp(saved->last_stage, wanted->last_stage) != 0)
@@ -198,13 +274,18 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
     return TRK_OK;
 }
 
-trk_status tracks_header_same_inputs(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
+static bool is_same_age(h5_age a, h5_age b)
+{
+    return a.checksum == b.checksum && (a.nanoseconds == b.nanoseconds || a.nanoseconds == 0 || b.nanoseconds == 0);
+}
+
+static trk_status same_inputs(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
 {
     if (saved->input_count != wanted->input_count)
         return trk_misuse(error, "was made from %" PRIu64 " inputs, not %" PRIu64, saved->input_count,
                           wanted->input_count);
     for (uint64_t i = 0; i < saved->input_count; i++) {
-        const tracks_fingerprint then = saved->fingerprints[i], now = wanted->fingerprints[i];
+        const tracks_fingerprint then = saved->inputs[i].fingerprint, now = wanted->inputs[i].fingerprint;
         if (then.bytes != now.bytes || then.checksum != now.checksum)
             return trk_misuse(error, "was made from another input: %s is not the file that %s was", wanted->paths[i],
                               saved->paths[i]);
@@ -213,14 +294,19 @@ trk_status tracks_header_same_inputs(const tracks_header *saved, const tracks_he
                               "was made from another input: %s has been modified since (if it was only copied, "
                               "`touch -d @%" PRIu64 "` restores its time)",
                               wanted->paths[i], then.modified);
+        if (saved->inputs[i].events_checksum != wanted->inputs[i].events_checksum ||
+            !is_same_age(saved->inputs[i].age, wanted->inputs[i].age))
+            return trk_misuse(
+                error, "was made from another input: %s%s, or a file that holds its data, has been modified since",
+                wanted->paths[i], wanted->given ? " or the given tracks' file" : "");
     }
     return TRK_OK;
 }
 
 trk_status tracks_header_same_job(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
 {
-    TRK_TRY(tracks_header_same_inputs(saved, wanted, error));
     TRK_TRY(tracks_header_same_method(saved, wanted, error));
+    TRK_TRY(same_inputs(saved, wanted, error));
     if (saved->range[0] != wanted->range[0] || saved->range[1] != wanted->range[1])
         return trk_misuse(error, "was made with --events %" PRIu64 ":%" PRIu64 ", not %" PRIu64 ":%" PRIu64,
                           saved->range[0], saved->range[1], wanted->range[0], wanted->range[1]);

@@ -15,6 +15,7 @@ typedef struct {
     tracks_storage storage;
     tracks_run run;
     bool (*should_stop)(void); /* asked now and then on every rank; may be NULL */
+    const char *if_damaged;    /* the advice for a part that cannot be read, or fails its checks */
 } tracks_joining;
 
 /* Collective. Writes a complete file at `path`, or leaves none. Messages name the file. */

@@ -1,7 +1,6 @@
 #include "hdf5io/tracks_reader.h"
 
-#include "hdf5io/h5_read.h"
-#include "hdf5io/tracks_header.h"
+#include "hdf5io/h5_checksum.h"
 #include "hdf5io/tracks_layout.h"
 #include "model/detector.h"
 
@@ -22,33 +21,68 @@ struct tracks_reader {
     bool lacks_shared_hits;
 };
 
-/* Another program's tracks may come without passes, and an older version's without diagnostics; they read as 0. */
-static bool is_absent(hid_t file, const tracks_dataset *dataset)
+static bool is_column(const tracks_dataset *dataset, size_t member)
 {
-    return (dataset->member == offsetof(trk_results, tracks_pass) || tracks_is_diagnostic(dataset)) &&
-           !h5_exists(file, dataset->path);
+    return (dataset->source == TRACKS_COPIED || dataset->source == TRACKS_OFFSETS) && dataset->member == member;
+}
+#define IS(dataset, column) is_column(dataset, offsetof(trk_results, column))
+
+static bool is_needed_bare(hid_t file, const tracks_dataset *dataset)
+{
+    if (IS(dataset, hits_module) || IS(dataset, hits_measurement))
+        return h5_exists(file, "/tracks/hit_offset");
+    return dataset->table > TRK_TABLE_hits || IS(dataset, events_track_count) || IS(dataset, tracks_parameters) ||
+           IS(dataset, tracks_covariance);
 }
 
-static bool has_datasets(hid_t file, unsigned requests)
+/* Another program's tracks may come without passes, and an older version's without diagnostics; they read as 0. */
+static bool is_absent(const tracks_reader *reader, const tracks_dataset *dataset)
 {
-    tracks_layout layout;
-    tracks_layout_make(requests, &layout);
-    for (const tracks_dataset *dataset = layout.datasets; dataset < layout.datasets + layout.count; dataset++)
-        if (!h5_exists(file, dataset->path) && !is_absent(file, dataset))
-            return false;
-    return true;
+    const bool is_optional = reader->index.bare ? !is_needed_bare(reader->file, dataset)
+                                                : IS(dataset, tracks_pass) || tracks_is_diagnostic(dataset);
+    return is_optional && !h5_exists(reader->file, dataset->path);
+}
+
+/* The optional tables that the file declares, or of which it has any dataset. */
+static trk_status find_tables(hid_t file, unsigned *tables, trk_error *error)
+{
+    uint64_t declared = 0;
+    if (h5_has_attribute(file, "/", "optional_tables"))
+        TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5_TYPE(uint64_t), 1, &declared, error));
+    *tables = (unsigned)declared;
+#define X(table, name, type, width, request, meaning) \
+    *tables |= (request) != 0 && h5_exists(file, "/" #table "/" #name) ? (request) : 0;
+    TRK_RESULT_COLUMNS(X)
+#undef X
+    return TRK_OK;
+}
+
+static trk_status check_offsets(const tracks_reader *reader, trk_error *error)
+{
+    for (int d = 0; d < reader->layout.count; d++) {
+        const tracks_dataset *dataset = &reader->layout.datasets[d];
+        if (dataset->source != TRACKS_OFFSETS || reader->datasets[d].id <= 0)
+            continue;
+        const uint64_t owned = reader->rows[dataset->child];
+        TRK_TRY(h5_check_offset_ends(&reader->datasets[d], owned == H5_ANY_ROWS ? 0 : owned, error));
+    }
+    return TRK_OK;
 }
 
 static trk_status open_datasets(tracks_reader *reader, unsigned requests, trk_error *error)
 {
-    reader->index.requests = has_datasets(reader->file, requests) ? requests : 0;
+    TRK_TRY(find_tables(reader->file, &reader->index.requests, error));
+    reader->index.requests &= requests;
+    /* Beside given tracks the table of seeds is empty, since none were sought. */
+    if (requests != TRACKS_AS_STORED && h5_has_attribute(reader->file, "/", "given_file"))
+        reader->index.requests &= ~(unsigned)TRK_WRITE_SEEDS;
     tracks_layout_make(reader->index.requests, &reader->layout);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         reader->rows[table] = table == TRK_TABLE_events ? reader->index.event_count : H5_ANY_ROWS;
 
     for (int d = 0; d < reader->layout.count; d++) {
         const tracks_dataset *dataset = &reader->layout.datasets[d];
-        if (is_absent(reader->file, dataset))
+        if (is_absent(reader, dataset))
             continue;
         uint64_t *rows = &reader->rows[dataset->table];
         const uint64_t extra = dataset->source == TRACKS_OFFSETS;
@@ -57,7 +91,7 @@ static trk_status open_datasets(tracks_reader *reader, unsigned requests, trk_er
         *rows = reader->datasets[d].rows - extra;
         reader->datasets[d].saturate = true; /* a signed -1 reads as TRK_NONE */
     }
-    return TRK_OK;
+    return check_offsets(reader, error);
 }
 
 static trk_status read_integers(hid_t file, const char *path, uint64_t rows, uint64_t **values, trk_error *error)
@@ -70,12 +104,12 @@ static trk_status read_integers(hid_t file, const char *path, uint64_t rows, uin
 
 static trk_status read_inputs(hid_t file, tracks_index *index, trk_error *error)
 {
-    const char *path = "/inputs/beam_position";
-    TRK_TRY(h5_count_rows(file, path, MAX_EVENTS, &index->input_count, error));
-    index->beam_position = calloc(index->input_count + 1, 3 * sizeof *index->beam_position);
-    if (!index->beam_position)
-        return trk_fail(error, "out of memory for %s", path);
-    TRK_TRY(h5_read_all(file, path, H5_TYPE(float), index->input_count, 3, index->beam_position, error));
+    const record_layout layout = tracks_input_layout();
+    TRK_TRY(records_count(file, &layout, MAX_EVENTS, &index->input_count, error));
+    index->inputs = calloc(index->input_count + 1, sizeof *index->inputs);
+    if (!index->inputs)
+        return trk_fail(error, "out of memory for /inputs");
+    TRK_TRY(records_read_all(file, &layout, index->input_count, index->inputs, error));
     for (uint64_t e = 0; e < index->event_count; e++)
         if (index->input[e] >= index->input_count)
             return trk_fail(error, "/events/input: event %" PRIu64 " names input %" PRIu64 ", but there are %" PRIu64,
@@ -83,42 +117,28 @@ static trk_status read_inputs(hid_t file, tracks_index *index, trk_error *error)
     return TRK_OK;
 }
 
-static trk_status compare_inputs(hid_t file, tracks_index *index, trk_error *error)
-{
-    const char *path = "/inputs/fingerprint";
-    if (index->input_count < 2 || !h5_exists(file, path))
-        return TRK_OK;
-    tracks_fingerprint *all = calloc(index->input_count, sizeof *all);
-    if (!all)
-        return trk_fail(error, "out of memory for %s", path);
-    const trk_status status =
-        h5_read_all(file, path, H5_TYPE(uint64_t), index->input_count, sizeof *all / sizeof(uint64_t), all, error);
-    index->repeats_one_input = memcmp(all, all + 1, (index->input_count - 1) * sizeof *all) == 0;
-    free(all);
-    return status;
-}
-
 static trk_status read_index(hid_t file, tracks_index *index, trk_error *error)
 {
     const char *modules = "/detector/modules/geometry_id";
-    TRK_TRY(h5_count_rows(file, modules, TRK_MAX_MODULES, &index->module_count, error));
-    TRK_TRY(read_integers(file, modules, index->module_count, &index->geometry_id, error));
     TRK_TRY(h5_count_rows(file, "/events/id", MAX_EVENTS, &index->event_count, error));
     TRK_TRY(read_integers(file, "/events/id", index->event_count, &index->id, error));
+    index->module_count = TRK_MAX_MODULES;
+    if (!index->bare || h5_exists(file, modules)) {
+        TRK_TRY(h5_count_rows(file, modules, TRK_MAX_MODULES, &index->module_count, error));
+        TRK_TRY(read_integers(file, modules, index->module_count, &index->geometry_id, error));
+    }
+    if (index->bare && !h5_exists(file, "/inputs"))
+        return TRK_OK;
     TRK_TRY(read_integers(file, "/events/input", index->event_count, &index->input, error));
     TRK_TRY(read_integers(file, "/events/entry", index->event_count, &index->entry, error));
-    TRK_TRY(read_inputs(file, index, error));
-    return compare_inputs(file, index, error);
+    return read_inputs(file, index, error);
 }
 
 static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error *error)
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
-    uint64_t complete;
-    TRK_TRY(h5_read_attribute(reader->file, "/", "complete", H5_TYPE(uint64_t), 1, &complete, error));
-    if (!complete)
-        return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
+    TRK_TRY(tracks_check_finished(reader->file, requests != TRACKS_AS_STORED, error));
+    reader->index.bare = requests == TRACKS_AS_STORED && !h5_has_attribute(reader->file, "/", "program_version");
     TRK_TRY(read_index(reader->file, &reader->index, error));
     reader->lacks_shared_hits = !h5_exists(reader->file, "/tracks/shared_hits");
     return open_datasets(reader, requests, error);
@@ -152,7 +172,7 @@ void tracks_reader_close(tracks_reader *reader)
     free(reader->index.input);
     free(reader->index.entry);
     free(reader->index.geometry_id);
-    free(reader->index.beam_position);
+    free(reader->index.inputs);
     free(reader->path);
     free(reader);
 }
@@ -162,8 +182,17 @@ const tracks_index *tracks_reader_index(const tracks_reader *reader)
     return &reader->index;
 }
 
+trk_status tracks_reader_verify(const tracks_reader *reader, int first, int stride, trk_error *error)
+{
+    trk_status status = TRK_OK;
+    for (int d = first; d < reader->layout.count && status == TRK_OK; d += stride)
+        if (reader->datasets[d].id > 0)
+            status = h5_checksum_verify(&reader->datasets[d], reader->layout.datasets[d].type, error);
+    return trk_error_in(reader->path, status, error);
+}
+
 typedef struct {
-    const tracks_reader *reader;
+    tracks_reader *reader;
     trk_results *results;
     uint64_t first[TRK_TABLE_COUNT]; /* the event's first row in each table, known once the table's owner is read */
 } event_reading;
@@ -188,14 +217,15 @@ static trk_status offsets_to_counts(const h5_dataset *dataset, const uint64_t *o
 /* Also makes room for the rows that are counted. */
 static trk_status read_counts(event_reading *reading, int d, uint32_t *counts, trk_error *error)
 {
-    const h5_dataset *dataset = &reading->reader->datasets[d];
+    h5_dataset *dataset = &reading->reader->datasets[d];
     const tracks_dataset *layout = &reading->reader->layout.datasets[d];
     const trk_table table = layout->table, child = layout->child;
     const size_t rows = reading->results->rows[table];
     uint64_t *offsets = calloc(rows + 1, sizeof *offsets);
     if (!offsets)
         return trk_fail(error, "out of memory for %s", dataset->path);
-    trk_status status = h5_dataset_read(dataset, H5_TYPE(uint64_t), reading->first[table], rows + 1, offsets, error);
+    trk_status status =
+        h5_dataset_read_ahead(dataset, H5_TYPE(uint64_t), reading->first[table], rows + 1, offsets, error);
     if (status == TRK_OK)
         status = offsets_to_counts(dataset, offsets, rows, reading->reader->rows[child], counts, error);
     if (status == TRK_OK)
@@ -208,17 +238,18 @@ static trk_status read_counts(event_reading *reading, int d, uint32_t *counts, t
 static trk_status read_column(event_reading *reading, int d, trk_error *error)
 {
     const tracks_dataset *layout = &reading->reader->layout.datasets[d];
-    const h5_dataset *dataset = &reading->reader->datasets[d];
+    h5_dataset *dataset = &reading->reader->datasets[d];
     const size_t rows = reading->results->rows[layout->table];
     if (rows == 0 || (layout->source != TRACKS_COPIED && layout->source != TRACKS_OFFSETS))
         return TRK_OK;
     void *values = (void *)tracks_layout_array(layout, reading->results);
+    if (dataset->id <= 0) {
+        memset(values, 0, rows * (layout->source == TRACKS_OFFSETS ? sizeof(uint32_t) : layout->row_bytes));
+        return TRK_OK;
+    }
     if (layout->source == TRACKS_OFFSETS)
         return read_counts(reading, d, values, error);
-    if (dataset->id > 0)
-        return h5_dataset_read(dataset, layout->type, reading->first[layout->table], rows, values, error);
-    memset(values, 0, rows * layout->row_bytes);
-    return TRK_OK;
+    return h5_dataset_read_ahead(dataset, layout->type, reading->first[layout->table], rows, values, error);
 }
 
 /* The layout has every table's owner before the table. */

@@ -1,6 +1,6 @@
 #include "hdf5io/tracks_tally.h"
 
-#include "hdf5io/h5_read.h"
+#include "hdf5io/h5_checksum.h"
 #include "hdf5io/h5_write.h"
 
 #include <stdlib.h>
@@ -58,6 +58,9 @@ static trk_status write_described(MPI_Comm ranks, hid_t file, const char *path, 
                                   hsize_t rows, hsize_t width, const void *values, trk_error *error)
 {
     TRK_TRY(h5_write_table(ranks, file, path, type, rows, width, values, error));
+    h5_checksum sum = {0};
+    h5_checksum_add(&sum, H5Tget_size(type), 0, values, rows * width * H5Tget_size(type));
+    TRK_TRY(h5_agree(ranks, h5_checksum_write(file, path, sum, error), error));
     return h5_agree(ranks, h5_write_text(file, path, "meaning", meaning, error), error);
 }
 
@@ -97,6 +100,17 @@ trk_status tracks_tally_write(MPI_Comm ranks, hid_t file, trk_tally *tally, trk_
     return write_figures(ranks, file, tally, error);
 }
 
+static trk_status read_verified(hid_t file, const char *path, hid_t type, uint64_t rows, void *values, trk_error *error)
+{
+    h5_dataset dataset;
+    TRK_TRY(h5_dataset_open(file, path, rows, 1, &dataset, error));
+    trk_status status = h5_dataset_read(&dataset, type, 0, rows, values, error);
+    if (status == TRK_OK)
+        status = h5_checksum_verify(&dataset, type, error);
+    h5_dataset_close(&dataset);
+    return status;
+}
+
 static trk_status read_tally(hid_t file, trk_tally *tally, trk_error *error)
 {
     uint64_t passes, layers;
@@ -104,11 +118,11 @@ static trk_status read_tally(hid_t file, trk_tally *tally, trk_error *error)
     TRK_TRY(h5_count_rows(file, LABELS, TRK_MAX_LAYERS, &layers, error));
     tally->pass_count = (uint32_t)passes;
     tally->layer_count = (uint32_t)layers;
-    TRK_TRY(h5_read_all(file, LABELS, H5T_NATIVE_UINT32, layers, 1, tally->labels, error));
+    TRK_TRY(read_verified(file, LABELS, H5T_NATIVE_UINT32, layers, tally->labels, error));
     for (const tally_dataset *dataset = datasets; dataset < datasets + DATASET_COUNT; dataset++) {
         int64_t column[TRK_MAX_LAYERS];
         const uint32_t rows = rows_of(tally, dataset);
-        TRK_TRY(h5_read_all(file, dataset->path, H5T_NATIVE_INT64, rows, 1, column, error));
+        TRK_TRY(read_verified(file, dataset->path, H5T_NATIVE_INT64, rows, column, error));
         for (uint32_t row = 0; row < rows; row++)
             *value_at(tally, dataset, row) = column[row];
     }

@@ -87,8 +87,7 @@ static uint64_t header_bytes(const tracks_header *header)
     size_t longest_path = 0;
     for (uint64_t i = 0; i < header->input_count; i++)
         longest_path = MAX(longest_path, strlen(header->paths[i]));
-    const size_t input_bytes =
-        longest_path + 1 + sizeof *header->event_counts + sizeof *header->fingerprints + sizeof *header->beam_positions;
+    const size_t input_bytes = longest_path + 1 + sizeof *header->inputs;
     return strlen(header->configuration) + header->module_count * sizeof *header->geometry_id +
            header->input_count * input_bytes;
 }
@@ -275,6 +274,9 @@ static trk_status append_share(tracks_writer *writer, int index, h5_share share,
     if (share.total == 0)
         return TRK_OK;
     h5_column *column = &writer->open[index].column;
+    const size_t row_bytes = writer->layout.datasets[index].row_bytes;
+    h5_checksum_add(&writer->open[index].cursor.sum, row_bytes / column->width,
+                    (column->rows + share.before) * row_bytes, values, share.mine * row_bytes);
     TRK_TRY(tracks_access_reserve(&writer->access, growth_bound(writer, index, share.total), error));
     return abort_unless_alone(writer, h5_column_append(column, share, values, error), error);
 }
@@ -353,7 +355,10 @@ static trk_status finish_dataset(tracks_writer *writer, int index, trk_error *er
     h5_column *column = &writer->open[index].column;
     if (writes_directly(writer))
         TRK_TRY(abort_unless_alone(writer, h5_spans_finish(column, error), error));
-    return abort_unless_alone(writer, h5_column_close(column, error), error);
+    TRK_TRY(abort_unless_alone(writer, h5_column_close(column, error), error));
+    h5_checksum *sum = &writer->open[index].cursor.sum;
+    MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPI_UINT64_T, MPI_SUM, writer->access.ranks);
+    return abort_unless_alone(writer, h5_checksum_write(writer->access.file, column->path, *sum, error), error);
 }
 
 static trk_status write_run(hid_t file, const tracks_run *run, trk_error *error)

@@ -69,6 +69,8 @@ trk_status event_find_particle(imported_event *event, uint64_t id, int32_t *row,
 void event_count_hits(imported_event *event, uint32_t count)
 {
     trk_truth *truth = &event->truth;
+    for (uint32_t i = 0; i < count; i++)
+        truth->particles[i].hits = 0;
     for (uint32_t i = 0; i < truth->hit_count; i++)
         if (truth->hits[i].particle >= 0 && truth->hits[i].particle < (int32_t)count)
             truth->particles[truth->hits[i].particle].hits++;

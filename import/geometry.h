@@ -1,6 +1,7 @@
 /* import/geometry.h: a detector while it is being put together, with the names by which outside files know it. */
 #pragma once
 
+#include "hdf5io/paths.h"
 #include "import/containers.h"
 #include "import/csv.h"
 #include "model/detector.h"
@@ -14,8 +15,9 @@ typedef struct {
 /* Zeroed, it is empty. */
 typedef struct {
     trk_detector detector;
-    module_notes *notes; /* one for each module */
-    id_map rows;         /* by geometry id */
+    module_notes *notes;  /* one for each module */
+    id_map rows;          /* by geometry id */
+    file_stamp field_map; /* of the file that the setup names */
 } geometry;
 
 /* Gives the module its `layer`: 10000 volume + layer. */

@@ -7,16 +7,19 @@
 #include "import/field_map.h"
 #include "import/setup.h"
 #include "import/trackml.h"
+#include "model/plausibility.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static trk_status refuse_input_as_output(const import_request *request, const event_folder *folder, trk_error *error)
+static trk_status refuse_input_as_output(const import_request *request, const event_folder *folder, const geometry *g,
+                                         trk_error *error)
 {
     const char *inputs[] = {request->detector, request->setup, request->digitization, request->material,
                             request->field_map};
-    bool is_input = false;
+    const file_stamp output = paths_stamp(request->output);
+    bool is_input = output.inode != 0 && paths_compare_places(&output, &g->field_map) == 0;
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         is_input |= paths_are_same_file(request->output, inputs[i]);
     for (uint32_t i = 0; i < folder->count; i++)
@@ -67,18 +70,19 @@ static trk_status build_geometry(const import_request *request, geometry *g, trk
     TRK_TRY(apply_setup(request, g, error));
     if (request->format == IMPORT_ACTS)
         acts_assume_pitches(g);
-    if (trk_detector_check(&g->detector, error) == TRK_OK)
+    if (trk_detector_check(&g->detector, error) == TRK_OK && trk_detector_vet(&g->detector, error) == TRK_OK)
         return TRK_OK;
-    trk_error_prefix(error, "%s%s%s", request->detector, request->setup ? " with " : "",
-                     request->setup ? request->setup : "");
+    trk_error_prefix(error, "%s%s%s%s%s", request->detector, request->setup ? " with " : "",
+                     request->setup ? request->setup : "", request->field_map ? " and " : "",
+                     request->field_map ? request->field_map : "");
     return TRK_FAILED;
 }
 
 static trk_status prepare(const import_request *request, event_folder *folder, geometry *g, trk_error *error)
 {
     TRK_TRY(event_folder_list(request->folder, folder, error));
-    TRK_TRY(refuse_input_as_output(request, folder, error));
-    return build_geometry(request, g, error);
+    TRK_TRY(build_geometry(request, g, error));
+    return refuse_input_as_output(request, folder, g, error);
 }
 
 static bool has_material(const trk_detector *detector)

@@ -38,7 +38,7 @@ static trk_status find_substance(const setup *s, const json_t *owner, substance 
         return json_get_reals(defined, "density", 1, &found->density, error);
     }
     if (strcasecmp(name, "silicon") == 0)
-        *found = (substance){95.7, 2.329};
+        *found = (substance){93.7, 2.329};
     else if (strcasecmp(name, "beryllium") == 0)
         *found = (substance){352.8, 1.848};
     else
@@ -238,6 +238,7 @@ static trk_status read_field_map(const setup *s, const json_t *item, trk_field *
     const char *slash = s->path && name[0] != '/' ? strrchr(s->path, '/') : NULL;
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - s->path) : 0, slash ? s->path : "", name);
+    s->geometry->field_map = paths_stamp(path);
     TRK_TRY(field_map_read(path, length_unit, field_unit, field, error));
     if (field->kind != kind)
         return trk_fail(error, "%s is an %s, not an %s", name, field_kind_name(field->kind), field_kind_name(kind));
@@ -285,7 +286,10 @@ static trk_status read_section(const setup *s, const char *key,
 
 static trk_status apply(setup *s, trk_error *error)
 {
-    TRK_TRY(json_check_keys(s->root, "field beam materials modules slabs passive dead_cells", error));
+    TRK_TRY(json_check_keys(s->root, "field beam materials modules slabs passive dead_cells unusual", error));
+    uint8_t unusual = 0;
+    TRK_TRY(update_flag(s->root, "unusual", &unusual, error));
+    s->geometry->detector.unusual = unusual;
     TRK_TRY(read_section(s, "field", read_field, error));
     TRK_TRY(read_section(s, "beam", read_beam, error));
     TRK_TRY(json_for_each(s->root, "modules", take_module_rule, s, error));

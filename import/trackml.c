@@ -40,6 +40,7 @@ typedef struct {
     imported_event *event;
     id_map hit_rows;
     bool has_hit_counts;
+    uint32_t labels;
 } reading;
 
 static trk_status find_hit(const reading *r, uint64_t id, trk_true_hit **hit, trk_error *error)
@@ -116,13 +117,14 @@ static const csv_column label_columns[] = {
 static trk_status take_label(void *context, const csv_row *row, trk_error *error)
 {
     enum { HIT_ID, PARTICLE_ID, WEIGHT };
-    const reading *r = context;
+    reading *r = context;
     trk_true_hit *hit;
     TRK_TRY(find_hit(r, row->whole[HIT_ID], &hit, error));
     if (hit->particle != TRK_HIT_UNLABELLED)
         return trk_fail(error, "hit_id %" PRIu32 " appears twice", hit->id);
     hit->weight = (float)row->real[WEIGHT];
     hit->particle = TRK_HIT_NOISE;
+    r->labels++;
     r->event->truth.weighted = row->has[WEIGHT];
     const uint64_t particle_id = row->whole[PARTICLE_ID];
     return particle_id == 0 ? TRK_OK : event_find_particle(r->event, particle_id, &hit->particle, error);
@@ -139,7 +141,8 @@ static trk_status read_files(const event_files *files, reading *r, trk_error *er
         TRK_TRY(event_files_read(files, FILE_PARTICLES, particle_columns, take_particle, r, error));
     const uint32_t listed = r->event->truth.particle_count;
     TRK_TRY(event_files_read(files, FILE_TRUTH, label_columns, take_label, r, error));
-    if (!r->has_hit_counts)
+    /* nhits goes stale when hits are cut from an event, so it serves only where labels are missing. */
+    if (!r->has_hit_counts || r->labels == r->event->truth.hit_count)
         event_count_hits(r->event, listed);
     return TRK_OK;
 }

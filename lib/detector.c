@@ -1,5 +1,6 @@
 /* lib/detector.c: fills a trk_detector piece by piece. Only sizes are checked here; values are when it is complete. */
 #include "lib/internal.h"
+#include "model/plausibility.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -97,6 +98,13 @@ trkmpi_status trkmpi_detector_set_beam_spot(trkmpi_detector *detector, const flo
     return TRKMPI_OK;
 }
 
+trkmpi_status trkmpi_detector_mark_unusual(trkmpi_detector *detector)
+{
+    LIB_REQUIRE(detector);
+    detector->inner.unusual = true;
+    return TRKMPI_OK;
+}
+
 static bool make_room_for_material(trk_detector *detector, size_t bins)
 {
     trk_material_surface *surfaces = reallocarray(detector->material, detector->material_count + 1, sizeof *surfaces);
@@ -134,5 +142,6 @@ trk_status lib_detector_check(const trkmpi_detector *detector)
     for (int i = 0; i < COLUMN_COUNT; i++)
         if (columns[i].required && !(detector->columns_set >> i & 1))
             return trk_misuse(lib_error(), "the detector's column %s was not set", columns[i].name);
-    return trk_detector_check(&detector->inner, lib_error());
+    TRK_TRY(trk_detector_check(&detector->inner, lib_error()));
+    return trk_detector_vet(&detector->inner, lib_error());
 }

@@ -9,7 +9,7 @@ enum { MAX_STREAMS = 1024 };
 
 struct trkmpi_tracker {
     trk_engine *engine;
-    int streams;
+    int gpu, streams;
 };
 
 const char *trkmpi_version(void)
@@ -33,6 +33,7 @@ static trk_status device_memory(int gpu, size_t *bytes, trk_error *error)
         return TRK_FAILED;
     if (gpu >= gpus)
         return trk_misuse(error, "there is no GPU %d; choose from 0 to %d", gpu, gpus - 1);
+    TRK_TRY(trk_gpu_check_code(gpu, error));
     return trk_gpu_free_memory(gpu, bytes, error);
 }
 
@@ -60,15 +61,17 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
     if (!made)
         return lib_no_memory();
     made->streams = streams;
+    made->gpu = device == TRKMPI_CPU ? TRK_CPU : device;
 
-    const trk_engine_options options = {
-        .gpu = device == TRKMPI_CPU ? TRK_CPU : device, .streams = streams, .pool_bytes = memory_bytes};
+    const trk_engine_options options = {.gpu = made->gpu, .streams = streams, .pool_bytes = memory_bytes};
     trk_tables tables = {0};
     trk_status status = lib_detector_check(detector);
     if (status == TRK_OK)
         status = trk_tables_build(&detector->inner, &config->inner, &tables, lib_error());
+    void *callers = trk_gpu_save_current(made->gpu);
     if (status == TRK_OK)
         status = start_engine(options, &tables, &made->engine, lib_error());
+    trk_gpu_restore_current(made->gpu, callers);
     free(tables.data);
     if (status == TRK_OK)
         *tracker = made;
@@ -79,8 +82,11 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
 
 void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
 {
-    if (tracker && tracker->engine)
+    if (tracker && tracker->engine) {
+        void *callers = trk_gpu_save_current(tracker->gpu);
         trk_engine_destroy(tracker->engine);
+        trk_gpu_restore_current(tracker->gpu, callers);
+    }
     free(tracker);
 }
 
@@ -91,8 +97,10 @@ static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *eve
     for (uint32_t i = 0; i < events->count; i++)
         if (events->offset[i + 1] < events->offset[i])
             return trk_fail(lib_error(), "event %u ends before it begins: offsets must not fall", i);
-    TRK_TRY(trk_engine_run(tracker->engine, stream, events, lib_results_tables(results), lib_error()));
-    return lib_results_finish(results);
+    void *callers = trk_gpu_save_current(tracker->gpu);
+    const trk_status status = trk_engine_run(tracker->engine, stream, events, lib_results_tables(results), lib_error());
+    trk_gpu_restore_current(tracker->gpu, callers);
+    return status == TRK_OK ? lib_results_finish(results) : status;
 }
 
 /* The pipeline's arrays start at the batch's first row and the caller's at row 0. */

@@ -15,7 +15,8 @@
     X(pass, "tracks/pass", uint8_t)                  \
     X(hit_offset, "tracks/hit_offset", uint64_t)     \
     X(hit_measurement, "hits/measurement", uint32_t) \
-    X(hit_module, "hits/module", uint32_t)
+    X(hit_module, "hits/module", uint32_t)           \
+    X(hit_local, "hits/local", float)
 
 typedef struct {
     const char *name;
@@ -113,6 +114,7 @@ static trk_status check_tracks(const trkmpi_tracks *t, size_t events)
         return TRK_OK;
     TRK_TRY(check_offsets(&t->hit_offset, tracks, TRK_MAX_GIVEN_HITS, &hits));
     TRK_TRY(check_count(&t->hit_measurement, true, hits));
+    TRK_TRY(check_count(&t->hit_local, false, 2 * hits));
     return check_count(&t->hit_module, true, hits);
 }
 

@@ -47,6 +47,9 @@ trkmpi_status trkmpi_detector_set_dead_cells(trkmpi_detector *detector, size_t c
 /* `sigma` is the spread of the collision points. */
 trkmpi_status trkmpi_detector_set_beam_spot(trkmpi_detector *detector, const float position[3], const float sigma[3]);
 
+/* Vouches for a detector that would be refused as being in other units, transposed, or beyond its field map. */
+trkmpi_status trkmpi_detector_mark_unusual(trkmpi_detector *detector);
+
 typedef enum { TRKMPI_CYLINDER = 0, TRKMPI_DISC = 1 } trkmpi_shape;
 
 /* Adds a sheet of material around the z axis: a cylinder at r = `position` from z = `min` to `max`, or a disc at

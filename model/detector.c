@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #define ROTATION_TOLERANCE 1e-3 /* passes matrices printed with four decimals */

@@ -5,6 +5,7 @@
 #include "model/field.h"
 #include "model/limits.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* X(type, name, width, required, default, meaning): the struct, the file's datasets and their defaults.
@@ -77,6 +78,7 @@ typedef struct {
     uint32_t module_count, dead_cell_count, material_count, material_bin_count;
     trk_field field;
     trk_beam_spot beam;
+    bool unusual; /* its author vouches for what trk_detector_vet would refuse */
 } trk_detector;
 
 /* Half the size of the rectangle around the module, along u (axis 0) or v (axis 1). */

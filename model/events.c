@@ -47,6 +47,11 @@ static const char *misfit_note(uint32_t value, uint32_t largest)
     return value == largest ? " (the stored value may be negative, fractional or larger still)" : "";
 }
 
+static bool is_blank(const trk_events *event, uint32_t i)
+{
+    return event->activation[i] == 0 && (event->module[i] | event->channel0[i] | event->channel1[i]) == 0;
+}
+
 static trk_event_status check_cell(const trk_module *module, const trk_events *event, uint32_t i, trk_error *error)
 {
     const uint16_t channels[] = {event->channel0[i], event->channel1[i]};
@@ -57,6 +62,11 @@ static trk_event_status check_cell(const trk_module *module, const trk_events *e
                           axis, channels[axis], event->module[i], count, misfit_note(channels[axis], UINT16_MAX), axis);
             return TRK_EVENT_BAD_CHANNEL;
         }
+    }
+    if (i > 0 && is_blank(event, i) && is_blank(event, i - 1)) {
+        trk_error_set(error, "cells %u and %u are zeros in every column, like rows that were never written; see /cells",
+                      i - 1, i);
+        return TRK_EVENT_BAD_VALUE;
     }
     const float activation = event->activation[i];
     if (activation >= 0 && activation <= FLT_MAX)

@@ -10,6 +10,7 @@ typedef struct {
     const uint8_t *holes, *pass;          /* either may be NULL */
     const uint64_t *hit_offset;           /* tracks + 1, into the two below; NULL if the tracks have no hits */
     const uint32_t *hit_measurement, *hit_module;
+    const float *hit_local; /* where each hit must lie, as (u, v); may be NULL */
 } trk_given_tracks;
 
 enum { TRK_MIN_GIVEN_HITS = 3, TRK_MAX_GIVEN_HITS = 255, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };

@@ -97,16 +97,20 @@ static void write_track_row(FILE *out, const trk_results *event, size_t t, const
     fprintf(out, "%zu,0,%" PRIu64 ",", t, truth.particle_id);
     fprintf(out, "%u,%u,%u,%u,%u,%u,", hits + outliers + holes, truth.majority_hits, hits, outliers, holes, shared);
     fprintf(out, "%g,%u,%g,%g,%g,%g,", chi2, ndf, chi2 / ndf, k.pt, k.eta, k.phi);
-    fprintf(out, "%g,%s,\"[", truth.probability, truth.kind);
-    for (unsigned i = 0; i < hits; i++)
-        fprintf(out, "%u,", measurements[i]);
-    fputs("]\"\n", out);
+    fprintf(out, "%g,%s", truth.probability, truth.kind);
+    for (int name = 0; name < 2; name++) { /* ACTS renamed this column in its version 43 */
+        fputs(",\"[", out);
+        for (unsigned i = 0; i < hits; i++)
+            fprintf(out, "%u,", measurements[i]);
+        fputs("]\"", out);
+    }
+    fputc('\n', out);
 }
 
 static void write_track_rows(FILE *out, const trk_results *event, const event_match *match)
 {
     fputs("track_id,seed_id,particleId,nStates,nMajorityHits,nMeasurements,nOutliers,nHoles,nSharedHits,"
-          "chi2,ndf,chi2/ndf,pT,eta,phi,truthMatchProbability,good/duplicate/fake,Hits_ID\n",
+          "chi2,ndf,chi2/ndf,pT,eta,phi,truthMatchProbability,good/duplicate/fake,Hits_ID,Measurements_ID\n",
           out);
     for (size_t t = 0, first = 0; t < event->rows[TRK_TABLE_tracks]; first += event->tracks_hit_count[t++])
         write_track_row(out, event, t, event->hits_measurement + first, truth_of_track(match, t));

@@ -52,38 +52,50 @@ static void build_tree(hit_node *nodes, size_t count)
     build_tree(nodes + middle + 1, count - middle - 1);
 }
 
-static hit_node in_cells(const trk_module *module, const float local[2], uint32_t hit)
+static hit_node in_cells(const trk_detector *detector, uint32_t module, const float local[2], uint32_t hit)
 {
-    return (hit_node){{(double)local[0] / module->pitch[0], (double)local[1] / module->pitch[1]}, hit, 0};
+    const float *pitch = detector->modules[module].pitch;
+    return (hit_node){{(double)local[0] / pitch[0], (double)local[1] / pitch[1]}, hit, module, 0};
+}
+
+/* Within a module, by falling row: of two true hits in one place, the order decides which is taken. */
+static int by_module(const void *left, const void *right)
+{
+    const hit_node *a = left, *b = right;
+    return a->module != b->module ? trk_compare_words(&a->module, &b->module) : trk_compare_words(&b->hit, &a->hit);
+}
+
+static uint32_t first_on_module(const hit_index *index, uint32_t module)
+{
+    uint32_t low = 0;
+    for (uint32_t high = index->count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (index->nodes[middle].module < module)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 trk_status hit_index_build(const trk_detector *detector, const trk_truth *truth, hit_index *index, trk_error *error)
 {
-    *index = (hit_index){
-        .detector = detector,
-        .first = calloc(detector->module_count + 1, sizeof *index->first),
-        .nodes = calloc((size_t)truth->hit_count + 1, sizeof *index->nodes),
-    };
-    if (!index->first || !index->nodes)
+    *index = (hit_index){detector, calloc((size_t)truth->hit_count + 1, sizeof *index->nodes), truth->hit_count};
+    if (!index->nodes)
         return trk_fail(error, "out of memory for %u true hits", truth->hit_count);
-
-    /* A counting sort by module: first[m] starts as the end of m's range, which is filled backwards. */
     for (uint32_t h = 0; h < truth->hit_count; h++)
-        index->first[truth->hits[h].module]++;
-    for (uint32_t m = 0; m < detector->module_count; m++)
-        index->first[m + 1] += index->first[m];
-    for (uint32_t h = 0; h < truth->hit_count; h++) {
-        const trk_true_hit *hit = &truth->hits[h];
-        index->nodes[--index->first[hit->module]] = in_cells(&detector->modules[hit->module], hit->local, h);
+        index->nodes[h] = in_cells(detector, truth->hits[h].module, truth->hits[h].local, h);
+    qsort(index->nodes, index->count, sizeof *index->nodes, by_module);
+    for (uint32_t first = 0, end = 0; first < index->count; first = end) {
+        while (end < index->count && index->nodes[end].module == index->nodes[first].module)
+            end++;
+        build_tree(index->nodes + first, end - first);
     }
-    for (uint32_t m = 0; m < detector->module_count; m++)
-        build_tree(index->nodes + index->first[m], index->first[m + 1] - index->first[m]);
     return TRK_OK;
 }
 
 void hit_index_free(hit_index *index)
 {
-    free(index->first);
     free(index->nodes);
     *index = (hit_index){0};
 }
@@ -121,8 +133,8 @@ uint32_t hit_index_nearest(const hit_index *index, uint32_t module, const float 
 {
     if (module >= index->detector->module_count || !isfinite(local[0]) || !isfinite(local[1]))
         return TRK_NONE;
-    search best = {in_cells(&index->detector->modules[module], local, TRK_NONE), HIT_INDEX_REACH * HIT_INDEX_REACH};
-    const uint32_t first = index->first[module];
-    search_tree(index->nodes + first, index->first[module + 1] - first, (double[2]){0, 0}, &best);
+    search best = {in_cells(index->detector, module, local, TRK_NONE), HIT_INDEX_REACH * HIT_INDEX_REACH};
+    const uint32_t first = first_on_module(index, module);
+    search_tree(index->nodes + first, first_on_module(index, module + 1) - first, (double[2]){0, 0}, &best);
     return best.query.hit;
 }

@@ -8,15 +8,15 @@ enum { HIT_INDEX_REACH = 12 }; /* cells; a measurement with no true hit nearer t
 
 typedef struct {
     double position[2];
-    uint32_t hit;
+    uint32_t hit, module;
     int axis; /* along which this node splits its range */
 } hit_node;
 
 /* One k-d tree a module, so that a crowded module costs no more than a logarithm. A range's root is its middle. */
 typedef struct {
     const trk_detector *detector;
-    uint32_t *first; /* module m owns nodes first[m] up to first[m + 1] */
-    hit_node *nodes;
+    hit_node *nodes; /* by module; nothing here is as long as the detector, which may dwarf an event */
+    uint32_t count;
 } hit_index;
 
 /* The hits' modules must be in the detector. Free the index after a failure too. */

@@ -25,15 +25,11 @@ typedef struct {
     size_t sampled_hits, unmatched_hits;
 } walk;
 
-/* Orders rows by two columns, and keeps the order of equals. */
-static int by_two_keys(const void *a, const void *b, void *context)
+/* Orders rows by a column, and keeps the order of equals. */
+static int by_key(const void *a, const void *b, void *context)
 {
-    const uint64_t *const *keys = context;
-    const uint64_t i = *(const uint64_t *)a, j = *(const uint64_t *)b;
-    for (int k = 0; k < 2; k++)
-        if (keys[k][i] != keys[k][j])
-            return keys[k][i] < keys[k][j] ? -1 : 1;
-    return (i > j) - (i < j);
+    const uint64_t *key = context, i = *(const uint64_t *)a, j = *(const uint64_t *)b;
+    return key[i] != key[j] ? (key[i] > key[j]) - (key[i] < key[j]) : (i > j) - (i < j);
 }
 
 static trk_status mismatch(const walk *w, trk_error *error)
@@ -71,13 +67,12 @@ static trk_status check_events(const walk *w, const uint64_t *rows, uint64_t cou
 static trk_status open_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
 {
     TRK_TRY(events_open(w->events_path, &w->events, error));
-    if (!events_get_index(w->events)->has_truth)
-        return trk_fail(error, "%s has no /truth to hold the tracks against", w->events_path);
+    TRK_TRY(events_open_truth(w->events, error));
     TRK_TRY(events_read_detector(w->events, &w->detector, error));
     if (check_modules(w, error) != TRK_OK || check_events(w, rows, count, error) != TRK_OK)
         return mismatch(w, error);
     float *beam = w->detector.beam.position;
-    memcpy(beam, &w->index->beam_position[3 * w->index->input[rows[0]]], 3 * sizeof *beam);
+    memcpy(beam, w->index->inputs[w->index->input[rows[0]]].beam_position, 3 * sizeof *beam);
     return TRK_OK;
 }
 
@@ -110,8 +105,8 @@ static trk_status check_first_hits(walk *w, const trk_truth *truth, trk_error *e
 
 static trk_status call_visitor(walk *w, uint64_t row, const trk_truth *truth, trk_error *error)
 {
-    const paired_event event = {w->index->input[row], w->index->id[row], &w->results, truth ? &w->detector : NULL,
-                                truth};
+    const paired_event event = {w->index->input[row], w->files.renumber ? row : w->index->id[row], &w->results,
+                                truth ? &w->detector : NULL, truth};
     const trk_status status = w->visit(w->context, &event, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s: event %" PRIu64, w->files.tracks_path, event.id);
@@ -132,7 +127,7 @@ static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
     return status;
 }
 
-/* `rows` are all of one input's, sorted by id. */
+/* `rows` are all of one input's. */
 static trk_status visit_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
 {
     const pairing *files = &w->files;
@@ -142,8 +137,7 @@ static trk_status visit_input(walk *w, const uint64_t *rows, uint64_t count, trk
         status = open_input(w, rows, count, error);
     }
     for (uint64_t i = 0; status == TRK_OK && i < count; i++)
-        if (i == 0 || w->index->id[rows[i]] != w->index->id[rows[i - 1]])
-            status = visit_event(w, rows[i], error);
+        status = visit_event(w, rows[i], error);
     close_input(w);
     return status;
 }
@@ -162,53 +156,92 @@ static trk_status check_file_count(const pairing *files, uint64_t inputs, trk_er
     return TRK_OK;
 }
 
-static bool is_wanted(const pairing *files, uint64_t input)
+typedef struct {
+    file_stamp file;
+    tracks_input recorded;
+    uint64_t input;
+} input_identity;
+
+static int compare_identities(const input_identity *a, const input_identity *b)
 {
-    if (files->input != PAIR_ALL_INPUTS)
-        return input == (uint64_t)files->input;
-    for (uint64_t i = 0; files->events_count > 0 && i < input; i++)
-        if (paths_are_same_file(files->events_paths[i], files->events_paths[input]))
-            return false;
-    return true;
+    const int by_file = paths_compare_places(&a->file, &b->file);
+    return by_file ? by_file : memcmp(&a->recorded, &b->recorded, offsetof(tracks_input, beam_position));
 }
 
-static uint64_t list_wanted_rows(const walk *w, uint64_t *rows)
+static int by_identity(const void *left, const void *right)
 {
-    const uint64_t *input = w->index->input;
-    uint64_t count = 0;
-    bool wanted = false;
-    for (uint64_t row = 0; row < w->index->event_count; row++) {
-        if (row == 0 || input[row] != input[row - 1])
-            wanted = is_wanted(&w->files, input[row]);
-        if (wanted)
-            rows[count++] = row;
+    const input_identity *a = left, *b = right;
+    const int order = compare_identities(a, b);
+    return order ? order : (a->input > b->input) - (a->input < b->input);
+}
+
+/* Marks each input that is an earlier one again: the same events file or, without those, the same record. */
+static trk_status find_repeats(const walk *w, bool *repeats, trk_error *error)
+{
+    const uint64_t count = w->index->input_count;
+    const bool by_file = (uint64_t)w->files.events_count == count;
+    input_identity *all = calloc(count + 1, sizeof *all);
+    if (!all)
+        return trk_fail(error, "%s: out of memory for the list of inputs", w->files.tracks_path);
+    for (uint64_t i = 0; i < count; i++)
+        all[i] = by_file ? (input_identity){.file = paths_stamp(w->files.events_paths[i]), .input = i}
+                         : (input_identity){.recorded = w->index->inputs[i], .input = i};
+    qsort(all, count, sizeof *all, by_identity);
+    for (uint64_t i = 1; i < count; i++)
+        repeats[all[i].input] =
+            (all[i].file.inode || all[i].recorded.fingerprint.bytes) && compare_identities(&all[i], &all[i - 1]) == 0;
+    free(all);
+    return TRK_OK;
+}
+
+/* One events file serves a run that was given it several times. */
+static trk_status choose_inputs(walk *w, bool *left_out, trk_error *error)
+{
+    const uint64_t count = w->index->input_count;
+    if (w->files.input == PAIR_ALL_INPUTS) {
+        TRK_TRY(find_repeats(w, left_out, error));
+        if (count > 1 && !memchr(left_out + 1, false, count - 1))
+            w->files.input = 0;
     }
-    return count;
+    for (uint64_t i = 0; i < count && w->files.input != PAIR_ALL_INPUTS; i++)
+        left_out[i] = i != (uint64_t)w->files.input;
+    return check_file_count(&w->files, count, error);
 }
 
 static trk_status check_distinct_ids(const walk *w, uint64_t *rows, uint64_t count, trk_error *error)
 {
     const uint64_t *id = w->index->id, *input = w->index->input;
-    qsort_r(rows, count, sizeof *rows, by_two_keys, (const uint64_t *[]){id, input});
-    for (uint64_t i = 1; i < count; i++)
-        if (id[rows[i]] == id[rows[i - 1]] && input[rows[i]] != input[rows[i - 1]])
+    qsort_r(rows, count, sizeof *rows, by_key, (void *)id);
+    for (uint64_t i = 1; i < count; i++) {
+        const uint64_t a = rows[i - 1], b = rows[i];
+        if (id[a] == id[b] && input[a] == input[b])
+            return trk_misuse(error,
+                              "%s: rows %" PRIu64 " and %" PRIu64 " both have the event id %" PRIu64
+                              "; pass --renumber to name events by their rows",
+                              w->files.tracks_path, a, b, id[a]);
+        if (id[a] == id[b])
             return trk_misuse(error,
                               "%s: inputs %" PRIu64 " and %" PRIu64 " both have an event %" PRIu64
-                              "; take one at a time with --input",
-                              w->files.tracks_path, input[rows[i - 1]], input[rows[i]], id[rows[i]]);
+                              "; take one at a time with --input, or pass --renumber",
+                              w->files.tracks_path, input[a], input[b], id[a]);
+    }
     return TRK_OK;
 }
 
-static trk_status visit_inputs(walk *w, trk_error *error)
+static trk_status visit_inputs(walk *w, const bool *left_out, trk_error *error)
 {
     const uint64_t *input = w->index->input;
     uint64_t *rows = calloc(w->index->event_count + 1, sizeof *rows);
     if (!rows)
         return trk_fail(error, "%s: out of memory for the list of events", w->files.tracks_path);
-    const uint64_t count = list_wanted_rows(w, rows);
-    trk_status status = w->files.distinct_ids ? check_distinct_ids(w, rows, count, error) : TRK_OK;
+    uint64_t count = 0;
+    for (uint64_t row = 0; row < w->index->event_count; row++)
+        if (!left_out[input[row]])
+            rows[count++] = row;
+    trk_status status =
+        w->files.distinct_ids && !w->files.renumber ? check_distinct_ids(w, rows, count, error) : TRK_OK;
 
-    qsort_r(rows, count, sizeof *rows, by_two_keys, (const uint64_t *[]){input, w->index->id});
+    qsort_r(rows, count, sizeof *rows, by_key, (void *)input);
     for (uint64_t first = 0, end = 0; status == TRK_OK && first < count; first = end) {
         while (end < count && input[rows[end]] == input[rows[first]])
             end++;
@@ -223,11 +256,11 @@ trk_status pairing_visit(const pairing *files, event_visitor visit, void *contex
     walk w = {.files = *files, .visit = visit, .context = context};
     TRK_TRY(tracks_reader_open(files->tracks_path, files->requests, &w.tracks, error));
     w.index = tracks_reader_index(w.tracks);
-    if (w.index->repeats_one_input && files->events_count <= 1 && files->input == PAIR_ALL_INPUTS)
-        w.files.input = 0;
-    trk_status status = check_file_count(&w.files, w.index->input_count, error);
-    if (status == TRK_OK)
-        status = visit_inputs(&w, error);
+    bool *left_out = calloc(w.index->input_count + 1, sizeof *left_out);
+    trk_status status = left_out ? choose_inputs(&w, left_out, error) : trk_fail(error, "out of memory");
+    if (left_out && status == TRK_OK)
+        status = visit_inputs(&w, left_out, error);
+    free(left_out);
     trk_results_free(&w.results);
     tracks_reader_close(w.tracks);
     return status;

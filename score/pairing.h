@@ -10,8 +10,9 @@ typedef struct {
     const char *const *events_paths; /* none; one for each of the run's inputs, in their order; or one for `input` */
     int events_count;
     int input;         /* only this input's events, counting from 0; or PAIR_ALL_INPUTS */
-    unsigned requests; /* TRK_WRITE_ tables to read, if the file has all of them */
-    bool distinct_ids; /* refuse two different events with one id, before any is visited */
+    unsigned requests; /* TRK_WRITE_ tables to read, each if the file has it */
+    bool distinct_ids; /* refuse two events with one id, before any is visited */
+    bool renumber;     /* give each event its row in the tracks file for an id */
 } pairing;
 
 enum { PAIR_ALL_INPUTS = -1 };
@@ -25,6 +26,5 @@ typedef struct {
 
 typedef trk_status (*event_visitor)(void *context, const paired_event *event, trk_error *error);
 
-/* Refuses files that do not belong together. An event that is repeated, by its id within one events file or by a file
- * given twice, is visited once. */
+/* Refuses files that do not belong together. An input that the run was given twice is visited once. */
 trk_status pairing_visit(const pairing *files, event_visitor visit, void *context, trk_error *error);

@@ -216,10 +216,10 @@ score_figures score_get_figures(scorer *s)
         .fake_rate = ratio(all.fakes, all.judged),
         .duplicate_rate = ratio(all.duplicates, all.judged),
         .unjudged_share = ratio(all.tracks - all.judged, all.tracks),
-        .hit_purity = s->finders_labelled ? ratio(s->finders_right, s->finders_labelled) : 0,
+        .hit_purity = ratio(s->finders_right, s->finders_labelled),
         .unmatched_hit_share = ratio(s->unmatched.sum, s->unmatched.events),
         .shared_hit_share = ratio(s->shared.sum, s->shared.events),
-        .completeness = s->stiff_hits ? ratio(s->stiff_reached, s->stiff_hits) : 0,
+        .completeness = ratio(s->stiff_reached, s->stiff_hits),
         .pt_resolution = quantile(s->pt_errors, s->pt_error_count, PT_ERROR_QUANTILE),
         .trackml_score = ratio(s->trackml.sum, s->trackml.events),
     };

@@ -37,13 +37,15 @@ static json_t *new_bin_row(json_t *table, axis_kind kind, int bin)
     return row;
 }
 
-static json_t *main_figures(const score_figures *figures)
+static json_t *main_figures(const scorer *s, const score_figures *figures)
 {
     json_t *summary = json_object();
     put_count(summary, "events", figures->events);
     put_count(summary, "tracks", figures->tracks);
     for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
         char key[32];
+        snprintf(key, sizeof key, "particles_pt%g", SCORE_PT_CUTS[cut]);
+        put_count(summary, key, s->above_cut[cut].particles);
         snprintf(key, sizeof key, "efficiency_pt%g", SCORE_PT_CUTS[cut]);
         put_figure(summary, key, figures->efficiency[cut]);
     }
@@ -178,7 +180,7 @@ static json_t *p_values_table(const fit_samples *fits)
 json_t *summary_create(scorer *s, bool with_tables)
 {
     const score_figures figures = score_get_figures(s);
-    json_t *summary = main_figures(&figures);
+    json_t *summary = main_figures(s, &figures);
     if (!with_tables)
         return summary;
     json_object_set_new(summary, "sample", sample_description(s));

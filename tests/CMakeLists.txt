@@ -60,7 +60,8 @@ foreach(source ${c_tests})
   target_link_libraries(${program} PRIVATE support_${folder})
   trk_test(${name} ${program})
   if(folder STREQUAL "lib")
-    target_link_libraries(${program} PRIVATE trkmpi::trkmpi)
+    target_link_libraries(${program} PRIVATE trkmpi::trkmpi ${CMAKE_DL_LIBS})
+    set_property(TEST ${name} PROPERTY LABELS gpu) # it uses one if there is one
   elseif(folder MATCHES "^(gpu|tpc)$")
     target_link_libraries(${program} PRIVATE support_gpu)
     trk_test(${name}.cuda ${program})
@@ -85,7 +86,8 @@ foreach(source ${fuzzers})
 endforeach()
 
 set(cli_environment TRKMPI_BUILD_DIR=${PROJECT_BINARY_DIR} TRKMPI_SHARED_DIR=${TRKMPI_SHARED_DIR}
-  TRKMPI_CMAKE=${CMAKE_COMMAND} TRKMPI_MPIRUN=${MPIEXEC_EXECUTABLE} TRKMPI_SANITIZE=$<BOOL:${TRKMPI_SANITIZE}>)
+  TRKMPI_CMAKE=${CMAKE_COMMAND} TRKMPI_MPIRUN=${MPIEXEC_EXECUTABLE} TRKMPI_MPICC=${MPI_C_COMPILER}
+  TRKMPI_SANITIZE=$<BOOL:${TRKMPI_SANITIZE}>)
 file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${python_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${source})

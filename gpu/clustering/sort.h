@@ -13,6 +13,11 @@ typedef struct {
     uint32_t *faults; /* out */
 } key_cells_args;
 
+TRK_INLINE bool cell_is_blank(const batch_input *in, uint32_t i)
+{
+    return in->activation[i] == 0 && (in->module[i] | in->channel0[i] | in->channel1[i]) == 0;
+}
+
 TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
 {
     const batch_input *in = &a->input;
@@ -20,6 +25,8 @@ TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
     const uint32_t module = in->module[i], channel0 = in->channel0[i], channel1 = in->channel1[i];
     const float activation = in->activation[i];
     uint32_t fault = activation >= 0 && activation < INFINITY ? TRK_EVENT_GOOD : TRK_EVENT_BAD_VALUE;
+    if (cell_is_blank(in, i) && i > in->offset[event] && cell_is_blank(in, i - 1)) /* room that nobody filled */
+        fault = TRK_EVENT_BAD_VALUE;
     if (module >= a->geometry.sensor_count)
         fault = TRK_EVENT_BAD_MODULE;
     else if (channel0 >= a->geometry.sensors[module].channels[0] || channel1 >= a->geometry.sensors[module].channels[1])

@@ -18,17 +18,22 @@ static ckf_space space_of(const trk_batch *batch, const trk_measurements *measur
 trk_state *given_store(const trk_batch *batch, const given_input *given, const trk_measurements *measurements,
                        const trk_store *store)
 {
+    trk_state *states = ARENA_NEW(batch->stream, trk_state, batch->plan.capacity[BUFFER_tracks]);
+    const size_t scratch = arena_save(batch->stream);
     const take_given_args take = {
         .ckf = space_of(batch, measurements, (trk_grid){0}),
         .given = *given,
         .events = batch->plan.events,
         .measurement_offset = measurements->event_offset,
         .store = *store,
-        .states = ARENA_NEW(batch->stream, trk_state, batch->plan.capacity[BUFFER_tracks]),
+        .states = states,
+        .paths = ARENA_NEW(batch->stream, float, batch->plan.capacity[BUFFER_track_hits]),
+        .sorted = ARENA_NEW(batch->stream, uint32_t, batch->plan.capacity[BUFFER_track_hits]),
     };
     launch_index_given(batch->stream, exactly(batch->plan.events), &take);
     launch_take_given(batch->stream, stored_tracks(batch, store), &take);
-    return take.states;
+    arena_restore(batch->stream, scratch);
+    return states;
 }
 
 static void append_best(const trk_batch *batch, const hypothesis *best, const trk_store *store)

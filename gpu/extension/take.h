@@ -3,6 +3,7 @@
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
+#include "gpu/extension/flight_order.h"
 #include "gpu/extension/forms.h"
 #include "gpu/fit/fitted.h"
 #include "gpu/runtime/launch.h"
@@ -14,6 +15,8 @@ typedef struct {
     const uint32_t *measurement_offset;
     trk_store store;   /* out */
     trk_state *states; /* out, by track */
+    float *paths;      /* scratch, as the store's hits */
+    uint32_t *sorted;  /* likewise */
 } take_given_args;
 
 typedef take_given_args index_given_args;
@@ -48,7 +51,19 @@ TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_stat
     return sound && is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->kappa));
 }
 
-TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t event, stored_track *track)
+/* An index alone may name another hit of the module, in a file whose rows differ. */
+TRK_INLINE bool is_given_hit(const take_given_args *a, uint32_t hit, const trk_measurement *m)
+{
+    const float recalibration = 3; /* cells by which another Lorentz shift or gain may move a cluster */
+    const trk_sensor *sensor = &a->ckf.space.geometry.sensors[m->module];
+    bool same = m->module == a->given.hit_module[hit];
+    for (int k = 0; k < 2 && a->given.hit_local; k++)
+        same &= fabsf(a->given.hit_local[2 * (size_t)hit + k] - m->local[k]) <= recalibration * sensor->pitch[k];
+    return same;
+}
+
+TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t event, trk_helix helix,
+                          stored_track *track)
 {
     const given_input *given = &a->given;
     const uint64_t count = given->hit_offset[index + 1] - given->hit_offset[index];
@@ -58,10 +73,12 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
         return false;
     for (uint32_t hit = first; hit < first + count; hit++) {
         const uint32_t measurement = given->hit_measurement[hit];
-        if (measurement >= measurements || a->ckf.measurements[begin + measurement].module != given->hit_module[hit])
+        if (measurement >= measurements || !is_given_hit(a, hit, &a->ckf.measurements[begin + measurement]))
             return false;
         a->store.hits[hit] = begin + measurement;
     }
+    if (!order_by_flight(&a->ckf, helix, a->store.hits + first, (uint32_t)count, a->paths + first, a->sorted + first))
+        return false;
     track->first_hit = first;
     track->hit_count = (uint8_t)count;
     return true;
@@ -115,7 +132,7 @@ TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
     if (!take_parameters(a, index, &state)) {
         atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_TRACK);
         memset(&state, 0, sizeof state);
-    } else if (given->hit_offset && !take_hits(a, index, event, &track)) {
+    } else if (given->hit_offset && !take_hits(a, index, event, state.helix, &track)) {
         atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_HITS);
     }
     track.last = track.hit_count > 0

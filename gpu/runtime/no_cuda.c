@@ -23,3 +23,19 @@ trk_status trk_gpu_free_memory(int gpu, size_t *bytes, trk_error *error)
     *bytes = 0;
     return trk_fail(error, "GPU %d: %s", gpu, reason);
 }
+
+trk_status trk_gpu_check_code(int gpu, trk_error *error)
+{
+    return trk_fail(error, "GPU %d: %s", gpu, reason);
+}
+
+void *trk_gpu_save_current(int gpu)
+{
+    (void)gpu;
+    return NULL;
+}
+
+void trk_gpu_restore_current(int gpu, void *saved)
+{
+    (void)gpu, (void)saved;
+}

@@ -1,5 +1,6 @@
 """What the two kinds of file have in common."""
 
+from itertools import product
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -17,6 +18,34 @@ class FormatError(ValueError):
     """A file is not what it should be. The message names the file and the cause."""
 
 
+def is_whole(dataset: h5py.Dataset) -> bool:
+    """Whether all its values are stored; h5py gives zeros for those that are not."""
+    if dataset.is_virtual:
+        return all(has_source(dataset, source.file_name, source.dset_name) for source in dataset.virtual_sources())
+    if dataset.chunks is None or dataset.size == 0:
+        return bool(dataset.size == 0 or dataset.id.get_storage_size() > 0)
+    return bool(dataset.id.get_num_chunks() >= np.prod(-(-np.array(dataset.shape) // dataset.chunks)))
+
+
+def has_chunks(dataset: h5py.Dataset, rows: slice) -> bool:
+    wanted = range(len(dataset))[rows]
+    if dataset.chunks is None or not wanted:
+        return not wanted
+    step = dataset.chunks[0]
+    across = (range(0, size, chunk) for size, chunk in zip(dataset.shape[1:], dataset.chunks[1:], strict=True))
+    corners = product(range(wanted[0] // step * step, wanted[-1] + 1, step), *across)
+    return all(dataset.id.get_chunk_info_by_coord(corner).byte_offset is not None for corner in corners)
+
+
+def has_source(dataset: h5py.Dataset, name: str, inside: str) -> bool:
+    own = Path(dataset.file.filename)
+    places = [own] if name == "." else [own.parent / name, Path(name), own.parent / Path(name).name]
+    for place in filter(Path.is_file, places):
+        with h5py.File(place, "r") as source:
+            return inside in source
+    return False
+
+
 class File:
     """An open file of events or tracks. `h5` reaches every dataset; len() is the number of events."""
 
@@ -24,6 +53,7 @@ class File:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = fspath(path)
+        self._whole: set[str] = set()
         if not Path(path).is_file():
             raise FileNotFoundError(f"{self.path}: no such file")
         try:
@@ -53,7 +83,12 @@ class File:
     def read(self, dataset: str, rows: slice = slice(None)) -> Array:
         if dataset not in self.h5:
             raise FormatError(f"{self.path}: has no /{dataset}")
-        return np.asarray(self.h5[dataset][rows])
+        found = self.h5[dataset]
+        if dataset not in self._whole and is_whole(found):
+            self._whole.add(dataset)
+        if dataset not in self._whole and not has_chunks(found, rows):
+            raise FormatError(f"{self.path}: /{dataset} has rows that were never written, or whose source is missing")
+        return np.asarray(found[rows])
 
     def row(self, event: int) -> int:
         """Checks an event's row. As in a list, a negative one counts from the end."""

@@ -5,8 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from jobs import preloading
 
 ROOT = Path(__file__).resolve().parents[2]
+LAUNCHER = os.environ.get("TRKMPI_MPIRUN", "mpirun")
+IS_OPEN_MPI = "HYDRA" not in subprocess.check_output([LAUNCHER, "--version"], text=True)
 
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_mpi_yield_when_idle="1")
 
@@ -27,11 +30,40 @@ def program(build_dir):
     return build_dir / "trkmpi"
 
 
+# Debian's MPICH has two faults in its UCX layer. A rank waits by spinning, which takes minutes where ranks outnumber
+# the cores, and over TCP MPI_Finalize may wait for ever for a disconnection.
+MEND_UCX = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <sched.h>
+unsigned ucp_worker_progress(void *worker)
+{
+    static unsigned (*progress)(void *);
+    progress = progress ? progress : dlsym(RTLD_NEXT, "ucp_worker_progress");
+    const unsigned done = progress(worker);
+    if (!done)
+        sched_yield();
+    return done;
+}
+void *ucp_disconnect_nb(void *endpoint) { return 0; }
+"""
+
+
 @pytest.fixture(scope="session")
-def mpirun():
+def mpirun(tmp_path_factory):
     """mpirun(4) is the start of a command line for four ranks."""
-    launcher = os.environ.get("TRKMPI_MPIRUN", "mpirun")
-    return lambda ranks: [launcher, "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
+    sharing = ["--oversubscribe"]
+    if not IS_OPEN_MPI:
+        sharing = []
+        os.environ.update(preloading(MEND_UCX, tmp_path_factory.mktemp("mpich")))
+    return lambda ranks: [LAUNCHER, *sharing, "--bind-to", "none", "-n", str(ranks)]
+
+
+@pytest.fixture(scope="session")
+def open_mpi():
+    """Skips the test under MPICH."""
+    if not IS_OPEN_MPI:
+        pytest.skip("only for Open MPI")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -18,6 +19,7 @@ TALLIES = ("passes", "layers", "sums")  # over all events
 TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds", *TALLIES)
 # A round is one event a rank, and each is saved.
 SMALL_STEPS = ("--streams", 1, "--batch", 1, "--round-memory", 0, "--checkpoint", 0)
+ONE_ROUND = (*SMALL_STEPS, "--time-limit", 0.0001)
 
 
 @pytest.fixture(scope="session")
@@ -116,7 +118,33 @@ def start(command, **options):
     )
 
 
+def preloading(source, folder, compiler="cc"):
+    """The environment in which this C code replaces a library's."""
+    command = [compiler, "-shared", "-fPIC", "-xc", "-o", folder / "own.so", "-"]
+    subprocess.run(command, input=source.encode(), check=True)
+    return {"LD_PRELOAD": str(folder / "own.so"), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+
+
 def wait_for(path, process):
     """Returns once the path exists or the process has ended."""
     while not path.exists() and process.poll() is None:
+        time.sleep(0.002)
+
+
+def meanwhile(action, command, output):
+    """Holds a run after its first checkpoint while `action` happens. Returns its exit status and its errors."""
+    process = start([*command, output])
+    wait_for(parts(output) / "segment-000000.h5", process)
+    process.send_signal(signal.SIGSTOP)
+    try:
+        action()
+    finally:
+        process.send_signal(signal.SIGCONT)
+    errors = process.communicate(timeout=120)[1]
+    return process.returncode, errors
+
+
+def wait_for_writing(output, process):
+    """Returns once a file for this output is open, or the process has ended."""
+    while not any(parts(output).glob("open*")) and process.poll() is None:
         time.sleep(0.002)

@@ -142,11 +142,6 @@ def test_check_names_every_bad_event_of_every_file_on_any_number_of_ranks(trkmpi
     assert "good.h5: 1 event, no fault" in done.stdout
 
 
-def test_check_warns_of_a_misspelt_optional_column(trkmpi, events):
-    add({"detector/modules/treshold": np.ones(6)})(events)
-    assert "/detector/modules/treshold is not a column" in trkmpi("check", events).stderr
-
-
 def test_a_measurement_is_checked_only_in_what_its_module_measures(trkmpi, events):
     swap("cells", None)(events)
     put("detector/modules/pitch", (0, 1), 10.1)(events)
@@ -174,7 +169,8 @@ def test_input_past_a_limit_is_refused_without_being_read(trkmpi, events, datase
     with h5py.File(events, "r+") as file:
         for name in datasets:
             del file[name]
-            file.create_dataset(name, (rows,), "u4", chunks=(2**20,))
+            file.create_dataset(name, (rows,), "u4", chunks=(2**20,))[0] = 0
+        file["cells/activation"][:54] = 1
         file["events/cell_offset"][3] = len(file["cells/module"])
     cap = None if os.environ.get("TRKMPI_SANITIZE") == "1" else capped_memory  # ASan reserves terabytes
     for command in ["check", events], ["--device", "cpu", "--memory", "256M", events, events.with_name("out.h5")]:

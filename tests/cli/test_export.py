@@ -8,7 +8,7 @@ TRACKS = ["00", "000000", "1122"]
 
 # As ACTS's CsvTrackWriter and CsvTrackParameterWriter write them.
 TRACK_COLUMNS = """track_id seed_id particleId nStates nMajorityHits nMeasurements nOutliers nHoles nSharedHits chi2 ndf
-chi2/ndf pT eta phi truthMatchProbability good/duplicate/fake Hits_ID"""
+chi2/ndf pT eta phi truthMatchProbability good/duplicate/fake Hits_ID Measurements_ID"""
 PARAMETER_COLUMNS = """trackId d0 z0 phi theta qop var_d0 var_z0 var_phi var_theta var_qop
 cov_d0z0 cov_d0phi cov_d0theta cov_d0qop cov_z0d0 cov_z0phi cov_z0theta cov_z0qop cov_phid0 cov_phiz0 cov_phitheta
 cov_phiqop cov_thetad0 cov_thetaz0 cov_thetaphi cov_thetaqop cov_qopd0 cov_qopz0 cov_qopphi cov_qoptheta"""
@@ -27,7 +27,7 @@ def test_acts_files_have_its_columns(trkmpi, files, tmp_path):
     assert list(tracks.particleId[:2]) == [2**60] * 2
     assert list(tracks.nSharedHits) == [2, 2, 0]
     assert list(tracks.iloc[2, 3:16]) == pytest.approx([5, 2, 4, 0, 1, 0, 3.5, 7, 0.5, 0.7, 0, 0, 0.5], abs=1e-6)
-    assert tracks.Hits_ID[2] == "[1,4,8,11,]"
+    assert tracks.Hits_ID[2] == tracks.Measurements_ID[2] == "[1,4,8,11,]"
 
     parameters = pd.read_csv(tmp_path / "csv/event000000007-track_parameters.csv")
     assert list(parameters) == PARAMETER_COLUMNS.split()
@@ -58,6 +58,13 @@ def test_events_that_share_an_id_are_exported_one_input_at_a_time(trkmpi, tmp_pa
     assert not (tmp_path / "csv").exists()
     trkmpi("export", "acts", "--input", 1, out, tmp_path / "csv")
     assert len(pd.read_csv(tmp_path / "csv/event000000007-tracks.csv")) == 1
+
+
+def test_events_that_share_an_id_in_one_input_are_exported_by_their_rows(trkmpi, tmp_path):
+    out = write_tracks(tmp_path / "out.h5", [TRACKS, [], TRACKS[:1]], ids=(7, 3, 7))
+    assert "rows 0 and 2" in trkmpi("export", "acts", out, tmp_path / "csv", status=2).stderr
+    trkmpi("export", "acts", "--renumber", out, tmp_path / "csv")
+    assert [len(pd.read_csv(tmp_path / f"csv/event00000000{row}-tracks.csv")) for row in range(3)] == [3, 0, 1]
 
 
 def test_wrong_usage_is_explained(trkmpi, files, tmp_path):

@@ -10,7 +10,7 @@ from csv_files import STRIPS, Importer
 
 FIELD = {"field": {"kind": "constant", "value": [0, 0, -4]}}
 SHEET = {"material": "silicon", "thickness": 1}
-RZ_ROWS = [f"{r} {z} {r * z / 1000} {2 + r / 100}" for z in (50, -50, 0) for r in (0, 10)]
+RZ_ROWS = [f"{r} {z} {r * z / 1000} {2 + r / 100}" for z in (50, -50, 0) for r in (0, 20)]
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_later_rules_change_what_earlier_ones_set(run):
     assert modules["shift"] == [[0.25, 0], [0, 0.5], [0, 0]]
     assert modules["readout_side"] == [-1, -1, 1]
     assert modules["dead"] == [0, 0, 1]
-    np.testing.assert_allclose(modules["x_over_x0"], [0.15 / 95.7, 2 / 400, 0.25 / 95.7], 1e-6)
+    np.testing.assert_allclose(modules["x_over_x0"], [0.15 / 93.7, 2 / 400, 0.25 / 93.7], 1e-6)
     np.testing.assert_allclose(modules["areal_density"], [0.015 * 2.329, 0.1, 0.025 * 2.329], 1e-6)
 
 
@@ -54,7 +54,12 @@ def test_slabs_clear_their_layers_modules_on_the_side_asked_for(run):
     ]
     np.testing.assert_allclose(surfaces, expected, 1e-6)
     assert found["detector/material/bin_offset"] == [0, 1, 2, 3, 5, 7, 9, 10]
-    np.testing.assert_allclose(found["detector/material/x_over_x0"][3:5], [1 / 95.7, 2 / 95.7], 1e-6)
+    np.testing.assert_allclose(found["detector/material/x_over_x0"][3:5], [1 / 93.7, 2 / 93.7], 1e-6)
+
+
+def test_a_declared_bias_is_taken_from_ready_hits(run):
+    setup = run.json("setup", {**FIELD, "modules": [{"volume": 8, "hit_bias": [0.25, 0]}]})
+    assert run("--setup", setup, cells=None)["measurements/local"] == [[-1.25, 1], [0.25, 4], [1.25, -2.25], [-2, 0]]
 
 
 def test_dead_cells_beam_spot_and_field_are_stored(run):
@@ -118,8 +123,8 @@ def test_broken_json_and_a_missing_field_are_refused(run):
 def test_a_map_without_a_header_is_ordered_and_scaled(run, tmp_path):
     (tmp_path / "map.txt").write_text("% in cm and kG\n" + "\n".join(RZ_ROWS))
     found = with_setup(run, field={"kind": "rz_map", "file": "map.txt", "length_unit": 10, "field_unit": 0.1})
-    assert (found["detector/field@min"], found["detector/field@max"]) == ([0, -500], [100, 500])
-    expected = [[[r * z / 1e4, 0.2 + r / 1000] for z in (-50, 0, 50)] for r in (0, 10)]
+    assert (found["detector/field@min"], found["detector/field@max"]) == ([0, -500], [200, 500])
+    expected = [[[r * z / 1e4, 0.2 + r / 1000] for z in (-50, 0, 50)] for r in (0, 20)]
     np.testing.assert_allclose(found["detector/field/map"], expected, 1e-6)
 
 
@@ -127,7 +132,11 @@ def test_a_cartesian_map_goes_by_its_header(run, tmp_path):
     axes = (-1, 1), (-2, 0, 2), (-3, -1, 1, 3)
     rows = "".join(f"{z},{y},{x},{x},{y},{z}\n" for z, y, x in itertools.product(*axes[::-1]))
     (tmp_path / "map.csv").write_text("z,y,x,Bx,By,Bz\n" + rows)
-    found = run("--field-map", tmp_path / "map.csv")["detector/field/map"]
+    assert "map.csv: /detector/field: the map covers x from -1 to 1 mm" in run(
+        "--field-map", tmp_path / "map.csv", status=1
+    )
+    unusual = run.json("unusual", {"unusual": True})
+    found = run("--setup", unusual, "--field-map", tmp_path / "map.csv")["detector/field/map"]
     np.testing.assert_array_equal(found, np.stack(np.meshgrid(*axes, indexing="ij"), -1))
 
 

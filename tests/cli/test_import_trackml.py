@@ -51,10 +51,10 @@ def test_neither_hit_ids_nor_positions_nor_order_reach_the_cells(run, clean):
     assert all(other[name] == clean[name] for name in clean if not name.startswith("truth"))
 
 
-def test_without_cells_the_hits_are_measurements_less_their_bias(run):
+def test_without_cells_the_hits_are_measurements_as_they_are(run):
     found = run(cells=None)
     assert found["measurements/module"] == [0, 0, 1, 2]
-    np.testing.assert_allclose(found["measurements/local"], [[-1.009, 1], [0.491, 4], [1.491, -2.25], [-2, 0]], 1e-6)
+    np.testing.assert_allclose(found["measurements/local"], [[-1, 1], [0.5, 4], [1.5, -2.25], [-2, 0]], 1e-6)
     np.testing.assert_allclose(found["measurements/variance"][0], [0.006**2, 0.012**2], 1e-6)
     assert run("--from", "measurements") == found
 

@@ -9,7 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pytest
-from jobs import EVENTS, SMALL_STEPS, TALLIES, assert_same, by_event, edited, messages, parts, rearranged, tables
+from jobs import (
+    EVENTS,
+    SMALL_STEPS,
+    TALLIES,
+    assert_same,
+    by_event,
+    edited,
+    messages,
+    parts,
+    preloading,
+    rearranged,
+    tables,
+)
 
 pytest_plugins = ["jobs"]
 
@@ -61,7 +73,7 @@ def test_several_aggregators_lose_no_bytes(trkmpi, events, reference, out):
 
 
 @pytest.mark.parametrize("layer", ["ompio", "^ompio"])
-def test_both_io_layers_serve_31_ranks(trkmpi, events, reference, out, layer):
+def test_both_io_layers_serve_31_ranks(open_mpi, trkmpi, events, reference, out, layer):
     listed = subprocess.run(["ompi_info"], capture_output=True, text=True, check=True).stdout
     if layer == "^ompio" and "romio" not in listed:
         pytest.skip("this Open MPI has no ROMIO")
@@ -280,12 +292,6 @@ def test_timing_accounts_for_each_rank(trkmpi, events, reference, tmp_path, out)
         assert rank["write_seconds"] > 0
 
 
-def preloading(source, folder):
-    """The environment in which this C code replaces the C library's."""
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", folder / "own.so", "-"], input=source.encode(), check=True)
-    return {"LD_PRELOAD": str(folder / "own.so"), "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
-
-
 def test_no_named_semaphore_is_opened(trkmpi, events, reference, tmp_path, out):
     """One that a killed rank held would stop every later run on its node."""
     forbidden = preloading("#include <stdlib.h>\nvoid *sem_open(const char *name, int how, ...) { abort(); }", tmp_path)
@@ -309,7 +315,7 @@ def test_several_ranks_write_to_a_long_path(trkmpi, events, reference, tmp_path)
 
 def test_a_killed_runs_mpi_scratch_file_is_removed(trkmpi, events, out):
     parts(out).mkdir()
-    (parts(out) / "open.tmp.data.1").touch()
+    (parts(out) / "open-1-2.tmp.data.1").touch()
     trkmpi("--resume", events, out, ranks=2)
     assert not parts(out).exists()
 

@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 
+import h5py
 import pytest
 from jobs import (
     EVENTS,
+    ONE_ROUND,
     SMALL_STEPS,
     assert_same,
     by_event,
@@ -18,11 +20,10 @@ from jobs import (
     saved_events,
     start,
     tables,
-    wait_for,
+    wait_for_writing,
 )
 
 pytest_plugins = ["jobs"]
-ONE_ROUND = (*SMALL_STEPS, "--time-limit", 0.0001)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ ONE_ROUND = (*SMALL_STEPS, "--time-limit", 0.0001)
 def test_a_signal_saves_the_work(trkmpi, program, mpirun, events, reference, out, number, ranks):
     inputs = [events] * 10
     process = start([*(mpirun(ranks) if ranks else []), program, *SMALL_STEPS, *inputs, out])
-    wait_for(parts(out) / "open.tmp", process)
+    wait_for_writing(out, process)
     process.send_signal(number)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 3 and not out.exists()
@@ -111,7 +112,27 @@ def test_a_damaged_segment_is_named_and_may_be_deleted(trkmpi, events, reference
         trkmpi("--resume", *ONE_ROUND, events, out, status=3)
     damaged = sorted(parts(out).glob("*.h5"))[1]
     os.truncate(damaged, 3000)
-    assert damaged.name in trkmpi("--resume", events, out, status=1).stderr
+    (message,) = messages(trkmpi("--resume", events, out, status=1))
+    assert damaged.name in message and "delete" in message and "--force" not in message
+    damaged.unlink()
+    trkmpi("--resume", *ONE_ROUND, events, out, status=3)
+    assert sorted(path.name for path in parts(out).glob("*.h5")) == ["segment-000000.h5", "segment-000003.h5"]
+    trkmpi("--resume", events, out)
+    assert_same(tables(out), reference)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "ranks"),
+    [("tracks/parameters", None), ("hits/measurement", 3), ("events/id", 2), ("passes/seeds", None)],
+)
+def test_a_segment_with_other_bytes_never_reaches_the_output(trkmpi, events, reference, out, dataset, ranks):
+    for _ in range(3):
+        trkmpi("--resume", *ONE_ROUND, events, out, status=3)
+    damaged = sorted(parts(out).glob("*.h5"))[1]
+    with h5py.File(damaged, "r+") as file:
+        file[dataset][0] += 1
+    (message,) = messages(trkmpi("--resume", events, out, ranks=ranks, status=1))
+    assert f"{damaged.name}: /{dataset} is damaged" in message and "delete" in message and not out.exists()
     damaged.unlink()
     trkmpi("--resume", events, out)
     assert_same(tables(out), reference)
@@ -119,7 +140,7 @@ def test_a_damaged_segment_is_named_and_may_be_deleted(trkmpi, events, reference
 
 def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, out):
     first = start([program, *SMALL_STEPS, events, events, out])
-    wait_for(parts(out) / "open.tmp", first)
+    wait_for_writing(out, first)
     first.send_signal(signal.SIGSTOP)
     second = trkmpi("--force", events, out, status=None)
     first.send_signal(signal.SIGCONT)
@@ -171,6 +192,6 @@ def test_a_full_disk_is_reported_and_loses_nothing(
 
 
 def test_a_limit_on_file_size_is_reported(program, events, out):
-    job = ["prlimit", "--fsize=1000000", program, *[events] * 10, out]
+    job = ["env", "UCX_TLS=self", "prlimit", "--fsize=1000000", program, *[events] * 10, out]  # UCX has files too
     done = subprocess.run(job, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 1 and "File too large" in done.stderr and not out.exists()

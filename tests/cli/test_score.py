@@ -30,8 +30,11 @@ def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):
     expected = {
         "events": 1,
         "tracks": 4,
+        "particles_pt1": 1,
         "efficiency_pt1": 1,
+        "particles_pt0.5": 2,
         "efficiency_pt0.5": 0.5,
+        "particles_pt0.15": 3,
         "efficiency_pt0.15": 0.33333,
         "fake_rate": 0.25,
         "duplicate_rate": 0.25,
@@ -71,11 +74,29 @@ def test_missed_particles_are_listed_with_their_stage(trkmpi, score, events, out
     assert "is an HDF5 file" in trkmpi("score", "--force", "--missed", events, events, out, status=2).stderr
 
 
-def test_a_repeated_event_is_scored_once_and_an_empty_one_counts(score, tmp_path):
+def test_every_event_counts_also_an_empty_one_and_one_whose_id_repeats(score, tmp_path):
     ids = (7, 3, 7)
     out = write_tracks(tmp_path / "out.h5", [TRACKS, [], []], ids)
     summary = score(write_events(tmp_path / "events.h5", ids), out)
-    assert (summary["events"], summary["efficiency_pt1"], summary["shared_hit_share"]) == (2, 0.5, 0.26667)
+    assert (summary["events"], summary["efficiency_pt1"], summary["shared_hit_share"]) == (3, 0.33333, 0.26667)
+
+
+def test_a_figure_that_no_track_defines_is_left_out(score, events, tmp_path):
+    summary = score(events, write_tracks(tmp_path / "out.h5", [[]]))
+    assert summary["efficiency_pt1"] == 0 and not {"hit_purity", "completeness", "fake_rate"} & summary.keys()
+
+
+def test_no_stage_is_judged_that_did_not_run(trkmpi, score, tmp_path):
+    events, seeds, found, refitted = (tmp_path / f"{name}.h5" for name in ("events", "seeds", "found", "refitted"))
+    traced = ("--write", "seeds,measurements")
+    trkmpi("simulate", "--gun", "muon", "--pt", 5, "--particles", 5, events)
+    trkmpi("--stop-after", "seeding", *traced, events, seeds)
+    trkmpi("check", seeds)
+    for command in ["score", events, seeds], ["export", "acts", seeds, tmp_path], ["refit", events, seeds, refitted]:
+        assert "--stop-after seeding" in trkmpi(*command, status=1).stderr
+    trkmpi(*traced, events, found)
+    trkmpi("refit", *traced, events, found, refitted)
+    assert "seeding" in score(events, found)["losses"][0] and "seeding" not in score(events, refitted)["losses"][0]
 
 
 def test_several_inputs_are_scored_together_or_alone(trkmpi, score, events, tmp_path):
@@ -99,7 +120,7 @@ def test_several_inputs_are_scored_together_or_alone(trkmpi, score, events, tmp_
         ("events/input", [1], "names input 1"),
         ("detector/modules/geometry_id", np.arange(PLANES), "differ in the geometry_id of module 0"),
         ("detector/modules/geometry_id", np.arange(9), "have 9 and 6 modules"),
-        ("events/track_offset", [0, 5], "/events/track_offset reaches 5"),
+        ("events/track_offset", [0, 5], "/events/track_offset overruns: it reaches 5"),
         ("tracks/hit_offset", [0, 6, 5, 13, 15], "/tracks/hit_offset falls from 6 to 5"),
         ("tracks/chi2", [1.0], "/tracks/chi2"),
         ("hits/local", None, "/hits/local"),

@@ -30,6 +30,7 @@ def reference(shared, sample):
 
 def assert_same_figures(summary, expected):
     figures = {name: value for name, value in summary.items() if isinstance(value, int | float)}
+    assert all(figures.pop(f"particles_pt{cut}") > 0 for cut in (1, 0.5, 0.15))
     assert list(figures) == list(expected)
     # Of two equally long tracks that find a particle, either may give its momentum.
     assert figures.pop("pt_resolution") == pytest.approx(expected.pop("pt_resolution"), rel=0.02)

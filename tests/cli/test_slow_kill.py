@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from jobs import EVENTS, assert_same, computed_events, parts, saved_events, start, tables, wait_for
+from jobs import EVENTS, assert_same, computed_events, parts, saved_events, start, tables, wait_for, wait_for_writing
 
 pytest_plugins = ["jobs"]
 OPTIONS = ("--device", "cpu", "--streams", 1, "--batch", 3, "--round-memory", 0, "--checkpoint", 0)
@@ -20,7 +20,7 @@ def launch(program, mpirun, events):
         writer = ("--writer", "hdf5" if ranks == 2 else "auto")
         command = [*(mpirun(ranks) if ranks > 1 else []), program, *OPTIONS, *writer, events, output]
         process = start(command)
-        wait_for(parts(output) / "open.tmp", process)
+        wait_for_writing(output, process)
         return process
 
     return begin

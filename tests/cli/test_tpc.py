@@ -203,13 +203,13 @@ def setting(name, index, value):
     [
         ("local.h5", lambda file: file.pop("tracks/x"), "/tracks/x"),
         ("local.h5", setting("events/id", 1, 77), "row 1 is event 77"),
-        ("local.h5", setting("events/track_offset", 3, 10**5), "/events/track_offset reaches"),
+        ("local.h5", setting("events/track_offset", 3, 10**5), "/events/track_offset overruns"),
         ("local.h5", setting("tracks/parameters", (5, 2), 1.5), "out of range"),
         ("local.h5", setting("tracks/alpha", 5, np.nan), "not finite"),
         ("local.h5", setting("tracks/covariance", (5, 1), 1e6), "positive definite"),
         ("inner.h5", setting("tracks/parameters", (5, 3), 0), "out of range"),
         ("inner.h5", setting("tracks/hit_offset", 5, 0), "/tracks/hit_offset falls"),
-        ("inner.h5", setting("hits/measurement", 5, 10**9), "no measurement of this event"),
+        ("inner.h5", setting("hits/measurement", 5, 10**9), "that this event lacks"),
         ("inner.h5", setting("hits/module", 5, 6000), "on that module"),
     ],
 )

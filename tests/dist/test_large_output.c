@@ -29,9 +29,7 @@ static void write_holes(const uint8_t *holes)
                                   .geometry_id = &one,
                                   .input_count = 1,
                                   .paths = paths,
-                                  .event_counts = &one,
-                                  .fingerprints = &(tracks_fingerprint){0},
-                                  .beam_positions = (float[1][3]){{0}}};
+                                  .inputs = &(tracks_input){.events = 1}};
     tracks_layout layout;
     tracks_layout_make(0, &layout);
     int dataset = 0;

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include <cmocka.h>
+#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -200,6 +201,37 @@ static void a_wrong_column_is_named(void **state)
     refused(trkmpi_results_create(1 << 20, &other), TRKMPI_USAGE, "extras");
 }
 
+static void a_field_in_kilogauss_needs_vouching_for(void **state)
+{
+    handles *h = *state;
+    ok(trkmpi_detector_set_constant_field(h->detector, (double[]){0, 0, 20}));
+    refused(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 1, 0, &h->tracker), TRKMPI_FAILED, "kilogauss");
+    ok(trkmpi_detector_mark_unusual(h->detector));
+    ok(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 1, 0, &h->tracker));
+}
+
+/* To the driver, a thread's current GPU is its current context, which may be none. */
+static void the_callers_gpu_stays_current(void **state)
+{
+    if (trkmpi_gpu_count() == 0)
+        skip();
+    handles *h = *state;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *own = NULL, *current = NULL;
+    int (*create)(void **, unsigned, int) = (int (*)(void **, unsigned, int))dlsym(driver, "cuCtxCreate_v2");
+    int (*get)(void **) = (int (*)(void **))dlsym(driver, "cuCtxGetCurrent");
+    for (int has_own = 0; has_own < 2; has_own++) {
+        assert_int_equal(has_own ? create(&own, 0, 0) : 0, 0);
+        ok(trkmpi_tracker_create(h->detector, h->config, 0, 1, 256 << 20, &h->tracker));
+        assert_true(get(&current) == 0 && current == own);
+        ok(trkmpi_reconstruct_cells(h->tracker, 0, 1, (uint64_t[]){0, 1}, (uint32_t[]){1}, (uint16_t[]){2},
+                                    (uint16_t[]){3}, (float[]){1}, h->results));
+        assert_true(get(&current) == 0 && current == own);
+        trkmpi_tracker_destroy(h->tracker);
+        h->tracker = NULL;
+        assert_true(get(&current) == 0 && current == own);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -211,6 +243,8 @@ int main(void)
         TEST(a_bad_event_is_marked_and_its_neighbours_are_kept),
         TEST(a_wrong_call_leaves_the_results_empty),
         TEST(a_wrong_column_is_named),
+        TEST(a_field_in_kilogauss_needs_vouching_for),
+        TEST(the_callers_gpu_stays_current),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

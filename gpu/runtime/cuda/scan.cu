@@ -71,3 +71,8 @@ void cuda_scan(const trk_stream *stream, uint32_t *values, trk_count count, uint
         sum_stretches<<<blocks, THREADS, 0, native>>>(values, count, stream->halted, sums);
     scan_stretches<<<blocks, THREADS, 0, native>>>(values, count, stream->halted, sums, total);
 }
+
+const void *cuda_scan_kernel(void)
+{
+    return (const void *)sum_stretches;
+}

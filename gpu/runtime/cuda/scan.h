@@ -6,8 +6,15 @@
 enum { SCAN_BLOCKS = 512 };
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    /* `sums` is scratch of SCAN_BLOCKS words. */
-    void
-    cuda_scan(const trk_stream *stream, uint32_t *values, trk_count count, uint32_t *sums, uint32_t *total);
+
+/* `sums` is scratch of SCAN_BLOCKS words. */
+void cuda_scan(const trk_stream *stream, uint32_t *values, trk_count count, uint32_t *sums, uint32_t *total);
+
+/* One of its kernels, which is compiled for the same cards as every other. */
+const void *cuda_scan_kernel(void);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,122 @@
+#include "app/check_tracks.h"
+
+#include "gpu/extension/forms.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static bool are_finite(const float *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return isfinite(sum);
+}
+
+/* As `refit` and `extend` leave a track that they cannot fit. */
+static bool is_failed_fit(const trk_results *event, size_t track)
+{
+    bool all_unknown = isnan(event->tracks_chi2[track]);
+    for (int i = 0; i < PAR_COUNT; i++)
+        all_unknown = all_unknown && isnan(event->tracks_parameters[PAR_COUNT * track + i]);
+    return all_unknown;
+}
+
+static trk_status check_track(const trk_results *event, size_t track, bool local_form, trk_error *error)
+{
+    const float *parameters = &event->tracks_parameters[PAR_COUNT * track], chi2 = event->tracks_chi2[track];
+    float covariance[15];
+    memcpy(covariance, &event->tracks_covariance[15 * track], sizeof covariance);
+    const bool has_momentum = !isnan(parameters[4]); /* that needs a field */
+    if (!has_momentum)
+        memcpy(covariance + 10, (float[]){0, 0, 0, 0, 1}, PAR_COUNT * sizeof *covariance);
+    if (!are_finite(parameters, has_momentum ? 5 : 4) || !are_finite(covariance, 15) || !isfinite(chi2))
+        return trk_fail(error, "/tracks: the parameters, covariance or chi2 of track %zu are not finite", track);
+    if (chi2 < 0)
+        return trk_fail(error, "/tracks/chi2: that of track %zu is negative", track);
+    if (local_form ? !(fabsf(parameters[2]) < 1) : !(parameters[3] > 0 && parameters[3] < TRK_PI))
+        return trk_fail(error, "/tracks/parameters: %s of track %zu is out of range", local_form ? "sin phi" : "theta",
+                        track);
+    trk_covariance factors;
+    if (!covariance_of_triangle(covariance, &factors))
+        return trk_fail(error,
+                        "/tracks/covariance: that of track %zu has a variance that is not positive, or is not positive "
+                        "definite",
+                        track);
+    return TRK_OK;
+}
+
+/* `width` values a row. Without the table, `values` is NULL. */
+static trk_status check_reals(const char *path, const float *values, size_t rows, size_t width, float least_allowed,
+                              trk_error *error)
+{
+    for (size_t i = 0; values && i < rows * width; i++)
+        if (!(isfinite(values[i]) && values[i] >= least_allowed))
+            return trk_fail(error, "%s holds %g", path, values[i]);
+    return TRK_OK;
+}
+
+static trk_status check_rows(const char *path, const uint32_t *values, size_t count, uint64_t end, bool may_be_none,
+                             trk_error *error)
+{
+    for (size_t i = 0; values && i < count; i++)
+        if (values[i] >= end && !(may_be_none && values[i] == TRK_NONE))
+            return trk_fail(error, "%s names row %u of only %zu", path, values[i], (size_t)end);
+    return TRK_OK;
+}
+
+static trk_status check_hits(const trk_results *event, uint64_t measurements, trk_error *error)
+{
+    const size_t hits = event->rows[TRK_TABLE_hits];
+    TRK_TRY(check_reals("/hits/local", event->hits_local, hits, 2, -INFINITY, error));
+    TRK_TRY(check_rows("/hits/measurement", event->hits_measurement, hits, measurements, false, error));
+    for (size_t h = 0; event->measurements_module && h < hits; h++)
+        if (event->measurements_module[event->hits_measurement[h]] != event->hits_module[h])
+            return trk_fail(error, "/hits/module: hit %zu is on another module than its measurement", h);
+    return TRK_OK;
+}
+
+/* A failed fit leaves its states undefined. */
+static trk_status check_states(const trk_results *event, size_t first, size_t hits, trk_error *error)
+{
+    if (!event->hits_state)
+        return TRK_OK;
+    TRK_TRY(check_reals("/hits/residual", event->hits_residual + 2 * first, hits, 2, -INFINITY, error));
+    TRK_TRY(check_reals("/hits/residual_variance", event->hits_residual_variance + 2 * first, hits, 2, 0, error));
+    for (size_t h = first; h < first + hits; h++)
+        if (!are_finite(event->hits_state + 6 * h, 5)) /* q/p needs a field */
+            return trk_fail(error, "/hits/state is not finite in the event's row %zu", h);
+    return TRK_OK;
+}
+
+static trk_status check_optional_tables(const trk_results *event, uint64_t modules, uint64_t measurements,
+                                        trk_error *error)
+{
+    const size_t rows = event->rows[TRK_TABLE_measurements], seeds = event->rows[TRK_TABLE_seeds];
+    TRK_TRY(check_rows("/measurements/module", event->measurements_module, rows, modules, false, error));
+    TRK_TRY(check_reals("/measurements/local", event->measurements_local, rows, 2, -INFINITY, error));
+    TRK_TRY(check_reals("/measurements/variance", event->measurements_variance, rows, 2, FLT_MIN, error));
+    TRK_TRY(check_rows("/cell_links/measurement", event->cell_links_measurement, event->rows[TRK_TABLE_cell_links],
+                       measurements, true, error));
+    TRK_TRY(
+        check_rows("/seeds/measurements", event->seeds_measurements, TRK_SEED_HITS * seeds, measurements, true, error));
+    for (size_t seed = 0; seed < seeds; seed++)
+        if (event->seeds_fate[seed] > TRK_SEED_NOT_FOLLOWED)
+            return trk_fail(error, "/seeds/fate is %u, which is none", event->seeds_fate[seed]);
+    return TRK_OK;
+}
+
+trk_status check_event_results(const trk_results *event, tracks_traits file, trk_error *error)
+{
+    for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; hit += event->tracks_hit_count[track++]) {
+        if (is_failed_fit(event, track))
+            continue;
+        TRK_TRY(check_track(event, track, file.local_form, error));
+        TRK_TRY(check_states(event, hit, event->tracks_hit_count[track], error));
+    }
+    const uint64_t measurements =
+        event->requests & TRK_WRITE_MEASUREMENTS ? event->rows[TRK_TABLE_measurements] : TRK_MAX_EVENT_CELLS;
+    TRK_TRY(check_hits(event, measurements, error));
+    return check_optional_tables(event, file.modules, measurements, error);
+}
