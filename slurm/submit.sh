@@ -33,6 +33,13 @@ if [[ $kind == array ]]; then
   shift
 fi
 extra=()
+exported=${SBATCH_EXPORT:-ALL}
+for word in "${sbatch_options[@]}" "$@"; do
+  [[ $word != -- ]] || break
+  [[ ${previous:-} != --export ]] || exported=$word
+  [[ $word != --export=* ]] || exported=${word#*=}
+  previous=$word
+done
 while (($#)) && [[ $1 != -- ]]; do
   extra+=("$1")
   shift
@@ -40,12 +47,19 @@ done
 (($# >= 3)) || refuse
 shift
 
+# Whatever else the site or the user keeps from a job, it must find these scripts and their settings.
+case ${exported^^} in
+ALL | ALL,*) ;;
+NONE | NIL) exported=TRKMPI_SCRIPTS${TRKMPI_SITE:+,TRKMPI_SITE} ;;
+*) exported+=,TRKMPI_SCRIPTS${TRKMPI_SITE:+,TRKMPI_SITE} ;;
+esac
+
 gpus=()
 ((gpus_per_node == 0)) || gpus=(--gpus-per-node="$gpus_per_node")
 
 submit() {
   sbatch --parsable --job-name=trkmpi --nodes=1 --ntasks-per-node="$ranks_per_node" --cpus-per-task="$cores_per_rank" \
-    "${gpus[@]}" "${sbatch_options[@]}" "${extra[@]}" "$@"
+    "${gpus[@]}" "${sbatch_options[@]}" "${extra[@]}" --export="$exported" "$@"
 }
 
 # The signal goes to the ranks, not to the script. SIGTERM at the limit itself would leave them too little time.

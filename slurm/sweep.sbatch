@@ -4,5 +4,5 @@
 source "${TRKMPI_SCRIPTS:?submit this with submit.sh}/common.sh"
 prepare
 
-"$python" "$TRKMPI_SCRIPTS/sweep.py" --program "$program" --threads "$cores_per_rank" \
+"$python" "$TRKMPI_SCRIPTS/sweep.py" --program "$program" --threads "$job_cores" \
   --launcher "${srun_command[*]@Q}" "$@"

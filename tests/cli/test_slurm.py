@@ -104,6 +104,60 @@ def test_a_job_requeues_itself_until_it_is_done(in_slurm, place, reference):
     assert by_event(tables(place / "out 1.h5")) == by_event(reference)[:4]
 
 
+def test_an_arrays_task_requeues_only_itself(in_slurm, place, reference):
+    options = shlex.join(map(str, (*SMALL_STEPS, "--time-limit", 0.0001, "--events", ":3")))
+    lines, _ = in_slurm(f"""
+        merge=$("$submit" array 2 --ntasks-per-node=1 -- {options} 'run 7.h5' 'out 1.h5')
+        finish "$merge"
+        scontrol show job "$((merge - 1))_0" | grep -o 'Restarts=[0-9]*'
+    """)
+    assert lines == ["Restarts=0 ExitCode=0", "Restarts=0"]  # the first part has one event, and the last two
+    assert by_event(tables(place / "out 1.h5")) == by_event(reference)[:3]
+
+
+def test_a_forced_job_that_slurm_runs_again_goes_on_from_its_checkpoints(in_slurm, place, reference):
+    (place / "out 1.h5").write_text("old")
+    lines, logs = in_slurm(f"""
+        job=$("$submit" job -- --force {shlex.join(map(str, (*SMALL_STEPS, *20 * ["run 7.h5"])))} 'out 1.h5')
+        until [[ -e 'out 1.h5.parts/segment-000000.h5' ]]; do sleep 0.02; done
+        scontrol requeue "$job"
+        finish "$job"
+    """)
+    assert lines == ["Restarts=1 ExitCode=0"] and "more events were reconstructed earlier" in logs
+    assert by_event(tables(place / "out 1.h5")) == 20 * by_event(reference)
+
+
+def test_a_job_keeps_the_users_cores_and_works_without_their_environment(in_slurm, place, reference):
+    with (place / "job scripts" / "site.sh").open("a") as site:
+        site.write("cores_per_rank=4 program=./noting.sh\n")
+        site.write("prepare() { export PREPARED=yes ASAN_OPTIONS=detect_leaks=0; }\n")
+    (place / "noting.sh").write_text(
+        '#!/bin/sh\necho "[$PREPARED $PRIVATE $SLURM_CPUS_PER_TASK]"\nexec ./trkmpi "$@"\n'
+    )
+    (place / "noting.sh").chmod(0o755)
+    lines, logs = in_slurm("""
+        export SBATCH_EXPORT=NONE PRIVATE=no
+        finish "$("$submit" job --cpus-per-task=1 --ntasks-per-node=1 -- 'run 7.h5' 'out 1.h5')"
+    """)
+    assert lines == ["Restarts=0 ExitCode=0"] and "[yes  1]" in logs
+    assert_same(tables(place / "out 1.h5"), reference)
+
+
+@pytest.mark.parametrize("mpi", ["none", "pmix"])
+def test_the_program_works_in_the_shell_of_srun(in_slurm, place, reference, mpi):
+    (place / "typed.sh").write_text("""
+        ./trkmpi 'run 7.h5' alone.h5
+        srun --overlap --mpi=pmix -n 2 sh -c './trkmpi "$@"; exit' sh 'run 7.h5' both.h5
+    """)
+    lines, _ = in_slurm(f"""
+        {shlex.quote(sys.executable)} -c 'import pty, sys; pty.spawn(sys.argv[1:])' \\
+          srun --mpi={mpi} -n 3 --pty bash -c '[[ $SLURM_PROCID != 0 ]] || bash typed.sh; exit' < <(sleep 100 2>&-)
+    """)
+    assert "1 rank " in "".join(lines) and "2 ranks" in "".join(lines)
+    assert_same(tables(place / "alone.h5"), reference)
+    assert_same(tables(place / "both.h5"), reference)
+
+
 def test_an_array_ends_in_one_merged_file(in_slurm, place, reference):
     lines, _ = in_slurm("""finish "$("$submit" array 3 -- --compress 'run 7.h5' 'out 1.h5')" """)
     assert lines == ["Restarts=0 ExitCode=0"]
