@@ -10,6 +10,7 @@ declare -A groups=(
   [package]="file dpkg-dev"
   [lint]="clang-format clang-tidy libomp-dev shellcheck python3-venv git"
   [fuzz]="clang libclang-rt-dev libomp-dev"
+  [mpich]="mpich libmpich-dev libhdf5-mpich-dev"
   [slurm]="slurmctld slurmd slurm-client munge iproute2"
 )
 : "${1:?name one or more of the groups ${!groups[*]}}"
