@@ -1,14 +1,9 @@
 #include "dist/checksums.h"
 
-#include <zlib.h>
+#include "hdf5io/crc.h"
 
 /* Member by member, since the padding between them is undefined. */
-#define ADD_MEMBER(sum, member) ((sum) = checksum_add(sum, &(member), sizeof(member)))
-
-uint32_t checksum_add(uint32_t sum, const void *data, size_t bytes)
-{
-    return bytes > 0 ? (uint32_t)crc32_z(sum, data, bytes) : sum;
-}
+#define ADD_MEMBER(sum, member) ((sum) = crc_add(sum, &(member), sizeof(member)))
 
 uint32_t checksum_of_geometry(const trk_detector *detector)
 {
@@ -34,7 +29,7 @@ static uint32_t add_field(uint32_t sum, const trk_field *field)
     ADD_MEMBER(sum, field->points);
     ADD_MEMBER(sum, field->min);
     ADD_MEMBER(sum, field->max);
-    return checksum_add(sum, field->map, trk_field_map_size(field) * sizeof *field->map);
+    return crc_add(sum, field->map, trk_field_map_size(field) * sizeof *field->map);
 }
 
 uint32_t checksum_of_detector(const trk_detector *detector)
@@ -45,9 +40,9 @@ uint32_t checksum_of_detector(const trk_detector *detector)
         TRK_MODULE_COLUMNS(X)
 #undef X
     }
-    sum = checksum_add(sum, detector->dead_cells, detector->dead_cell_count * sizeof *detector->dead_cells);
-    sum = checksum_add(sum, detector->material, detector->material_count * sizeof *detector->material);
-    sum = checksum_add(sum, detector->material_bins, detector->material_bin_count * sizeof *detector->material_bins);
+    sum = crc_add(sum, detector->dead_cells, detector->dead_cell_count * sizeof *detector->dead_cells);
+    sum = crc_add(sum, detector->material, detector->material_count * sizeof *detector->material);
+    sum = crc_add(sum, detector->material_bins, detector->material_bin_count * sizeof *detector->material_bins);
     ADD_MEMBER(sum, detector->beam);
     return add_field(sum, &detector->field);
 }

@@ -3,9 +3,6 @@
 
 #include "model/detector.h"
 
-/* Goes on with a CRC-32. */
-uint32_t checksum_add(uint32_t sum, const void *data, size_t bytes);
-
 /* Of the modules' ids, places and shapes. */
 uint32_t checksum_of_geometry(const trk_detector *detector);
 uint32_t checksum_of_detector(const trk_detector *detector);

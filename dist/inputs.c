@@ -3,6 +3,7 @@
 #include "dist/checksums.h"
 #include "dist/given.h"
 #include "dist/ranks.h"
+#include "hdf5io/crc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ static uint32_t host_checksum(void)
 {
     char name[256] = "";
     gethostname(name, sizeof name - 1);
-    return checksum_add(0, name, strlen(name));
+    return crc_add(0, name, strlen(name));
 }
 
 static void summarise(const char *path, events_reader *reader, const trk_detector *detector, input_summary *summary)
@@ -23,8 +24,8 @@ static void summarise(const char *path, events_reader *reader, const trk_detecto
     summary->geometry = checksum_of_geometry(detector);
     summary->conditions = checksum_of_detector(detector);
     summary->host = host_checksum();
-    uint32_t sum = checksum_add(summary->conditions, index->id, index->count * sizeof *index->id);
-    sum = checksum_add(sum, index->offset, (index->count + 1) * sizeof *index->offset);
+    uint32_t sum = crc_add(summary->conditions, index->id, index->count * sizeof *index->id);
+    sum = crc_add(sum, index->offset, (index->count + 1) * sizeof *index->offset);
     const file_stamp file = paths_stamp(path);
     summary->recorded = (tracks_input){
         index->count, {file.bytes, file.seconds, sum}, events_checksum(reader), .age = events_age(reader)};

@@ -1,6 +1,7 @@
 #include "dist/parts.h"
 
 #include "dist/ranks.h"
+#include "hdf5io/crc.h"
 #include "hdf5io/events_file.h"
 
 #include <dirent.h>
@@ -13,7 +14,6 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 static const char segment_prefix[] = "segment-";
 static const char next_prefix[] = "next-";   /* and the next segment's number, so that a deleted one's is not reused */
@@ -135,12 +135,11 @@ static file_name force_mark(const char *output, const tracks_header *header)
     const file_stamp old = paths_stamp(output);
     const uint64_t words[] = {old.bytes,        old.seconds,      old.nanoseconds,
                               header->range[0], header->range[1], header->requests};
-    uLong sum = crc32_z(0, (const Bytef *)words, sizeof words);
-    sum = crc32_z(sum, (const Bytef *)header->configuration, strlen(header->configuration));
-    sum = crc32_z(sum, (const Bytef *)header->last_stage, strlen(header->last_stage));
+    uint32_t sum = crc_add(0, words, sizeof words);
+    sum = crc_add(sum, header->configuration, strlen(header->configuration));
+    sum = crc_add(sum, header->last_stage, strlen(header->last_stage));
     for (const tracks_input *input = header->inputs; input < header->inputs + header->input_count; input++)
-        sum = crc32_z(sum, (const Bytef *)(uint64_t[]){input->fingerprint.checksum, input->events_checksum},
-                      2 * sizeof(uint64_t));
+        sum = crc_add(sum, (uint64_t[]){input->fingerprint.checksum, input->events_checksum}, 2 * sizeof(uint64_t));
     return numbered(force_prefix, sum, "");
 }
 

@@ -1,4 +1,5 @@
 /* hdf5io/events_reader.c: opening checks the file's structure; the values in an event are the pipeline's to check. */
+#include "hdf5io/crc.h"
 #include "hdf5io/detector_group.h"
 #include "hdf5io/events_file.h"
 #include "hdf5io/events_tables.h"
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { MAX_COLUMNS = 4, COLUMN_ALIGNMENT = 64, SAMPLE_ROWS = 4096 };
 
@@ -202,7 +202,7 @@ trk_status events_check_written(const events_reader *reader, trk_error *error)
     return trk_error_in(reader->path, status, error);
 }
 
-static uLong add_sample(uLong sum, const events_reader *reader, uint64_t event)
+static uint32_t add_sample(uint32_t sum, const events_reader *reader, uint64_t event)
 {
     if (!is_readable(&reader->index, event))
         return sum;
@@ -211,7 +211,7 @@ static uLong add_sample(uLong sum, const events_reader *reader, uint64_t event)
         uint64_t values[SAMPLE_ROWS]; /* no row is wider */
         trk_error ignored;            /* a fault shows when its event is read */
         if (read_column(reader, column, offset[0], rows, values, &ignored) == TRK_OK)
-            sum = crc32_z(sum, (const Bytef *)values, rows * column->direct.row_bytes);
+            sum = crc_add(sum, values, rows * column->direct.row_bytes);
     }
     return sum;
 }
@@ -219,9 +219,9 @@ static uLong add_sample(uLong sum, const events_reader *reader, uint64_t event)
 uint64_t events_checksum(events_reader *reader)
 {
     const events_index *index = &reader->index;
-    const uLong of_ids = crc32_z(0, (const Bytef *)index->id, index->count * sizeof *index->id);
-    const uint64_t of_index = crc32_z(of_ids, (const Bytef *)index->offset, (index->count + 1) * sizeof *index->offset);
-    const uLong of_ends = add_sample(add_sample(0, reader, 0), reader, index->count - 1);
+    const uint32_t of_ids = crc_add(0, index->id, index->count * sizeof *index->id);
+    const uint64_t of_index = crc_add(of_ids, index->offset, (index->count + 1) * sizeof *index->offset);
+    const uint32_t of_ends = add_sample(add_sample(0, reader, 0), reader, index->count - 1);
     return of_index << 32 | add_sample(of_ends, reader, index->count / 2);
 }
 

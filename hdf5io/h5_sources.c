@@ -1,5 +1,7 @@
 #include "hdf5io/h5_sources.h"
 
+#include "hdf5io/crc.h"
+
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -8,7 +10,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { DEEPEST_NESTING = 8 }; /* of virtual datasets, which may also refer to each other in a circle */
 
@@ -278,7 +279,7 @@ void h5_sources_add_age(const h5_sources *sources, h5_age *age)
     for (size_t i = 0; i < sources->count; i++) {
         const file_stamp stamp = sources->files[i].stamp;
         const uint64_t words[] = {stamp.bytes, stamp.seconds};
-        age->checksum = crc32_z(age->checksum, (const Bytef *)words, sizeof words);
+        age->checksum = crc_add((uint32_t)age->checksum, words, sizeof words);
         age->nanoseconds += stamp.nanoseconds;
     }
 }
