@@ -16,7 +16,6 @@ typedef struct {
     tracks_part part;
     uint64_t input_count;
     uint64_t range[2], job_range[2]; /* in its own inputs */
-    uint64_t events_ahead;           /* in the inputs of earlier jobs */
 } piece;
 
 typedef struct {
@@ -27,18 +26,15 @@ typedef struct {
     merge_report *report;
 } merger;
 
-static trk_status add_job(merger *merge, const tracks_header *header, piece *first, trk_error *error)
+static trk_status add_job(tracks_header *joined, const tracks_header *header, piece *first, trk_error *error)
 {
-    tracks_header *joined = &merge->joined;
     first->part.first_input = (uint32_t)joined->input_count;
-    first->events_ahead = merge->report->input_events;
     TRK_TRY(tracks_header_grow(joined, header->input_count, error));
     for (uint64_t i = 0; i < header->input_count; i++) {
         joined->inputs[first->part.first_input + i] = header->inputs[i];
         joined->paths[first->part.first_input + i] = strdup(header->paths[i]);
         if (!joined->paths[first->part.first_input + i])
             return trk_fail(error, "out of host memory");
-        merge->report->input_events += header->inputs[i].events;
     }
     return TRK_OK;
 }
@@ -62,7 +58,6 @@ static trk_status join_job(const merger *merge, const piece *earlier, const trac
                            trk_error *error)
 {
     next->part.first_input = earlier->part.first_input;
-    next->events_ahead = earlier->events_ahead;
     for (uint64_t i = 0; i < header->input_count; i++)
         if (merge->joined.inputs[next->part.first_input + i].fingerprint.checksum !=
             header->inputs[i].fingerprint.checksum)
@@ -91,11 +86,8 @@ static trk_status place_piece(merger *merge, int index, tracks_header *header, t
     for (int earlier = index - 1; earlier >= 0; earlier--)
         if (has_same_events(merge, &merge->pieces[earlier], header))
             return join_job(merge, &merge->pieces[earlier], header, next, error);
-    if (index > 0)
-        return add_job(merge, header, next, error);
-    for (uint64_t i = 0; i < header->input_count; i++) /* the joined header starts as the first file's */
-        merge->report->input_events += header->inputs[i].events;
-    return TRK_OK;
+    /* The joined header starts as the first file's. */
+    return index == 0 ? TRK_OK : add_job(&merge->joined, header, next, error);
 }
 
 static trk_status read_piece(merger *merge, int index, trk_error *error)
@@ -217,10 +209,12 @@ static trk_status arrange_pieces(merger *merge, trk_error *error)
     for (int i = 0; i < count; i++)
         merge->parts[i] = merge->pieces[i].part;
     const piece *first = merge->pieces, *last = &merge->pieces[count - 1];
+    const uint64_t events_ahead = tracks_header_events_before(&merge->joined, last->part.first_input);
+    merge->report->input_events = tracks_header_events_before(&merge->joined, merge->joined.input_count);
     merge->joined.range[0] = first->range[0];
-    merge->joined.range[1] = last->events_ahead + last->range[1];
+    merge->joined.range[1] = events_ahead + last->range[1];
     merge->joined.job_range[0] = first->job_range[0];
-    merge->joined.job_range[1] = last->events_ahead + last->job_range[1];
+    merge->joined.job_range[1] = events_ahead + last->job_range[1];
     return status;
 }
 

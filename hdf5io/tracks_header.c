@@ -44,6 +44,14 @@ trk_status tracks_header_grow(tracks_header *header, uint64_t inputs, trk_error 
     return TRK_OK;
 }
 
+uint64_t tracks_header_events_before(const tracks_header *header, uint64_t input)
+{
+    uint64_t events = 0;
+    for (uint64_t i = 0; i < MIN(input, header->input_count); i++)
+        events += header->inputs[i].events;
+    return events;
+}
+
 void tracks_header_free(tracks_header *header)
 {
     for (uint64_t i = 0; i < header->input_count; i++)
@@ -144,8 +152,7 @@ static trk_status read_job_range(hid_t file, tracks_header *header, trk_error *e
 {
     if (h5_has_attribute(file, "/", "job_range"))
         return h5_read_attribute(file, "/", "job_range", H5T_NATIVE_UINT64, 2, header->job_range, error);
-    for (uint64_t i = 0; i < header->input_count; i++)
-        header->job_range[1] += header->inputs[i].events;
+    header->job_range[1] = tracks_header_events_before(header, header->input_count);
     return TRK_OK;
 }
 
@@ -154,8 +161,7 @@ static trk_status read_first_event(hid_t file, const tracks_header *header, trac
     uint64_t input = 0;
     TRK_TRY(h5_read_row(file, "/events/input", extent->events, 0, &input, error));
     TRK_TRY(h5_read_row(file, "/events/entry", extent->events, 0, &extent->first_event, error));
-    for (uint64_t i = 0; i < MIN(input, header->input_count); i++)
-        extent->first_event += header->inputs[i].events;
+    extent->first_event += tracks_header_events_before(header, input);
     return TRK_OK;
 }
 

@@ -43,6 +43,9 @@ typedef struct {
 trk_status tracks_header_grow(tracks_header *header, uint64_t inputs, trk_error *error);
 void tracks_header_free(tracks_header *header);
 
+/* The events of the inputs before this one; of all of them, if it is past the last. */
+uint64_t tracks_header_events_before(const tracks_header *header, uint64_t input);
+
 /* Collective; all ranks give the same header and get the same status. */
 trk_status tracks_header_write(MPI_Comm ranks, hid_t file, const tracks_header *header, trk_error *error);
 
