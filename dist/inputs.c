@@ -66,35 +66,32 @@ trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_er
     return read_detector(path, true, detector, error);
 }
 
-/* Frees the detector, also on failure, and reads the one that stands in for it. */
-static trk_status replace_detector(const char *input, const char *path, trk_detector *detector, trk_error *error)
+/* The detector of --detector is read for the first input, and serves the later ones too. */
+static trk_status match_stand_in(const char *input, const trk_detector *own, const char *path, trk_detector *stand_in,
+                                 trk_error *error)
 {
-    trk_detector own = *detector;
-    *detector = (trk_detector){0};
-    trk_status status = inputs_read_detector(path, detector, error);
-    if (status == TRK_OK && !has_same_modules(&own, detector)) {
-        trk_detector_free(detector);
-        status = trk_fail(error, "%s has other modules than %s, or has them in another order", path, input);
-    }
-    trk_detector_free(&own);
-    return status;
+    if (!stand_in->modules)
+        TRK_TRY(inputs_read_detector(path, stand_in, error));
+    if (!has_same_modules(own, stand_in))
+        return trk_fail(error, "%s has other modules than %s, or has them in another order", path, input);
+    return TRK_OK;
 }
 
-static trk_status look_at_input(const job_options *options, const char *path, input_summary *summary, uint32_t **cells,
-                                trk_error *error)
+static trk_status look_at_input(const job_options *options, const char *path, trk_detector *stand_in,
+                                input_summary *summary, uint32_t **cells, trk_error *error)
 {
     events_reader *reader = NULL;
     TRK_TRY(events_open(path, &reader, error));
     trk_detector detector = {0};
     trk_status status = events_read_detector(reader, &detector, error);
     if (status == TRK_OK)
-        status = options->detector ? replace_detector(path, options->detector, &detector, error)
+        status = options->detector ? match_stand_in(path, &detector, options->detector, stand_in, error)
                                    : events_vet_detector(reader, &detector, error);
     /* With --events, what was written of an unfinished file may still be used. */
     if (status == TRK_OK && options->range[0] == 0 && options->range[1] == JOB_LAST_EVENT)
         status = events_check_written(reader, error);
     if (status == TRK_OK) {
-        summarise(path, reader, &detector, summary);
+        summarise(path, reader, options->detector ? stand_in : &detector, summary);
         status = count_cells(events_get_index(reader), cells, error);
     }
     trk_detector_free(&detector);
@@ -107,8 +104,10 @@ static trk_status share_survey(MPI_Comm ranks, const job_options *options, job_i
                                uint32_t **cells_by_input, trk_error *error)
 {
     trk_status status = TRK_OK;
+    trk_detector stand_in = {0};
     for (int i = ranks_self(ranks); i < inputs->count && status == TRK_OK; i += ranks_count(ranks))
-        status = look_at_input(options, inputs->paths[i], &inputs->summaries[i], &cells_by_input[i], error);
+        status = look_at_input(options, inputs->paths[i], &stand_in, &inputs->summaries[i], &cells_by_input[i], error);
+    trk_detector_free(&stand_in);
     TRK_TRY(ranks_agree(ranks, status, error));
     ranks_combine(ranks, inputs->summaries, (size_t)inputs->count * sizeof *inputs->summaries);
 
