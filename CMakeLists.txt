@@ -33,17 +33,17 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 include(cmake/Embed.cmake)
 include(cmake/Cuda.cmake)
 
-# A folder's C files make the static library trk_FOLDER.
-function(trk_folder folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
-  add_library(trk_${folder} STATIC ${sources})
-  target_link_libraries(trk_${folder} PUBLIC ${ARGN})
+# The C files in and below the current folder make the static library trk_NAME.
+function(trk_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  add_library(trk_${name} STATIC ${sources})
+  target_link_libraries(trk_${name} PUBLIC ${ARGN})
 endfunction()
 
-trk_folder(model m)
-foreach(folder gpu config hdf5io dist import sim score app lib bench packaging)
+foreach(folder model model/config gpu hdf5io dist tools/import tools/sim tools/score app lib bench)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Packaging.cmake)
 
 if(TRKMPI_TESTS)
   enable_testing()

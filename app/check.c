@@ -3,10 +3,10 @@
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 #include "hdf5io/file_summary.h"
-#include "hdf5io/given_reader.h"
-#include "hdf5io/tracks_reader.h"
+#include "hdf5io/tracks/given_reader.h"
+#include "hdf5io/tracks/reader.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* app/config.c: prints the configuration that a run with the same options would use. */
-#include "config/config.h"
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"
+#include "model/config/load.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* app/export.c: `trkmpi export`. Rank 0 does the work. */
-#include "score/export.h"
+#include "tools/score/export.h"
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"

@@ -1,5 +1,5 @@
 /* app/import.c: makes an events file of TrackML's or ACTS's files. */
-#include "import/import.h"
+#include "tools/import/import.h"
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"

@@ -3,8 +3,8 @@
 #include "app/diagnosis.h"
 #include "app/options.h"
 #include "dist/ranks.h"
-#include "hdf5io/detector_group.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/detector_group.h"
+#include "hdf5io/events/file.h"
 #include "hdf5io/file_summary.h"
 
 #include <inttypes.h>

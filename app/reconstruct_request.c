@@ -1,10 +1,10 @@
 #include "app/reconstruct_request.h"
 
 #include "app/commands.h"
-#include "config/config.h"
-#include "config/option.h"
 #include "dist/ranks.h"
-#include "hdf5io/given_reader.h"
+#include "hdf5io/tracks/given_reader.h"
+#include "model/config/load.h"
+#include "model/config/option.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"
-#include "score/missed.h"
-#include "score/summary.h"
-#include "score/text_file.h"
+#include "tools/score/missed.h"
+#include "tools/score/summary.h"
+#include "tools/score/text_file.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 /* app/simulate.c: in each round every rank simulates the next few events, and all append them in the order of rank. */
-#include "sim/simulate.h"
+#include "tools/sim/simulate.h"
 #include "app/commands.h"
 #include "app/simulate_request.h"
 #include "dist/inputs.h"
 #include "dist/ranks.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "app/simulate_request.h"
 
 #include "app/options.h"
-#include "sim/detectors.h"
+#include "tools/sim/detectors.h"
 
 #include <math.h>
 #include <stdlib.h>

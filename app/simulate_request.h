@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/error.h"
-#include "sim/options.h"
+#include "tools/sim/options.h"
 
 typedef struct {
     const char *detector; /* a built-in one's name, or an events file */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/options.h"
-#include "hdf5io/tracks_writer.h"
+#include "hdf5io/tracks/writer.h"
 
 typedef struct {
     tracks_storage storage;

@@ -1,6 +1,6 @@
 #include "app/timing.h"
 
-#include "hdf5io/h5.h"
+#include "hdf5io/h5/file.h"
 #include "hdf5io/paths.h"
 
 #include <errno.h>

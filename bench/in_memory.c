@@ -4,9 +4,9 @@
  *
  * Each stream takes the file's first BATCH events, which are read once, again and again. With 0 for STREAMS or BATCH,
  * the engine chooses. */
-#include "config/config.h"
 #include "gpu/engine.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
+#include "model/config/load.h"
 
 #include <omp.h>
 #include <stdio.h>

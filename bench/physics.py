@@ -74,15 +74,15 @@ def make_input(row: Row, options: argparse.Namespace) -> Path:
         return Path(options.shared / sample.events / "events.h5")
     if isinstance(sample, Geant4):
         command = import_odd(options.shared, sample.events, sample.source)
-        sources = list((ROOT / "import").rglob("*.*"))
+        sources = list((ROOT / "tools/import").rglob("*.*"))
     elif isinstance(sample, Imported):
         setup = [ROOT / "bench" / sample.setup] if sample.setup else []
         command = ["import", "trackml", "--detector", options.shared / sample.detector, options.shared / sample.events]
         command += ["--setup", *setup] if setup else []
-        sources = [*setup, *(ROOT / "import").rglob("*.*")]
+        sources = [*setup, *(ROOT / "tools/import").rglob("*.*")]
     else:
         command = ["simulate", "--events", max(1, round(sample.events * options.scale)), *sample.options]
-        sources = list((ROOT / "sim").rglob("*.*"))
+        sources = list((ROOT / "tools/sim").rglob("*.*"))
     recipe = " ".join(map(str, command)).encode() + b"".join(source.read_bytes() for source in sorted(sources))
     path: Path = options.work / "inputs" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.h5"
     if not path.exists():

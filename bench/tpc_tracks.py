@@ -18,12 +18,12 @@ LOWER = np.tril_indices(5)
 def local_at(perigee: Array, alpha: Array, x: float) -> Array:
     """y, z, sin(phi), tan(lambda) and q/pT where helices cross the plane at x of the frames turned by alpha."""
     d0, z0, phi, theta, qop = perigee.T
-    phi, kappa, slope = phi - alpha, qop / np.sin(theta), 1 / np.tan(theta)
+    phi, q_over_pt, slope = phi - alpha, qop / np.sin(theta), 1 / np.tan(theta)
     step = x + d0 * np.sin(phi)
-    sine = np.sin(phi) + BEND * kappa * step
+    sine = np.sin(phi) + BEND * q_over_pt * step
     middle, half_turn = (np.arcsin(sine) + phi) / 2, (np.arcsin(sine) - phi) / 2
     arc = step / np.cos(middle) / np.sinc(half_turn / np.pi)
-    return np.stack([d0 * np.cos(phi) + step * np.tan(middle), z0 + slope * arc, sine, slope, kappa], axis=1)
+    return np.stack([d0 * np.cos(phi) + step * np.tan(middle), z0 + slope * arc, sine, slope, q_over_pt], axis=1)
 
 
 def square_matrices(triangles: Array) -> Array:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dist/inputs.h"
-#include "hdf5io/given_reader.h"
+#include "hdf5io/tracks/given_reader.h"
 
 /* Finds where their events lie in the sequence. Fails unless the inputs have all of them, and they all of the job's. */
 trk_status given_survey(const job_options *options, job_inputs *inputs, trk_error *error);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dist/job.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 
 typedef struct {
     tracks_input recorded; /* without the given tracks' age */

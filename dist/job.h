@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dist/report.h"
-#include "hdf5io/tracks_writer.h"
+#include "hdf5io/tracks/writer.h"
 
 typedef enum { JOB_ON_ANY, JOB_ON_CUDA, JOB_ON_CPU } job_device;
 

@@ -4,7 +4,7 @@
 
 #include "dist/parts.h"
 #include "dist/ranks.h"
-#include "hdf5io/tracks_join.h"
+#include "hdf5io/tracks/join.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* dist/merge.h: makes one tracks file of several, with the bits that one run over all their inputs would give. */
 #pragma once
 
-#include "hdf5io/tracks_writer.h"
+#include "hdf5io/tracks/writer.h"
 
 typedef struct {
     const char *const *files;

@@ -2,7 +2,7 @@
 
 #include "dist/ranks.h"
 #include "hdf5io/crc.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 
 #include <dirent.h>
 #include <errno.h>

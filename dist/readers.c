@@ -1,6 +1,6 @@
 #include "dist/readers.h"
 
-#include "hdf5io/h5_lock.h"
+#include "hdf5io/h5/lock.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dist/inputs.h"
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 
 #include <pthread.h>
 

@@ -2,8 +2,8 @@
 
 #include "dist/ranks.h"
 #include "dist/stop.h"
-#include "hdf5io/h5_lock.h"
-#include "hdf5io/tracks_join.h"
+#include "hdf5io/h5/lock.h"
+#include "hdf5io/tracks/join.h"
 
 #include <stdlib.h>
 

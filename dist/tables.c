@@ -1,7 +1,7 @@
 #include "dist/tables.h"
 
 #include "dist/ranks.h"
-#include "hdf5io/h5_lock.h"
+#include "hdf5io/h5/lock.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "dist/workers.h"
 
-#include "dist/lane.h"
+#include "dist/feeder.h"
 #include "dist/ranks.h"
 #include "dist/tables.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     worker_pool *pool;
-    stream_lane lane;
+    stream_feeder feeder;
     pthread_t thread;
     bool started;
 } worker;
@@ -95,7 +95,7 @@ static trk_status replace_tables(worker_pool *pool, const tracks_batch *batch, t
     return status;
 }
 
-static void run_next_batch(worker_pool *pool, stream_lane *lane)
+static void run_next_batch(worker_pool *pool, stream_feeder *feeder)
 {
     queued_round *round = round_at(pool, pool->current);
     const int index = round->begun++;
@@ -111,7 +111,7 @@ static void run_next_batch(worker_pool *pool, stream_lane *lane)
     if (status == TRK_OK) {
         pthread_mutex_unlock(&pool->mutex);
         const double start = ranks_seconds();
-        status = lane_run(lane, batch, size.events, &error);
+        status = feeder_run(feeder, batch, size.events, &error);
         const double seconds = ranks_seconds() - start;
         pthread_mutex_lock(&pool->mutex);
         pool->recent_seconds += seconds;
@@ -133,7 +133,7 @@ static void *work(void *argument)
     pthread_mutex_lock(&pool->mutex);
     while (!pool->cancelled) {
         if (can_begin(pool))
-            run_next_batch(pool, &self->lane);
+            run_next_batch(pool, &self->feeder);
         else
             pthread_cond_wait(&pool->may_begin, &pool->mutex);
     }
@@ -148,7 +148,7 @@ static trk_status start_threads(worker_pool *pool, trk_error *error)
     for (int stream = 0; stream < setup->streams; stream++) {
         worker *self = &pool->workers[stream];
         self->pool = pool;
-        self->lane = (stream_lane){setup->options, &pool->readers, setup->engine, .stream = stream};
+        self->feeder = (stream_feeder){setup->options, &pool->readers, setup->engine, .stream = stream};
 
         const int failure = pthread_create(&self->thread, NULL, work, self);
         if (failure != 0)
@@ -281,16 +281,16 @@ void workers_cancel(worker_pool *pool)
     pthread_mutex_unlock(&pool->mutex);
 }
 
-static void add_to_report(const stream_lane *lane, int streams, rank_report *report)
+static void add_to_report(const stream_feeder *feeder, int streams, rank_report *report)
 {
-    trk_stream_usage usage = trk_engine_usage(lane->engine, lane->stream);
-    usage.seconds[TRK_STAGE_upload] = MAX(usage.seconds[TRK_STAGE_upload] - lane->source_seconds, 0);
+    trk_stream_usage usage = trk_engine_usage(feeder->engine, feeder->stream);
+    usage.seconds[TRK_STAGE_upload] = MAX(usage.seconds[TRK_STAGE_upload] - feeder->source_seconds, 0);
     const double copy_seconds =
-        MIN(usage.seconds[TRK_STAGE_upload] + usage.seconds[TRK_STAGE_download], lane->run_seconds);
-    report->read_seconds += lane->read_seconds / streams;
+        MIN(usage.seconds[TRK_STAGE_upload] + usage.seconds[TRK_STAGE_download], feeder->run_seconds);
+    report->read_seconds += feeder->read_seconds / streams;
     report->copy_seconds += copy_seconds / streams;
-    report->compute_seconds += (lane->run_seconds - copy_seconds) / streams;
-    report->bytes_read += lane->bytes_read;
+    report->compute_seconds += (feeder->run_seconds - copy_seconds) / streams;
+    report->bytes_read += feeder->bytes_read;
     for (int stage = 0; stage < TRK_STAGE_COUNT; stage++)
         report->usage.seconds[stage] += usage.seconds[stage];
     report->usage.peak_bytes += usage.peak_bytes;
@@ -318,8 +318,8 @@ void workers_stop(worker_pool *pool, rank_report *report)
         pthread_join(self->thread, NULL);
     for (worker *self = pool->workers; self < end; self++) {
         if (self->started)
-            add_to_report(&self->lane, pool->setup.streams, report);
-        lane_free(&self->lane);
+            add_to_report(&self->feeder, pool->setup.streams, report);
+        feeder_free(&self->feeder);
     }
     for (int i = 0; i < PLAN_ROUNDS_IN_FLIGHT; i++)
         free_round(&pool->rounds[i]);

@@ -1,6 +1,6 @@
 #include "hdf5io/draft.h"
 
-#include "hdf5io/h5_write.h"
+#include "hdf5io/h5/write.h"
 #include "hdf5io/paths.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 #include "hdf5io/file_summary.h"
 
-#include "hdf5io/h5_read.h"
-#include "hdf5io/tracks_tally.h"
+#include "hdf5io/h5/read.h"
+#include "hdf5io/tracks/tally.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* hdf5io/file_summary.h: a first look at a file of either kind, for `info` and `check`. Messages name the file. */
 #pragma once
 
-#include "hdf5io/tracks_header.h"
+#include "hdf5io/tracks/header.h"
 #include "model/events.h"
 #include "model/tally.h"
 

@@ -1,5 +1,5 @@
-#include "config/config.h"
 #include "lib/internal.h"
+#include "model/config/load.h"
 
 #include <stdlib.h>
 

@@ -33,8 +33,9 @@ TRK_INLINE float misfit_of_sequel(const merger_args *a, uint32_t piece, uint32_t
     const trk_candidate *items = a->candidates.items;
     const uint32_t count = least_u32(items[piece].hit_count, PRIMING_HITS);
     const uint32_t *hits = candidate_hits(&a->candidates, piece) + items[piece].hit_count - count;
-    const float kappa_sigma = fmaf(0.1f, fabsf(items[piece].last.kappa), 0.2f), cut = 2 * a->ckf.space.pass.chi2_max;
-    trk_state state = state_at_first_hit(&a->ckf, &items[piece].last, hits, count, kappa_sigma);
+    const float q_over_pt_sigma = fmaf(0.1f, fabsf(items[piece].last.q_over_pt), 0.2f),
+                cut = 2 * a->ckf.space.pass.chi2_max;
+    trk_state state = state_at_first_hit(&a->ckf, &items[piece].last, hits, count, q_over_pt_sigma);
     filter_through(&a->ckf, &state, hits, count, cut);
     return filter_through(&a->ckf, &state, candidate_hits(&a->candidates, next),
                           least_u32(items[next].hit_count, TRIAL_HITS), cut);
@@ -106,9 +107,9 @@ TRK_KERNEL void join_pieces(const merger_args *a, uint32_t index)
             return;
         }
         memcpy(hits + track->hit_count, candidate_hits(&a->candidates, next), piece->hit_count * sizeof *hits);
-        const float kappa = piece->hit_count > track->hit_count ? piece->last.kappa : track->last.kappa;
+        const float q_over_pt = piece->hit_count > track->hit_count ? piece->last.q_over_pt : track->last.q_over_pt;
         track->last = piece->last;
-        track->last.kappa = kappa;
+        track->last.q_over_pt = q_over_pt;
         track->hit_count = (uint8_t)(track->hit_count + piece->hit_count);
         piece->fate = TRK_SEED_AMBIGUOUS;
     }

@@ -12,11 +12,11 @@ typedef struct {
     const uint64_t *claims;    /* by measurement */
 } select_tracklet_args;
 
-TRK_INLINE uint32_t clusters_needed(const trk_automaton_config *config, float kappa)
+TRK_INLINE uint32_t clusters_needed(const trk_automaton_config *config, float q_over_pt)
 {
-    return (uint32_t)(fabsf(kappa) * config->softest_pt > 1 ? config->min_clusters_softest
-                      : fabsf(kappa) * config->soft_pt > 1  ? config->min_clusters_soft
-                                                            : config->min_clusters);
+    return (uint32_t)(fabsf(q_over_pt) * config->softest_pt > 1 ? config->min_clusters_softest
+                      : fabsf(q_over_pt) * config->soft_pt > 1  ? config->min_clusters_soft
+                                                                : config->min_clusters);
 }
 
 TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
@@ -24,7 +24,7 @@ TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
     trk_candidate *candidate = &a->candidates.items[index];
     if (candidate->fate != TRK_SEED_KEPT)
         return;
-    const uint32_t needed = clusters_needed(&a->config, candidate->last.kappa);
+    const uint32_t needed = clusters_needed(&a->config, candidate->last.q_over_pt);
     uint32_t *hits = candidate_hits(&a->candidates, index), kept = 0;
     for (uint32_t k = 0; k < candidate->hit_count; k++)
         if (a->claims[hits[k]] == claim_of(candidate, index))

@@ -19,7 +19,7 @@ enum { CHAIN_POINTS = 12 }; /* that prime the filter; the upward leg meets the r
 typedef struct {
     float score, chi2;
     uint32_t hits;
-    float kappa, kappa_variance;
+    float q_over_pt, q_over_pt_variance;
 } tracklet_tally;
 
 /* At the chain's last point. A prompt track's first curvature is that of the circle through the beam. */
@@ -29,9 +29,9 @@ TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 mid
                                                   : curvature_through(vec3_of(0, 0, 0), first, last);
     trk_helix like;
     like.bend = space->geometry.central_bend;
-    like.kappa = kappa_of_curvature(&space->geometry, curvature);
-    const float kappa_sigma = fmaf(0.2f, fabsf(like.kappa), space->pass.displaced ? 5 : 0.7f);
-    return state_near(helix_arriving(first, last, &like), 5, kappa_sigma);
+    like.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);
+    const float q_over_pt_sigma = fmaf(0.2f, fabsf(like.q_over_pt), space->pass.displaced ? 5 : 0.7f);
+    return state_near(helix_arriving(first, last, &like), 5, q_over_pt_sigma);
 }
 
 /* Filters from the chain's upper end down to its start. False if too many of its points do not fit. */
@@ -78,10 +78,10 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
         tally.score += hit.gain;
         hits[tally.hits++] = space->grid.points[hit.point].measurement;
         open_holes = 0;
-        const float kappa_variance = covariance_element(&state.covariance, PAR_KAPPA, PAR_KAPPA);
-        if (kappa_variance < tally.kappa_variance) {
-            tally.kappa = state.helix.kappa;
-            tally.kappa_variance = kappa_variance;
+        const float q_over_pt_variance = covariance_element(&state.covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT);
+        if (q_over_pt_variance < tally.q_over_pt_variance) {
+            tally.q_over_pt = state.helix.q_over_pt;
+            tally.q_over_pt_variance = q_over_pt_variance;
             state_take_momentum(&state);
         }
         if (tally.score > best.score)
@@ -118,7 +118,7 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
     }
 
     uint32_t *hits = candidate_hits(&a->out, index);
-    tracklet_tally tally = {0, 0, 0, state.helix.kappa, TRK_HUGE};
+    tracklet_tally tally = {0, 0, 0, state.helix.q_over_pt, TRK_HUGE};
     for (int32_t step = -1; step <= 1; step += 2) {
         reverse_hits(hits, tally.hits); /* those of the downward leg, into the order of flight */
         tally = follow_rows(a, first.event, state, first.layer - (step < 0), step, tally, hits);
@@ -130,7 +130,7 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
                          : tally.score >= a->ckf.space.pass.score_min ? PASS_tracks
                                                                       : PASS_low_score);
     out->last = state.helix; /* only its momentum counts until the selector has settled the hits */
-    out->last.kappa = tally.kappa;
+    out->last.q_over_pt = tally.q_over_pt;
     out->score = tally.score;
     out->chi2 = tally.chi2;
     out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);

@@ -27,8 +27,8 @@ TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *
         return next_layer(g, &b->state.helix, usual_wander(&b->state), &b->cursor, p ? p->layer : TRK_NONE);
     const int step = search->inwards ? -1 : 1;
     b->cursor = cursor_leaving(g, p->layer, p->r, p->z, step, b->state.helix.slope < 0 ? -step : step);
-    if (kinks && search->kink.kappa != 0) {
-        b->state.helix.kappa = search->kink.kappa;
+    if (kinks && search->kink.q_over_pt != 0) {
+        b->state.helix.q_over_pt = search->kink.q_over_pt;
         state_take_momentum(&b->state);
     }
     const layer_crossing crossing = {p->layer, helix_path_to_point(&b->state.helix, point_position(p))};
@@ -156,14 +156,14 @@ TRK_INLINE crossed_material allow_for_accidents(const ckf_space *ckf, const ckf_
     crossed_material unlisted = {{0}, {0}};
     float loss_variance = 0;
     const bool kinks = is_at_kink(search, b);
-    b->radiates |= kinks && search->kink.kappa != 0;
+    b->radiates |= kinks && search->kink.q_over_pt != 0;
     if (ckf->space.pass.electrons || b->radiates)
         loss_variance = with_tails * radiated * next->x_over_x0 * obliquity_at(&b->state.helix, next->is_disc);
     if (kinks) {
         add_kink(&unlisted, search->kink.kick);
         loss_variance += square(b->radiates ? 0.5f : kink_loss);
     }
-    b->state.covariance.diagonal[PAR_KAPPA] += loss_variance * square(b->state.helix.kappa);
+    b->state.covariance.diagonal[PAR_Q_OVER_PT] += loss_variance * square(b->state.helix.q_over_pt);
     return unlisted;
 }
 
@@ -196,7 +196,7 @@ TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch
     const bool full = b->tally.hits >= search->room && b->seed_hits_left == 0;
     const bool returns = crossing.layer != TRK_NONE && is_coming_back(b, crossing.s);
     /* The way back is costly, and not gone for a track that the pass did not ask for. */
-    const bool too_soft = returns && fabsf(b->state.helix.kappa) * ckf->space.pass.pt_min > 1.1f;
+    const bool too_soft = returns && fabsf(b->state.helix.q_over_pt) * ckf->space.pass.pt_min > 1.1f;
     if (crossing.layer == TRK_NONE || full || returns)
         offer_end(search, b, 0, false, best);
     if (returns && !too_soft) /* however clean it is so far, another branch may get further */

@@ -57,28 +57,28 @@ TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed,
                                                               : curvature_through(vec3_of(0, 0, 0), first, last);
     trk_helix h = helix_between(first, last, curvature);
     h.bend = space->geometry.central_bend;
-    h.kappa = kappa_of_curvature(&space->geometry, curvature);
+    h.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);
     return h;
 }
 
 /* A prompt track starts at the beam, whose width counts as a measurement. */
 TRK_INLINE trk_state outward_start(const search_space *space, const trk_seed *seed, trk_helix h)
 {
-    const float kappa_sigma = fmaf(0.2f, fabsf(h.kappa), 0.5f);
+    const float q_over_pt_sigma = fmaf(0.2f, fabsf(h.q_over_pt), 0.5f);
     if (space->pass.displaced)
-        return state_near(h, 5, kappa_sigma);
+        return state_near(h, 5, q_over_pt_sigma);
     helix_advance(&h, helix_path_to_point(&h, vec3_of(0, 0, 0)));
     const float d0 = helix_left(&h, h.position);
-    return state_near(h, norm2(d0_sigma_of_seed(space, seed), d0), kappa_sigma);
+    return state_near(h, norm2(d0_sigma_of_seed(space, seed), d0), q_over_pt_sigma);
 }
 
 /* At the seed's last point, with the momentum that the outward leg has measured. */
 TRK_INLINE trk_state inward_start(const search_space *space, uint32_t point, trk_helix h, const ckf_leg *outward)
 {
     helix_advance(&h, helix_path_to_point(&h, point_position(&space->grid.points[point])));
-    h.kappa = space->pass.electrons ? h.kappa : outward->kappa;
-    const float unsure = space->pass.electrons ? 0.3f : fmaf(0.01f, fabsf(h.kappa), 0.02f);
-    trk_state state = state_near(h, 5, fmaf(fabsf(h.kappa), unsure, 2 * sqrtf(outward->kappa_variance)));
+    h.q_over_pt = space->pass.electrons ? h.q_over_pt : outward->q_over_pt;
+    const float unsure = space->pass.electrons ? 0.3f : fmaf(0.01f, fabsf(h.q_over_pt), 0.02f);
+    trk_state state = state_near(h, 5, fmaf(fabsf(h.q_over_pt), unsure, 2 * sqrtf(outward->q_over_pt_variance)));
     state.excess = excess_variance_of(&space->pass, &outward->tally);
     return state;
 }
@@ -96,7 +96,7 @@ TRK_INLINE trk_pass_count failed_cut(const trk_pass_config *pass, const ckf_leg 
                                      float score)
 {
     const int layers = outward->tally.layers + inward->layers, holes = outward->tally.holes + inward->holes;
-    const int wanted = fabsf(outward->kappa) * pass->soft_pt > 1 ? pass->min_hits_soft : pass->min_hits;
+    const int wanted = fabsf(outward->q_over_pt) * pass->soft_pt > 1 ? pass->min_hits_soft : pass->min_hits;
     const bool crossed_all = !outward->stopped && holes == 0;
     if (layers < FORCED_HITS || !(layers >= wanted || crossed_all))
         return PASS_too_short;

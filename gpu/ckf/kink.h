@@ -8,7 +8,7 @@
 
 typedef struct {
     trk_helix helix; /* at the last hit */
-    float kappa_variance;
+    float q_over_pt_variance;
     uint32_t point; /* that hit; TRK_NONE if the track never met a hole */
     float score;    /* up to there */
 } track_stop;
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     uint32_t seed, from, to; /* the last two are points */
     float kick, gain;        /* the sideways momentum in GeV, and the score of the point `to` */
-    float kappa;             /* after it, if the track has radiated; else 0 */
+    float q_over_pt;         /* after it, if the track has radiated; else 0 */
     float score_to_beat;
 } trk_kink;
 
@@ -70,7 +70,8 @@ typedef struct {
 
 /* Takes the track to its likeliest point on the next layer; false if there is none. A kink that came late in its step
  * was sharper than it `seemed`, so the track then turns on by a share of that. */
-TRK_INLINE bool confirm_kink(const search_space *space, float kappa_variance, deflection seemed, kinked_track *track)
+TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance, deflection seemed,
+                             kinked_track *track)
 {
     const float early_share = 0.07f;                /* most material is just behind the modules */
     const float late_share = 1, late_spread = 0.7f; /* and the rest anywhere */
@@ -84,9 +85,10 @@ TRK_INLINE bool confirm_kink(const search_space *space, float kappa_variance, de
     if (!can_continue(g, &h, crossing))
         return false;
     const vec3 hit = grid_hit_sigma(g, &space->grid, from.event, crossing.layer);
-    const float lever = 2 / least(crossing.s, track->step), kick = scattering_variance(space, &from, h.kappa, h.slope);
+    const float lever = 2 / least(crossing.s, track->step),
+                kick = scattering_variance(space, &from, h.q_over_pt, h.slope);
     const float bent = 0.5f * h.bend * (crossing.s + track->step);
-    const float in_phi = kick + fmaf(square(bent), kappa_variance, square(lever * hit.x));
+    const float in_phi = kick + fmaf(square(bent), q_over_pt_variance, square(lever * hit.x));
     const float in_theta = kick + square(lever * fmaf(hit.y, fabsf(h.slope), hit.z)) / fmaf(h.slope, h.slope, 1);
     const float size2 = deflection_dot(seemed, seemed), aside = square(0.03f) * size2;
     const deflection weight = {1 / (in_phi + aside), 1 / (in_theta + aside)};
@@ -127,10 +129,10 @@ TRK_INLINE bool confirm_kink(const search_space *space, float kappa_variance, de
 
 enum { KINK_SIGMAS = 3, RADIATION_CHI2_MAX = 12 };
 
-/* Its kappa, if that is a sigma higher than it seemed. */
-TRK_INLINE float highest_kappa(const track_stop *stop)
+/* Its q_over_pt, if that is a sigma higher than it seemed. */
+TRK_INLINE float highest_q_over_pt(const track_stop *stop)
 {
-    return fabsf(stop->helix.kappa) + sqrtf(stop->kappa_variance);
+    return fabsf(stop->helix.q_over_pt) + sqrtf(stop->q_over_pt_variance);
 }
 
 /* GeV of pT that an electron must keep. */
@@ -142,14 +144,14 @@ TRK_INLINE float softest_electron(const search_space *space)
 /* Of an electron's direction after it has radiated: its scattering at a third of its momentum. */
 TRK_INLINE float electron_variance(const search_space *space, const track_stop *stop)
 {
-    return scattering_variance(space, &space->grid.points[stop->point], 3 * stop->helix.kappa, stop->helix.slope);
+    return scattering_variance(space, &space->grid.points[stop->point], 3 * stop->helix.q_over_pt, stop->helix.slope);
 }
 
 /* What a guess says of the track, before the layers beyond have been asked. */
 typedef struct {
     kinked_track track;
     deflection by;
-    float kappa_variance, kick;
+    float q_over_pt_variance, kick;
     float density, cost; /* its likelihood is exp(-cost) times the density, for each square radian of deflection */
 } kink_guess;
 
@@ -157,11 +159,11 @@ typedef struct {
 TRK_INLINE bool guess_kinked(const search_space *space, const track_stop *stop, uint32_t point, kink_guess *guess)
 {
     const float narrow_core = 0.25f; /* of the deflections, in their sigma */
-    const float kappa = highest_kappa(stop), sigma = space->pass.kink_pt * kappa;
+    const float q_over_pt = highest_q_over_pt(stop), sigma = space->pass.kink_pt * q_over_pt;
     guess->track.helix = helix_deflected(&stop->helix, point_position(&space->grid.points[point]), &guess->by);
     const float size2 = deflection_dot(guess->by, guess->by), spread = size2 + square(narrow_core * sigma);
-    guess->kappa_variance = fmaf(2, stop->kappa_variance, square(0.02f * kappa));
-    guess->kick = 1.5f * sqrtf(spread) / kappa;
+    guess->q_over_pt_variance = fmaf(2, stop->q_over_pt_variance, square(0.02f * q_over_pt));
+    guess->kick = 1.5f * sqrtf(spread) / q_over_pt;
     guess->density = 1 / (4 * TRK_PI * spread);
     guess->cost = 0.25f * size2 / square(sigma);
     return size2 < square(KINK_SIGMAS * sigma);
@@ -176,15 +178,15 @@ TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop
     const float curvature = helix_curvature(h), stretch = fmaf(h->slope, h->slope, 1);
     const float growth = 2 * helix_left(h, d) / (fmaf(d.x, d.x, d.y * d.y) * curvature);
     guess->track.helix = *h;
-    guess->track.helix.kappa *= growth;
-    if (!(growth > 1 && fabsf(guess->track.helix.kappa) * softest_electron(space) < 1))
+    guess->track.helix.q_over_pt *= growth;
+    if (!(growth > 1 && fabsf(guess->track.helix.q_over_pt) * softest_electron(space) < 1))
         return false;
     const float step = helix_path_to_point(&guess->track.helix, point_position(p));
     const vec3 hit = grid_hit_sigma(&space->geometry, &space->grid, p->event, p->layer);
     const float variance = fmaf(electron_variance(space, stop), square(growth) / 9 + 0.3f,
                                 square(2 * fmaf(hit.y, fabsf(h->slope), hit.z) / step) / stretch);
     guess->by.phi = guess->by.theta = guess->kick = 0;
-    guess->kappa_variance = square(guess->track.helix.kappa - h->kappa) + stop->kappa_variance;
+    guess->q_over_pt_variance = square(guess->track.helix.q_over_pt - h->q_over_pt) + stop->q_over_pt_variance;
     /* The share that it keeps is about even from 0 to 1, and the deflection goes as its inverse. */
     guess->density = 1 / (0.5f * fabsf(curvature) * step * square(growth) * TRK_ROOT_2PI * sqrtf(variance));
     guess->cost = 0.5f * square(d.z / step - h->slope) / (stretch * variance);
@@ -219,7 +221,7 @@ TRK_INLINE deflection_window open_guesses(const search_space *space, const track
 {
     const float most_by_chance = 12; /* points within one sigma of a kink, beyond which none can tell */
     const trk_helix *h = &stop->helix;
-    const float sigma = space->pass.kink_pt * highest_kappa(stop);
+    const float sigma = space->pass.kink_pt * highest_q_over_pt(stop);
     deflection middle = {0, 0}, half_width = {KINK_SIGMAS * sigma, KINK_SIGMAS * sigma};
     if (kind == GUESS_RADIATED) {
         const float widest = least(0.5f * fabsf(h->bend) * crossing.s / softest_electron(space), 0.5f);
@@ -243,7 +245,7 @@ TRK_KERNEL void guess_kinks(const kink_args *a, uint32_t i)
     const trk_helix *h = &stop.helix;
     const trk_point *last = &space->grid.points[stop.point];
     layer_cursor cursor = cursor_flying(g, last->layer, h);
-    const float wander = space->pass.kink_pt * fabsf(h->kappa) / norm2(1, h->slope);
+    const float wander = space->pass.kink_pt * fabsf(h->q_over_pt) / norm2(1, h->slope);
     uint32_t *guesses = a->guesses + (size_t)i * a->stride, count = 0;
     for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
         const layer_crossing crossing = next_layer(g, h, wander, &cursor, TRK_NONE);
@@ -275,11 +277,11 @@ TRK_KERNEL void judge_kink(const kink_args *a, uint32_t index)
     const uint32_t word = a->guesses[(size_t)i * a->stride + index - a->guesses_before[i]];
     const track_stop *stop = &a->stopped[i].stop;
     kink_guess guess = scored_guess(&a->space, stop, word);
-    const bool is_hard = word & GUESS_RADIATED && guess.track.helix.kappa / stop->helix.kappa > SLOWED_BY_DECAY;
+    const bool is_hard = word & GUESS_RADIATED && guess.track.helix.q_over_pt / stop->helix.q_over_pt > SLOWED_BY_DECAY;
     const float alone = is_hard && guess.track.score > telling ? guess.track.score : 0;
     bool borne_out = false;
     for (int layers = word & GUESS_RADIATED ? 1 : 2; layers > 0; layers--) {
-        borne_out |= confirm_kink(&a->space, guess.kappa_variance, guess.by, &guess.track);
+        borne_out |= confirm_kink(&a->space, guess.q_over_pt_variance, guess.by, &guess.track);
         guess.by.phi = guess.by.theta = 0;
         if (!borne_out)
             break;
@@ -297,8 +299,9 @@ TRK_KERNEL void list_kink(const kink_args *a, uint32_t i)
     const stopped_track *track = &a->stopped[i];
     const uint32_t word = (uint32_t)a->best[i];
     const kink_guess guess = scored_guess(&a->space, &track->stop, word);
-    const trk_kink kink = {track->seed,         track->stop.point, guess.track.point,
-                           guess.kick,          guess.track.score, word & GUESS_RADIATED ? guess.track.helix.kappa : 0,
+    const trk_kink kink = {track->seed,         track->stop.point,
+                           guess.track.point,   guess.kick,
+                           guess.track.score,   word & GUESS_RADIATED ? guess.track.helix.q_over_pt : 0,
                            track->score_to_beat};
     a->kinks[atomic_add(a->kink_count, 1)] = kink;
 }

@@ -36,7 +36,7 @@ typedef struct {
 /* The best end that any branch has reached. */
 typedef struct {
     trk_helix helix;
-    float kappa, kappa_variance; /* before any turning or radiation */
+    float q_over_pt, q_over_pt_variance; /* before any turning or radiation */
     float regret;
     branch_tally tally; /* it has no hits while there is none */
     bool stopped;       /* inside the detector */
@@ -60,9 +60,9 @@ typedef struct {
     waiting_branch *waiting;    /* MAX_WAITING of them */
 } ckf_search;
 
-TRK_INLINE float kappa_variance_of(const trk_state *state)
+TRK_INLINE float q_over_pt_variance_of(const trk_state *state)
 {
-    return covariance_element(&state->covariance, PAR_KAPPA, PAR_KAPPA) * (1 + state->excess);
+    return covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) * (1 + state->excess);
 }
 
 TRK_INLINE void offer_end(const ckf_search *search, const ckf_branch *b, float cost, bool stopped, ckf_leg *best)
@@ -71,8 +71,8 @@ TRK_INLINE void offer_end(const ckf_search *search, const ckf_branch *b, float c
         return;
     best->helix = b->state.helix;
     if ((b->tally.turnings == 0 && !b->radiates) || best->tally.hits == 0) {
-        best->kappa = b->state.helix.kappa;
-        best->kappa_variance = kappa_variance_of(&b->state);
+        best->q_over_pt = b->state.helix.q_over_pt;
+        best->q_over_pt_variance = q_over_pt_variance_of(&b->state);
     }
     best->tally = b->tally;
     best->tally.score -= cost;
@@ -96,7 +96,7 @@ TRK_INLINE bool take_hole(const trk_pass_config *pass, const ckf_search *search,
     if (b->open_holes == 0 && (!search->inwards || pass->displaced))
         offer_end(search, b, search->inwards ? 0 : least(pass->hole_cost, stop_cost), true, best);
     if (b->open_holes == 0 && b->seed_hits_left == 0 && b->tally.holes == 0 && b->tally.score > best->stop.score) {
-        const track_stop stop = {b->state.helix, kappa_variance_of(&b->state), b->last_point, b->tally.score};
+        const track_stop stop = {b->state.helix, q_over_pt_variance_of(&b->state), b->last_point, b->tally.score};
         best->stop = stop;
     }
     b->tally.score -= pass->hole_cost;

@@ -76,7 +76,7 @@ TRK_INLINE vec3 chord_end(const ckf_space *ckf, const uint32_t *hits, int32_t st
 TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
 {
     trk_helix h = helix_between(from, to, helix_curvature(like));
-    h.kappa = like->kappa;
+    h.q_over_pt = like->q_over_pt;
     h.bend = like->bend;
     helix_advance(&h, helix_path_to_point(&h, to));
     return h;
@@ -95,11 +95,11 @@ TRK_INLINE float filter_through(const ckf_space *ckf, trk_state *state, const ui
 
 /* Where a filter through these hits starts, with the momentum of `like`. */
 TRK_INLINE trk_state state_at_first_hit(const ckf_space *ckf, const trk_helix *like, const uint32_t *hits,
-                                        uint32_t count, float kappa_sigma)
+                                        uint32_t count, float q_over_pt_sigma)
 {
     trk_helix h =
         helix_between(measurement_position(ckf, hits[0]), chord_end(ckf, hits, 1, count), helix_curvature(like));
-    h.kappa = like->kappa;
+    h.q_over_pt = like->q_over_pt;
     h.bend = like->bend;
-    return state_near(h, 10, kappa_sigma);
+    return state_near(h, 10, q_over_pt_sigma);
 }

@@ -67,14 +67,14 @@ TRK_INLINE bool state_from_perigee(const trk_geometry *g, const float p[PAR_COUN
     trk_helix h = helix_heading(p[2]);
     h.position = helix_offset(&h, 0, p[0], p[1]);
     h.slope = polar.cos_phi / sin_theta;
-    h.kappa = p[4] / sin_theta;
+    h.q_over_pt = p[4] / sin_theta;
     h.bend = bend_at(g, h.position);
     const float derivative[PAR_COUNT][PAR_COUNT] = {
         {1, 0, 0, 0, 0},
         {0, 1, h.slope * p[0], 0, 0},
         {0, 0, fmaf(helix_curvature(&h), p[0], 1), 0, 0},
         {0, 0, 0, -stretch, 0},
-        {0, 0, 0, -h.kappa * h.slope, 1 / sin_theta},
+        {0, 0, 0, -h.q_over_pt * h.slope, 1 / sin_theta},
     };
     state->helix = h;
     covariance_transform(&state->covariance, derivative);
@@ -92,7 +92,7 @@ TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, co
     h.cos_phi = fmaf(frame.cos_phi, cosine, -frame.sin_phi * sine);
     h.sin_phi = fmaf(frame.sin_phi, cosine, frame.cos_phi * sine);
     h.slope = p[3];
-    h.kappa = p[4];
+    h.q_over_pt = p[4];
     h.bend = bend_at(g, h.position);
     const float derivative[PAR_COUNT][PAR_COUNT] = {
         {cosine, 0, 0, 0, 0},

@@ -48,8 +48,8 @@ TRK_KERNEL void leave_inner(const extend_track_args *a, uint32_t index)
     trk_state state = state_near(track.last, 0, 0);
     if (layers.begin < layers.end &&
         helix_path_to_cylinder(&track.last, a->ckf.space.geometry.layers[layers.begin].position) < TRK_HUGE) {
-        state =
-            state_at_first_hit(&a->ckf, &track.last, hits, track.hit_count, fmaf(0.2f, fabsf(track.last.kappa), 0.5f));
+        state = state_at_first_hit(&a->ckf, &track.last, hits, track.hit_count,
+                                   fmaf(0.2f, fabsf(track.last.q_over_pt), 0.5f));
         filter_through(&a->ckf, &state, hits, track.hit_count, a->config.chi2_max);
     }
     a->states[index] = state;

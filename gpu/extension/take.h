@@ -48,7 +48,7 @@ TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_stat
                                      : state_from_perigee(g, parameters, state));
     state_take_momentum(state);
     const trk_helix *h = &state->helix;
-    return sound && is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->kappa));
+    return sound && is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->q_over_pt));
 }
 
 /* An index alone may name another hit of the module, in a file whose rows differ. */
@@ -85,7 +85,7 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
 }
 
 /* Of the circle through the first hit, the last within half a turn, and the one between that is farthest from both. */
-TRK_INLINE float kappa_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float otherwise)
+TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float otherwise)
 {
     const vec3 first = measurement_position(ckf, hits[0]);
     vec3 last = first;
@@ -112,8 +112,9 @@ TRK_INLINE float kappa_of_hits(const ckf_space *ckf, const uint32_t *hits, uint3
 /* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits. */
 TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
 {
-    const float kappa = kappa_of_hits(ckf, hits, count, given.kappa), sigma = fmaf(0.1f, fabsf(given.kappa), 0.1f);
-    given.kappa = fabsf(kappa - given.kappa) > 5 * sigma ? kappa : given.kappa;
+    const float q_over_pt = q_over_pt_of_hits(ckf, hits, count, given.q_over_pt),
+                sigma = fmaf(0.1f, fabsf(given.q_over_pt), 0.1f);
+    given.q_over_pt = fabsf(q_over_pt - given.q_over_pt) > 5 * sigma ? q_over_pt : given.q_over_pt;
     trk_state state = state_near(given, 10, sigma);
     filter_through(ckf, &state, hits, count, TRK_HUGE);
     return state.helix;

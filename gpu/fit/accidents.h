@@ -22,7 +22,7 @@ TRK_INLINE void add_kinks(crossed_material *unlisted, uint32_t accidents)
 TRK_INLINE void allow_radiation(trk_state *state, uint32_t accidents)
 {
     if (accidents & RADIATION)
-        state->covariance.diagonal[PAR_KAPPA] += square(RADIATED * state->helix.kappa);
+        state->covariance.diagonal[PAR_Q_OVER_PT] += square(RADIATED * state->helix.q_over_pt);
 }
 
 /* Frees one combination of the parameters by this variance. Returns twice the log-likelihood that this gains. */
@@ -47,27 +47,27 @@ TRK_INLINE float free_parameters(adjoint *a, const float effect[PAR_COUNT], floa
 /* Anywhere along a step of path `s`: as one in its middle, and a shift of its end. */
 TRK_INLINE float kink_evidence(adjoint a, const trk_helix *h, float s, float kick)
 {
-    const float in_phi = square(kick * h->kappa), stretch = fmaf(h->slope, h->slope, 1);
+    const float in_phi = square(kick * h->q_over_pt), stretch = fmaf(h->slope, h->slope, 1);
     float evidence = 0;
     for (int source = 0; source < 4; source++) {
         const float in_z = (float)(source & 1), across = 1 - in_z, turn = source < 2 ? 1 : 0;
         const float shift = source < 2 ? 0.5f * s : s / sqrtf(12);
         const float effect[PAR_COUNT] = {across * shift, in_z * shift, across * turn, in_z * turn,
-                                         in_z * turn * h->kappa * h->slope / stretch};
+                                         in_z * turn * h->q_over_pt * h->slope / stretch};
         evidence += free_parameters(&a, effect, source & 1 ? in_phi * stretch : in_phi);
     }
     return evidence;
 }
 
-TRK_INLINE float radiation_evidence(adjoint a, const trk_jacobian *step, float kappa)
+TRK_INLINE float radiation_evidence(adjoint a, const trk_jacobian *step, float q_over_pt)
 {
     const float at_inner[PAR_COUNT] = {0, 0, 0, 0, 1};
     float at_outer[PAR_COUNT];
     jacobian_apply(step, at_inner, at_outer);
-    if (!((dot5(at_inner, a.vector) + dot5(at_outer, a.vector)) * kappa < 0)) /* it must have been stiffer before */
+    if (!((dot5(at_inner, a.vector) + dot5(at_outer, a.vector)) * q_over_pt < 0)) /* it must have been stiffer before */
         return 0;
-    const float evidence = free_parameters(&a, at_inner, square(RADIATED * kappa));
-    return evidence + free_parameters(&a, at_outer, square(RADIATED * kappa));
+    const float evidence = free_parameters(&a, at_inner, square(RADIATED * q_over_pt));
+    return evidence + free_parameters(&a, at_outer, square(RADIATED * q_over_pt));
 }
 
 typedef struct {
@@ -90,5 +90,5 @@ TRK_INLINE void weigh_accidents(const adjoint *a, const trk_helix *h, const trk_
             offer_accident(best, hit, kind,
                            kink_evidence(*a, h, step->z_slope, kind == HARD_KINK ? HARD_KICK : SLIGHT_KICK));
     if (!(known & RADIATION))
-        offer_accident(best, hit, RADIATION, radiation_evidence(*a, step, h->kappa));
+        offer_accident(best, hit, RADIATION, radiation_evidence(*a, step, h->q_over_pt));
 }

@@ -93,7 +93,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
     uint32_t layers = 0, accidents = 0;
     float delta[PAR_COUNT] = {0};
     trk_state *state = &run->state;
-    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.kappa), 1));
+    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.q_over_pt), 1));
     run->chi2 = 0;
     run->coordinates = run->holes = run->inner_holes = 0;
     step_place from = {TRK_NONE, state->helix.position};
@@ -104,8 +104,8 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         step_place to = {left ? g->sensors[m->module].layer : TRK_NONE,
                          left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0)};
         const bool settled =
-            layers >= layers_to_settle &&
-            covariance_element(&state->covariance, PAR_KAPPA, PAR_KAPPA) < square(0.1f * state->helix.kappa);
+            layers >= layers_to_settle && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
+                                              square(0.1f * state->helix.q_over_pt);
         const bool leaves_layer = to.layer != from.layer;
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
             helix_correct(&state->helix, delta);

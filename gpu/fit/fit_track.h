@@ -82,7 +82,7 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     const float curvature = curvature_through(hit_position(a, first), middle, outer);
     track->last = helix_between(middle, outer, curvature);
     track->last.bend = a->geometry.central_bend;
-    track->last.kappa = kappa_of_curvature(&a->geometry, curvature);
+    track->last.q_over_pt = q_over_pt_of_curvature(&a->geometry, curvature);
     helix_advance(&track->last, helix_path_to_point(&track->last, outer));
 }
 
@@ -194,7 +194,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
     out.good = !lost && !track.is_joined && is_sound(&out);
     const bool has_momentum =
-        field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_KAPPA, PAR_KAPPA) < 0.1f;
+        field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) < 0.1f;
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
     if (!has_momentum)
         forget_momentum(&out);

@@ -13,7 +13,7 @@ TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
     out->parameters[1] = h->position.z;
     out->parameters[2] = trk_atan2(h->sin_phi, h->cos_phi);
     out->parameters[3] = trk_atan2(1, h->slope);
-    out->parameters[4] = h->kappa * sin_theta;
+    out->parameters[4] = h->q_over_pt * sin_theta;
 
     const float slide = -d0 / most(fmaf(curvature, d0, 1), 0.01f); /* of the perigee along the track, as phi changes */
     float effect[PAR_COUNT][PAR_COUNT];
@@ -25,7 +25,7 @@ TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
         effect[1][k] = fmaf(h->slope * slide, phi, covariance_factor(c, PAR_Z, k));
         effect[2][k] = fmaf(curvature * slide, phi, phi);
         effect[3][k] = -slope;
-        effect[4][k] = sin_theta * fmaf(-h->kappa * h->slope, slope, covariance_factor(c, PAR_KAPPA, k));
+        effect[4][k] = sin_theta * fmaf(-h->q_over_pt * h->slope, slope, covariance_factor(c, PAR_Q_OVER_PT, k));
     }
     TRK_UNROLL
     for (int i = 0; i < PAR_COUNT; i++) {

@@ -118,5 +118,5 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_confi
     out->state[2] = h.position.z;
     out->state[3] = trk_atan2(h.sin_phi, h.cos_phi);
     out->state[4] = trk_atan2(1, h.slope);
-    out->state[5] = h.kappa / norm2(1, h.slope);
+    out->state[5] = h.q_over_pt / norm2(1, h.slope);
 }

@@ -91,7 +91,7 @@ TRK_KERNEL void tally_track(const sums_args *a, uint32_t index)
         if (!a->fitted.is_outlier[hit] && track->ndf >= PAR_COUNT) /* with fewer, some tell only of the prior */
             add_pulls(layer_sums(a, layer), a->steps[hit].pull, &pulls);
     }
-    const float inverse_momentum = fabsf(track->parameters[PAR_KAPPA]);
+    const float inverse_momentum = fabsf(track->parameters[PAR_Q_OVER_PT]);
     if (!is_finite(inverse_momentum))
         return;
     const bool soft = inverse_momentum * TRK_SOFT_MOMENTUM > 1;

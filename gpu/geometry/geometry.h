@@ -159,7 +159,7 @@ TRK_INLINE bool field_bends(const trk_geometry *g)
 }
 
 /* The q/pT of a track with this curvature. */
-TRK_INLINE float kappa_of_curvature(const trk_geometry *g, float curvature)
+TRK_INLINE float q_over_pt_of_curvature(const trk_geometry *g, float curvature)
 {
     return field_bends(g) ? clamp(curvature / g->central_bend, -50, 50) : 1 / g->assumed_pt;
 }

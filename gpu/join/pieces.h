@@ -56,7 +56,7 @@ typedef struct {
     float gap;
     float scattering; /* variance of the angle */
     float slowed;     /* the inner's momentum over the outer's, less one */
-    float kappa, curvature;
+    float q_over_pt, curvature;
 } meeting;
 
 #define JOINT_SIGMA 0.5f /* mm, beside scattering */
@@ -71,7 +71,7 @@ TRK_INLINE float chi2_as_kink(const meeting *m, float kink_pt)
     const deflection miss = {fmaf(to_kink, m->by.phi, m->apart.phi), fmaf(to_kink, m->by.theta, m->apart.theta)};
     const float stray = fmaf(square(nonlinear), size2, m->scattering);
     return deflection_dot(miss, miss) / fmaf(stray, square(m->gap), square(JOINT_SIGMA)) +
-           0.5f * size2 / square(kink_pt * m->kappa) + square(m->slowed / momentum_sigma);
+           0.5f * size2 / square(kink_pt * m->q_over_pt) + square(m->slowed / momentum_sigma);
 }
 
 /* An electron that radiates keeps its direction, so the pieces touch somewhere in the gap. */
@@ -100,9 +100,9 @@ TRK_INLINE float joint_chi2(const search_space *space, const trk_point *end, trk
         {helix_left(&inner, d), fmaf(-inner.slope, helix_ahead(&inner, d), d.z) / secant},
         {helix_left(&inner, vec3_of(outer.cos_phi, outer.sin_phi, 0)), (outer.slope - inner.slope) / secant},
         gap,
-        scattering_variance(space, end, inner.kappa, inner.slope),
-        outer.kappa * secant / (inner.kappa * norm2(1, outer.slope)) - 1,
-        inner.kappa,
+        scattering_variance(space, end, inner.q_over_pt, inner.slope),
+        outer.q_over_pt * secant / (inner.q_over_pt * norm2(1, outer.slope)) - 1,
+        inner.q_over_pt,
         helix_curvature(&inner)};
     return least(chi2_as_kink(&m, space->pass.kink_pt), chi2_as_radiation(&m));
 }
@@ -114,7 +114,7 @@ TRK_INLINE void search_tails(const join_args *a, uint32_t outer, const trk_helix
     const float widest = 3; /* deflections, in their sigma */
     const search_space *space = &a->ckf.space;
     const uint32_t event = a->store.tracks[outer].place.group / a->store.passes;
-    const float angle = least(widest * space->pass.kink_pt * fabsf(head->kappa), 0.5f);
+    const float angle = least(widest * space->pass.kink_pt * fabsf(head->q_over_pt), 0.5f);
     const deflection none = {0, 0}, half_width = {angle, angle};
     deflection_window w = open_deflections(space, head, event, crossing, none, half_width);
     for (uint32_t index; window_next(&w.bins, &index);) {
@@ -149,11 +149,11 @@ TRK_KERNEL void find_joint(const join_args *a, uint32_t index)
         trk_helix head =
             helix_between(measurement_position(&a->ckf, hits[0]), hit_on_next_layer(&a->ckf, hits, 1, track.hit_count),
                           helix_curvature(&track.last));
-        head.kappa = track.last.kappa;
+        head.q_over_pt = track.last.q_over_pt;
         head.bend = track.last.bend;
         layer_cursor cursor = cursor_leaving(g, (uint32_t)measurement_layer(&a->ckf, hits[0]), vec3_perp(head.position),
                                              head.position.z, -1, head.slope < 0 ? 1 : -1);
-        const float wander = a->ckf.space.pass.kink_pt * fabsf(head.kappa) / norm2(1, head.slope);
+        const float wander = a->ckf.space.pass.kink_pt * fabsf(head.q_over_pt) / norm2(1, head.slope);
         for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
             const layer_crossing crossing = next_layer(g, &head, wander, &cursor, TRK_NONE);
             if (crossing.layer == TRK_NONE)

@@ -8,7 +8,7 @@
 typedef struct {
     trk_helix helix;
     trk_covariance covariance;
-    float inverse_momentum;   /* for material; kept apart from kappa, which is wild until a few hits have fixed it */
+    float inverse_momentum; /* for material; kept apart from q_over_pt, which is wild until a few hits have fixed it */
     float x_over_x0, density; /* of the modules just crossed, which act in the next step */
     float excess;             /* the CKF's: by this share, the variances have so far seemed too small for this track */
     bool is_returning;        /* whether it is beyond its apex */
@@ -18,21 +18,21 @@ typedef struct {
 /* What differs from the unit matrix in a step's Jacobian, as d(row)_d(column). */
 typedef struct {
     float cosine; /* both left_left and phi_phi */
-    float left_phi, left_kappa;
-    float z_left, z_phi, z_slope, z_kappa;
-    float phi_left, phi_kappa;
-    float slope_kappa;
+    float left_phi, left_by_q_over_pt;
+    float z_left, z_phi, z_slope, z_by_q_over_pt;
+    float phi_left, phi_by_q_over_pt;
+    float slope_by_q_over_pt;
 } trk_jacobian;
 
 TRK_INLINE void jacobian_apply(const trk_jacobian *j, const float in[PAR_COUNT], float out[PAR_COUNT])
 {
-    const float left = in[PAR_LEFT], phi = in[PAR_PHI], slope = in[PAR_SLOPE], kappa = in[PAR_KAPPA];
-    out[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->left_phi, phi, j->left_kappa * kappa));
-    out[PAR_Z] =
-        fmaf(j->z_left, left, fmaf(j->z_phi, phi, fmaf(j->z_slope, slope, fmaf(j->z_kappa, kappa, in[PAR_Z]))));
-    out[PAR_PHI] = fmaf(j->phi_left, left, fmaf(j->cosine, phi, j->phi_kappa * kappa));
-    out[PAR_SLOPE] = fmaf(j->slope_kappa, kappa, slope);
-    out[PAR_KAPPA] = kappa;
+    const float left = in[PAR_LEFT], phi = in[PAR_PHI], slope = in[PAR_SLOPE], q_over_pt = in[PAR_Q_OVER_PT];
+    out[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->left_phi, phi, j->left_by_q_over_pt * q_over_pt));
+    out[PAR_Z] = fmaf(j->z_left, left,
+                      fmaf(j->z_phi, phi, fmaf(j->z_slope, slope, fmaf(j->z_by_q_over_pt, q_over_pt, in[PAR_Z]))));
+    out[PAR_PHI] = fmaf(j->phi_left, left, fmaf(j->cosine, phi, j->phi_by_q_over_pt * q_over_pt));
+    out[PAR_SLOPE] = fmaf(j->slope_by_q_over_pt, q_over_pt, slope);
+    out[PAR_Q_OVER_PT] = q_over_pt;
 }
 
 TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COUNT])
@@ -41,7 +41,8 @@ TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COU
     v[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->z_left, z, j->phi_left * phi));
     v[PAR_PHI] = fmaf(j->left_phi, left, fmaf(j->z_phi, z, j->cosine * phi));
     v[PAR_SLOPE] = fmaf(j->z_slope, z, slope);
-    v[PAR_KAPPA] += fmaf(j->left_kappa, left, fmaf(j->z_kappa, z, fmaf(j->phi_kappa, phi, j->slope_kappa * slope)));
+    v[PAR_Q_OVER_PT] += fmaf(j->left_by_q_over_pt, left,
+                             fmaf(j->z_by_q_over_pt, z, fmaf(j->phi_by_q_over_pt, phi, j->slope_by_q_over_pt * slope)));
 }
 
 /* Of two steps in a row. */
@@ -49,37 +50,45 @@ TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jac
 {
     float left[PAR_COUNT] = {first->cosine, first->z_left, first->phi_left, 0, 0};
     float phi[PAR_COUNT] = {first->left_phi, first->z_phi, first->cosine, 0, 0};
-    float kappa[PAR_COUNT] = {first->left_kappa, first->z_kappa, first->phi_kappa, first->slope_kappa, 1};
+    float q_over_pt[PAR_COUNT] = {first->left_by_q_over_pt, first->z_by_q_over_pt, first->phi_by_q_over_pt,
+                                  first->slope_by_q_over_pt, 1};
     jacobian_apply(second, left, left);
     jacobian_apply(second, phi, phi);
-    jacobian_apply(second, kappa, kappa);
-    const trk_jacobian j = {
-        0.5f * (left[PAR_LEFT] + phi[PAR_PHI]), phi[PAR_LEFT], kappa[PAR_LEFT], left[PAR_Z],    phi[PAR_Z],
-        first->z_slope + second->z_slope,       kappa[PAR_Z],  left[PAR_PHI],   kappa[PAR_PHI], kappa[PAR_SLOPE]};
+    jacobian_apply(second, q_over_pt, q_over_pt);
+    const trk_jacobian j = {0.5f * (left[PAR_LEFT] + phi[PAR_PHI]),
+                            phi[PAR_LEFT],
+                            q_over_pt[PAR_LEFT],
+                            left[PAR_Z],
+                            phi[PAR_Z],
+                            first->z_slope + second->z_slope,
+                            q_over_pt[PAR_Z],
+                            left[PAR_PHI],
+                            q_over_pt[PAR_PHI],
+                            q_over_pt[PAR_SLOPE]};
     return j;
 }
 
-/* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for kappa = 1. */
-TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float kappa, float bend, float lift)
+/* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for q_over_pt = 1. */
+TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float q_over_pt, float bend, float lift)
 {
-    const float curvature = bend * kappa, turn = curvature * s;
+    const float curvature = bend * q_over_pt, turn = curvature * s;
     const float forward = s * sin_ratio(turn), sideways = s * s * cos_remainder(turn);
     trk_jacobian j;
     j.cosine = fmaf(-curvature * curvature, sideways, 1);
     j.left_phi = forward;
-    j.left_kappa = bend * sideways;
+    j.left_by_q_over_pt = bend * sideways;
     j.z_left = -slope * curvature * forward;
     j.z_phi = -slope * curvature * sideways;
     j.z_slope = s;
-    j.z_kappa = s * s * (0.5f * lift - slope * bend * turn * sin_remainder(turn));
+    j.z_by_q_over_pt = s * s * (0.5f * lift - slope * bend * turn * sin_remainder(turn));
     j.phi_left = -curvature * curvature * forward;
-    j.phi_kappa = bend * forward;
-    j.slope_kappa = lift * s;
+    j.phi_by_q_over_pt = bend * forward;
+    j.slope_by_q_over_pt = lift * s;
     return j;
 }
 
 typedef struct {
-    float bend, lift; /* dphi/ds and d(slope)/ds, over kappa */
+    float bend, lift; /* dphi/ds and d(slope)/ds, over q_over_pt */
 } field_pull;
 
 TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s)
@@ -95,25 +104,25 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
 }
 
 /* A helix in the mean of the field at two Gauss points, corrected for their difference: exact to third order in how
- * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over kappa. */
+ * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over q_over_pt. */
 TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, field_pull *uneven)
 {
     const bool is_short = s * s * fmaf(h->slope, h->slope, 1) < 70 * 70; /* then the middle is enough */
     const field_pull early = pull_at(g, h, (is_short ? 0.5f : 0.21132487f) * s);
     const field_pull late = is_short ? early : pull_at(g, h, 0.78867513f * s);
     const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
-    const float rise = mean.lift * h->kappa * s, skew = -0.14433757f * s * s;
+    const float rise = mean.lift * h->q_over_pt * s, skew = -0.14433757f * s * s;
     uneven->bend = skew * (late.bend - early.bend);
     uneven->lift = skew * (late.lift - early.lift);
     /* The momentum stays, so pT follows the slope. */
-    const float kappa_change = h->kappa * rise * fmaf(0.5f, rise, h->slope) / fmaf(h->slope, h->slope, 1);
+    const float q_over_pt_change = h->q_over_pt * rise * fmaf(0.5f, rise, h->slope) / fmaf(h->slope, h->slope, 1);
     h->bend = mean.bend;
-    h->kappa += 0.5f * kappa_change;
+    h->q_over_pt += 0.5f * q_over_pt_change;
     helix_advance(h, s);
-    const float left = uneven->bend * h->kappa - mean.bend * kappa_change * s * s * (1.f / 12);
-    h->position = helix_offset(h, 0, left, fmaf(0.5f * s, rise, uneven->lift * h->kappa));
+    const float left = uneven->bend * h->q_over_pt - mean.bend * q_over_pt_change * s * s * (1.f / 12);
+    h->position = helix_offset(h, 0, left, fmaf(0.5f * s, rise, uneven->lift * h->q_over_pt));
     h->slope += rise;
-    h->kappa += 0.5f * kappa_change;
+    h->q_over_pt += 0.5f * q_over_pt_change;
     return mean;
 }
 
@@ -121,7 +130,7 @@ TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, f
 TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float s)
 {
     const float longest = 600, widest_turn = 0.6f; /* of one piece, in mm and radians */
-    const float slope = h->slope, kappa = h->kappa;
+    const float slope = h->slope, q_over_pt = h->q_over_pt;
     const float need =
         most(fabsf(s) * norm2(1, slope) * (1 / longest), fabsf(helix_curvature(h) * s) * (1 / widest_turn));
     const uint32_t pieces = 1 + bin_of(need, 8);
@@ -136,20 +145,20 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
         uneven.bend += fmaf(pull.bend, earliness, within.bend);
         uneven.lift += fmaf(pull.lift, earliness, within.lift);
     }
-    trk_jacobian jacobian = helix_jacobian(s, slope, kappa, mean.bend, mean.lift);
-    jacobian.left_kappa += uneven.bend;
-    jacobian.z_kappa += uneven.lift;
+    trk_jacobian jacobian = helix_jacobian(s, slope, q_over_pt, mean.bend, mean.lift);
+    jacobian.left_by_q_over_pt += uneven.bend;
+    jacobian.z_by_q_over_pt += uneven.lift;
     return jacobian;
 }
 
-/* Returns the change of kappa. */
+/* Returns the change of q_over_pt. */
 TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const crossed_material *crossed, float direction)
 {
     trk_helix *h = &state->helix;
     const float inverse_p = state->inverse_momentum;
     const float loss = direction * stopping_power(inverse_p, g->mass) * crossed->mass[0];
     const float lost_share = clamp(loss * inverse_p * norm2(1, g->mass * inverse_p), -0.5f, 0.5f);
-    const float growth = lost_share / (1 - lost_share), change = h->kappa * growth;
+    const float growth = lost_share / (1 - lost_share), change = h->q_over_pt * growth;
     const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
     const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
     helix_correct(h, delta);
@@ -158,10 +167,10 @@ TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const cros
 }
 
 TRK_INLINE void set_source(error_sources *sources, int k, float variance, float left, float z, float phi, float slope,
-                           float kappa)
+                           float q_over_pt)
 {
     sources->variance[k] = variance;
-    const float column[COLUMN_WIDTH] = {left, z, phi, slope, kappa};
+    const float column[COLUMN_WIDTH] = {left, z, phi, slope, q_over_pt};
     memcpy(sources->effect[k], column, sizeof column);
 }
 
@@ -173,14 +182,15 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     const float *moment = crossed->scattering;
     const float lever = moment[1] != 0 ? moment[2] / moment[1] : 0;
     const float early = lever != 0 ? most(moment[1] / lever, 0) : 0, late = most(moment[0] - early, 0);
-    const float stretch = fmaf(h->slope, h->slope, 1), kappa_per_slope = h->kappa * h->slope / stretch;
+    const float stretch = fmaf(h->slope, h->slope, 1), q_over_pt_per_slope = h->q_over_pt * h->slope / stretch;
     const float in_phi = square(HIGHLAND_GEV * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
-    const trk_jacobian j = helix_jacobian(lever, h->slope, h->kappa, h->bend, 0);
+    const trk_jacobian j = helix_jacobian(lever, h->slope, h->q_over_pt, h->bend, 0);
     set_source(sources, PAR_COUNT, in_phi * early, j.left_phi, j.z_phi, j.cosine, 0, 0);
-    set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_kappa * kappa_per_slope,
-               fmaf(j.z_kappa, kappa_per_slope, lever), j.phi_kappa * kappa_per_slope, 1, kappa_per_slope);
+    set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_by_q_over_pt * q_over_pt_per_slope,
+               fmaf(j.z_by_q_over_pt, q_over_pt_per_slope, lever), j.phi_by_q_over_pt * q_over_pt_per_slope, 1,
+               q_over_pt_per_slope);
     set_source(sources, PAR_COUNT + 2, in_phi * late, 0, 0, 1, 0, 0);
-    set_source(sources, PAR_COUNT + 3, in_slope * late, 0, 0, 0, 1, kappa_per_slope);
+    set_source(sources, PAR_COUNT + 3, in_slope * late, 0, 0, 0, 1, q_over_pt_per_slope);
 }
 
 /* Sheets are found on the chord in r-z, so r must only rise or only fall. `crossed` is the material beside them. */
@@ -211,7 +221,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     }
     add_scattering(state, &crossed, square(g->scattering) * inverse_beta2, &sources);
     covariance_from_sources(&state->covariance, &sources);
-    state->covariance.diagonal[PAR_KAPPA] += square(straggling * lose_energy(g, state, &crossed, direction));
+    state->covariance.diagonal[PAR_Q_OVER_PT] += square(straggling * lose_energy(g, state, &crossed, direction));
     return jacobian;
 }
 
@@ -240,20 +250,21 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
     return transport_through(g, state, s, direction, &none);
 }
 
-/* Trusts kappa for the material from here on. The floor keeps a straight track's formulas finite. */
+/* Trusts q_over_pt for the material from here on. The floor keeps a straight track's formulas finite. */
 TRK_INLINE void state_take_momentum(trk_state *state)
 {
-    state->inverse_momentum = clamp(fabsf(state->helix.kappa) / norm2(1, state->helix.slope), 1e-4f, 50);
+    state->inverse_momentum = clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), 1e-4f, 50);
 }
 
 /* A state that knows little more than where to linearise: its errors are many times what three hits leave, yet small
  * enough that the first updates cannot throw it far. */
-TRK_INLINE trk_state state_near(trk_helix helix, float left_sigma, float kappa_sigma)
+TRK_INLINE trk_state state_near(trk_helix helix, float left_sigma, float q_over_pt_sigma)
 {
-    const float stretch = norm2(1, helix.slope), angle = fmaf(0.015f, fabsf(helix.kappa), 0.03f);
-    trk_state state = {
-        helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, kappa_sigma), 0, 0, 0, 0, false,
-        false};
+    const float stretch = norm2(1, helix.slope), angle = fmaf(0.015f, fabsf(helix.q_over_pt), 0.03f);
+    trk_state state = {helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, q_over_pt_sigma),
+                       0,     0,
+                       0,     0,
+                       false, false};
     state_take_momentum(&state);
     return state;
 }

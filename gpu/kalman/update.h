@@ -99,7 +99,7 @@ TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clusteri
         projection[PAR_Z] = fmaf(-normal.z, tangent[k], axis.z);
         projection[PAR_PHI] = projection[PAR_LEFT] * ahead;
         projection[PAR_SLOPE] = projection[PAR_Z] * ahead;
-        projection[PAR_KAPPA] = projection[PAR_PHI] * 0.5f * ahead * h->bend;
+        projection[PAR_Q_OVER_PT] = projection[PAR_PHI] * 0.5f * ahead * h->bend;
         match.measures[k] = sensor->measures[k];
     }
     read_cluster(sensor, m, config, tangent, &match, local);

@@ -23,9 +23,9 @@ typedef struct {
     float variance[SOURCE_COUNT];
 } error_sources;
 
-TRK_INLINE trk_covariance covariance_of_sigmas(float left, float z, float phi, float slope, float kappa)
+TRK_INLINE trk_covariance covariance_of_sigmas(float left, float z, float phi, float slope, float q_over_pt)
 {
-    const trk_covariance c = {{0}, {left * left, z * z, phi * phi, slope * slope, kappa * kappa}};
+    const trk_covariance c = {{0}, {left * left, z * z, phi * phi, slope * slope, q_over_pt * q_over_pt}};
     return c;
 }
 

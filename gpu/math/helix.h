@@ -9,19 +9,19 @@
 #define TRK_GEV_PER_TESLA_MM 0.299792458e-3f
 #define TRK_MAX_TURN 5.f /* radians from one hit to the next */
 
-enum { PAR_LEFT, PAR_Z, PAR_PHI, PAR_SLOPE, PAR_KAPPA, PAR_COUNT };
+enum { PAR_LEFT, PAR_Z, PAR_PHI, PAR_SLOPE, PAR_Q_OVER_PT, PAR_COUNT };
 
 typedef struct {
     vec3 position;
     float cos_phi, sin_phi;
-    float slope; /* dz/ds, which is cot(theta) */
-    float kappa; /* q/pT */
-    float bend;  /* dphi/ds for kappa = 1, in the field last seen */
+    float slope;     /* dz/ds, which is cot(theta) */
+    float q_over_pt; /* q/pT */
+    float bend;      /* dphi/ds for q_over_pt = 1, in the field last seen */
 } trk_helix;
 
 TRK_INLINE float helix_curvature(const trk_helix *h)
 {
-    return h->bend * h->kappa;
+    return h->bend * h->q_over_pt;
 }
 
 TRK_INLINE float helix_ahead(const trk_helix *h, vec3 v)
@@ -68,7 +68,7 @@ TRK_INLINE void helix_correct(trk_helix *h, const float delta[PAR_COUNT])
     h->position = helix_offset(h, 0, delta[PAR_LEFT], delta[PAR_Z]);
     helix_turn(h, clamp(delta[PAR_PHI], -1, 1));
     h->slope += delta[PAR_SLOPE];
-    h->kappa += delta[PAR_KAPPA];
+    h->q_over_pt += delta[PAR_Q_OVER_PT];
 }
 
 /* The path to where the track is transversely closest to a point. */
@@ -142,7 +142,7 @@ TRK_INLINE float curvature_through(vec3 a, vec3 b, vec3 c)
     return 2 * (ab.x * bc.y - ab.y * bc.x) / most(sides, 1e-12f);
 }
 
-/* The track at `a` that reaches `b` with this curvature. The caller sets kappa and bend. */
+/* The track at `a` that reaches `b` with this curvature. The caller sets q_over_pt and bend. */
 TRK_INLINE trk_helix helix_between(vec3 a, vec3 b, float curvature)
 {
     const vec3 d = vec3_sub(b, a);

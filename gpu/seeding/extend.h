@@ -35,8 +35,8 @@ TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inne
     arc.slope = (outer->z - inner->z) / (arc.s_outer - arc.s_inner);
 
     const float curvature = fabsf(arc.curvature + 2 * d0.mean / radii) + 2 * sqrtf(d0.variance) / radii + 1e-5f;
-    const float kappa = least(fabsf(kappa_of_curvature(g, curvature)), 1.3f / space->pass.pt_min);
-    arc.kick = scattering_variance(space, outer, kappa, arc.slope);
+    const float q_over_pt = least(fabsf(q_over_pt_of_curvature(g, curvature)), 1.3f / space->pass.pt_min);
+    arc.kick = scattering_variance(space, outer, q_over_pt, arc.slope);
     arc.d0 = d0;
     arc.d0_variance =
         fmaf(1.3f * arc.kick, square(inner->r), d0.variance) + square(0.5f * d0.mean * square(d0.mean / inner->r));

@@ -91,15 +91,16 @@ TRK_INLINE vec3 pass_hit_sigma(const search_space *space, uint32_t event, uint32
 }
 
 /* The variance of the angle, in phi, by which a track scatters from this point to the next layer. */
-TRK_INLINE float scattering_variance(const search_space *space, const trk_point *p, float kappa, float slope)
+TRK_INLINE float scattering_variance(const search_space *space, const trk_point *p, float q_over_pt, float slope)
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[p->layer];
-    const float stretch = fmaf(slope, slope, 1), kappa2 = square(kappa);
+    const float stretch = fmaf(slope, slope, 1), q_over_pt_squared = square(q_over_pt);
     const float path = sqrtf(layer->is_disc ? stretch / most(stretch - 1, 0.01f) : stretch);
-    const float inverse_beta2 = 1 + square(2 * g->mass) * kappa2 / stretch; /* generous: kaons and protons too */
+    const float inverse_beta2 =
+        1 + square(2 * g->mass) * q_over_pt_squared / stretch; /* generous: kaons and protons too */
     const float x_over_x0 = g->row_material[layer->first_row + layer_row(layer, point_along(p, layer))];
-    return square(0.0125f * space->pass.scattering) * kappa2 * inverse_beta2 * x_over_x0 * path;
+    return square(0.0125f * space->pass.scattering) * q_over_pt_squared * inverse_beta2 * x_over_x0 * path;
 }
 
 /* With a margin for scattering and for the hits' errors. */

@@ -62,7 +62,7 @@ TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *firs
     const float from_beam = curvature_through(vec3_of(0, 0, 0), point_position(first), point_position(third));
     const float own = curvature_through(point_position(first), point_position(second), point_position(third));
     const float limit = 1.01f * pass_max_curvature(space) + 1e-5f;
-    const float kick = scattering_variance(space, second, kappa_of_curvature(&space->geometry, from_beam), slope);
+    const float kick = scattering_variance(space, second, q_over_pt_of_curvature(&space->geometry, from_beam), slope);
     const float unsure = fmaf(4, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r;
     if (!space->pass.displaced && fabsf(from_beam) < limit + unsure)
         return true;

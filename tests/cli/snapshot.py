@@ -52,7 +52,7 @@ def save_snapshot(folder):
     output(*EXTRAS, "--timing", "timing.json", "cells.h5", "tracks.h5")
     (folder / "score.json").write_text(output("score", "--json", "cells.h5", "tracks.h5"))
     (folder / "options.json").write_text(json.dumps(options(output)))
-    for preset in (ROOT / "presets").glob("*.json"):
+    for preset in (ROOT / "model/presets").glob("*.json"):
         (folder / f"preset-{preset.name}").write_text(output("config", "--preset", preset.stem))
     for source in ("lib/trkmpi.h", "examples/library/one_track.c"):
         shutil.copy(ROOT / source, folder)

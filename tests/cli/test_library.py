@@ -131,7 +131,7 @@ def test_it_loads_neither_mpi_nor_hdf5(path):
 
 def test_its_code_cannot_print_or_exit(build_dir):
     """Looks at the project's own objects, since the CUDA runtime inside the library refers to such functions."""
-    parts = [build_dir / name for name in ("libtrk_model.a", "config/libtrk_config.a", "gpu/libtrk_gpu.a")]
+    parts = [build_dir / name for name in ("model/libtrk_model.a", "model/config/libtrk_config.a", "gpu/libtrk_gpu.a")]
     used = set(output("nm", "--undefined-only", *parts, *build_dir.glob("lib/CMakeFiles/libtrkmpi.dir/*.o")).split())
     assert "trk_engine_run" in used
     assert not used & {"stdout", "stderr", "printf", "__printf_chk", "puts", "putchar", "perror"}

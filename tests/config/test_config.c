@@ -1,6 +1,6 @@
 /* These tests walk the option tables, so they cover every option without naming one. */
-#include "config/config.h"
-#include "config/schema.h"
+#include "model/config/load.h"
+#include "model/config/schema.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

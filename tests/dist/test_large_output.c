@@ -1,7 +1,7 @@
 /* One append of over 4 GiB. Its source is untouched memory, which costs nothing, with a mark here and there. */
 #include "dist/ranks.h"
-#include "hdf5io/h5_read.h"
-#include "hdf5io/tracks_writer.h"
+#include "hdf5io/h5/read.h"
+#include "hdf5io/tracks/writer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Any text, as JSON or as a setting, is refused or gives a configuration whose dump loads back to the same bits. */
-#include "config/config.h"
+#include "model/config/load.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Any text, as any file that describes a detector, is refused or gives one that can be checked without harm. */
-#include "import/acts.h"
-#include "import/field_map.h"
-#include "import/setup.h"
-#include "import/trackml.h"
 #include "tests/fuzz/scratch_file.h"
 #include "tests/fuzz/toy_geometry.h"
+#include "tools/import/acts.h"
+#include "tools/import/field_map.h"
+#include "tools/import/setup.h"
+#include "tools/import/trackml.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Any text, as every file of an event at once, is refused or gives rows that the pipeline's own check passes. Columns
  * go by name, so one table can serve as all the files. */
-#include "import/acts.h"
-#include "import/trackml.h"
 #include "model/events.h"
 #include "tests/fuzz/scratch_file.h"
 #include "tests/fuzz/toy_geometry.h"
+#include "tools/import/acts.h"
+#include "tools/import/trackml.h"
 
 #include <stdlib.h>
 

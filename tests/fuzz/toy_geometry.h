@@ -1,6 +1,6 @@
 #pragma once
 
-#include "import/geometry.h"
+#include "tools/import/geometry.h"
 
 /* Module 1 of layer 2 in the volumes 8 (pixels) and 9 (strips). */
 geometry toy_geometry(void);

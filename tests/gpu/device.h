@@ -1,9 +1,9 @@
 /* tests/gpu/device.h: runs the pipeline on the device under test: the CPU, or GPU 0 with TRKMPI_TEST_DEVICE=cuda. */
 #pragma once
 
-#include "config/config.h"
 #include "gpu/engine.h"
 #include "gpu/runtime/stream.h"
+#include "model/config/load.h"
 #include "tests/gpu/check.h"
 
 #define MIB ((size_t)1 << 20)

@@ -1,7 +1,7 @@
 /* tests/gpu/input.h: events that a test puts together row by row, or takes from the simulator. */
 #pragma once
 
-#include "sim/simulate.h"
+#include "tools/sim/simulate.h"
 
 /* Zeroed, it is empty and ready. It holds cells or measurements, not both. */
 typedef struct {

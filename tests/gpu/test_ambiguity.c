@@ -1,8 +1,8 @@
 /* Ambiguity resolution against the sequential algorithm. */
 #include "gpu/ambiguity/ambiguity.h"
-#include "score/statistics.h"
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
+#include "tools/score/statistics.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Options, beam spots, fields and modules at the ends of their ranges. Each run must end with sound results. */
-#include "config/schema.h"
+#include "model/config/schema.h"
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
 #include "tests/gpu/toy.h"

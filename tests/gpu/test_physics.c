@@ -2,7 +2,7 @@
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
 
-#include "score/score.h"
+#include "tools/score/score.h"
 
 typedef struct {
     score_figures figures;

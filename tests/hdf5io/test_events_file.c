@@ -1,5 +1,5 @@
 /* The events file, written and read back through its C interface. Files that h5py wrote are tested in cli/. */
-#include "hdf5io/events_file.h"
+#include "hdf5io/events/file.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

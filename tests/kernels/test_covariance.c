@@ -1,7 +1,7 @@
 /* The factored covariance in float against a dense one in double. */
 #include "gpu/math/covariance.h"
-#include "sim/random.h"
 #include "tests/gpu/check.h"
+#include "tools/sim/random.h"
 
 enum { CASES = 2000 };
 

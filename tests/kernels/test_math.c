@@ -1,8 +1,8 @@
 /* The kernels' elementary functions, p-value and sort, against libm, double and qsort. */
 #include "gpu/math/p_value.h"
 #include "gpu/runtime/group_sort.h"
-#include "sim/random.h"
 #include "tests/gpu/check.h"
+#include "tools/sim/random.h"
 
 #include <stdlib.h>
 

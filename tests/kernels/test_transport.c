@@ -1,10 +1,10 @@
 /* Transport in float against Runge-Kutta in double, and its Jacobian against that one's finite differences. */
-#include "config/config.h"
 #include "gpu/engine.h"
 #include "gpu/geometry/build.h"
 #include "gpu/kalman/transport.h"
-#include "sim/random.h"
+#include "model/config/load.h"
 #include "tests/gpu/check.h"
+#include "tools/sim/random.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ static exact_track exact_of(const trk_helix *h, const double deviation[PAR_COUNT
     const double slope = h->slope + deviation[PAR_SLOPE], sine = 1 / hypot(1, slope);
     return (exact_track){{h->position.x - left * sin(phi), h->position.y + left * cos(phi),
                           h->position.z + deviation[PAR_Z], sine * cos(turned), sine * sin(turned), sine * slope},
-                         (h->kappa + deviation[PAR_KAPPA]) * sine};
+                         (h->q_over_pt + deviation[PAR_Q_OVER_PT]) * sine};
 }
 
 /* By transverse path. */
@@ -101,7 +101,7 @@ static void deviation_from(exact_track track, const trk_helix *h, double deviati
     deviation[PAR_Z] = y[2] - h->position.z;
     deviation[PAR_PHI] = remainder(atan2(y[4], y[3]) - phi_of(h), 2 * M_PI);
     deviation[PAR_SLOPE] = y[5] / sine - h->slope;
-    deviation[PAR_KAPPA] = track.qop / sine - h->kappa;
+    deviation[PAR_Q_OVER_PT] = track.qop / sine - h->q_over_pt;
 }
 
 /* Somewhere on its way out, with pT from 0.2 GeV to 1 TeV, and a step of up to 400 mm either way. */
@@ -114,7 +114,7 @@ static trk_helix random_helix(sim_random *random, float *s)
                    .cos_phi = cos(heading),
                    .sin_phi = sin(heading),
                    .slope = slope,
-                   .kappa = copysign(1 / pt, sim_uniform(random, -1, 1))};
+                   .q_over_pt = copysign(1 / pt, sim_uniform(random, -1, 1))};
     h.bend = -TRK_GEV_PER_TESLA_MM * field_at(&geometry, h.position).z;
     *s = sim_uniform(random, -400, 400) / hypot(1, slope);
     return h;
@@ -129,7 +129,7 @@ static void check_steps(trk_field field, double share_of_scattering)
         float s;
         trk_helix h = random_helix(&random, &s);
         const exact_track end = runge_kutta(exact_of(&h, (double[PAR_COUNT]){0}), s, 40);
-        const double stretch = hypot(1, h.slope), angle = share_of_scattering * 1e-3 * fabsf(h.kappa) + 1e-6;
+        const double stretch = hypot(1, h.slope), angle = share_of_scattering * 1e-3 * fabsf(h.q_over_pt) + 1e-6;
         move_in_field(&geometry, &h, s);
         double miss[PAR_COUNT];
         deviation_from(end, &h, miss);
@@ -138,7 +138,7 @@ static void check_steps(trk_field field, double share_of_scattering)
         assert_near(miss[PAR_Z] / stretch, 0, angle * fabsf(s) + 2e-4);
         assert_near(miss[PAR_PHI], 0, angle);
         assert_near(miss[PAR_SLOPE] / stretch, 0, angle);
-        assert_near(miss[PAR_KAPPA] / h.kappa, 0, 2 * angle);
+        assert_near(miss[PAR_Q_OVER_PT] / h.q_over_pt, 0, 2 * angle);
     }
 }
 
@@ -259,7 +259,7 @@ static void paths_end_on_the_cylinder_and_beside_the_point(void **state)
         if (outward > 0.3)
             assert_near(helix_path_to_cylinder(&h, r), s, 5e-3);
     }
-    const trk_helix looper = {.cos_phi = 1, .kappa = 10, .bend = -6e-4F}; /* 333 mm across */
+    const trk_helix looper = {.cos_phi = 1, .q_over_pt = 10, .bend = -6e-4F}; /* 333 mm across */
     assert_true(helix_path_to_cylinder(&looper, 340) == TRK_HUGE);
 }
 
@@ -283,16 +283,16 @@ static void sheets_scatter_as_highland_says_and_take_their_energy(void **state)
         in_left += pow(angle / sine * levers[i], 2);
         loss += 1.664e-3 * bin.areal_density * paths[i];
     }
-    trk_state track = {.helix = {.cos_phi = 1, .slope = 0.75F, .kappa = 1 / (p * sine)}};
+    trk_state track = {.helix = {.cos_phi = 1, .slope = 0.75F, .q_over_pt = 1 / (p * sine)}};
     state_take_momentum(&track);
     transport(&geometry, &track, 300, 1);
     assert_near(covariance_element(&track.covariance, PAR_PHI, PAR_PHI) / in_phi, 1, 0.01);
     assert_near(covariance_element(&track.covariance, PAR_LEFT, PAR_LEFT) / in_left, 1, 0.01);
     assert_near(covariance_element(&track.covariance, PAR_SLOPE, PAR_SLOPE) / in_phi * sine * sine, 1, 0.01);
     assert_near(covariance_element(&track.covariance, PAR_Z, PAR_Z) / in_left * sine * sine, 1, 0.01);
-    assert_near((energy - hypot(1 / (track.helix.kappa * sine), geometry.mass)) / loss, 1, 0.02);
+    assert_near((energy - hypot(1 / (track.helix.q_over_pt * sine), geometry.mass)) / loss, 1, 0.02);
     transport(&geometry, &track, -300, -1);
-    assert_near(1 / (track.helix.kappa * sine), p, 0.02 * loss);
+    assert_near(1 / (track.helix.q_over_pt * sine), p, 0.02 * loss);
 }
 
 int main(void)

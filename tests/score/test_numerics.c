@@ -1,8 +1,8 @@
 /* The scorer's geometry and statistics against brute force, closed forms and tables. */
 #include "model/limits.h"
-#include "score/hit_index.h"
-#include "score/perigee.h"
-#include "score/statistics.h"
+#include "tools/score/hit_index.h"
+#include "tools/score/perigee.h"
+#include "tools/score/statistics.h"
 
 #include <math.h>
 #include <setjmp.h>

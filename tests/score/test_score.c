@@ -1,5 +1,5 @@
 /* Events small enough to score by eye. Particle p leaves its hit on module m at u = p mm, 20 cells from the next. */
-#include "score/score.h"
+#include "tools/score/score.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* tests/sim/support.h: what the simulator's tests share. */
 #pragma once
 
-#include "sim/simulate.h"
+#include "tools/sim/simulate.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "sim/charge.h"
 #include "tests/sim/support.h"
+#include "tools/sim/charge.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-#include "sim/material.h"
 #include "tests/sim/support.h"
+#include "tools/sim/material.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,59 @@
+/* hdf5io/events/tables.h: the tables whose rows belong to events, as the reader and the writer both know them. */
+#pragma once
+
+#include "hdf5io/h5/records.h"
+#include "model/events.h"
+#include "model/truth.h"
+
+#define EVENT_IDS "/events/id"
+#define PARTICLE_OFFSETS "/truth/particle_offset"
+#define TRUE_HIT_OFFSETS "/truth/hit_offset"
+
+static inline const char *row_offsets_path(bool clustered)
+{
+    return clustered ? "/events/measurement_offset" : "/events/cell_offset";
+}
+
+/* Cells and measurements are columns in memory too, so here a member's offset is that of its pointer. */
+static inline record_layout row_layout(bool clustered)
+{
+    if (clustered)
+        return (record_layout){"/measurements",
+                               sizeof(trk_events),
+                               {RECORD_MEMBER(trk_events, uint32_t, module, 1, true),
+                                RECORD_MEMBER(trk_events, float, local, 2, true),
+                                RECORD_MEMBER(trk_events, float, variance, 2, true)}};
+    return (record_layout){"/cells",
+                           sizeof(trk_events),
+                           {RECORD_MEMBER(trk_events, uint32_t, module, 1, true),
+                            RECORD_MEMBER(trk_events, uint16_t, channel0, 1, true),
+                            RECORD_MEMBER(trk_events, uint16_t, channel1, 1, true),
+                            RECORD_MEMBER(trk_events, float, activation, 1, true)}};
+}
+
+static inline record_layout particle_layout(void)
+{
+    return (record_layout){"/truth/particles",
+                           sizeof(trk_particle),
+                           {
+                               RECORD_MEMBER(trk_particle, uint64_t, id, 1, true),
+                               RECORD_MEMBER(trk_particle, int32_t, pdg, 1, false),
+                               RECORD_MEMBER(trk_particle, uint32_t, hits, 1, false),
+                               RECORD_MEMBER(trk_particle, float, charge, 1, true),
+                               RECORD_MEMBER(trk_particle, double, vertex, 3, true),
+                               RECORD_MEMBER(trk_particle, double, momentum, 3, true),
+                           }};
+}
+
+static inline record_layout true_hit_layout(void)
+{
+    return (record_layout){"/truth/hits",
+                           sizeof(trk_true_hit),
+                           {
+                               RECORD_MEMBER(trk_true_hit, uint32_t, module, 1, true),
+                               RECORD_MEMBER(trk_true_hit, int32_t, particle, 1, true),
+                               RECORD_MEMBER(trk_true_hit, float, local, 2, true),
+                               RECORD_MEMBER(trk_true_hit, float, weight, 1, false),
+                               RECORD_MEMBER(trk_true_hit, uint32_t, id, 1, false),
+                           }};
+}

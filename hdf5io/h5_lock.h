@@ -1,5 +1,0 @@
-/* hdf5io/h5_lock.h: HDF5 takes one call at a time. While several threads run, each holds this lock around its calls. */
-#pragma once
-
-void h5_lock(void);
-void h5_unlock(void);

@@ -1,0 +1,320 @@
+#include "hdf5io/tracks/header.h"
+
+#include "hdf5io/h5/read.h"
+#include "hdf5io/h5/write.h"
+#include "model/limits.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MAX_INPUTS = 1 << 22 };
+
+record_layout tracks_input_layout(void)
+{
+    return (record_layout){"/inputs",
+                           sizeof(tracks_input),
+                           {RECORD_MEMBER(tracks_input, float, beam_position, 3, true),
+                            RECORD_MEMBER(tracks_input, uint64_t, events, 1, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, fingerprint, 3, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, events_checksum, 1, false),
+                            RECORD_MEMBER(tracks_input, uint64_t, age, 2, false)}};
+}
+
+/* Leaves the array as it is when memory runs out, and says so in `ok`. */
+static void *extended(void *array, size_t had, size_t more, size_t size, bool *ok)
+{
+    char *moved = realloc(array, (had + more + 1) * size);
+    *ok = *ok && moved;
+    if (moved)
+        memset(moved + had * size, 0, more * size);
+    return moved ? moved : array;
+}
+
+trk_status tracks_header_grow(tracks_header *header, uint64_t inputs, trk_error *error)
+{
+    const size_t had = header->input_count;
+    bool ok = true;
+    header->paths = extended(header->paths, had, inputs, sizeof *header->paths, &ok);
+    header->inputs = extended(header->inputs, had, inputs, sizeof *header->inputs, &ok);
+    if (!ok)
+        return trk_fail(error, "out of host memory");
+    header->input_count += inputs;
+    return TRK_OK;
+}
+
+uint64_t tracks_header_events_before(const tracks_header *header, uint64_t input)
+{
+    uint64_t events = 0;
+    for (uint64_t i = 0; i < MIN(input, header->input_count); i++)
+        events += header->inputs[i].events;
+    return events;
+}
+
+void tracks_header_free(tracks_header *header)
+{
+    for (uint64_t i = 0; i < header->input_count; i++)
+        free(header->paths[i]);
+    free(header->paths);
+    free(header->inputs);
+    free(header->detector);
+    free(header->given);
+    free(header->geometry_id);
+    free(header->version);
+    free(header->configuration);
+    free(header->last_stage);
+    *header = (tracks_header){0};
+}
+
+/* Strings of one fixed length are the only kind that parallel HDF5 writes. */
+static trk_status write_strings(MPI_Comm ranks, hid_t file, const char *path, char *const *strings, uint64_t count,
+                                trk_error *error)
+{
+    size_t width = 1;
+    for (uint64_t i = 0; i < count; i++)
+        width = MAX(width, strlen(strings[i]) + 1);
+    char *packed = calloc(count + 1, width);
+    trk_status status = h5_agree(ranks, packed ? TRK_OK : trk_fail(error, "out of host memory"), error);
+    if (packed && status == TRK_OK) {
+        for (uint64_t i = 0; i < count; i++)
+            memcpy(packed + i * width, strings[i], strlen(strings[i]) + 1);
+        const hid_t type = H5Tcopy(H5T_C_S1);
+        H5Tset_size(type, width);
+        H5Tset_cset(type, H5T_CSET_UTF8);
+        status = h5_agree(ranks, h5_write_all(ranks, file, path, type, 1, &(hsize_t){count}, packed, error), error);
+        H5Tclose(type);
+    }
+    free(packed);
+    return status;
+}
+
+static trk_status write_attributes(hid_t file, const tracks_header *header, trk_error *error)
+{
+    TRK_TRY(h5_write_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    TRK_TRY(h5_write_text(file, "/", "program_version", header->version, error));
+    TRK_TRY(h5_write_text(file, "/", "last_stage", header->last_stage, error));
+    TRK_TRY(h5_write_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
+    TRK_TRY(h5_write_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
+    TRK_TRY(h5_write_attribute(file, "/", "job_range", H5T_NATIVE_UINT64, 2, header->job_range, error));
+    if (header->detector)
+        TRK_TRY(h5_write_text(file, "/", "detector_file", header->detector, error));
+    if (header->given)
+        TRK_TRY(h5_write_text(file, "/", "given_file", header->given, error));
+    return h5_write_attribute(file, "/detector", "checksum", H5T_NATIVE_UINT64, 1, &header->geometry_checksum, error);
+}
+
+trk_status tracks_header_write(MPI_Comm ranks, hid_t file, const tracks_header *header, trk_error *error)
+{
+    const uint64_t inputs = header->input_count;
+    TRK_TRY(h5_agree(ranks, write_attributes(file, header, error), error));
+    TRK_TRY(write_strings(ranks, file, "/configuration", &header->configuration, 1, error));
+    TRK_TRY(h5_write_table(ranks, file, "/detector/modules/geometry_id", H5T_NATIVE_UINT64, header->module_count, 1,
+                           header->geometry_id, error));
+    TRK_TRY(write_strings(ranks, file, "/inputs/path", header->paths, inputs, error));
+    const record_layout layout = tracks_input_layout();
+    return records_write(ranks, file, &layout, header->inputs, inputs, error);
+}
+
+static trk_status read_strings(hid_t file, const char *path, char **strings, uint64_t count, trk_error *error)
+{
+    const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    const hid_t type = H5Dget_type(dataset);
+    const hid_t space = H5Dget_space(dataset);
+    const size_t width = H5Tget_size(type);
+    bool ok = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
+              H5Sget_simple_extent_npoints(space) == (hssize_t)count;
+    char *packed = ok ? calloc(count + 1, width) : NULL;
+    ok = packed && H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0;
+    for (uint64_t i = 0; ok && i < count; i++) {
+        strings[i] = strndup(packed + i * width, width);
+        ok = strings[i];
+    }
+    free(packed);
+    H5Sclose(space);
+    H5Tclose(type);
+    H5Dclose(dataset);
+    return ok ? TRK_OK : trk_fail(error, "%s is missing, or not %" PRIu64 " strings of a fixed length", path, count);
+}
+
+static trk_status read_inputs(hid_t file, tracks_header *header, trk_error *error)
+{
+    uint64_t inputs = 0;
+    TRK_TRY(h5_count_rows(file, "/inputs/events", MAX_INPUTS, &inputs, error));
+    TRK_TRY(tracks_header_grow(header, inputs, error));
+    TRK_TRY(read_strings(file, "/inputs/path", header->paths, inputs, error));
+    const record_layout layout = tracks_input_layout();
+    return records_read_all(file, &layout, inputs, header->inputs, error);
+}
+
+/* Version 0.1.0 did not note what --part divided, so it is taken to be all the events. */
+static trk_status read_job_range(hid_t file, tracks_header *header, trk_error *error)
+{
+    if (h5_has_attribute(file, "/", "job_range"))
+        return h5_read_attribute(file, "/", "job_range", H5T_NATIVE_UINT64, 2, header->job_range, error);
+    header->job_range[1] = tracks_header_events_before(header, header->input_count);
+    return TRK_OK;
+}
+
+static trk_status read_first_event(hid_t file, const tracks_header *header, tracks_extent *extent, trk_error *error)
+{
+    uint64_t input = 0;
+    TRK_TRY(h5_read_row(file, "/events/input", extent->events, 0, &input, error));
+    TRK_TRY(h5_read_row(file, "/events/entry", extent->events, 0, &extent->first_event, error));
+    extent->first_event += tracks_header_events_before(header, input);
+    return TRK_OK;
+}
+
+static trk_status read_optional_text(hid_t file, const char *name, char **text, trk_error *error)
+{
+    *text = NULL;
+    return h5_has_attribute(file, "/", name) ? h5_read_text(file, "/", name, text, error) : TRK_OK;
+}
+
+trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error)
+{
+    return read_optional_text(file, "detector_file", path, error);
+}
+
+trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error *error)
+{
+    *configuration = NULL;
+    return h5_exists(file, "/configuration") ? read_strings(file, "/configuration", configuration, 1, error) : TRK_OK;
+}
+
+trk_status tracks_read_complete(hid_t file, uint64_t *complete, trk_error *error)
+{
+    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    *complete = 1;
+    if (!h5_has_attribute(file, "/", "complete"))
+        return TRK_OK;
+    return h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, complete, error);
+}
+
+trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error)
+{
+    uint64_t complete;
+    TRK_TRY(tracks_read_complete(file, &complete, error));
+    if (!complete)
+        return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
+    char *stage;
+    trk_status status = read_optional_text(file, "last_stage", &stage, error);
+    if (needs_tracks && stage && strcmp(stage, "fit") != 0)
+        status =
+            trk_fail(error, "has no tracks, as it was made with --stop-after %.40s; run again without that", stage);
+    free(stage);
+    return status;
+}
+
+static trk_status read_geometry(hid_t file, tracks_header *header, trk_error *error)
+{
+    static const char path[] = "/detector/modules/geometry_id";
+    TRK_TRY(h5_count_rows(file, path, TRK_MAX_MODULES, &header->module_count, error));
+    header->geometry_id = calloc(header->module_count + 1, sizeof *header->geometry_id);
+    if (!header->geometry_id)
+        return trk_fail(error, "out of host memory");
+    TRK_TRY(h5_read_all(file, path, H5T_NATIVE_UINT64, header->module_count, 1, header->geometry_id, error));
+    return h5_read_attribute(file, "/detector", "checksum", H5T_NATIVE_UINT64, 1, &header->geometry_checksum, error);
+}
+
+static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *extent, trk_error *error)
+{
+    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    uint64_t complete = 0;
+    TRK_TRY(h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, &complete, error));
+    extent->complete = complete == 1;
+    TRK_TRY(h5_count_rows(file, "/events/id", UINT64_MAX, &extent->events, error));
+    TRK_TRY(h5_read_text(file, "/", "program_version", &header->version, error));
+    TRK_TRY(h5_read_text(file, "/", "last_stage", &header->last_stage, error));
+    TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
+    TRK_TRY(h5_read_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
+    TRK_TRY(read_strings(file, "/configuration", &header->configuration, 1, error));
+    header->lacks_diagnostics = !h5_exists(file, "/events/limited");
+    TRK_TRY(read_geometry(file, header, error));
+    TRK_TRY(tracks_read_detector_file(file, &header->detector, error));
+    TRK_TRY(read_optional_text(file, "given_file", &header->given, error));
+    TRK_TRY(read_inputs(file, header, error));
+    TRK_TRY(read_job_range(file, header, error));
+    return extent->events > 0 ? read_first_event(file, header, extent, error) : TRK_OK;
+}
+
+trk_status tracks_header_read(const char *path, tracks_header *header, tracks_extent *extent, trk_error *error)
+{
+    *header = (tracks_header){0};
+    hid_t file = H5I_INVALID_HID;
+    trk_status status = h5_open(path, &file, error);
+    if (status == TRK_OK) {
+        status = read_header(file, header, extent, error);
+        H5Fclose(file);
+    }
+    return trk_error_in(path, status, error);
+}
+
+/* The configuration has one option a line. */
+static trk_status refuse_configuration(const char *saved, const char *wanted, trk_error *error)
+{
+    size_t line = 0;
+    for (size_t i = 0; saved[i] == wanted[i]; i++)
+        if (saved[i] == '\n')
+            line = i + 1;
+    saved += line + strspn(saved + line, " ");
+    wanted += line + strspn(wanted + line, " ");
+    return trk_misuse(error, "was made with another configuration: it has `%.*s` in place of `%.*s`",
+                      (int)strcspn(saved, ",\n"), saved, (int)strcspn(wanted, ",\n"), wanted);
+}
+
+trk_status tracks_header_same_method(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
+{
+    if (strcmp(saved->version, wanted->version) != 0)
+        return trk_misuse(error, "was made by trkmpi %s, not %s", saved->version, wanted->version);
+    if (saved->geometry_checksum != wanted->geometry_checksum || saved->module_count != wanted->module_count)
+        return trk_misuse(error, "was made from an input with another geometry");
+    if (strcmp(saved->configuration, wanted->configuration) != 0)
+        return refuse_configuration(saved->configuration, wanted->configuration, error);
+    if (!saved->given != !wanted->given)
+        return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
+    if (saved->requests != wanted->requests)
+        return trk_misuse(error, "was made with another --write");
+    if (strcmp(saved->last_stage, wanted->last_stage) != 0)
+        return trk_misuse(error, "was made with --stop-after %s, not %s", saved->last_stage, wanted->last_stage);
+    return TRK_OK;
+}
+
+static bool is_same_age(h5_age a, h5_age b)
+{
+    return a.checksum == b.checksum && (a.nanoseconds == b.nanoseconds || a.nanoseconds == 0 || b.nanoseconds == 0);
+}
+
+static trk_status same_inputs(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
+{
+    if (saved->input_count != wanted->input_count)
+        return trk_misuse(error, "was made from %" PRIu64 " inputs, not %" PRIu64, saved->input_count,
+                          wanted->input_count);
+    for (uint64_t i = 0; i < saved->input_count; i++) {
+        const tracks_fingerprint then = saved->inputs[i].fingerprint, now = wanted->inputs[i].fingerprint;
+        if (then.bytes != now.bytes || then.checksum != now.checksum)
+            return trk_misuse(error, "was made from another input: %s is not the file that %s was", wanted->paths[i],
+                              saved->paths[i]);
+        if (then.modified != now.modified)
+            return trk_misuse(error,
+                              "was made from another input: %s has been modified since (if it was only copied, "
+                              "`touch -d @%" PRIu64 "` restores its time)",
+                              wanted->paths[i], then.modified);
+        if (saved->inputs[i].events_checksum != wanted->inputs[i].events_checksum ||
+            !is_same_age(saved->inputs[i].age, wanted->inputs[i].age))
+            return trk_misuse(
+                error, "was made from another input: %s%s, or a file that holds its data, has been modified since",
+                wanted->paths[i], wanted->given ? " or the given tracks' file" : "");
+    }
+    return TRK_OK;
+}
+
+trk_status tracks_header_same_job(const tracks_header *saved, const tracks_header *wanted, trk_error *error)
+{
+    TRK_TRY(tracks_header_same_method(saved, wanted, error));
+    TRK_TRY(same_inputs(saved, wanted, error));
+    if (saved->range[0] != wanted->range[0] || saved->range[1] != wanted->range[1])
+        return trk_misuse(error, "was made with --events %" PRIu64 ":%" PRIu64 ", not %" PRIu64 ":%" PRIu64,
+                          saved->range[0], saved->range[1], wanted->range[0], wanted->range[1]);
+    return TRK_OK;
+}

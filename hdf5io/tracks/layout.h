@@ -1,0 +1,45 @@
+/* hdf5io/tracks/layout.h: the tracks file's growing datasets, as they follow from TRK_RESULT_COLUMNS. */
+#pragma once
+
+#include "hdf5io/tracks/header.h"
+#include "model/results.h"
+
+typedef enum {
+    TRACKS_COPIED,  /* a column of trk_results as it is */
+    TRACKS_OFFSETS, /* the running sum of a column of counts, with one more row than its table */
+    TRACKS_ID,
+    TRACKS_INPUT,
+    TRACKS_ENTRY,
+} tracks_source;
+
+typedef struct {
+    char path[64];
+    const char *meaning;
+    trk_table table;
+    hid_t type;
+    size_t width, row_bytes;
+    tracks_source source;
+    trk_table child; /* of offsets: the table that they point into */
+    size_t member;   /* of copies and offsets: where trk_results keeps the array */
+} tracks_dataset;
+
+enum { TRACKS_MAX_DATASETS = 64 };
+
+typedef struct {
+    tracks_dataset datasets[TRACKS_MAX_DATASETS];
+    int count;
+} tracks_layout;
+
+/* `requests` are TRK_WRITE_ flags. */
+void tracks_layout_make(unsigned requests, tracks_layout *layout);
+
+/* True for the columns that files of version 0.1.0 lack. */
+bool tracks_is_diagnostic(const tracks_dataset *dataset);
+
+/* The layout of the file that has this header. */
+void tracks_layout_of(const tracks_header *header, tracks_layout *layout);
+
+const void *tracks_layout_array(const tracks_dataset *dataset, const trk_results *results);
+
+/* The bytes that these results take in the file. */
+size_t tracks_layout_bytes(const tracks_layout *layout, const trk_results *results);

@@ -1,0 +1,33 @@
+/* hdf5io/tracks/reader.h: reads a complete tracks file, event by event, in one process. Every message names the file.
+ */
+#pragma once
+
+#include "hdf5io/tracks/header.h"
+#include "model/results.h"
+
+#include <stdbool.h>
+
+typedef struct tracks_reader tracks_reader;
+
+typedef struct {
+    uint64_t event_count, input_count, module_count;
+    uint64_t *id, *input, *entry; /* for each event; `input` is checked */
+    uint64_t *geometry_id;        /* for each module */
+    tracks_input *inputs;
+    unsigned requests; /* the TRK_WRITE_ tables that are read */
+    bool bare;         /* another program's file, which may have only what `refit` or `extend` needs */
+} tracks_index;
+
+/* In place of `requests`: any file that a command takes or writes is opened, with all the tables that it has. */
+#define TRACKS_AS_STORED (~0u)
+
+/* Each table in `requests` is read if the file has it. A run that was stopped before the fit is refused. */
+trk_status tracks_reader_open(const char *path, unsigned requests, tracks_reader **reader, trk_error *error);
+void tracks_reader_close(tracks_reader *reader);
+const tracks_index *tracks_reader_index(const tracks_reader *reader);
+
+/* Holds every `stride`th dataset, from `first`, against its checksum. */
+trk_status tracks_reader_verify(const tracks_reader *reader, int first, int stride, trk_error *error);
+
+/* Replaces the contents of `results` with one event. It must be zeroed, or last filled by this reader. */
+trk_status tracks_read_event(tracks_reader *reader, uint64_t event, trk_results *results, trk_error *error);

@@ -1,0 +1,412 @@
+#include "hdf5io/tracks/writer.h"
+
+#include "hdf5io/h5/lock.h"
+#include "hdf5io/h5/spans.h"
+#include "hdf5io/tracks/access.h"
+#include "hdf5io/tracks/tally.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/vfs.h>
+
+enum {
+    SMALLEST_CHUNK = 4 << 10,
+    LARGEST_CHUNK = 16 << 20,
+    LARGEST_COMPRESSED_CHUNK = 1 << 20, /* fits a reader's default chunk cache */
+    CHUNKS_A_DATASET = 32,              /* the last is partly empty */
+    INDEX_BYTES_A_CHUNK = 512,          /* at most */
+    FEWEST_THREADS_TO_MAP = 4,          /* a mapped page costs more than a written one */
+};
+
+typedef struct {
+    h5_column column;
+    h5_span_cursor cursor;
+    char *staged; /* rows that are made here, or gathered from several batches */
+    size_t staged_capacity;
+} open_dataset;
+
+struct tracks_writer {
+    tracks_access access;
+    tracks_storage storage;
+    tracks_layout layout;
+    open_dataset open[TRACKS_MAX_DATASETS];
+    h5_span_queue queue;
+    bool has_tally;
+    trk_tally tally; /* of what this rank has appended */
+};
+
+static bool writes_directly(const tracks_writer *writer)
+{
+    return writer->storage.method != TRACKS_BY_HDF5;
+}
+
+static tracks_method choose_method(const tracks_writer *writer)
+{
+    if (!writer->access.one_node || writer->storage.deflate > 0)
+        return TRACKS_BY_HDF5;
+    if (writer->storage.method != TRACKS_BY_CHOICE)
+        return writer->storage.method;
+    struct statfs disk;
+    const bool in_memory = fstatfs(writer->access.descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+    const int threads = writer->storage.threads * writer->access.rank_count;
+    return in_memory && threads >= FEWEST_THREADS_TO_MAP ? TRACKS_BY_MMAP : TRACKS_BY_PWRITE;
+}
+
+static uint64_t choose_chunk_rows(const tracks_storage *storage, size_t row_bytes, uint64_t expected_rows)
+{
+    size_t bytes = storage->chunk_bytes;
+    if (bytes == 0) {
+        const size_t largest = storage->deflate > 0 ? LARGEST_COMPRESSED_CHUNK : LARGEST_CHUNK;
+        for (bytes = SMALLEST_CHUNK; bytes < largest && bytes * CHUNKS_A_DATASET < expected_rows * row_bytes;)
+            bytes *= 2;
+    }
+    return MAX(bytes / row_bytes, 1);
+}
+
+static trk_status create_dataset(tracks_writer *writer, int index, uint64_t expected_rows, trk_error *error)
+{
+    const tracks_dataset *dataset = &writer->layout.datasets[index];
+    open_dataset *open = &writer->open[index];
+    open->cursor.chunk_rows = choose_chunk_rows(&writer->storage, dataset->row_bytes, expected_rows);
+    const h5_storage storage = {open->cursor.chunk_rows, writer->storage.deflate, .early = writes_directly(writer)};
+    const hid_t file = writer->access.file;
+    TRK_TRY(h5_column_create(file, dataset->path, dataset->type, dataset->width, storage, &open->column, error));
+    return h5_write_text(file, dataset->path, "meaning", dataset->meaning, error);
+}
+
+static trk_status write_complete(const tracks_writer *writer, uint64_t complete, trk_error *error)
+{
+    return h5_write_attribute(writer->access.file, "/", "complete", H5T_NATIVE_UINT64, 1, &complete, error);
+}
+
+static uint64_t header_bytes(const tracks_header *header)
+{
+    size_t longest_path = 0;
+    for (uint64_t i = 0; i < header->input_count; i++)
+        longest_path = MAX(longest_path, strlen(header->paths[i]));
+    const size_t input_bytes = longest_path + 1 + sizeof *header->inputs;
+    return strlen(header->configuration) + header->module_count * sizeof *header->geometry_id +
+           header->input_count * input_bytes;
+}
+
+static trk_status lay_out(tracks_writer *writer, const tracks_header *header, const uint64_t *expected_rows,
+                          trk_error *error)
+{
+    MPI_Comm ranks = writer->access.ranks;
+    writer->storage.method = choose_method(writer);
+    TRK_TRY(tracks_access_reserve(&writer->access, 3 * header_bytes(header), error)); /* with padding */
+    TRK_TRY(tracks_header_write(ranks, writer->access.file, header, error));
+    tracks_layout_of(header, &writer->layout);
+    writer->has_tally = !header->lacks_diagnostics;
+    trk_status status = write_complete(writer, 0, error);
+    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
+        status = create_dataset(writer, i, expected_rows[writer->layout.datasets[i].table], error);
+    return h5_agree(ranks, status, error);
+}
+
+trk_status tracks_create(MPI_Comm ranks, const char *path, const tracks_header *header, const tracks_storage *storage,
+                         const uint64_t expected_rows[TRK_TABLE_COUNT], tracks_writer **writer, trk_error *error)
+{
+    tracks_writer *made = calloc(1, sizeof *made);
+    trk_status status = h5_agree(ranks, made ? TRK_OK : trk_fail(error, "out of host memory"), error);
+    if (made && status == TRK_OK)
+        status = tracks_access_create(ranks, path, storage, &made->access, error);
+    if (!made || status != TRK_OK) {
+        free(made);
+        return TRK_FAILED;
+    }
+    made->storage = *storage;
+    status = lay_out(made, header, expected_rows, error);
+    if (status == TRK_OK)
+        *writer = made;
+    else
+        tracks_abandon(made);
+    return status;
+}
+
+uint64_t tracks_chunk_rows(const tracks_writer *writer, int dataset)
+{
+    return writer->open[dataset].cursor.chunk_rows;
+}
+
+/* The rows that a table has in the file. */
+static uint64_t table_rows(const tracks_writer *writer, trk_table table)
+{
+    int first = 0;
+    while (writer->layout.datasets[first].table != table)
+        first++;
+    return writer->open[first].column.rows;
+}
+
+/* `offset` is where the batch's first child row goes in the file. */
+static void stage_batch(const tracks_dataset *dataset, const tracks_batch *batch, uint64_t offset, void *staged)
+{
+    const size_t rows = batch->results.rows[dataset->table];
+    uint64_t *wide = staged;
+    switch (dataset->source) {
+    case TRACKS_COPIED:
+        memcpy(staged, tracks_layout_array(dataset, &batch->results), rows * dataset->row_bytes);
+        break;
+    case TRACKS_OFFSETS: {
+        const uint32_t *counts = tracks_layout_array(dataset, &batch->results);
+        for (size_t i = 0; i < rows; offset += counts[i++])
+            wide[i] = offset;
+        break;
+    }
+    case TRACKS_ID:
+        memcpy(staged, batch->ids, rows * sizeof *batch->ids);
+        break;
+    case TRACKS_INPUT:
+        for (size_t i = 0; i < rows; i++)
+            ((uint32_t *)staged)[i] = batch->input;
+        break;
+    case TRACKS_ENTRY:
+        for (size_t i = 0; i < rows; i++)
+            wide[i] = batch->first_entry + i;
+        break;
+    }
+}
+
+/* One call of tracks_append. */
+typedef struct {
+    const tracks_batch *batches;
+    int count;
+    h5_share shares[TRK_TABLE_COUNT];
+} appending;
+
+static bool is_staged(const tracks_writer *writer, int index)
+{
+    return !writes_directly(writer) || writer->layout.datasets[index].source != TRACKS_COPIED;
+}
+
+static trk_status stage_dataset(tracks_writer *writer, int index, const appending *round, trk_error *error)
+{
+    const tracks_dataset *dataset = &writer->layout.datasets[index];
+    open_dataset *open = &writer->open[index];
+    const size_t bytes = round->shares[dataset->table].mine * dataset->row_bytes;
+    if (bytes > open->staged_capacity) {
+        free(open->staged);
+        open->staged = malloc(bytes + bytes / 4);
+        open->staged_capacity = open->staged ? bytes + bytes / 4 : 0;
+        if (!open->staged)
+            return trk_fail(error, "out of host memory for %zu bytes of %s", bytes, dataset->path);
+    }
+    uint64_t offset = table_rows(writer, dataset->child) + round->shares[dataset->child].before;
+    size_t used = 0;
+    for (const tracks_batch *batch = round->batches; used < bytes; batch++) {
+        if (batch->results.rows[dataset->table] > 0)
+            stage_batch(dataset, batch, offset, open->staged + used);
+        used += batch->results.rows[dataset->table] * dataset->row_bytes;
+        offset += batch->results.rows[dataset->child];
+    }
+    return TRK_OK;
+}
+
+/* The other ranks may be waiting inside the call that failed, where no agreement reaches them. */
+static trk_status abort_unless_alone(const tracks_writer *writer, trk_status status, const trk_error *error)
+{
+    if (status != TRK_OK && writer->access.rank_count > 1) {
+        fprintf(stderr, "trkmpi: %s: %s\n", writer->access.path, error->message);
+        MPI_Abort(writer->access.ranks, TRK_FAILED);
+    }
+    return status;
+}
+
+/* The most that the file grows by when a dataset gains rows. */
+static uint64_t growth_bound(const tracks_writer *writer, int index, uint64_t rows)
+{
+    const uint64_t chunk_rows = tracks_chunk_rows(writer, index), had = writer->open[index].column.rows;
+    const uint64_t bytes = chunk_rows * writer->layout.datasets[index].row_bytes, alignment = writer->storage.alignment;
+    const uint64_t new_chunks = howmany(had + rows, chunk_rows) - howmany(had, chunk_rows);
+    if (writer->storage.deflate > 0) /* a chunk may not shrink, and one that gains rows moves */
+        return (new_chunks + (had % chunk_rows > 0)) * (bytes + bytes / 32 + INDEX_BYTES_A_CHUNK);
+    return new_chunks * (bytes + (bytes > alignment / 2 ? alignment : 0) + INDEX_BYTES_A_CHUNK);
+}
+
+static trk_status queue_rows(tracks_writer *writer, int index, uint64_t rows, const void *values, trk_error *error)
+{
+    open_dataset *open = &writer->open[index];
+    const trk_status status = h5_spans_append(&writer->queue, &open->column, &open->cursor, rows, values, error);
+    return abort_unless_alone(writer, status, error);
+}
+
+static trk_status queue_dataset(tracks_writer *writer, int index, const appending *round, trk_error *error)
+{
+    const tracks_dataset *dataset = &writer->layout.datasets[index];
+    const h5_share share = round->shares[dataset->table];
+    TRK_TRY(queue_rows(writer, index, share.before, NULL, error));
+    if (is_staged(writer, index)) {
+        TRK_TRY(queue_rows(writer, index, share.mine, writer->open[index].staged, error));
+    } else {
+        for (int i = 0; i < round->count; i++) {
+            const trk_results *results = &round->batches[i].results;
+            TRK_TRY(
+                queue_rows(writer, index, results->rows[dataset->table], tracks_layout_array(dataset, results), error));
+        }
+    }
+    return queue_rows(writer, index, share.total - share.before - share.mine, NULL, error);
+}
+
+static trk_status flush_queue(tracks_writer *writer, trk_error *error)
+{
+    return h5_spans_flush(&writer->queue, writer->access.descriptor, writer->storage.threads,
+                          writer->storage.method == TRACKS_BY_MMAP, error);
+}
+
+static trk_status append_directly(tracks_writer *writer, const appending *round, trk_error *error)
+{
+    uint64_t growth = 0;
+    for (int i = 0; i < writer->layout.count; i++)
+        growth += growth_bound(writer, i, round->shares[writer->layout.datasets[i].table].total);
+    trk_status status = tracks_access_reserve(&writer->access, growth, error);
+    h5_lock();
+    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
+        status = queue_dataset(writer, i, round, error);
+    h5_unlock();
+    return status == TRK_OK ? flush_queue(writer, error) : status;
+}
+
+static trk_status append_share(tracks_writer *writer, int index, h5_share share, const void *values, trk_error *error)
+{
+    if (share.total == 0)
+        return TRK_OK;
+    h5_column *column = &writer->open[index].column;
+    const size_t row_bytes = writer->layout.datasets[index].row_bytes;
+    h5_checksum_add(&writer->open[index].cursor.sum, row_bytes / column->width,
+                    (column->rows + share.before) * row_bytes, values, share.mine * row_bytes);
+    TRK_TRY(tracks_access_reserve(&writer->access, growth_bound(writer, index, share.total), error));
+    return abort_unless_alone(writer, h5_column_append(column, share, values, error), error);
+}
+
+/* The lock is given up between datasets, for threads that read through HDF5. */
+static trk_status append_through_hdf5(tracks_writer *writer, const appending *round, trk_error *error)
+{
+    trk_status status = TRK_OK;
+    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++) {
+        h5_lock();
+        status =
+            append_share(writer, i, round->shares[writer->layout.datasets[i].table], writer->open[i].staged, error);
+        h5_unlock();
+    }
+    return status;
+}
+
+/* As h5_share_rows, for all the tables in the same two calls. */
+static void share_tables(MPI_Comm ranks, appending *round)
+{
+    uint64_t mine[TRK_TABLE_COUNT] = {0}, through_mine[TRK_TABLE_COUNT], largest[2][TRK_TABLE_COUNT];
+    for (int i = 0; i < round->count; i++)
+        for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+            mine[table] += round->batches[i].results.rows[table];
+    MPI_Scan(mine, through_mine, TRK_TABLE_COUNT, MPI_UINT64_T, MPI_SUM, ranks);
+    memcpy(largest[0], through_mine, sizeof through_mine);
+    memcpy(largest[1], mine, sizeof mine);
+    MPI_Allreduce(MPI_IN_PLACE, largest, 2 * TRK_TABLE_COUNT, MPI_UINT64_T, MPI_MAX, ranks);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        round->shares[table] = (h5_share){.mine = mine[table],
+                                          .before = through_mine[table] - mine[table],
+                                          .total = largest[0][table],
+                                          .most = largest[1][table]};
+}
+
+trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int count, trk_error *error)
+{
+    appending round = {.batches = batches, .count = count};
+    share_tables(writer->access.ranks, &round);
+    for (int i = 0; i < count; i++)
+        if (batches[i].results.tally)
+            trk_tally_add(&writer->tally, batches[i].results.tally);
+    trk_status status = TRK_OK;
+    for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
+        if (is_staged(writer, i))
+            status = stage_dataset(writer, i, &round, error);
+    TRK_TRY(h5_agree(writer->access.ranks, status, error));
+    return writes_directly(writer) ? append_directly(writer, &round, error)
+                                   : append_through_hdf5(writer, &round, error);
+}
+
+trk_status tracks_append_rows(tracks_writer *writer, int dataset, uint64_t rows, const void *values, trk_error *error)
+{
+    return append_share(writer, dataset, h5_share_rows(writer->access.ranks, rows), values, error);
+}
+
+trk_tally *tracks_own_tally(tracks_writer *writer)
+{
+    return &writer->tally;
+}
+
+static trk_status append_last_offset(tracks_writer *writer, int index, trk_error *error)
+{
+    const uint64_t end = table_rows(writer, writer->layout.datasets[index].child);
+    if (!writes_directly(writer))
+        return tracks_append_rows(writer, index, writer->access.rank == 0, &end, error);
+    TRK_TRY(tracks_access_reserve(&writer->access, growth_bound(writer, index, 1), error));
+    TRK_TRY(queue_rows(writer, index, 1, writer->access.rank == 0 ? &end : NULL, error));
+    return h5_agree(writer->access.ranks, flush_queue(writer, error), error);
+}
+
+static trk_status finish_dataset(tracks_writer *writer, int index, trk_error *error)
+{
+    if (writer->layout.datasets[index].source == TRACKS_OFFSETS)
+        TRK_TRY(append_last_offset(writer, index, error));
+    h5_column *column = &writer->open[index].column;
+    if (writes_directly(writer))
+        TRK_TRY(abort_unless_alone(writer, h5_spans_finish(column, error), error));
+    TRK_TRY(abort_unless_alone(writer, h5_column_close(column, error), error));
+    h5_checksum *sum = &writer->open[index].cursor.sum;
+    MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPI_UINT64_T, MPI_SUM, writer->access.ranks);
+    return abort_unless_alone(writer, h5_checksum_write(writer->access.file, column->path, *sum, error), error);
+}
+
+static trk_status write_run(hid_t file, const tracks_run *run, trk_error *error)
+{
+    TRK_TRY(h5_write_attribute(file, "/run", "seconds", H5T_NATIVE_DOUBLE, 1, &run->seconds, error));
+    TRK_TRY(h5_write_attribute(file, "/run", "ranks", H5T_NATIVE_UINT64, 1, &run->ranks, error));
+    TRK_TRY(h5_write_text(file, "/run", "host", run->host, error));
+    return h5_write_text(file, "/run", "device", run->device, error);
+}
+
+static trk_status finish_contents(tracks_writer *writer, bool complete, const tracks_run *run, trk_error *error)
+{
+    for (int i = 0; i < writer->layout.count; i++)
+        TRK_TRY(finish_dataset(writer, i, error));
+    if (writer->has_tally) {
+        TRK_TRY(tracks_access_reserve(&writer->access, 3 * sizeof writer->tally, error)); /* with padding */
+        TRK_TRY(tracks_tally_write(writer->access.ranks, writer->access.file, &writer->tally, error));
+    }
+    TRK_TRY(h5_agree(writer->access.ranks, write_run(writer->access.file, run, error), error));
+    return h5_agree(writer->access.ranks, write_complete(writer, complete, error), error);
+}
+
+static void free_writer(tracks_writer *writer)
+{
+    for (int i = 0; i < writer->layout.count; i++)
+        free(writer->open[i].staged);
+    free(writer->queue.spans);
+    free(writer);
+}
+
+trk_status tracks_finish(tracks_writer *writer, bool complete, const tracks_run *run, trk_error *error)
+{
+    trk_status status = finish_contents(writer, complete, run, error);
+    if (status != TRK_OK) {
+        tracks_abandon(writer);
+        return status;
+    }
+    status = tracks_access_close(&writer->access, error);
+    free_writer(writer);
+    return status;
+}
+
+void tracks_abandon(tracks_writer *writer)
+{
+    tracks_access_release_room(&writer->access);
+    trk_error ignored;
+    for (int i = 0; i < writer->layout.count; i++)
+        h5_column_close(&writer->open[i].column, &ignored);
+    tracks_access_remove(&writer->access);
+    free_writer(writer);
+}

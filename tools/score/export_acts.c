@@ -1,0 +1,142 @@
+#include "tools/score/export.h"
+#include "tools/score/match.h"
+#include "tools/score/perigee.h"
+#include "tools/score/text_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *folder;
+    bool force;
+} destination;
+
+static trk_status create_event_file(const destination *to, uint64_t id, const char *name, text_file *file,
+                                    trk_error *error)
+{
+    if (mkdir(to->folder, 0777) != 0 && errno != EEXIST)
+        return trk_fail(error, "%s: cannot make the folder: %s", to->folder, strerror(errno));
+    char path[PATH_MAX + 1]; /* so that a name that is cut short is still too long */
+    snprintf(path, sizeof path, "%s/event%09" PRIu64 "-%s.csv", to->folder, id, name);
+    return text_file_create(path, to->force, file, error);
+}
+
+static void write_parameters_header(FILE *out)
+{
+    fputs("trackId", out);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        fprintf(out, ",%s", PERIGEE_NAMES[i]);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        fprintf(out, ",var_%s", PERIGEE_NAMES[i]);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        for (int j = 0; j < PERIGEE_COUNT; j++)
+            if (i != j)
+                fprintf(out, ",cov_%s%s", PERIGEE_NAMES[i], PERIGEE_NAMES[j]);
+    fputc('\n', out);
+}
+
+static void write_parameters_row(FILE *out, const trk_results *event, size_t t)
+{
+    const float *covariance = &event->tracks_covariance[COVARIANCE_COUNT * t];
+    fprintf(out, "%zu", t);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        fprintf(out, ",%.9g", event->tracks_parameters[PERIGEE_COUNT * t + i]);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        fprintf(out, ",%.9g", covariance[covariance_index(i, i)]);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        for (int j = 0; j < PERIGEE_COUNT; j++)
+            if (i != j)
+                fprintf(out, ",%.9g", covariance[covariance_index(i, j)]);
+    fputc('\n', out);
+}
+
+static trk_status write_parameters(const destination *to, const paired_event *event, trk_error *error)
+{
+    text_file file;
+    TRK_TRY(create_event_file(to, event->id, "track_parameters", &file, error));
+    write_parameters_header(file.stream);
+    for (size_t t = 0; t < event->results->rows[TRK_TABLE_tracks]; t++)
+        write_parameters_row(file.stream, event->results, t);
+    return text_file_close(&file, TRK_OK, error);
+}
+
+typedef struct {
+    uint64_t particle_id;
+    uint32_t majority_hits;
+    double probability;
+    const char *kind;
+} truth_columns;
+
+static truth_columns truth_of_track(const event_match *match, size_t t)
+{
+    if (!match->truth || match->tracks[t].verdict.labelled == 0)
+        return (truth_columns){.kind = "unknown"};
+    const verdict *v = &match->tracks[t].verdict;
+    truth_columns columns = {0, v->right, (double)v->right / v->labelled, v->judged ? "fake" : "unknown"};
+    if (v->particle != TRK_NONE)
+        columns.particle_id = match->truth->particles[v->particle].id;
+    if (v->genuine) {
+        const particle_match *particle = &match->particles[v->particle];
+        const bool good = particle->finder != TRK_NONE ? particle->finder == t : !match->tracks[t].duplicate;
+        columns.kind = good ? "good" : "duplicate";
+    }
+    return columns;
+}
+
+static void write_track_row(FILE *out, const trk_results *event, size_t t, const uint32_t *measurements,
+                            truth_columns truth)
+{
+    const unsigned hits = event->tracks_hit_count[t], holes = event->tracks_holes[t], ndf = event->tracks_ndf[t];
+    const unsigned outliers = event->tracks_outliers[t], shared = event->tracks_shared_hits[t];
+    const double chi2 = event->tracks_chi2[t];
+    const kinematics k = kinematics_of_track(&event->tracks_parameters[PERIGEE_COUNT * t]);
+
+    fprintf(out, "%zu,0,%" PRIu64 ",", t, truth.particle_id);
+    fprintf(out, "%u,%u,%u,%u,%u,%u,", hits + outliers + holes, truth.majority_hits, hits, outliers, holes, shared);
+    fprintf(out, "%g,%u,%g,%g,%g,%g,", chi2, ndf, chi2 / ndf, k.pt, k.eta, k.phi);
+    fprintf(out, "%g,%s", truth.probability, truth.kind);
+    for (int name = 0; name < 2; name++) { /* ACTS renamed this column in its version 43 */
+        fputs(",\"[", out);
+        for (unsigned i = 0; i < hits; i++)
+            fprintf(out, "%u,", measurements[i]);
+        fputs("]\"", out);
+    }
+    fputc('\n', out);
+}
+
+static void write_track_rows(FILE *out, const trk_results *event, const event_match *match)
+{
+    fputs("track_id,seed_id,particleId,nStates,nMajorityHits,nMeasurements,nOutliers,nHoles,nSharedHits,"
+          "chi2,ndf,chi2/ndf,pT,eta,phi,truthMatchProbability,good/duplicate/fake,Hits_ID,Measurements_ID\n",
+          out);
+    for (size_t t = 0, first = 0; t < event->rows[TRK_TABLE_tracks]; first += event->tracks_hit_count[t++])
+        write_track_row(out, event, t, event->hits_measurement + first, truth_of_track(match, t));
+}
+
+static trk_status write_tracks(const destination *to, const paired_event *event, trk_error *error)
+{
+    text_file file;
+    TRK_TRY(create_event_file(to, event->id, "tracks", &file, error));
+    event_match match = {0};
+    trk_status status = TRK_OK;
+    if (event->truth)
+        status = match_event(event->detector, event->results, event->truth, &match, error);
+    if (status == TRK_OK)
+        write_track_rows(file.stream, event->results, &match);
+    match_free(&match);
+    return text_file_close(&file, status, error);
+}
+
+static trk_status write_event(void *to, const paired_event *event, trk_error *error)
+{
+    TRK_TRY(write_tracks(to, event, error));
+    return write_parameters(to, event, error);
+}
+
+trk_status export_acts(const pairing *files, const char *folder, bool force, trk_error *error)
+{
+    return pairing_visit(files, write_event, &(destination){folder, force}, error);
+}

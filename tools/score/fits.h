@@ -1,0 +1,44 @@
+/* tools/score/fits.h: the fitted parameters of found particles against the true ones. */
+#pragma once
+
+#include "model/results.h"
+#include "tools/score/bins.h"
+#include "tools/score/perigee.h"
+#include "tools/score/statistics.h"
+
+enum { FIT_MAX_SAMPLES = 1 << 20 }; /* more would cost memory and tell nothing new, so later ones are left out */
+
+typedef struct {
+    float residual[PERIGEE_COUNT]; /* fitted less true */
+    float pull[PERIGEE_COUNT];
+    float p_value;
+    uint8_t pt_bin, eta_bin;
+    bool above_pt_min;
+} fit_sample;
+
+/* Zeroed, it is empty and ready. */
+typedef struct {
+    fit_sample *samples;
+    float *scratch;
+    size_t count;
+    uint64_t invalid; /* tracks with a value that is not finite, or a variance that is not positive */
+} fit_samples;
+
+trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_results *event, uint32_t track,
+                    const trk_particle *particle, bool above_pt_min, trk_error *error);
+void fits_free(fit_samples *fits);
+
+/* Of the particles above pt_min. */
+spread fits_residuals(const fit_samples *fits, int parameter);
+spread fits_pulls(const fit_samples *fits, int parameter);
+
+/* In one bin of AXIS_PT, or of AXIS_ETA above pt_min. */
+spread fits_residuals_in_bin(const fit_samples *fits, int parameter, axis_kind kind, int bin);
+
+enum { PULL_RANGE = 5, PULL_BINS = 40, P_VALUE_BINS = 10 };
+
+/* Pulls outside the range are in no bin. */
+void fits_pull_histogram(const fit_samples *fits, int parameter, uint64_t counts[PULL_BINS]);
+
+/* Returns the sum of the counts. */
+uint64_t fits_p_value_histogram(const fit_samples *fits, uint64_t counts[P_VALUE_BINS]);

@@ -1,0 +1,200 @@
+#include "tools/score/summary.h"
+
+#include <math.h>
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static void put_real(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+static void put_ratio(json_t *object, const char *key, uint64_t part, uint64_t whole)
+{
+    put_real(object, key, (double)part / (double)whole);
+}
+
+static void put_figure(json_t *object, const char *key, double value)
+{
+    if (isfinite(value))
+        put_real(object, key, rint(value * 1e5) / 1e5);
+}
+
+static json_t *new_row(json_t *table)
+{
+    json_t *row = json_object();
+    return json_array_append_new(table, row) == 0 ? row : NULL;
+}
+
+static json_t *new_bin_row(json_t *table, axis_kind kind, int bin)
+{
+    json_t *row = new_row(table);
+    put_real(row, "from", AXES[kind].edges[bin]);
+    put_real(row, "to", AXES[kind].edges[bin + 1]);
+    return row;
+}
+
+static json_t *main_figures(const scorer *s, const score_figures *figures)
+{
+    json_t *summary = json_object();
+    put_count(summary, "events", figures->events);
+    put_count(summary, "tracks", figures->tracks);
+    for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
+        char key[32];
+        snprintf(key, sizeof key, "particles_pt%g", SCORE_PT_CUTS[cut]);
+        put_count(summary, key, s->above_cut[cut].particles);
+        snprintf(key, sizeof key, "efficiency_pt%g", SCORE_PT_CUTS[cut]);
+        put_figure(summary, key, figures->efficiency[cut]);
+    }
+#define X(name) put_figure(summary, #name, figures->name);
+    SCORE_RATES(X)
+#undef X
+    return summary;
+}
+
+static json_t *sample_description(const scorer *s)
+{
+    json_t *sample = json_object();
+    put_count(sample, "min_hits", s->options.min_hits);
+    put_real(sample, "pt_min", s->options.pt_min);
+    put_count(sample, "bad_events", s->bad_events);
+    put_count(sample, "invalid_fits", s->fits.invalid);
+    return sample;
+}
+
+static json_t *losses_table(const scorer *s)
+{
+    json_t *table = json_array();
+    for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
+        const particle_tally *tally = &s->above_cut[cut];
+        json_t *row = new_row(table);
+        put_real(row, "pt_above", SCORE_PT_CUTS[cut]);
+        put_count(row, "particles", tally->particles);
+        put_count(row, "missed", tally->particles - tally->found);
+        for (loss_stage stage = 0; s->losses_known && stage < LOSS_STAGE_COUNT; stage++)
+            put_count(row, loss_stage_name(stage), tally->lost[stage]);
+    }
+    return table;
+}
+
+static json_t *passes_table(const scorer *s)
+{
+    json_t *table = json_array();
+    for (int pass = 0; pass < TRK_MAX_PASSES; pass++) {
+        const track_tally *tally = &s->passes[pass];
+        if (tally->tracks == 0)
+            continue;
+        json_t *row = new_row(table);
+        put_count(row, "pass", pass);
+        put_count(row, "tracks", tally->tracks);
+        put_count(row, "judged", tally->judged);
+        put_count(row, "fakes", tally->fakes);
+        put_count(row, "duplicates", tally->duplicates);
+        put_ratio(row, "fake_rate", tally->fakes, tally->judged);
+    }
+    return table;
+}
+
+static json_t *rates_table(const scorer *s, axis_kind kind)
+{
+    json_t *table = json_array();
+    for (int bin = 0; bin < AXES[kind].bins; bin++) {
+        const bin_tally *tally = &s->bins[kind][bin];
+        json_t *row = new_bin_row(table, kind, bin);
+        put_count(row, "particles", tally->particles);
+        put_count(row, "found", tally->found);
+        put_ratio(row, "efficiency", tally->found, tally->particles);
+        put_count(row, "judged", tally->judged);
+        put_count(row, "fakes", tally->fakes);
+        put_ratio(row, "fake_rate", tally->fakes, tally->judged);
+    }
+    return table;
+}
+
+static json_t *new_spread_row(json_t *table, int parameter, spread values)
+{
+    json_t *row = new_row(table);
+    json_object_set_new(row, "parameter", json_string(PERIGEE_NAMES[parameter]));
+    put_count(row, "tracks", values.count);
+    put_real(row, "mean", values.mean);
+    put_real(row, "rms", values.rms);
+    put_real(row, "median", values.median);
+    put_real(row, "width", values.width);
+    return row;
+}
+
+static json_t *resolutions_table(const fit_samples *fits)
+{
+    json_t *table = json_array();
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        json_object_set_new(new_spread_row(table, i, fits_residuals(fits, i)), "unit", json_string(PERIGEE_UNITS[i]));
+    return table;
+}
+
+static json_t *binned_resolutions_table(const fit_samples *fits, axis_kind kind)
+{
+    json_t *table = json_array();
+    for (int bin = 0; bin < AXES[kind].bins; bin++) {
+        json_t *row = new_bin_row(table, kind, bin);
+        for (int i = 0; i < PERIGEE_COUNT; i++) {
+            const spread values = fits_residuals_in_bin(fits, i, kind, bin);
+            put_count(row, "tracks", values.count);
+            put_real(row, PERIGEE_NAMES[i], values.count > 1 ? values.width : NAN);
+        }
+    }
+    return table;
+}
+
+static json_t *pulls_table(const fit_samples *fits)
+{
+    json_t *table = json_array();
+    for (int i = 0; i < PERIGEE_COUNT; i++) {
+        uint64_t counts[PULL_BINS];
+        fits_pull_histogram(fits, i, counts);
+        json_t *histogram = json_array();
+        for (int bin = 0; bin < PULL_BINS; bin++)
+            json_array_append_new(histogram, json_integer((json_int_t)counts[bin]));
+        json_object_set_new(new_spread_row(table, i, fits_pulls(fits, i)), "histogram", histogram);
+    }
+    return table;
+}
+
+static json_t *p_values_table(const fit_samples *fits)
+{
+    uint64_t counts[P_VALUE_BINS];
+    const uint64_t total = fits_p_value_histogram(fits, counts);
+    json_t *table = json_array();
+    for (int bin = 0; bin < P_VALUE_BINS; bin++) {
+        json_t *row = new_row(table);
+        put_ratio(row, "from", bin, P_VALUE_BINS);
+        put_ratio(row, "to", bin + 1, P_VALUE_BINS);
+        put_count(row, "tracks", counts[bin]);
+        put_ratio(row, "share", counts[bin], total);
+    }
+    return table;
+}
+
+json_t *summary_create(scorer *s, bool with_tables)
+{
+    const score_figures figures = score_get_figures(s);
+    json_t *summary = main_figures(s, &figures);
+    if (!with_tables)
+        return summary;
+    json_object_set_new(summary, "sample", sample_description(s));
+    json_object_set_new(summary, "losses", losses_table(s));
+    json_object_set_new(summary, "passes", passes_table(s));
+    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        char key[32];
+        snprintf(key, sizeof key, "rates_by_%s", AXES[kind].name);
+        json_object_set_new(summary, key, rates_table(s, kind));
+    }
+    json_object_set_new(summary, "resolutions", resolutions_table(&s->fits));
+    json_object_set_new(summary, "resolutions_by_pt", binned_resolutions_table(&s->fits, AXIS_PT));
+    json_object_set_new(summary, "resolutions_by_eta", binned_resolutions_table(&s->fits, AXIS_ETA));
+    json_object_set_new(summary, "pulls", pulls_table(&s->fits));
+    json_object_set_new(summary, "p_values", p_values_table(&s->fits));
+    return summary;
+}

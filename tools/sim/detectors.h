@@ -1,0 +1,21 @@
+/* tools/sim/detectors.h: the built-in detectors, and changes to any detector's running conditions. */
+#pragma once
+
+#include "model/detector.h"
+
+#include <stdbool.h>
+
+#define SIM_DETECTOR_NAMES "barrel-endcap, stereo, tpc"
+
+bool sim_detector_is_built_in(const char *name);
+
+/* The caller frees the detector with trk_detector_free. */
+trk_status sim_detector_build(const char *name, trk_detector *detector, trk_error *error);
+
+/* The |eta| that a built-in detector is made to cover, or 4 for any other name. */
+double sim_detector_eta_max(const char *name);
+
+/* Marks that fraction of the modules as dead: the same ones every time. */
+void sim_kill_modules(trk_detector *detector, double fraction);
+
+void sim_scale_field(trk_field *field, double factor);

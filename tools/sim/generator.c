@@ -1,0 +1,116 @@
+/* tools/sim/generator.c: each draw stands in a statement of its own, since C leaves the order of arguments open. */
+#include "tools/sim/generator.h"
+
+static const double particles_per_unit_eta = 6.25; /* in one collision: 10,000 to |eta| = 4 at pile-up 200 */
+static const double displaced_fraction = 0.04;
+static const double jet_radius = 0.05; /* in eta and phi */
+
+typedef struct {
+    double pt, eta, phi;
+} kinematics;
+
+dvec sim_collision_point(const trk_beam_spot *beam, sim_random *random)
+{
+    double point[3];
+    for (int axis = 0; axis < 3; axis++)
+        point[axis] = beam->position[axis] + beam->sigma[axis] * sim_gaussian(random);
+    return (dvec){point[0], point[1], point[2]};
+}
+
+/* A power law from 0.1 GeV, matched to the quantiles of a TrackML event. */
+static double draw_soft_pt(sim_random *random)
+{
+    return 0.1 + 1.7 * (pow(sim_uniform(random, 0, 1), -1.0 / 5) - 1);
+}
+
+static sim_species draw_hadron(sim_random *random)
+{
+    const double percentile = sim_uniform(random, 0, 100);
+    if (percentile < 82)
+        return SIM_PION;
+    return percentile < 94 ? SIM_KAON : SIM_PROTON;
+}
+
+static kinematics draw_direction(const sim_options *options, double pt, sim_random *random)
+{
+    const double eta = sim_uniform(random, options->eta_min, options->eta_max);
+    return (kinematics){pt, eta, sim_uniform(random, -M_PI, M_PI)};
+}
+
+static void emit(sim_species species, dvec vertex, kinematics k, sim_random *random, sim_list *particles)
+{
+    const sim_particle particle = {
+        .position = vertex,
+        .direction = dvec_unit((dvec){cos(k.phi), sin(k.phi), sinh(k.eta)}),
+        .momentum = k.pt * cosh(k.eta),
+        .charge = sim_uniform(random, 0, 1) < 0.5 ? -1 : 1,
+        .species = species,
+    };
+    SIM_APPEND(particles, particle);
+}
+
+/* Where an unseen neutral parent decays, having flown in nearly its daughter's direction. */
+static dvec draw_decay_point(dvec collision, kinematics daughter, sim_random *random)
+{
+    const double opening = fmin(0.1 / daughter.pt, 0.5);
+    const double phi = daughter.phi + opening * sim_gaussian(random);
+    const double eta = daughter.eta + opening * sim_gaussian(random);
+    const double radius = 5 + 40 * sim_exponential(random);
+    return dvec_step(collision, radius, (dvec){cos(phi), sin(phi), sinh(eta)});
+}
+
+static void collide(const sim_options *options, const trk_beam_spot *beam, uint32_t count, sim_random *random,
+                    sim_list *particles)
+{
+    const dvec collision = sim_collision_point(beam, random);
+    for (uint32_t i = 0; i < count; i++) {
+        const kinematics k = draw_direction(options, draw_soft_pt(random), random);
+        const bool displaced = sim_uniform(random, 0, 1) < displaced_fraction;
+        const dvec vertex = displaced ? draw_decay_point(collision, k, random) : collision;
+        emit(draw_hadron(random), vertex, k, random, particles);
+    }
+}
+
+static void fire_gun(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
+{
+    for (uint32_t i = 0; i < options->particles; i++) {
+        const dvec vertex = sim_collision_point(beam, random);
+        emit(options->gun, vertex, draw_direction(options, options->gun_pt, random), random, particles);
+    }
+}
+
+/* Hadrons spread evenly over the cone, and evenly in log pT from 2 to 50 GeV. */
+static void make_jet(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
+{
+    const dvec vertex = sim_collision_point(beam, random);
+    const kinematics axis = draw_direction(options, 0, random);
+    for (uint32_t i = 0; i < options->jet; i++) {
+        const double distance = jet_radius * sqrt(sim_uniform(random, 0, 1));
+        const double angle = sim_uniform(random, -M_PI, M_PI);
+        const double pt = exp(sim_uniform(random, log(2), log(50)));
+        const kinematics k = {pt, axis.eta + distance * cos(angle), axis.phi + distance * sin(angle)};
+        emit(draw_hadron(random), vertex, k, random, particles);
+    }
+}
+
+static double mean_multiplicity(const sim_options *options)
+{
+    return particles_per_unit_eta * (options->eta_max - options->eta_min);
+}
+
+double sim_mean_particle_count(const sim_options *options)
+{
+    return options->pileup * mean_multiplicity(options) + options->particles + options->jet;
+}
+
+void sim_generate(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
+{
+    if (options->gun != SIM_NO_SPECIES)
+        fire_gun(options, beam, random, particles);
+    else
+        collide(options, beam, options->particles, random, particles);
+    make_jet(options, beam, random, particles);
+    const uint32_t collisions = sim_poisson(random, options->pileup);
+    for (uint32_t i = 0; i < collisions; i++)
+        collide(options, beam, sim_poisson(random, mean_multiplicity(options)), random, particles);
+}

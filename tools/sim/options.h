@@ -1,0 +1,23 @@
+/* tools/sim/options.h: what the simulated events hold. Pile-up, `particles` and the jet add up. */
+#pragma once
+
+#include "tools/sim/species.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t seed;
+    double pileup;           /* mean number of collisions */
+    uint32_t particles;      /* from the gun if there is one, or else from one more collision */
+    sim_species gun;         /* SIM_NO_SPECIES for none */
+    double gun_pt;           /* GeV */
+    uint32_t jet;            /* particles in one narrow cone */
+    double eta_min, eta_max; /* of all particles, and of the jet's axis */
+    double noise;            /* factor on the usual number of noise hits */
+    double turns;            /* of its helix, after which a particle is dropped */
+    bool smear;              /* ready measurements with Gaussian errors, instead of cells */
+} sim_options;
+
+/* Events that are empty until a source is set: seed 1, |eta| < 4, no noise. */
+sim_options sim_options_default(void);

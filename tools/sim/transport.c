@@ -1,0 +1,75 @@
+#include "tools/sim/transport.h"
+
+#include "tools/sim/crossing.h"
+#include "tools/sim/hit.h"
+#include "tools/sim/material.h"
+
+#include <stdlib.h>
+
+/* Steps are short among dense surfaces, where most of a long one would be thrown away, and double in the open. */
+static const double shortest_step = 16, longest_step = 128; /* mm */
+static const int max_steps = 100000;
+
+trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_error *error)
+{
+    *world = (sim_world){.detector = detector};
+    for (uint32_t row = 0; row < detector->module_count; row++) {
+        const trk_module *module = &detector->modules[row];
+        const dvec center = dvec_from_floats(module->center);
+        const dvec across = dvec_scale(trk_module_half_size(module, 0), sim_module_axis(module, 0));
+        const dvec along = dvec_scale(module->half_v, sim_module_axis(module, 1));
+        for (int corner = 0; corner < 4; corner++) {
+            const dvec point = dvec_step(dvec_step(center, corner & 1 ? 1 : -1, across), corner & 2 ? 1 : -1, along);
+            world->radius = fmax(world->radius, dvec_perp(point));
+            world->half_length = fmax(world->half_length, fabs(point.z));
+        }
+    }
+    return sim_tree_build(detector, &world->tree, error);
+}
+
+void sim_world_free(sim_world *world)
+{
+    free(world->tree.nodes);
+    *world = (sim_world){0};
+}
+
+static bool is_inside(const sim_world *world, dvec point)
+{
+    const double margin = 1; /* mm: the outermost module may be all there is at its radius or z */
+    return dvec_perp(point) < world->radius + margin && fabs(point.z) < world->half_length + margin;
+}
+
+static void record_hit(const trk_detector *detector, uint32_t module, const sim_particle *particle,
+                       int32_t particle_row, sim_list *hits)
+{
+    if (module == TRK_NONE || detector->modules[module].dead)
+        return;
+    sim_hit hit = sim_hit_at(&detector->modules[module], particle->position, particle->direction);
+    hit.module = module;
+    hit.particle = particle_row;
+    SIM_APPEND(hits, hit);
+}
+
+void sim_transport(const sim_world *world, sim_particle *particle, int32_t particle_row, double turns,
+                   sim_random *random, sim_list *hits)
+{
+    double phase_left = 2 * M_PI * turns;
+    double step = shortest_step;
+    for (int steps = 0; steps < max_steps; steps++) {
+        if (particle->momentum == 0 || phase_left <= 0 || !is_inside(world, particle->position))
+            return;
+        const sim_arc arc = sim_arc_ahead(&world->detector->field, particle, step);
+        sim_crossings crossed;
+        sim_first_crossings(world->detector, &world->tree, &arc, &crossed);
+
+        particle->position = sim_arc_point(&arc, crossed.path);
+        particle->direction = dvec_unit(sim_arc_tangent(&arc, crossed.path));
+        for (int i = 0; i < crossed.count; i++) {
+            const sim_crossing *crossing = &crossed.at[i];
+            record_hit(world->detector, crossing->module, particle, particle_row, hits);
+            sim_cross_material(particle, crossing->material, dvec_dot(particle->direction, crossing->normal), random);
+        }
+        phase_left -= arc.turn_rate * crossed.path;
+        step = fmin(fmax(2 * crossed.path, shortest_step), longest_step);
+    }
+}
