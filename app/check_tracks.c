@@ -1,6 +1,6 @@
 #include "app/check_tracks.h"
 
-#include "gpu/extension/forms.h"
+#include "gpu/given/forms.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* gpu/batch.h: what every stage knows of the batch that it works on. */
 #pragma once
 
-#include "gpu/extension/given.h"
 #include "gpu/geometry/geometry.h"
+#include "gpu/given/input.h"
 #include "gpu/runtime/stream.h"
 #include "model/events.h"
 #include "model/results.h"

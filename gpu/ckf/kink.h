@@ -129,7 +129,7 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
 
 enum { KINK_SIGMAS = 3, RADIATION_CHI2_MAX = 12 };
 
-/* Its q_over_pt, if that is a sigma higher than it seemed. */
+/* Its q/pT, if that is a sigma higher than it seemed. */
 TRK_INLINE float highest_q_over_pt(const track_stop *stop)
 {
     return fabsf(stop->helix.q_over_pt) + sqrtf(stop->q_over_pt_variance);

@@ -2,9 +2,9 @@
 
 #include "gpu/collect/collect.h"
 #include "gpu/extension/append.h"
-#include "gpu/extension/take.h"
-#include "gpu/extension/update.h"
 #include "gpu/fit/fit.h"
+#include "gpu/given/take.h"
+#include "gpu/refit/update.h"
 
 static ckf_space space_of(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
 {

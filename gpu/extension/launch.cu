@@ -1,4 +1,4 @@
 /* The CUDA launches of this folder's kernels. */
 #include "gpu/extension/append.h"
-#include "gpu/extension/take.h"
-#include "gpu/extension/update.h"
+#include "gpu/given/take.h"
+#include "gpu/refit/update.h"

@@ -8,7 +8,7 @@
 typedef struct {
     trk_helix helix;
     trk_covariance covariance;
-    float inverse_momentum; /* for material; kept apart from q_over_pt, which is wild until a few hits have fixed it */
+    float inverse_momentum;   /* for material; kept apart from q/pT, which is wild until a few hits have fixed it */
     float x_over_x0, density; /* of the modules just crossed, which act in the next step */
     float excess;             /* the CKF's: by this share, the variances have so far seemed too small for this track */
     bool is_returning;        /* whether it is beyond its apex */
@@ -68,7 +68,7 @@ TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jac
     return j;
 }
 
-/* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for q_over_pt = 1. */
+/* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for q/pT = 1. */
 TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float q_over_pt, float bend, float lift)
 {
     const float curvature = bend * q_over_pt, turn = curvature * s;
@@ -88,7 +88,7 @@ TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float q_over_pt, fl
 }
 
 typedef struct {
-    float bend, lift; /* dphi/ds and d(slope)/ds, over q_over_pt */
+    float bend, lift; /* dphi/ds and d(slope)/ds, over q/pT */
 } field_pull;
 
 TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s)
@@ -151,7 +151,7 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
     return jacobian;
 }
 
-/* Returns the change of q_over_pt. */
+/* Returns the change of q/pT. */
 TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const crossed_material *crossed, float direction)
 {
     trk_helix *h = &state->helix;
@@ -250,7 +250,7 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
     return transport_through(g, state, s, direction, &none);
 }
 
-/* Trusts q_over_pt for the material from here on. The floor keeps a straight track's formulas finite. */
+/* Trusts q/pT for the material from here on. The floor keeps a straight track's formulas finite. */
 TRK_INLINE void state_take_momentum(trk_state *state)
 {
     state->inverse_momentum = clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), 1e-4f, 50);

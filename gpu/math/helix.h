@@ -16,7 +16,7 @@ typedef struct {
     float cos_phi, sin_phi;
     float slope;     /* dz/ds, which is cot(theta) */
     float q_over_pt; /* q/pT */
-    float bend;      /* dphi/ds for q_over_pt = 1, in the field last seen */
+    float bend;      /* dphi/ds for q/pT = 1, in the field last seen */
 } trk_helix;
 
 TRK_INLINE float helix_curvature(const trk_helix *h)
@@ -142,7 +142,7 @@ TRK_INLINE float curvature_through(vec3 a, vec3 b, vec3 c)
     return 2 * (ab.x * bc.y - ab.y * bc.x) / most(sides, 1e-12f);
 }
 
-/* The track at `a` that reaches `b` with this curvature. The caller sets q_over_pt and bend. */
+/* The track at `a` that reaches `b` with this curvature. The caller sets q/pT and bend. */
 TRK_INLINE trk_helix helix_between(vec3 a, vec3 b, float curvature)
 {
     const vec3 d = vec3_sub(b, a);

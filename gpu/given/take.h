@@ -1,11 +1,11 @@
-/* gpu/extension/take.h: checks the given tracks, and puts them in the store as if the first pass had found them. */
+/* gpu/given/take.h: checks the given tracks, and puts them in the store as if the first pass had found them. */
 #pragma once
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
-#include "gpu/extension/flight_order.h"
-#include "gpu/extension/forms.h"
 #include "gpu/fit/fitted.h"
+#include "gpu/given/flight_order.h"
+#include "gpu/given/forms.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {

@@ -1,11 +1,11 @@
-/* gpu/extension/update.h: the fit of a track that was given without hits. The filter runs from the given state through
+/* gpu/refit/update.h: the fit of a track that was given without hits. The filter runs from the given state through
  * the outer hits, and the smoother brings what they tell back to that state, which then goes to the perigee. */
 #pragma once
 
-#include "gpu/extension/forms.h"
 #include "gpu/extension/search.h"
 #include "gpu/fit/perigee.h"
 #include "gpu/fit/smoother.h"
+#include "gpu/given/forms.h"
 
 typedef struct {
     ckf_space ckf; /* without a grid */

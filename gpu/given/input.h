@@ -1,4 +1,4 @@
-/* gpu/extension/given.h: the tracks that came with a batch, on the device. */
+/* gpu/given/input.h: the tracks that came with a batch, on the device. */
 #pragma once
 
 #include <stdint.h>

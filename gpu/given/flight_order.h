@@ -1,4 +1,4 @@
-/* gpu/extension/flight_order.h: puts a given track's hits in the order in which it passed them. */
+/* gpu/given/flight_order.h: puts a given track's hits in the order in which it passed them. */
 #pragma once
 
 #include "gpu/ckf/steps.h"

@@ -1,4 +1,4 @@
-/* gpu/extension/forms.h: turns either form of a given track into the filter's state. */
+/* gpu/given/forms.h: turns either form of a given track into the filter's state. */
 #pragma once
 
 #include "gpu/kalman/transport.h"
