@@ -54,11 +54,12 @@ static trk_status parse_tables(const char *list, unsigned *requests, trk_error *
 static trk_status parse_stage(const char *word, trk_stage *stage, trk_error *error)
 {
     const char *names[TRK_STAGE_COUNT] = {0};
-    for (trk_stage each = TRK_STAGE_clustering; each <= TRK_STAGE_fit; each++)
-        names[each - TRK_STAGE_clustering] = trk_stage_name(each);
-    int choice = 0;
-    TRK_TRY(choose("stop-after", word, strlen(word), names, &choice, error));
-    *stage = TRK_STAGE_clustering + choice;
+    for (trk_stage each = TRK_FIRST_STAGE; each <= TRK_LAST_STAGE; each++)
+        names[each - TRK_FIRST_STAGE] = trk_stage_name(each);
+    int choice = TRK_LAST_STAGE - TRK_FIRST_STAGE;
+    if (word)
+        TRK_TRY(choose("stop-after", word, strlen(word), names, &choice, error));
+    *stage = TRK_FIRST_STAGE + choice;
     return TRK_OK;
 }
 
@@ -173,7 +174,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
          .text = &job->detector},
         {"keep-going", NULL, "mark bad events in /events/status instead of failing", .flag = &job->keep_going},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
-        {"stop-after", "STAGE", "clustering, spacepoints, seeding, ckf, ambiguity, extension or fit",
+        {"stop-after", "STAGE", "a stage that --timing names, such as clustering, seeding or ckf",
          .text = &given->stop_after},
         {"force", NULL, "replace an existing output, once the new one is whole", .flag = &given->force},
         {"resume", NULL, "go on from what an earlier run saved, if anything", .flag = &given->resume},
@@ -234,7 +235,7 @@ trk_status reconstruct_parse(request_kind kind, int argc, char **argv, reconstru
         .job = {.checkpoint_seconds = 300, .round_seconds = 0.25, .round_bytes = 96 << 20},
         .storage = STORAGE_DEFAULTS,
     };
-    words given = {.kind = kind, .events = ":", .part = "0/1", .device = "auto", .stop_after = "fit", .writer = "auto"};
+    words given = {.kind = kind, .events = ":", .part = "0/1", .device = "auto", .writer = "auto"};
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, parse_options(argc, argv, &given, request, error), error));
     return load_configuration(&given, &request->job, error);
 }

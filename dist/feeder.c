@@ -57,8 +57,10 @@ static trk_status read_batch(stream_feeder *feeder, uint64_t first, uint32_t cou
     if (!events_are_direct(feeder->reader))
         return read_whole(feeder, first, count, events, error);
     const events_index *index = events_get_index(feeder->reader);
-    *events = (trk_events){
-        .count = count, .clustered = index->clustered, .offset = index->offset + first, .source = {read_piece, feeder}};
+    *events = (trk_events){.count = count,
+                           .clustered = index->clustered,
+                           .offset = index->offset + first,
+                           .source = {read_piece, feeder, index->columns}};
     return TRK_OK;
 }
 
@@ -114,15 +116,7 @@ static trk_status mark_too_large(const stream_feeder *feeder, tracks_batch *batc
                       TRK_MAX_EVENT_CELLS);
         return refuse_event(feeder, batch, 0, error);
     }
-    trk_results *results = &batch->results;
-    TRK_TRY(trk_results_grow(results, TRK_TABLE_events, 1, error));
-#define X(table, name, type, width, request, meaning)                     \
-    if (TRK_TABLE_##table == TRK_TABLE_events && results->table##_##name) \
-        memset(results->table##_##name, 0, (width) * sizeof(type));
-    TRK_RESULT_COLUMNS(X)
-#undef X
-    results->events_status[0] = TRK_EVENT_TOO_LARGE;
-    return TRK_OK;
+    return trk_results_add_bad_event(&batch->results, TRK_EVENT_TOO_LARGE, error);
 }
 
 static trk_status reconstruct(stream_feeder *feeder, tracks_batch *batch, uint32_t count, trk_error *error)

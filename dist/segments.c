@@ -17,12 +17,9 @@ static tracks_run describe_run(const job_output *output)
 
 trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t expected_cost, trk_error *error)
 {
-    /* They only size the chunks, so TrackML's proportions serve for any detector. */
-    const uint64_t expected_rows[TRK_TABLE_COUNT] = {
-        [TRK_TABLE_events] = expected_events,   [TRK_TABLE_tracks] = expected_cost / 64,
-        [TRK_TABLE_hits] = expected_cost / 8,   [TRK_TABLE_measurements] = expected_cost / 4,
-        [TRK_TABLE_cell_links] = expected_cost, [TRK_TABLE_seeds] = expected_cost / 32,
-    };
+    uint64_t expected_rows[TRK_TABLE_COUNT] = {[TRK_TABLE_events] = expected_events};
+    for (trk_table table = TRK_TABLE_events + 1; table < TRK_TABLE_COUNT; table++)
+        expected_rows[table] = expected_cost / trk_result_tables[table].cells_a_row;
     /* Chunks are compressed once, when the output is put together, and never while they are still filling. */
     tracks_storage storage = output->storage;
     storage.deflate = 0;

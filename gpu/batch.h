@@ -7,24 +7,24 @@
 #include "model/events.h"
 #include "model/results.h"
 
-/* X(name, items for each cell): the buffers whose need only the device can know. A stream starts with these factors and
- * raises one when a batch overflows it. The doublets and the triplets are only queues: what finds no room there is
- * worked on at once, with the same result but more slowly on a GPU. */
-#define BATCH_BUFFERS(X)   \
-    X(measurements, 0.33f) \
-    X(doublets, 0.8f)      \
-    X(triplets, 0.12f)     \
-    X(seeds, 0.03f)        \
-    X(tracks, 0.025f)      \
-    X(track_hits, 0.28f)   \
-    X(seed_records, 0.04f)
+enum { MAX_BATCH_EVENTS = 256 };
 
-typedef enum {
-#define X(name, factor) BUFFER_##name,
-    BATCH_BUFFERS(X)
-#undef X
-        BUFFER_COUNT
-} trk_buffer;
+/* The buffers whose need only the device can know. A stage numbers its own from FIRST_BUFFER(its name). */
+typedef uint32_t trk_buffer;
+enum { BUFFERS_A_STAGE = 3, BUFFER_COUNT = TRK_STAGE_COUNT * BUFFERS_A_STAGE };
+#define FIRST_BUFFER(stage) (TRK_STAGE_##stage * BUFFERS_A_STAGE)
+//@temp
+enum { BUFFER_measurements = FIRST_BUFFER(clustering) };
+enum { BUFFER_seeds = FIRST_BUFFER(seeding), BUFFER_doublets, BUFFER_triplets };
+enum { BUFFER_tracks = FIRST_BUFFER(download), BUFFER_track_hits, BUFFER_seed_records };
+//@end
+
+/* The items for each cell with which a stream starts. It raises them when a batch overflows the buffer. */
+typedef struct {
+    trk_buffer buffer;
+    float a_cell;
+    float a_gas_cell; /* in a detector that is mostly gas, whose clusters and tracks are far longer; 0 for the same */
+} buffer_size;
 
 /* On the device, and read back after each batch. */
 typedef struct {
@@ -36,8 +36,10 @@ typedef struct {
 
 /* All that decides the launches and their addresses. Equal plans can replay the same graph. */
 typedef struct {
-    uint32_t events, rows;               /* rows is room for the cells, or for ready measurements */
-    uint32_t clustered, requests, given; /* the last are GIVEN flags */
+    uint32_t events, rows; /* rows is room for the cells, or for ready measurements */
+    uint32_t clustered, requests;
+    uint32_t columns,
+        given; /* the sets of input columns, and of given ones; the latter is 0 if tracks are to be found */
     uint32_t capacity[BUFFER_COUNT];
 } batch_plan;
 
@@ -50,6 +52,7 @@ typedef struct {
     trk_stream *stream;
     const trk_geometry *geometry;
     const trk_config *config;
+    trk_stage last_stage;
     batch_plan plan;
     batch_control *control;
     uint32_t *faults;        /* for each event its lowest trk_event_status, or TRK_NONE while it is good */
@@ -60,16 +63,32 @@ typedef struct {
 /* The input on the device: as trk_events, with offsets from 0. */
 typedef struct {
     uint32_t events;
-    uint32_t *offset, *module;
-    uint16_t *channel0, *channel1;
-    float *activation, *local, *variance;
+    uint32_t *offset;
+#define X(name, type, ...) type *name;
+    TRK_INPUT_COLUMNS(X)
+#undef X
     given_input given;
 } batch_input;
 
+/* What follows on the stream counts towards this stage. */
+void time_stage(trk_stream *stream, trk_stage stage);
+
 /* Halts the batch unless the buffer has room for `*needed` items. Returns that count. */
-#ifndef __CUDACC__
 trk_count batch_require(const trk_batch *batch, trk_buffer buffer, const uint32_t *needed);
-#endif
+
+/* Takes room for a stage's requested columns, with as many rows as `out->capacity` gives their tables. */
+void batch_open_columns(const trk_batch *batch, trk_stage stage, trk_results *out);
+
+/* Notes the rows of a table that belongs to the events, if its counts have room. Event i's begin at
+ * offsets[i * stride]. */
+void batch_count_rows(const trk_batch *batch, const trk_results *out, trk_table table, const uint32_t *offsets,
+                      uint32_t stride);
+
+TRK_INLINE void copy_floats(float *column, size_t row, const float *values, size_t width)
+{
+    for (size_t k = 0; k < width; k++)
+        column[row * width + k] = values[k];
+}
 
 TRK_INLINE void note_bound(reached_bounds *limited, uint32_t event, trk_bound bound)
 {

@@ -38,25 +38,25 @@ void trk_engine_choose(trk_engine_options *options, size_t memory_share, int thr
     }
 }
 
-static trk_status open_workers(trk_engine *engine, trk_error *error)
+static trk_status open_runners(trk_engine *engine, trk_error *error)
 {
     const trk_engine_options *options = &engine->options;
     for (int i = 0; i < options->streams; i++)
-        TRK_TRY(stream_open(&engine->workers[i].stream, options->gpu, error));
-    engine->backend = engine->workers[0].stream.backend;
+        TRK_TRY(stream_open(&engine->runners[i].stream, options->gpu, error));
+    engine->backend = engine->runners[0].stream.backend;
     engine->pool = engine->backend->alloc(options->gpu, options->pool_bytes);
     if (!engine->pool)
         return trk_fail(error, "cannot allocate a pool of %zu MiB on the %s; ask for less with --memory",
                         options->pool_bytes / MIB, options->gpu == TRK_CPU ? "host" : "GPU");
     engine->arena_bytes = options->pool_bytes / (size_t)options->streams / 4096 * 4096;
     for (int i = 0; i < options->streams; i++) {
-        trk_worker *worker = &engine->workers[i];
-        worker->stream.arena =
+        stream_runner *runner = &engine->runners[i];
+        runner->stream.arena =
             (trk_arena){.base = engine->pool + (size_t)i * engine->arena_bytes, .size = engine->arena_bytes};
-        worker->stream.timed = options->time_stages;
-        worker->geometry = &engine->geometry;
-        worker->config = &engine->header.config;
-        worker->last_stage = options->last_stage == 0 ? TRK_STAGE_fit : options->last_stage;
+        runner->stream.timed = options->time_stages;
+        runner->geometry = &engine->geometry;
+        runner->config = &engine->header.config;
+        runner->last_stage = options->last_stage == 0 ? (trk_stage)TRK_LAST_STAGE : options->last_stage;
     }
     return TRK_OK;
 }
@@ -66,7 +66,7 @@ trk_status trk_engine_create(const trk_engine_options *options, trk_engine **eng
     *engine = NULL;
     if (options->streams < 1 || options->pool_bytes == 0)
         return trk_misuse(error, "an engine needs at least one stream and some memory");
-    trk_engine *made = calloc(1, sizeof *made + (size_t)options->streams * sizeof *made->workers);
+    trk_engine *made = calloc(1, sizeof *made + (size_t)options->streams * sizeof *made->runners);
     if (!made)
         return trk_fail(error, "out of host memory");
     made->options = *options;
@@ -75,7 +75,7 @@ trk_status trk_engine_create(const trk_engine_options *options, trk_engine **eng
     pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     pthread_rwlock_init(&made->pool_lock, &fair);
     pthread_rwlockattr_destroy(&fair);
-    const trk_status status = open_workers(made, error);
+    const trk_status status = open_runners(made, error);
     if (status == TRK_OK)
         *engine = made;
     else
@@ -88,7 +88,7 @@ void trk_engine_destroy(trk_engine *engine)
     if (!engine)
         return;
     for (int i = 0; i < engine->options.streams; i++)
-        stream_close(&engine->workers[i].stream);
+        stream_close(&engine->runners[i].stream);
     if (engine->backend) {
         engine->backend->release(engine->options.gpu, engine->pool);
         engine->backend->release(engine->options.gpu, engine->tables);
@@ -105,39 +105,39 @@ trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables,
     if (!engine->tables)
         return trk_fail(error, "no memory for %zu MiB of detector tables", tables->bytes / MIB + 1);
     if (tables->data)
-        stream_upload(&engine->workers[0].stream, engine->tables, tables->data, tables->bytes);
-    return stream_wait(&engine->workers[0].stream, error);
+        stream_upload(&engine->runners[0].stream, engine->tables, tables->data, tables->bytes);
+    return stream_wait(&engine->runners[0].stream, error);
 }
 
 /* Halves a batch until it takes at most two thirds of an arena, which leaves room for buffers to grow. */
 static void choose_batch(trk_engine *engine)
 {
-    const trk_worker *worker = &engine->workers[0];
+    const stream_runner *runner = &engine->runners[0];
     const size_t room = engine->arena_bytes / 3 * 2;
     const bool gpu = engine->options.gpu != TRK_CPU;
-    batch_plan plan = worker_plan(worker, gpu ? MAX_BATCH_EVENTS : 8, 0, false, 0);
-    while (plan.events > 1 && worker_measure(worker, &plan) > room / 2)
+    batch_plan plan = plan_rows(&runner->factors, gpu ? MAX_BATCH_EVENTS : 8, 0, false, 0);
+    while (plan.events > 1 && runner_measure(runner, &plan) > room / 2)
         plan.events /= 2;
     engine->batch_events = plan.events;
     for (engine->batch_cells = gpu ? GPU_BATCH_CELLS : CPU_BATCH_CELLS; engine->batch_cells > CPU_BATCH_CELLS;
          engine->batch_cells -= engine->batch_cells / 8) {
-        plan = worker_plan(worker, (engine->batch_events + 7) / 8, engine->batch_cells, false, 0);
-        if (worker_measure(worker, &plan) <= room)
+        plan = plan_rows(&runner->factors, (engine->batch_events + 7) / 8, engine->batch_cells, false, 0);
+        if (runner_measure(runner, &plan) <= room)
             break;
     }
 }
 
 trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error)
 {
-    trk_stream *stream = &engine->workers[0].stream;
+    trk_stream *stream = &engine->runners[0].stream;
     stream_download(stream, &engine->header, engine->tables, sizeof engine->header);
     TRK_TRY(stream_wait(stream, error));
     engine->geometry = tables_geometry(&engine->header, engine->tables);
-    for (trk_worker *worker = engine->workers; worker < engine->workers + engine->options.streams; worker++) {
-        worker_reset(worker, false);
-        worker->tally.pass_count = (uint32_t)engine->header.config.pass_count;
-        worker->tally.layer_count = engine->geometry.layer_counts.count;
-        memcpy(worker->tally.labels, engine->header.layer_labels, sizeof worker->tally.labels);
+    for (stream_runner *runner = engine->runners; runner < engine->runners + engine->options.streams; runner++) {
+        runner_reset(runner, false);
+        runner->tally.pass_count = (uint32_t)engine->header.config.pass_count;
+        runner->tally.layer_count = engine->geometry.layer_counts.count;
+        memcpy(runner->tally.labels, engine->header.layer_labels, sizeof runner->tally.labels);
     }
     choose_batch(engine);
     return TRK_OK;
@@ -145,7 +145,7 @@ trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error)
 
 trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error)
 {
-    if (engine->header.can_seed || engine->workers[0].last_stage < TRK_STAGE_seeding)
+    if (engine->header.can_seed || engine->runners[0].last_stage < TRK_STAGE_seeding)
         return TRK_OK;
     if (engine->geometry.gas_count > 0)
         return trk_misuse(error, "no pass can make a seed in this detector, whose layers are gas; use the preset tpc");
@@ -176,9 +176,9 @@ uint32_t trk_engine_batch_events(const trk_engine *engine)
 
 trk_stream_usage trk_engine_usage(const trk_engine *engine, int stream)
 {
-    const trk_worker *worker = &engine->workers[stream];
-    trk_stream_usage usage = worker->usage;
-    memcpy(usage.seconds, worker->stream.seconds, sizeof usage.seconds);
-    usage.peak_bytes = worker->stream.arena.peak;
+    const stream_runner *runner = &engine->runners[stream];
+    trk_stream_usage usage = runner->usage;
+    memcpy(usage.seconds, runner->stream.seconds, sizeof usage.seconds);
+    usage.peak_bytes = runner->stream.arena.peak;
     return usage;
 }

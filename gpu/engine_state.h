@@ -1,7 +1,8 @@
 /* gpu/engine_state.h: what engine.c sets up and schedule.c works with. */
 #pragma once
 
-#include "gpu/worker.h"
+#include "gpu/engine.h"
+#include "gpu/runner.h"
 
 #include <pthread.h>
 
@@ -16,5 +17,5 @@ struct trk_engine {
     trk_geometry geometry;
     uint32_t batch_events;
     size_t batch_cells; /* 0 until there are tables */
-    trk_worker workers[];
+    stream_runner runners[];
 };

@@ -1,10 +1,11 @@
-/* gpu/pipeline.h: the stages in their order, for one batch. */
+/* gpu/pipeline.h: a batch's way through the stages. */
 #pragma once
 
 #include "gpu/batch.h"
-#include "gpu/engine.h"
 
-/* Enqueues everything, without waiting for the device. Returns the results' columns there. */
-trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input, trk_stage last_stage);
+/* Enqueues everything, without waiting for the device. Returns the results' columns there; those of a stage that does
+ * not run are NULL. */
+trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input);
 
-void pipeline_time(trk_stream *stream, trk_stage stage);
+/* Of every stage's buffers, by trk_buffer. Those that no stage has are zeros. */
+void pipeline_buffer_sizes(buffer_size sizes[BUFFER_COUNT]);

@@ -4,7 +4,7 @@
 
 typedef struct {
     trk_engine *engine;
-    trk_worker *worker;
+    stream_runner *runner;
     const trk_events *events;
     trk_results *results;
     trk_error *error;
@@ -13,28 +13,20 @@ typedef struct {
 
 static trk_status append_bad_event(schedule *s, trk_event_status status)
 {
-    trk_results *results = s->results;
-    TRK_TRY(trk_results_grow(results, TRK_TABLE_events, 1, s->error));
-    const size_t row = results->rows[TRK_TABLE_events] - 1;
-#define X(table, name, type, width, request, meaning)                     \
-    if (TRK_TABLE_##table == TRK_TABLE_events && results->table##_##name) \
-        results->table##_##name[row] = 0;
-    TRK_RESULT_COLUMNS(X)
-#undef X
-    results->events_status[row] = status;
+    TRK_TRY(trk_results_add_bad_event(s->results, status, s->error));
     s->next++;
     return TRK_OK;
 }
 
-static uint64_t rows_of(const schedule *s, uint32_t first, uint32_t count)
+static uint64_t rows_of(const schedule *s, uint32_t event)
 {
-    return s->events->offset[first + count] - s->events->offset[first];
+    return s->events->offset[event + 1] - s->events->offset[event];
 }
 
 static trk_status run_plan(schedule *s, const batch_plan *plan, bool whole_pool, batch_outcome *outcome)
 {
     trk_engine *engine = s->engine;
-    trk_arena *arena = &s->worker->stream.arena;
+    trk_arena *arena = &s->runner->stream.arena;
     const trk_arena own = *arena;
     if (whole_pool) {
         pthread_rwlock_wrlock(&engine->pool_lock);
@@ -43,7 +35,7 @@ static trk_status run_plan(schedule *s, const batch_plan *plan, bool whole_pool,
         pthread_rwlock_rdlock(&engine->pool_lock);
     }
     const trk_events slice = trk_events_slice(s->events, s->next, plan->events);
-    const trk_status status = worker_run(s->worker, plan, &slice, s->results, outcome, s->error);
+    const trk_status status = runner_run(s->runner, plan, &slice, s->results, outcome, s->error);
     *arena = (trk_arena){own.base, own.size, 0, arena->peak};
     pthread_rwlock_unlock(&engine->pool_lock);
     return status;
@@ -57,10 +49,10 @@ static trk_status refuse(schedule *s, size_t bytes)
                     (bytes >> 20) + 1, s->engine->options.pool_bytes >> 20);
 }
 
-static uint32_t first_fault(const trk_worker *worker)
+static uint32_t first_fault(const stream_runner *runner)
 {
     uint32_t event = 0;
-    while (worker->faults[event] == TRK_NONE)
+    while (runner->faults[event] == TRK_NONE)
         event++;
     return event;
 }
@@ -68,20 +60,19 @@ static uint32_t first_fault(const trk_worker *worker)
 /* Finishes at least one event, and at most `count`. */
 static trk_status advance(schedule *s, uint32_t count)
 {
-    trk_worker *worker = s->worker;
+    stream_runner *runner = s->runner;
     const bool clustered = s->events->clustered;
     for (bool own_factors = false;;) {
-        batch_plan plan = worker_plan(worker, count, rows_of(s, s->next, count), clustered, s->results->requests);
         const trk_events slice = trk_events_slice(s->events, s->next, count);
-        worker_plan_given(&plan, &slice.given);
-        const size_t bytes = worker_measure(worker, &plan);
+        const batch_plan plan = plan_events(&runner->factors, &slice, s->results->requests);
+        const size_t bytes = runner_measure(runner, &plan);
         const bool too_large = bytes > s->engine->arena_bytes;
         if (too_large && count > 1) {
             count /= 2;
             continue;
         }
         if (too_large && !own_factors) { /* what an earlier, denser event taught must not count against this one */
-            worker_reset(worker, clustered);
+            runner_reset(runner, clustered);
             own_factors = true;
             continue;
         }
@@ -94,9 +85,9 @@ static trk_status advance(schedule *s, uint32_t count)
             return TRK_OK;
         }
         if (outcome == BATCH_HAS_FAULTS) {
-            count = first_fault(worker);
+            count = first_fault(runner);
             if (count == 0)
-                return append_bad_event(s, (trk_event_status)worker->faults[0]);
+                return append_bad_event(s, (trk_event_status)runner->faults[0]);
         }
     }
 }
@@ -110,13 +101,13 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
         return trk_misuse(error, "states can be written only for tracks that are given with their hits");
     if (!events->given.offset)
         TRK_TRY(trk_engine_check_finding(engine, error));
-    schedule s = {engine, &engine->workers[stream], events, results, error, 0};
-    if (events->clustered != (bool)s.worker->replayable.clustered)
-        worker_reset(s.worker, events->clustered);
+    schedule s = {engine, &engine->runners[stream], events, results, error, 0};
+    if (events->clustered != (bool)s.runner->replayable.clustered)
+        runner_reset(s.runner, events->clustered);
     while (s.next < events->count) {
         uint32_t count = 0;
         while (s.next + count < events->count && count < MAX_BATCH_EVENTS &&
-               rows_of(&s, s.next + count, 1) <= TRK_MAX_EVENT_CELLS)
+               rows_of(&s, s.next + count) <= TRK_MAX_EVENT_CELLS)
             count++;
         TRK_TRY(count > 0 ? advance(&s, count) : append_bad_event(&s, TRK_EVENT_TOO_LARGE));
     }

@@ -1,5 +1,4 @@
-/* lib/results.c: serves the columns of a trk_results under the tracks file's names. Where the pipeline gives
- * CHILD_count, callers get CHILD_offset. */
+/* lib/results.c: serves the columns of a trk_results as the tracks file has them, with offsets in place of counts. */
 #include "lib/internal.h"
 #include "model/events.h"
 
@@ -11,53 +10,16 @@ _Static_assert((int)TRKMPI_MEASUREMENTS == TRK_WRITE_MEASUREMENTS && (int)TRKMPI
                    (int)TRKMPI_SEEDS == TRK_WRITE_SEEDS && (int)TRKMPI_STATES == TRK_WRITE_STATES,
                "extras pass through unchanged");
 
-typedef struct {
-    const char *name;
-    trk_table table;
-    trkmpi_type type;
-    unsigned request;
-    size_t width, offset;
-} result_column;
-
-static const result_column columns[] = {
-#define X(table, name, type, width, request, meaning) \
-    {#table "/" #name, TRK_TABLE_##table, LIB_TYPE(type), request, width, offsetof(trk_results, table##_##name)},
+static const trkmpi_type types[] = {
+#define X(table, name, type, ...) LIB_TYPE(type),
     TRK_RESULT_COLUMNS(X)
 #undef X
 };
-enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
 
 struct trkmpi_results {
     trk_results inner;
-    uint64_t *offsets[COLUMN_COUNT]; /* for the columns of counts */
+    uint64_t *offsets[TRK_TABLE_COUNT]; /* into each table */
 };
-
-/* The length of "events/track" in "events/track_count"; 0 for a column that holds no counts. */
-static size_t count_stem(const result_column *column)
-{
-    const char *suffix = strrchr(column->name, '_');
-    return suffix && strcmp(suffix, "_count") == 0 ? (size_t)(suffix - column->name) : 0;
-}
-
-static bool is_called(const result_column *column, const char *name)
-{
-    const size_t stem = count_stem(column);
-    if (stem)
-        return strncmp(name, column->name, stem) == 0 && strcmp(name + stem, "_offset") == 0;
-    return strcmp(name, column->name) == 0;
-}
-
-static bool is_requested(const trkmpi_results *results, const result_column *column)
-{
-    return (results->inner.requests & column->request) == column->request;
-}
-
-static const void *values_of(const trkmpi_results *results, const result_column *column)
-{
-    const void *values;
-    memcpy(&values, (const char *)&results->inner + column->offset, sizeof values);
-    return values;
-}
 
 trkmpi_status trkmpi_results_create(unsigned extras, trkmpi_results **results)
 {
@@ -76,8 +38,8 @@ void trkmpi_results_destroy(trkmpi_results *results)
 {
     if (!results)
         return;
-    for (int i = 0; i < COLUMN_COUNT; i++)
-        free(results->offsets[i]);
+    for (int table = 0; table < TRK_TABLE_COUNT; table++)
+        free(results->offsets[table]);
     trk_results_free(&results->inner);
     free(results);
 }
@@ -89,15 +51,16 @@ trk_results *lib_results_tables(trkmpi_results *results)
 
 trk_status lib_results_finish(trkmpi_results *results)
 {
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        if (!count_stem(&columns[i]) || !is_requested(results, &columns[i]))
+    for (trk_table table = TRK_TABLE_events + 1; table < TRK_TABLE_COUNT; table++) {
+        const trk_result_column *column = &trk_result_columns[trk_result_tables[table].counts];
+        if (!trk_is_requested(column, results->inner.requests))
             continue;
-        const size_t rows = results->inner.rows[columns[i].table];
-        uint64_t *offsets = reallocarray(results->offsets[i], rows + 1, sizeof *offsets);
+        const size_t rows = results->inner.rows[column->table];
+        uint64_t *offsets = reallocarray(results->offsets[table], rows + 1, sizeof *offsets);
         if (!offsets)
             return trk_fail(lib_error(), "out of host memory for %zu rows of results", rows);
-        results->offsets[i] = offsets;
-        const uint32_t *counts = values_of(results, &columns[i]);
+        results->offsets[table] = offsets;
+        const uint32_t *counts = (const uint32_t *)trk_column_at(&results->inner, column->member);
         offsets[0] = 0;
         for (size_t row = 0; row < rows; row++)
             offsets[row + 1] = offsets[row] + counts[row];
@@ -105,20 +68,22 @@ trk_status lib_results_finish(trkmpi_results *results)
     return TRK_OK;
 }
 
-static trk_status serve(const trkmpi_results *results, int which, const char *name, trkmpi_type type,
+static trk_status serve(const trkmpi_results *results, const trk_result_column *column, trkmpi_type type,
                         const void **values, size_t *rows)
 {
     static const uint64_t no_rows_offset = 0;
-    const result_column *column = &columns[which];
-    if (!is_requested(results, column))
+    const char *name = trk_public_path(column);
+    const trk_table counted = trk_counted_table(column);
+    if (!trk_is_requested(column, results->inner.requests))
         return trk_misuse(lib_error(), "%s is not among the extras that these results were created with", name);
-    TRK_TRY(lib_check_type(name, count_stem(column) ? TRKMPI_UINT64 : column->type, type));
+    const bool are_offsets = counted != TRK_TABLE_events;
+    TRK_TRY(lib_check_type(name, are_offsets ? TRKMPI_UINT64 : types[column - trk_result_columns], type));
     *rows = results->inner.rows[column->table];
-    if (count_stem(column)) {
-        *values = *rows ? results->offsets[which] : &no_rows_offset;
+    if (are_offsets) {
+        *values = *rows ? results->offsets[counted] : &no_rows_offset;
         *rows += 1;
     } else {
-        *values = values_of(results, column);
+        *values = trk_column_at(&results->inner, column->member);
     }
     return TRK_OK;
 }
@@ -127,13 +92,13 @@ trkmpi_status trkmpi_results_column(const trkmpi_results *results, const char *n
                                     const void **values, size_t *rows, size_t *width)
 {
     LIB_REQUIRE(results && name && values);
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        if (!is_called(&columns[i], name))
+    FOR_RESULT_COLUMNS (column) {
+        if (strcmp(name, trk_public_path(column)) != 0)
             continue;
         size_t unwanted;
         if (width)
-            *width = columns[i].width;
-        return lib_status(serve(results, i, name, type, values, rows ? rows : &unwanted));
+            *width = column->width;
+        return lib_status(serve(results, column, type, values, rows ? rows : &unwanted));
     }
     return lib_misuse("results have no column \"%.80s\"", name);
 }

@@ -109,19 +109,12 @@ static trk_status skip_to_first_row(trk_events *batch)
     const uint64_t first = batch->offset[0];
     if (batch->offset[batch->count] <= first)
         return TRK_OK;
-    if (batch->clustered && !(batch->module && batch->local && batch->variance))
-        return trk_misuse(lib_error(), "measurements need module && local && variance");
-    if (!batch->clustered && !(batch->module && batch->channel0 && batch->channel1 && batch->activation))
-        return trk_misuse(lib_error(), "cells need module && channel0 && channel1 && activation");
-    batch->module += first;
-    if (batch->clustered) {
-        batch->local += 2 * first;
-        batch->variance += 2 * first;
-    } else {
-        batch->channel0 += first;
-        batch->channel1 += first;
-        batch->activation += first;
-    }
+    const unsigned required = trk_required_columns(batch->clustered);
+    FOR_INPUT_COLUMNS (c, required)
+        if (!trk_column_at(batch, trk_input_columns[c].member))
+            return trk_misuse(lib_error(), "%s need %s, which is NULL", batch->clustered ? "measurements" : "cells",
+                              trk_input_columns[c].name);
+    trk_events_skip_rows(batch, first);
     return TRK_OK;
 }
 

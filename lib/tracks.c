@@ -4,20 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* X(member of trk_given_tracks, name, type) */
-#define COLUMNS(X)                                   \
-    X(offset, "events/track_offset", uint64_t)       \
-    X(parameters, "tracks/parameters", float)        \
-    X(covariance, "tracks/covariance", float)        \
-    X(alpha, "tracks/alpha", float)                  \
-    X(x, "tracks/x", float)                          \
-    X(holes, "tracks/holes", uint8_t)                \
-    X(pass, "tracks/pass", uint8_t)                  \
-    X(hit_offset, "tracks/hit_offset", uint64_t)     \
-    X(hit_measurement, "hits/measurement", uint32_t) \
-    X(hit_module, "hits/module", uint32_t)           \
-    X(hit_local, "hits/local", float)
-
 typedef struct {
     const char *name;
     void *values; /* NULL until it is set */
@@ -25,8 +11,8 @@ typedef struct {
 } track_column;
 
 struct trkmpi_tracks {
-#define X(member, name, type) track_column member;
-    COLUMNS(X)
+#define X(member, name, type, width) track_column member;
+    TRK_GIVEN_COLUMNS(X)
 #undef X
 };
 
@@ -36,8 +22,8 @@ trkmpi_status trkmpi_tracks_create(trkmpi_tracks **tracks)
     *tracks = calloc(1, sizeof **tracks);
     if (!*tracks)
         return lib_no_memory();
-#define X(member, word, type) (*tracks)->member.name = (word);
-    COLUMNS(X)
+#define X(member, word, type, width) (*tracks)->member.name = (word);
+    TRK_GIVEN_COLUMNS(X)
 #undef X
     return TRKMPI_OK;
 }
@@ -46,8 +32,8 @@ void trkmpi_tracks_destroy(trkmpi_tracks *tracks)
 {
     if (!tracks)
         return;
-#define X(member, name, type) free(tracks->member.values);
-    COLUMNS(X)
+#define X(member, name, type, width) free(tracks->member.values);
+    TRK_GIVEN_COLUMNS(X)
 #undef X
     free(tracks);
 }
@@ -70,10 +56,10 @@ trkmpi_status trkmpi_tracks_set_column(trkmpi_tracks *tracks, const char *name, 
                                        size_t count)
 {
     LIB_REQUIRE(tracks && name && (values || count == 0));
-#define X(member, word, number)  \
-    if (strcmp(name, word) == 0) \
+#define X(member, word, number, width) \
+    if (strcmp(name, word) == 0)       \
         return lib_status(copy_column(&tracks->member, LIB_TYPE(number), type, sizeof(number), values, count));
-    COLUMNS(X)
+    TRK_GIVEN_COLUMNS(X)
 #undef X
     return lib_misuse("given tracks have no column \"%.80s\"", name);
 }
@@ -121,8 +107,8 @@ static trk_status check_tracks(const trkmpi_tracks *t, size_t events)
 trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given)
 {
     TRK_TRY(check_tracks(tracks, events));
-#define X(member, name, type) given->member = tracks->member.values;
-    COLUMNS(X)
+#define X(member, name, type, width) given->member = tracks->member.values;
+    TRK_GIVEN_COLUMNS(X)
 #undef X
     return TRK_OK;
 }

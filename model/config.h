@@ -2,15 +2,16 @@
 #pragma once
 
 #include "model/limits.h"
+#include "model/stages.h"
 
-typedef enum { TRK_FINDER_CKF, TRK_FINDER_AUTOMATON } trk_finder;
-#define TRK_WORDS_trk_finder "ckf", "automaton"
+#define TRK_FINDER_WORD(with, NAME, word, seeds, follows, resolves) #word,
+#define TRK_WORDS_trk_finder TRK_FINDERS(TRK_FINDER_WORD, ) NULL
 
 /* X(type, name, default, min, max, meaning). The type is int, float, or an enum that users spell as a word: for that,
  * define TRK_WORDS_<type> as its words in order, such as "ckf", "automaton", and give its first and last value as the
  * range. */
 #define TRK_PASS_OPTIONS(X)                                                                                           \
-    X(trk_finder, finder, TRK_FINDER_CKF, TRK_FINDER_CKF, TRK_FINDER_AUTOMATON,                                       \
+    X(trk_finder, finder, TRK_FINDER_CKF, 0, TRK_FINDER_COUNT - 1,                                                    \
       "seeds and the CKF, or for a TPC the cellular automaton")                                                       \
     X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                         \
     X(int, sparse_links, 0, 0, 1, "1 if the automaton links only every row_step-th row, which is faster")             \

@@ -17,6 +17,50 @@ const char *trk_event_status_meaning(trk_event_status status)
     return "a status that this version does not know";
 }
 
+const trk_input_column trk_input_columns[] = {
+#define X(name, type, width, of, required, meaning) \
+    {#name, offsetof(trk_events, name), width, (width) * sizeof(type), TRK_OF_##of, required},
+    TRK_INPUT_COLUMNS(X)
+#undef X
+};
+
+unsigned trk_possible_columns(bool clustered)
+{
+    unsigned set = 0;
+    for (int c = 0; c < TRK_INPUT_COLUMN_COUNT; c++)
+        if (trk_input_columns[c].of & (clustered ? TRK_OF_MEASUREMENTS : TRK_OF_CELLS))
+            set |= 1U << c;
+    return set;
+}
+
+unsigned trk_required_columns(bool clustered)
+{
+    const unsigned possible = trk_possible_columns(clustered);
+    unsigned set = 0;
+    FOR_INPUT_COLUMNS (c, possible)
+        set |= (unsigned)trk_input_columns[c].required << c;
+    return set;
+}
+
+unsigned trk_events_columns(const trk_events *events)
+{
+    const unsigned possible = trk_possible_columns(events->clustered);
+    unsigned set = trk_required_columns(events->clustered) | events->source.columns;
+    FOR_INPUT_COLUMNS (c, possible)
+        if (trk_column_at(events, trk_input_columns[c].member))
+            set |= 1U << c;
+    return set;
+}
+
+void trk_events_skip_rows(trk_events *events, uint64_t rows)
+{
+#define X(name, type, width, ...) \
+    if (events->name)             \
+        events->name += rows * (width);
+    TRK_INPUT_COLUMNS(X)
+#undef X
+}
+
 trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t count)
 {
     trk_events slice = *events;
@@ -26,18 +70,7 @@ trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t c
     slice.offset += first;
     if (slice.given.offset)
         slice.given.offset += first;
-    const uint64_t skipped = events->offset[first] - events->offset[0];
-    if (skipped == 0 || events->source.read) /* the columns of empty events may be NULL */
-        return slice;
-    slice.module += skipped;
-    if (events->clustered) {
-        slice.local += 2 * skipped;
-        slice.variance += 2 * skipped;
-    } else {
-        slice.channel0 += skipped;
-        slice.channel1 += skipped;
-        slice.activation += skipped;
-    }
+    trk_events_skip_rows(&slice, events->offset[first] - events->offset[0]);
     return slice;
 }
 

@@ -1,30 +1,75 @@
 /* model/events.h: a batch of events as the pipeline reads it. It borrows its arrays. */
 #pragma once
 
+#include "model/column.h"
 #include "model/detector.h"
 #include "model/given.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { TRK_OF_CELLS = 1, TRK_OF_MEASUREMENTS = 2, TRK_OF_BOTH = 3 };
+
+/* X(name, type, width, of, required, meaning): the datasets of /cells and /measurements. Where events lack a column,
+ * its pointer is NULL, on the host and on the device. */
+#define TRK_INPUT_COLUMNS(X)                                                                      \
+    X(module, uint32_t, 1, BOTH, true, "row in /detector/modules")                                \
+    X(channel0, uint16_t, 1, CELLS, true, "along u")                                              \
+    X(channel1, uint16_t, 1, CELLS, true, "along v")                                              \
+    X(activation, float, 1, CELLS, true, "the cell's charge, in any unit")                        \
+    X(local, float, 2, MEASUREMENTS, true, "u and v; a strip's unmeasured coordinate is ignored") \
+    X(variance, float, 2, MEASUREMENTS, true, "of u and v")
+
+enum {
+#define X(name, ...) TRK_INPUT_##name,
+    TRK_INPUT_COLUMNS(X)
+#undef X
+        TRK_INPUT_COLUMN_COUNT
+};
+
+/* The list, for code that goes through it. */
+typedef struct {
+    const char *name;
+    size_t member, width, row_bytes; /* the first is where trk_events has it */
+    unsigned of;
+    bool required;
+} trk_input_column;
+
+extern const trk_input_column trk_input_columns[TRK_INPUT_COLUMN_COUNT];
+
+/* Goes through the columns that have their bit in the set. */
+#define FOR_INPUT_COLUMNS(c, set)                    \
+    for (int c = 0; c < TRK_INPUT_COLUMN_COUNT; c++) \
+        if ((set) >> c & 1)
+
+/* The set of those that cells or measurements may have, or must have. */
+unsigned trk_possible_columns(bool clustered);
+unsigned trk_required_columns(bool clustered);
+
 /* Gives the columns of a batch piece by piece, which keeps them in the CPU's cache on their way to the device.
- * Columns count in the order of trk_events, among those that its kind has, and rows as its offsets do. */
+ * Rows count as the batch's offsets do. */
 typedef struct {
     trk_status (*read)(void *context, int column, uint64_t first_row, uint64_t rows, void *to, trk_error *error);
     void *context;
+    unsigned columns; /* the set that it has */
 } trk_row_source;
 
 typedef struct {
     uint32_t count;
     bool clustered;         /* the rows are ready measurements, not cells */
     const uint64_t *offset; /* count + 1: event i owns rows offset[i] - offset[0] up to offset[i + 1] - offset[0] */
-    const uint32_t *module;
-    const uint16_t *channel0, *channel1; /* cells */
-    const float *activation;             /* cells */
-    const float *local, *variance;       /* measurements: (u, v) pairs; a strip's unmeasured coordinate is ignored */
-    trk_row_source source;               /* if it can read, it stands in for those columns */
-    trk_given_tracks given;              /* if there are any, no others are sought */
+#define X(name, type, ...) const type *name;
+    TRK_INPUT_COLUMNS(X)
+#undef X
+    trk_row_source source;  /* if it can read, it stands in for those columns */
+    trk_given_tracks given; /* if there are any, no others are sought */
 } trk_events;
+
+/* The set of columns that these events have. The required ones count even where there are no rows to point to. */
+unsigned trk_events_columns(const trk_events *events);
+
+/* Moves the columns' pointers on by so many rows. */
+void trk_events_skip_rows(trk_events *events, uint64_t rows);
 
 /* X(name, value, meaning): /events/status. An event that is not good has no tracks. */
 #define TRK_EVENT_STATUSES(X)                                                                                   \

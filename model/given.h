@@ -3,14 +3,34 @@
 
 #include <stdint.h>
 
+/* X(member, path, type, width). The parameters are at the perigee, or in the local form if there are `alpha` and `x`,
+ * its frame and place. The last four may be missing. */
+#define TRK_GIVEN_TRACK_COLUMNS(X)                \
+    X(parameters, "tracks/parameters", float, 5)  \
+    X(covariance, "tracks/covariance", float, 15) \
+    X(alpha, "tracks/alpha", float, 1)            \
+    X(x, "tracks/x", float, 1)                    \
+    X(holes, "tracks/holes", uint8_t, 1)          \
+    X(pass, "tracks/pass", uint8_t, 1)
+
+/* `hit_local` is where each hit must lie, and may be missing. */
+#define TRK_GIVEN_HIT_COLUMNS(X)                        \
+    X(hit_measurement, "hits/measurement", uint32_t, 1) \
+    X(hit_module, "hits/module", uint32_t, 1)           \
+    X(hit_local, "hits/local", float, 2)
+
+/* Each of the offsets has one row more than its owners. */
+#define TRK_GIVEN_COLUMNS(X)                        \
+    X(offset, "events/track_offset", uint64_t, 1)   \
+    X(hit_offset, "tracks/hit_offset", uint64_t, 1) \
+    TRK_GIVEN_TRACK_COLUMNS(X)                      \
+    TRK_GIVEN_HIT_COLUMNS(X)
+
+/* `offset` is NULL if no tracks are given, and `hit_offset` if they have no hits. */
 typedef struct {
-    const uint64_t *offset;               /* events + 1, into the columns below; NULL if no tracks are given */
-    const float *parameters, *covariance; /* 5 and 15 a track: at the perigee, or in the local form */
-    const float *alpha, *x;               /* the local form's frame and place; NULL for the perigee form */
-    const uint8_t *holes, *pass;          /* either may be NULL */
-    const uint64_t *hit_offset;           /* tracks + 1, into the two below; NULL if the tracks have no hits */
-    const uint32_t *hit_measurement, *hit_module;
-    const float *hit_local; /* where each hit must lie, as (u, v); may be NULL */
+#define X(member, path, type, width) const type *member;
+    TRK_GIVEN_COLUMNS(X)
+#undef X
 } trk_given_tracks;
 
 enum { TRK_MIN_GIVEN_HITS = 3, TRK_MAX_GIVEN_HITS = 255, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };

@@ -1,33 +1,83 @@
 #include "model/results.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Leaves the column as it is when memory runs out, and says so in `ok`. */
-static void *resized(void *column, size_t bytes, bool *ok)
+const trk_result_column trk_result_columns[] = {
+#define X(table, name, type, width, stage, request, if_absent, meaning) \
+    {#table "/" #name,                                                  \
+     meaning,                                                           \
+     offsetof(trk_results, table##_##name),                             \
+     width,                                                             \
+     (width) * sizeof(type),                                            \
+     TRK_TABLE_##table,                                                 \
+     TRK_STAGE_##stage,                                                 \
+     TRK_WRITE_##request,                                               \
+     TRK_ABSENT_##if_absent},
+    TRK_RESULT_COLUMNS(X)
+#undef X
+};
+
+const trk_result_table trk_result_tables[] = {
+#define X(table, owner, counts, offsets, cells_a_row) \
+    [TRK_TABLE_##table] = {#owner "/" #offsets, TRK_RESULT_##owner##_##counts, cells_a_row},
+    TRK_RESULT_TABLES(X)
+#undef X
+};
+
+trk_table trk_counted_table(const trk_result_column *column)
 {
-    void *moved = realloc(column, bytes);
-    *ok = *ok && moved;
-    return moved ? moved : column;
+    for (trk_table table = TRK_TABLE_events + 1; table < TRK_TABLE_COUNT; table++)
+        if (column == &trk_result_columns[trk_result_tables[table].counts])
+            return table;
+    return TRK_TABLE_events;
+}
+
+const char *trk_public_path(const trk_result_column *column)
+{
+    const trk_table counted = trk_counted_table(column);
+    return counted == TRK_TABLE_events ? column->path : trk_result_tables[counted].offsets_path;
+}
+
+static trk_status reserve(trk_results *results, trk_table table, size_t capacity, trk_error *error)
+{
+    FOR_RESULT_COLUMNS (column) {
+        if (column->table != table || !trk_is_requested(column, results->requests))
+            continue;
+        const void *moved = realloc(trk_column_at(results, column->member), capacity * column->row_bytes);
+        if (!moved)
+            return trk_fail(error, "out of host memory for %zu rows of results", capacity);
+        trk_column_set(results, column->member, moved);
+    }
+    results->capacity[table] = capacity;
+    return TRK_OK;
 }
 
 trk_status trk_results_grow(trk_results *results, trk_table table, size_t rows, trk_error *error)
 {
     const size_t needed = results->rows[table] + rows;
-    if (needed > results->capacity[table]) {
-        const size_t capacity = needed + needed / 4;
-        bool ok = true;
-#define X(owner, name, type, width, request, meaning)                               \
-    if (table == TRK_TABLE_##owner && (results->requests & (request)) == (request)) \
-        results->owner##_##name = resized(results->owner##_##name, capacity * (width) * sizeof(type), &ok);
-        TRK_RESULT_COLUMNS(X)
-#undef X
-        if (!ok)
-            return trk_fail(error, "out of host memory for %zu rows of results", capacity);
-        results->capacity[table] = capacity;
-    }
+    if (needed > results->capacity[table])
+        TRK_TRY(reserve(results, table, needed + needed / 4, error));
     results->rows[table] = needed;
+    return TRK_OK;
+}
+
+void trk_results_blank(trk_results *results, const trk_result_column *column, size_t first_row)
+{
+    char *values = trk_column_at(results, column->member);
+    if (values)
+        memset(values + first_row * column->row_bytes, column->if_absent == TRK_ABSENT_ONES ? 0xff : 0,
+               (results->rows[column->table] - first_row) * column->row_bytes);
+}
+
+trk_status trk_results_add_bad_event(trk_results *results, trk_event_status status, trk_error *error)
+{
+    const size_t row = results->rows[TRK_TABLE_events];
+    TRK_TRY(trk_results_grow(results, TRK_TABLE_events, 1, error));
+    FOR_RESULT_COLUMNS (column)
+        if (column->table == TRK_TABLE_events)
+            trk_results_blank(results, column, row);
+    results->events_status[row] = status;
     return TRK_OK;
 }
 
@@ -42,9 +92,8 @@ void trk_results_clear(trk_results *results)
 
 void trk_results_free(trk_results *results)
 {
-#define X(table, name, type, width, request, meaning) free(results->table##_##name);
-    TRK_RESULT_COLUMNS(X)
-#undef X
+    FOR_RESULT_COLUMNS (column)
+        free(trk_column_at(results, column->member));
     free(results->tally);
     *results = (trk_results){.requests = results->requests};
 }

@@ -1,50 +1,75 @@
 /* model/results.h: what the pipeline finds, as growing tables of columns that mirror the tracks file. */
 #pragma once
 
+#include "model/column.h"
 #include "model/error.h"
+#include "model/events.h"
+#include "model/stages.h"
 #include "model/tally.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 /* The tables and columns that are filled only on request. */
-enum { TRK_WRITE_MEASUREMENTS = 1, TRK_WRITE_CELL_LINKS = 2, TRK_WRITE_SEEDS = 4, TRK_WRITE_STATES = 8 };
+enum {
+    TRK_WRITE_ALWAYS = 0,
+    TRK_WRITE_MEASUREMENTS = 1,
+    TRK_WRITE_CELL_LINKS = 2,
+    TRK_WRITE_SEEDS = 4,
+    TRK_WRITE_STATES = 8
+};
 
-#define TRK_RESULT_TABLES(X) X(events) X(tracks) X(hits) X(measurements) X(cell_links) X(seeds)
+/* X(table, owner, counts, offsets, cells_a_row): the tables below that of the events. The owner's column `counts` says
+ * how many of the table's rows each of its own has; files and the library give it as the running sum `offsets`.
+ * The last number only sizes the file's chunks, so TrackML's proportions serve for any detector. */
+#define TRK_RESULT_TABLES(X)                                          \
+    X(tracks, events, track_count, track_offset, 64)                  \
+    X(hits, tracks, hit_count, hit_offset, 8)                         \
+    X(measurements, events, measurement_count, measurement_offset, 4) \
+    X(cell_links, events, cell_link_count, cell_link_offset, 1)       \
+    X(seeds, events, seed_count, seed_offset, 32)
 
-/* X(table, name, type, width, request, meaning). A column named CHILD_count counts the rows that each row owns in the
- * table CHILDs; the file holds it as CHILD_offset. */
-#define TRK_RESULT_COLUMNS(X)                                                                                        \
-    X(events, status, uint32_t, 1, 0, "a trk_event_status")                                                          \
-    X(events, limited, uint32_t, 1, 0, "a bit for each bound on work that the event reached; 0 if none")             \
-    X(events, track_count, uint32_t, 1, 0, "")                                                                       \
-    X(events, measurement_count, uint32_t, 1, TRK_WRITE_MEASUREMENTS, "")                                            \
-    X(events, cell_link_count, uint32_t, 1, TRK_WRITE_CELL_LINKS, "")                                                \
-    X(events, seed_count, uint32_t, 1, TRK_WRITE_SEEDS, "")                                                          \
-    X(tracks, parameters, float, 5, 0, "d0, z0, phi, theta and q/p at the perigee")                                  \
-    X(tracks, covariance, float, 15, 0, "lower triangle, row by row")                                                \
-    X(tracks, chi2, float, 1, 0, "of the fit")                                                                       \
-    X(tracks, ndf, uint16_t, 1, 0, "measured coordinates less five")                                                 \
-    X(tracks, holes, uint8_t, 1, 0, "live layers crossed without a measurement, between the first and the last hit") \
-    X(tracks, inner_holes, uint8_t, 1, 0, "live layers crossed before the first hit")                                \
-    X(tracks, shared_hits, uint8_t, 1, 0, "hits that another track has too")                                         \
-    X(tracks, outliers, uint8_t, 1, 0, "hits that the fit dropped")                                                  \
-    X(tracks, pass, uint8_t, 1, 0, "the pass that found it")                                                         \
-    X(tracks, hit_count, uint32_t, 1, 0, "")                                                                         \
-    X(hits, module, uint32_t, 1, 0, "row in /detector/modules")                                                      \
-    X(hits, local, float, 2, 0, "the measurement's u and v")                                                         \
-    X(hits, measurement, uint32_t, 1, 0, "its index in the event")                                                   \
-    X(hits, residual, float, 2, TRK_WRITE_STATES, "measurement less the track fitted without it, in u and v")        \
-    X(hits, residual_variance, float, 2, TRK_WRITE_STATES, "of that residual; 0 for an unmeasured coordinate")       \
-    X(hits, state, float, 6, TRK_WRITE_STATES, "smoothed x, y, z, phi, theta and q/p")                               \
-    X(measurements, module, uint32_t, 1, TRK_WRITE_MEASUREMENTS, "row in /detector/modules")                         \
-    X(measurements, local, float, 2, TRK_WRITE_MEASUREMENTS, "u and v")                                              \
-    X(measurements, variance, float, 2, TRK_WRITE_MEASUREMENTS, "of u and v")                                        \
-    X(measurements, size, uint16_t, 2, TRK_WRITE_MEASUREMENTS, "the cluster's extent in cells along u and v")        \
-    X(cell_links, measurement, uint32_t, 1, TRK_WRITE_CELL_LINKS, "for each input cell; all ones if it was dropped") \
-    X(seeds, measurements, uint32_t, TRK_SEED_HITS, TRK_WRITE_SEEDS, "inside out; all ones where there is none")     \
-    X(seeds, pass, uint8_t, 1, TRK_WRITE_SEEDS, "the pass that made it")                                             \
-    X(seeds, fate, uint8_t, 1, TRK_WRITE_SEEDS, "a trk_seed_fate")
+/* What a reader makes of a file that lacks a column. The same value stands where the column's stage did not run.
+ * All ones are NaN in a float, and TRK_NONE in an index. */
+typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_absent;
+
+/* X(table, name, type, width, stage, request, if_absent, meaning). `stage` fills the column. */
+#define TRK_RESULT_COLUMNS(X)                                                                                      \
+    X(events, status, uint32_t, 1, download, ALWAYS, REFUSED, "a trk_event_status")                                \
+    X(events, limited, uint32_t, 1, download, ALWAYS, ZEROS,                                                       \
+      "a bit for each bound on work that the event reached; 0 if none")                                            \
+    X(events, track_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                  \
+    X(events, measurement_count, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "")                               \
+    X(events, cell_link_count, uint32_t, 1, clustering, CELL_LINKS, REFUSED, "")                                   \
+    X(events, seed_count, uint32_t, 1, seeding, SEEDS, REFUSED, "")                                                \
+    X(tracks, parameters, float, 5, fit, ALWAYS, REFUSED, "d0, z0, phi, theta and q/p at the perigee")             \
+    X(tracks, covariance, float, 15, fit, ALWAYS, REFUSED, "lower triangle, row by row")                           \
+    X(tracks, chi2, float, 1, fit, ALWAYS, REFUSED, "of the fit")                                                  \
+    X(tracks, ndf, uint16_t, 1, fit, ALWAYS, REFUSED, "measured coordinates less five")                            \
+    X(tracks, holes, uint8_t, 1, fit, ALWAYS, REFUSED,                                                             \
+      "live layers crossed without a measurement, between the first and the last hit")                             \
+    X(tracks, inner_holes, uint8_t, 1, fit, ALWAYS, ZEROS, "live layers crossed before the first hit")             \
+    X(tracks, shared_hits, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that another track has too")                      \
+    X(tracks, outliers, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that the fit dropped")                               \
+    X(tracks, pass, uint8_t, 1, fit, ALWAYS, ZEROS, "the pass that found it")                                      \
+    X(tracks, hit_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                    \
+    X(hits, module, uint32_t, 1, fit, ALWAYS, REFUSED, "row in /detector/modules")                                 \
+    X(hits, local, float, 2, fit, ALWAYS, REFUSED, "the measurement's u and v")                                    \
+    X(hits, measurement, uint32_t, 1, fit, ALWAYS, REFUSED, "its index in the event")                              \
+    X(hits, residual, float, 2, fit, STATES, REFUSED, "measurement less the track fitted without it, in u and v")  \
+    X(hits, residual_variance, float, 2, fit, STATES, REFUSED, "of that residual; 0 for an unmeasured coordinate") \
+    X(hits, state, float, 6, fit, STATES, REFUSED, "smoothed x, y, z, phi, theta and q/p")                         \
+    X(measurements, module, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "row in /detector/modules")            \
+    X(measurements, local, float, 2, clustering, MEASUREMENTS, REFUSED, "u and v")                                 \
+    X(measurements, variance, float, 2, clustering, MEASUREMENTS, REFUSED, "of u and v")                           \
+    X(measurements, size, uint16_t, 2, clustering, MEASUREMENTS, REFUSED,                                          \
+      "the cluster's extent in cells along u and v")                                                               \
+    X(cell_links, measurement, uint32_t, 1, clustering, CELL_LINKS, REFUSED,                                       \
+      "for each input cell; all ones if it was dropped")                                                           \
+    X(seeds, measurements, uint32_t, TRK_SEED_HITS, seeding, SEEDS, REFUSED,                                       \
+      "inside out; all ones where there is none")                                                                  \
+    X(seeds, pass, uint8_t, 1, seeding, SEEDS, REFUSED, "the pass that made it")                                   \
+    X(seeds, fate, uint8_t, 1, seeding, SEEDS, REFUSED, "a trk_seed_fate")
 
 typedef enum {
     TRK_SEED_KEPT,        /* its track passed ambiguity resolution */
@@ -54,7 +79,8 @@ typedef enum {
 } trk_seed_fate;
 
 typedef enum {
-#define X(table) TRK_TABLE_##table,
+    TRK_TABLE_events,
+#define X(table, owner, counts, offsets, cells_a_row) TRK_TABLE_##table,
     TRK_RESULT_TABLES(X)
 #undef X
         TRK_TABLE_COUNT
@@ -64,11 +90,58 @@ typedef enum {
 typedef struct {
     unsigned requests;
     size_t rows[TRK_TABLE_COUNT], capacity[TRK_TABLE_COUNT];
-#define X(table, name, type, width, request, meaning) type *table##_##name;
+#define X(table, name, type, ...) type *table##_##name;
     TRK_RESULT_COLUMNS(X)
 #undef X
     trk_tally *tally; /* of these events; NULL until the pipeline has run */
 } trk_results;
+
+enum {
+#define X(table, name, ...) TRK_RESULT_##table##_##name,
+    TRK_RESULT_COLUMNS(X)
+#undef X
+        TRK_RESULT_COLUMN_COUNT
+};
+
+/* The two lists, for code that goes through them. */
+typedef struct {
+    const char *path, *meaning; /* such as "tracks/chi2" */
+    size_t member, width, row_bytes;
+    trk_table table;
+    trk_stage stage;
+    unsigned request;
+    trk_if_absent if_absent;
+} trk_result_column;
+
+typedef struct {
+    const char *offsets_path;
+    int counts; /* the owner's column */
+    unsigned cells_a_row;
+} trk_result_table;
+
+extern const trk_result_column trk_result_columns[TRK_RESULT_COLUMN_COUNT];
+extern const trk_result_table trk_result_tables[TRK_TABLE_COUNT]; /* that of the events is empty */
+
+#define FOR_RESULT_COLUMNS(column)                                                                                    \
+    for (const trk_result_column *column = trk_result_columns; column < trk_result_columns + TRK_RESULT_COLUMN_COUNT; \
+         column++)
+
+static inline bool trk_is_requested(const trk_result_column *column, unsigned requests)
+{
+    return (requests & column->request) == column->request;
+}
+
+/* The table whose rows a column counts; that of the events if it counts none. */
+trk_table trk_counted_table(const trk_result_column *column);
+
+/* Its name in a file and in the library. */
+const char *trk_public_path(const trk_result_column *column);
+
+/* Gives the column its value for absence, from this row to the last. */
+void trk_results_blank(trk_results *results, const trk_result_column *column, size_t first_row);
+
+/* Adds an event that has no rows in any other table. */
+trk_status trk_results_add_bad_event(trk_results *results, trk_event_status status, trk_error *error);
 
 /* Adds uninitialised rows at the end of a table. */
 trk_status trk_results_grow(trk_results *results, trk_table table, size_t rows, trk_error *error);

@@ -1,7 +1,8 @@
 #include "gpu/collect/collect.h"
 
+#include "gpu/collect/columns.h"
 #include "gpu/collect/keep.h"
-#include "gpu/collect/output.h"
+#include "gpu/step.h"
 
 static uint32_t group_count(const trk_batch *batch)
 {
@@ -14,22 +15,28 @@ static item_index new_index(const trk_batch *batch)
     return (item_index){pass_offset, ARENA_ZEROS(batch->stream, uint32_t, group_count(batch) + 1)};
 }
 
-trk_store store_open(const trk_batch *batch, uint32_t measurement_capacity)
+static void open_store(const trk_batch *batch, batch_work *work)
 {
     trk_stream *stream = batch->stream;
     const uint32_t *capacity = batch->plan.capacity;
     const bool seeds = batch->plan.requests & TRK_WRITE_SEEDS;
-    return (trk_store){
+    work->store = (trk_store){
         .passes = (uint32_t)batch->config->pass_count,
         .tracks = ARENA_NEW(stream, stored_track, capacity[BUFFER_tracks]),
         .hits = ARENA_NEW(stream, uint32_t, capacity[BUFFER_track_hits]),
         .track_index = new_index(batch),
         .hit_pass_offset = ARENA_ZEROS(stream, uint32_t, batch->config->pass_count + 1),
-        .uses = ARENA_ZEROS(stream, uint32_t, measurement_capacity),
+        .uses = ARENA_ZEROS(stream, uint32_t, work->measurements.count.capacity),
         .seeds = seeds ? ARENA_NEW(stream, stored_seed, capacity[BUFFER_seed_records]) : NULL,
         .seed_index = new_index(batch),
     };
+    work->search_mark = arena_save(stream);
 }
+
+const pipeline_step open_store_step = {
+    TRK_STAGE_clustering,
+    open_store,
+    {{BUFFER_tracks, 0.025f, 0.0015f}, {BUFFER_track_hits, 0.28f, 0.13f}, {BUFFER_seed_records, 0.04f, 0}}};
 
 trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
 {
@@ -76,62 +83,30 @@ void store_seeds(const trk_batch *batch, const trk_store *store, int pass, const
     launch_record_seed(batch->stream, seeds->count, &record);
 }
 
-void store_close(const trk_batch *batch, const trk_store *store)
+static void write_seeds(const trk_batch *batch, const trk_store *store, trk_results *out)
 {
-    stream_scan(batch->stream, store->track_index.group_count, exactly(group_count(batch)));
-    if (store->seeds)
-        stream_scan(batch->stream, store->seed_index.group_count, exactly(group_count(batch)));
+    const uint32_t capacity = batch->plan.capacity[BUFFER_seed_records], *offsets = store->seed_index.group_count;
+    out->capacity[TRK_TABLE_seeds] = capacity;
+    batch_open_columns(batch, TRK_STAGE_seeding, out);
+    const uint32_t *total = stream_scan(batch->stream, store->seed_index.group_count, exactly(group_count(batch)));
+    launch_write_seed(batch->stream, counted(total, capacity), &(write_seed_args){*store, *out});
+    batch_count_rows(batch, out, TRK_TABLE_seeds, offsets, store->passes);
 }
 
-static trk_results new_columns(const trk_batch *batch, uint32_t measurement_capacity)
+static void close_store(const trk_batch *batch, batch_work *work)
 {
-    const batch_plan *plan = &batch->plan;
-    const size_t rows[TRK_TABLE_COUNT] = {
-        [TRK_TABLE_events] = plan->events,
-        [TRK_TABLE_tracks] = plan->capacity[BUFFER_tracks],
-        [TRK_TABLE_hits] = plan->capacity[BUFFER_track_hits],
-        [TRK_TABLE_measurements] = measurement_capacity,
-        [TRK_TABLE_seeds] = plan->capacity[BUFFER_seed_records],
-    };
-    trk_results columns = {.requests = plan->requests};
-#define X(table, name, type, width, request, meaning) \
-    if ((plan->requests & (request)) == (request))    \
-        columns.table##_##name = ARENA_NEW(batch->stream, type, rows[TRK_TABLE_##table] * (width));
-    TRK_RESULT_COLUMNS(X)
-#undef X
-    return columns;
+    arena_restore(batch->stream, work->search_mark);
+    stream_scan(batch->stream, work->store.track_index.group_count, exactly(group_count(batch)));
+    if (work->store.seeds)
+        write_seeds(batch, &work->store, &work->out);
 }
 
-trk_results collect_output(const trk_batch *batch, const batch_input *input, const trk_measurements *measurements,
-                           const trk_store *store, const trk_fitted *fitted, uint32_t *links)
+const pipeline_step close_store_step = {.stage = TRK_STAGE_download, .enqueue = close_store};
+
+static void close_events(const trk_batch *batch, batch_work *work)
 {
-    trk_stream *stream = batch->stream;
-    output_args output = {
-        .events = batch->plan.events,
-        .cell_offset = batch->plan.clustered ? NULL : input->offset,
-        .measurements = *measurements,
-        .store = *store,
-        .fitted = *fitted,
-        .tracks_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
-        .hits_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
-        .users = ARENA_ZEROS(stream, uint32_t, measurements->count.capacity),
-        .limited = batch->limited,
-        .tally = batch->tally,
-        .out = new_columns(batch, measurements->count.capacity),
-        .rows = batch->control->rows,
-    };
-    output.out.cell_links_measurement = links;
-    launch_size_output(stream, fitted->count, &output);
-    stream_scan(stream, output.tracks_before, fitted->count);
-    stream_scan(stream, output.hits_before, fitted->count);
-    launch_write_track(stream, fitted->count, &output);
-    if (output.out.measurements_module)
-        launch_write_measurement(stream, measurements->count, &output);
-    if (store->seeds)
-        launch_write_seed(
-            stream,
-            counted(store->seed_index.group_count + group_count(batch), batch->plan.capacity[BUFFER_seed_records]),
-            &output);
-    launch_write_event(stream, exactly(batch->plan.events), &output);
-    return output.out;
+    batch_open_columns(batch, TRK_STAGE_download, &work->out);
+    launch_write_event(batch->stream, exactly(batch->plan.events), &(write_event_args){batch->limited, work->out});
 }
+
+const pipeline_step close_events_step = {.stage = TRK_STAGE_download, .enqueue = close_events};

@@ -1,3 +1,3 @@
 /* The CUDA launches of this folder's kernels. */
+#include "gpu/collect/columns.h"
 #include "gpu/collect/keep.h"
-#include "gpu/collect/output.h"

@@ -1,17 +1,30 @@
 /* gpu/given/input.h: the tracks that came with a batch, on the device. */
 #pragma once
 
-#include <stdint.h>
+#include "model/given.h"
 
-/* How a plan's tracks are given; 0 if they are to be found. */
-enum { GIVEN = 1, GIVEN_LOCAL = 2, GIVEN_HITS = 4, GIVEN_HOLES = 8, GIVEN_PASS = 16, GIVEN_PLACES = 32 };
-
-/* As trk_given_tracks, with offsets from 0. */
+/* As trk_given_tracks. */
 typedef struct {
-    uint32_t *offset;
-    float *parameters, *covariance, *alpha, *x;
-    uint8_t *holes, *pass;
+    uint32_t *offset;     /* from 0 */
     uint64_t *hit_offset; /* not from 0, so that it is copied as it is */
-    uint32_t *hit_measurement, *hit_module;
-    float *hit_local;
+#define X(member, path, type, width) type *member;
+    TRK_GIVEN_TRACK_COLUMNS(X)
+    TRK_GIVEN_HIT_COLUMNS(X)
+#undef X
 } given_input;
+
+enum {
+#define X(member, path, type, width) GIVEN_##member,
+    TRK_GIVEN_COLUMNS(X)
+#undef X
+};
+
+/* A bit for each column that the tracks have. */
+static inline unsigned given_columns(const trk_given_tracks *given)
+{
+    unsigned set = 0;
+#define X(member, path, type, width) set |= given->member ? 1U << GIVEN_##member : 0;
+    TRK_GIVEN_COLUMNS(X)
+#undef X
+    return set;
+}

@@ -1,5 +1,5 @@
 /* gpu/runtime/no_cuda.c: stands in for gpu/runtime/cuda/ in a build without nvcc. */
-#include "gpu/engine.h"
+#include "gpu/runtime/devices.h"
 #include "gpu/runtime/stream.h"
 
 static const char reason[] = "this build has no CUDA back end";

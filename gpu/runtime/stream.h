@@ -21,7 +21,7 @@ typedef struct {
 } trk_count;
 
 typedef struct trk_stream trk_stream;
-enum { TRK_MAX_TIMERS = 16, TRK_PIECE_BYTES = 1 << 20 };
+enum { TRK_MAX_TIMERS = 32, TRK_PIECE_BYTES = 1 << 20 };
 
 /* What CUDA and the CPU each provide. */
 typedef struct {

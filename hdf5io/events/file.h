@@ -20,6 +20,7 @@ typedef struct {
     const uint64_t *id;     /* count */
     const uint64_t *offset; /* count + 1, checked: into the cells, or into the measurements if `clustered` */
     bool clustered, has_truth;
+    unsigned columns; /* the set of input columns that the file has */
 } events_index;
 
 trk_status events_open(const char *path, events_reader **reader, trk_error *error);
@@ -76,7 +77,7 @@ trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *d
                          events_writer **writer, trk_error *error);
 
 /* Appends each rank's events, which may be none, in the order of the ranks. `ids` and `truth` have one entry an event.
- */
+ * The first rows that come decide which optional columns the file has, and all later ones must have the same. */
 trk_status events_append(events_writer *writer, const trk_events *events, const uint64_t *ids, const trk_truth *truth,
                          trk_error *error);
 

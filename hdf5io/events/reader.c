@@ -15,7 +15,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_COLUMNS = 4, COLUMN_ALIGNMENT = 64, SAMPLE_ROWS = 4096 };
+enum { COLUMN_ALIGNMENT = 64, SAMPLE_ROWS = 4096 };
 
 #define MAX_ROWS (UINT64_C(1) << 56) /* so that sizes in bytes cannot overflow */
 
@@ -31,23 +31,26 @@ struct events_reader {
     hid_t file;
     int descriptor; /* for direct reads */
     events_index index;
-    row_column columns[MAX_COLUMNS];
-    int column_count;
+    row_column columns[TRK_INPUT_COLUMN_COUNT]; /* open for those in index.columns */
     truth_group truth;
 };
 
 static trk_status open_columns(events_reader *reader, uint64_t *rows, trk_error *error)
 {
-    const record_layout layout = row_layout(reader->index.clustered);
+    const unsigned possible = trk_possible_columns(reader->index.clustered);
+    const record_layout layout = row_layout(reader->index.clustered, possible);
     TRK_TRY(records_count(reader->file, &layout, MAX_ROWS, rows, error));
-    for (const record_member *member = layout.members; member->name; member++) {
-        row_column *column = &reader->columns[reader->column_count++];
+    FOR_INPUT_COLUMNS (c, possible) {
+        row_column *column = &reader->columns[c];
+        column->member = row_member(c);
         char path[RECORD_PATH_SIZE];
-        record_path(&layout, member, path);
-        column->member = *member;
-        TRK_TRY(h5_dataset_open(reader->file, path, *rows, member->width, &column->dataset, error));
+        record_path(&layout, &column->member, path);
+        if (!column->member.required && !h5_exists(reader->file, path))
+            continue;
+        reader->index.columns |= 1U << c;
+        TRK_TRY(h5_dataset_open(reader->file, path, *rows, column->member.width, &column->dataset, error));
         column->dataset.saturate = true;
-        column->is_direct = h5_direct_locate(reader->file, &column->dataset, member->type, &column->direct);
+        column->is_direct = h5_direct_locate(reader->file, &column->dataset, column->member.type, &column->direct);
     }
     return TRK_OK;
 }
@@ -74,8 +77,8 @@ static trk_status open_parts(events_reader *reader, trk_error *error)
     if (reader->descriptor < 0)
         return trk_fail(error, "cannot open: %s", strerror(errno));
     reader->index.has_truth = h5_exists(reader->file, "/truth");
-    reader->index.clustered = h5_exists(reader->file, row_layout(true).group);
-    if (reader->index.clustered && h5_exists(reader->file, row_layout(false).group))
+    reader->index.clustered = h5_exists(reader->file, rows_group(true));
+    if (reader->index.clustered && h5_exists(reader->file, rows_group(false)))
         return trk_fail(error, "has both /cells and /measurements; keep the one to start from");
     uint64_t rows;
     TRK_TRY(open_columns(reader, &rows, error));
@@ -103,9 +106,9 @@ void events_close(events_reader *reader)
 {
     if (!reader)
         return;
-    for (int i = 0; i < reader->column_count; i++) {
-        h5_dataset_close(&reader->columns[i].dataset);
-        h5_direct_free(&reader->columns[i].direct);
+    FOR_INPUT_COLUMNS (c, reader->index.columns) {
+        h5_dataset_close(&reader->columns[c].dataset);
+        h5_direct_free(&reader->columns[c].direct);
     }
     truth_group_close(&reader->truth);
     if (reader->file > 0)
@@ -143,15 +146,15 @@ size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t
 {
     const uint64_t rows = reader->index.offset[first + count] - reader->index.offset[first];
     size_t bytes = 0;
-    for (int i = 0; i < reader->column_count; i++)
-        bytes += column_bytes(&reader->columns[i], rows);
+    FOR_INPUT_COLUMNS (c, reader->index.columns)
+        bytes += column_bytes(&reader->columns[c], rows);
     return bytes;
 }
 
 bool events_are_direct(const events_reader *reader)
 {
-    for (int i = 0; i < reader->column_count; i++)
-        if (!reader->columns[i].is_direct)
+    FOR_INPUT_COLUMNS (c, reader->index.columns)
+        if (!reader->columns[c].is_direct)
             return false;
     return true;
 }
@@ -176,9 +179,9 @@ trk_status events_read_rows(events_reader *reader, int column, uint64_t first_ro
 trk_status events_check_unchanged(const events_reader *reader, trk_error *error)
 {
     /* Reading through HDF5 checks for itself, and direct columns are all in one file. */
-    for (const row_column *column = reader->columns; column < reader->columns + reader->column_count; column++)
-        if (column->is_direct)
-            return h5_sources_check_unchanged(&column->dataset.sources, 0, UINT64_MAX, error);
+    FOR_INPUT_COLUMNS (c, reader->index.columns)
+        if (reader->columns[c].is_direct)
+            return h5_sources_check_unchanged(&reader->columns[c].dataset.sources, 0, UINT64_MAX, error);
     return TRK_OK;
 }
 
@@ -195,9 +198,10 @@ trk_status events_check_written(const events_reader *reader, trk_error *error)
     for (uint64_t first = 0, end = 0; first < reader->index.count && status == TRK_OK; first = ++end) {
         while (is_readable(&reader->index, end))
             end++;
-        for (int i = 0; i < reader->column_count && status == TRK_OK; i++)
-            status = h5_dataset_check_written(&reader->columns[i].dataset, offset[first], offset[end] - offset[first],
-                                              error);
+        FOR_INPUT_COLUMNS (c, reader->index.columns)
+            if (status == TRK_OK)
+                status = h5_dataset_check_written(&reader->columns[c].dataset, offset[first],
+                                                  offset[end] - offset[first], error);
     }
     return trk_error_in(reader->path, status, error);
 }
@@ -207,11 +211,15 @@ static uint32_t add_sample(uint32_t sum, const events_reader *reader, uint64_t e
     if (!is_readable(&reader->index, event))
         return sum;
     const uint64_t *offset = &reader->index.offset[event], rows = MIN(offset[1] - offset[0], SAMPLE_ROWS);
-    for (const row_column *column = reader->columns; column < reader->columns + reader->column_count; column++) {
-        uint64_t values[SAMPLE_ROWS]; /* no row is wider */
-        trk_error ignored;            /* a fault shows when its event is read */
-        if (read_column(reader, column, offset[0], rows, values, &ignored) == TRK_OK)
-            sum = crc_add(sum, values, rows * column->direct.row_bytes);
+    FOR_INPUT_COLUMNS (c, reader->index.columns) {
+#define X(name, type, width, ...) type name[SAMPLE_ROWS * (width)];
+        union {
+            TRK_INPUT_COLUMNS(X)
+        } values;
+#undef X
+        trk_error ignored; /* a fault shows when its event is read */
+        if (read_column(reader, &reader->columns[c], offset[0], rows, &values, &ignored) == TRK_OK)
+            sum = crc_add(sum, &values, rows * trk_input_columns[c].row_bytes);
     }
     return sum;
 }
@@ -228,8 +236,8 @@ uint64_t events_checksum(events_reader *reader)
 h5_age events_age(const events_reader *reader)
 {
     h5_age age = {0};
-    for (int i = 0; i < reader->column_count; i++)
-        h5_sources_add_age(&reader->columns[i].dataset.sources, &age);
+    FOR_INPUT_COLUMNS (c, reader->index.columns)
+        h5_sources_add_age(&reader->columns[c].dataset.sources, &age);
     return age;
 }
 
@@ -242,12 +250,12 @@ trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, vo
     *events = (trk_events){.count = count, .clustered = index->clustered, .offset = &index->offset[first]};
     const uint64_t rows = events->offset[count] - events->offset[0];
     char *values = buffer;
-    for (int i = 0; i < reader->column_count; i++) {
-        const row_column *column = &reader->columns[i];
-        memcpy((char *)events + column->member.offset, (const void *)&values, sizeof values);
+    FOR_INPUT_COLUMNS (c, reader->index.columns) {
+        const row_column *column = &reader->columns[c];
+        trk_column_set(events, column->member.offset, values);
         if (rows == 0)
             continue;
-        TRK_TRY(events_read_rows(reader, i, events->offset[0], rows, values, error));
+        TRK_TRY(events_read_rows(reader, c, events->offset[0], rows, values, error));
         values += column_bytes(column, rows);
     }
     return events_check_unchanged(reader, error);

@@ -14,21 +14,27 @@ static inline const char *row_offsets_path(bool clustered)
     return clustered ? "/events/measurement_offset" : "/events/cell_offset";
 }
 
-/* Cells and measurements are columns in memory too, so here a member's offset is that of its pointer. */
-static inline record_layout row_layout(bool clustered)
+static inline const char *rows_group(bool clustered)
 {
-    if (clustered)
-        return (record_layout){"/measurements",
-                               sizeof(trk_events),
-                               {RECORD_MEMBER(trk_events, uint32_t, module, 1, true),
-                                RECORD_MEMBER(trk_events, float, local, 2, true),
-                                RECORD_MEMBER(trk_events, float, variance, 2, true)}};
-    return (record_layout){"/cells",
-                           sizeof(trk_events),
-                           {RECORD_MEMBER(trk_events, uint32_t, module, 1, true),
-                            RECORD_MEMBER(trk_events, uint16_t, channel0, 1, true),
-                            RECORD_MEMBER(trk_events, uint16_t, channel1, 1, true),
-                            RECORD_MEMBER(trk_events, float, activation, 1, true)}};
+    return clustered ? "/measurements" : "/cells";
+}
+
+/* Cells and measurements are columns in memory too, so here a member's offset is that of its pointer. */
+static inline record_member row_member(int column)
+{
+#define X(name, type, width, of, required, meaning) RECORD_MEMBER(trk_events, type, name, width, required),
+    const record_member members[] = {TRK_INPUT_COLUMNS(X)};
+#undef X
+    return members[column];
+}
+
+static inline record_layout row_layout(bool clustered, unsigned columns)
+{
+    record_layout layout = {.group = rows_group(clustered), .size = sizeof(trk_events)};
+    int count = 0;
+    FOR_INPUT_COLUMNS (c, columns)
+        layout.members[count++] = row_member(c);
+    return layout;
 }
 
 static inline record_layout particle_layout(void)

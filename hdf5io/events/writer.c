@@ -35,6 +35,7 @@ struct events_writer {
     char *path;
     output_draft draft;
     events_layout layout;
+    unsigned row_columns; /* the set that the first rows had; 0 until they come */
     tracks_access access;
     growing_column ids;
     event_table tables[TABLE_COUNT];
@@ -126,7 +127,7 @@ static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout
     MPI_Comm_rank(ranks, &writer->rank);
     writer->layout = layout;
     writer->table_count = layout.has_truth ? TABLE_COUNT : 1;
-    writer->tables[ROWS].layout = row_layout(layout.clustered);
+    writer->tables[ROWS].layout = row_layout(layout.clustered, trk_required_columns(layout.clustered));
     writer->tables[ROWS].offsets_path = row_offsets_path(layout.clustered);
     writer->tables[PARTICLES].layout = particle_layout();
     writer->tables[PARTICLES].offsets_path = PARTICLE_OFFSETS;
@@ -194,7 +195,7 @@ static void borrow_rows(const record_layout *layout, const trk_events *events, t
     for (uint32_t event = 0; event < events->count; event++)
         part->rows = part->end[event] = events->offset[event + 1] - events->offset[0];
     for (int i = 0; layout->members[i].name; i++)
-        memcpy((void *)&part->columns[i], (const char *)events + layout->members[i].offset, sizeof part->columns[i]);
+        part->columns[i] = trk_column_at(events, layout->members[i].offset);
 }
 
 static bool gather_truth(const record_layout *layout, int table, const trk_truth *truth, uint32_t events,
@@ -240,11 +241,27 @@ static trk_status append_table(events_writer *writer, int table, h5_share share,
     return status;
 }
 
+/* Only ranks that have rows can tell which columns those have. */
+static trk_status settle_row_columns(events_writer *writer, const trk_events *events, trk_error *error)
+{
+    const bool has_rows = events->count > 0 && events->offset[events->count] > events->offset[0];
+    const unsigned mine = has_rows ? trk_events_columns(events) : 0;
+    if (writer->row_columns == 0) {
+        MPI_Allreduce(&mine, &writer->row_columns, 1, MPI_UNSIGNED, MPI_BOR, writer->ranks);
+        if (writer->row_columns != 0)
+            writer->tables[ROWS].layout = row_layout(writer->layout.clustered, writer->row_columns);
+    }
+    const bool fits = !has_rows || mine == writer->row_columns;
+    return agree(writer, fits ? TRK_OK : trk_fail(error, "the events do not all have the same columns"), error);
+}
+
 trk_status events_append(events_writer *writer, const trk_events *events, const uint64_t *ids, const trk_truth *truth,
                          trk_error *error)
 {
     const h5_share share = h5_share_rows(writer->ranks, events->count);
-    trk_status status = append_column(writer, &writer->ids, share, ids, error);
+    trk_status status = settle_row_columns(writer, events, error);
+    if (status == TRK_OK)
+        status = append_column(writer, &writer->ids, share, ids, error);
     for (int table = 0; table < writer->table_count && status == TRK_OK; table++)
         status = append_table(writer, table, share, events, truth, error);
     return trk_error_in(writer->path, status, error);

@@ -7,23 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* X(member, path, type, width), by table, with the dataset that sets the table's length first. */
-#define EVENT_COLUMNS(X)                           \
-    X(id, "/events/id", uint64_t, 1)               \
-    X(offset, "/events/track_offset", uint64_t, 1) \
-    X(status, "/events/status", uint32_t, 1) X(limited, "/events/limited", uint32_t, 1)
-#define TRACK_COLUMNS(X)                           \
-    X(parameters, "/tracks/parameters", float, 5)  \
-    X(covariance, "/tracks/covariance", float, 15) \
-    X(alpha, "/tracks/alpha", float, 1)            \
-    X(x, "/tracks/x", float, 1)                    \
-    X(holes, "/tracks/holes", uint8_t, 1)          \
-    X(pass, "/tracks/pass", uint8_t, 1)            \
-    X(hit_offset, "/tracks/hit_offset", uint64_t, 1)
-#define HIT_COLUMNS(X)                                   \
-    X(hit_measurement, "/hits/measurement", uint32_t, 1) \
-    X(hit_module, "/hits/module", uint32_t, 1) X(hit_local, "/hits/local", float, 2)
-#define COLUMNS(X) EVENT_COLUMNS(X) TRACK_COLUMNS(X) HIT_COLUMNS(X)
+/* Beside the tracks' own columns, those that name their events and are handed on. */
+#define COLUMNS(X)                            \
+    X(id, "events/id", uint64_t, 1)           \
+    X(status, "events/status", uint32_t, 1)   \
+    X(limited, "events/limited", uint32_t, 1) \
+    TRK_GIVEN_COLUMNS(X)
 
 typedef struct {
     h5_dataset dataset; /* closed if the file lacks it */
@@ -100,7 +89,7 @@ static trk_status open_tracks(given_reader *reader, trk_error *error)
 static trk_status open_file(given_reader *reader, trk_error *error)
 {
 #define X(member, where, number, numbers) \
-    reader->member = (given_column){.path = (where), .type = H5_TYPE(number), .width = (numbers)};
+    reader->member = (given_column){.path = "/" where, .type = H5_TYPE(number), .width = (numbers)};
     COLUMNS(X)
 #undef X
     TRK_TRY(h5_open(reader->path, &reader->file, error));
@@ -206,15 +195,13 @@ static trk_status read_tracks(given_reader *reader, uint32_t events, trk_error *
 {
     row_span span;
     TRK_TRY(rebase(&reader->offset, events, &reader->parameters, TRK_MAX_EVENT_GIVEN_TRACKS, &span, error));
-#define X(member, path, type, width) \
-    TRK_TRY(read_rows(&reader->member, span.first, span.count + (&reader->member == &reader->hit_offset), error));
-    TRACK_COLUMNS(X)
-#undef X
+#define X(member, path, type, width) TRK_TRY(read_rows(&reader->member, span.first, span.count, error));
+    TRK_GIVEN_TRACK_COLUMNS(X)
     if (!reader->origin.has_hits)
         return TRK_OK;
+    TRK_TRY(read_rows(&reader->hit_offset, span.first, span.count + 1, error));
     TRK_TRY(rebase(&reader->hit_offset, span.count, &reader->hit_measurement, TRK_MAX_GIVEN_HITS, &span, error));
-#define X(member, path, type, width) TRK_TRY(read_rows(&reader->member, span.first, span.count, error));
-    HIT_COLUMNS(X)
+    TRK_GIVEN_HIT_COLUMNS(X)
 #undef X
     return TRK_OK;
 }
@@ -227,10 +214,9 @@ trk_status given_read(given_reader *reader, uint64_t first, uint32_t count, cons
         status = read_tracks(reader, count, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s", reader->path);
-    *events = (given_events){{.offset = reader->offset.values}, reader->status.values, reader->limited.values};
+    *events = (given_events){.status = reader->status.values, .limited = reader->limited.values};
 #define X(member, path, type, width) events->tracks.member = reader->member.values;
-    TRACK_COLUMNS(X)
-    HIT_COLUMNS(X)
+    TRK_GIVEN_COLUMNS(X)
 #undef X
     return status;
 }

@@ -191,6 +191,14 @@ trk_status tracks_read_complete(hid_t file, uint64_t *complete, trk_error *error
     return h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, complete, error);
 }
 
+static bool stops_before_fit(const char *last_stage)
+{
+    for (trk_stage stage = TRK_FIRST_STAGE; stage < TRK_STAGE_fit; stage++)
+        if (strcmp(last_stage, trk_stage_name(stage)) == 0)
+            return true;
+    return false;
+}
+
 trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error)
 {
     uint64_t complete;
@@ -199,7 +207,7 @@ trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error
         return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
     char *stage;
     trk_status status = read_optional_text(file, "last_stage", &stage, error);
-    if (needs_tracks && stage && strcmp(stage, "fit") != 0)
+    if (needs_tracks && stage && stops_before_fit(stage))
         status =
             trk_fail(error, "has no tracks, as it was made with --stop-after %.40s; run again without that", stage);
     free(stage);
@@ -229,7 +237,11 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
     TRK_TRY(h5_read_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
     TRK_TRY(read_strings(file, "/configuration", &header->configuration, 1, error));
-    header->lacks_diagnostics = !h5_exists(file, "/events/limited");
+    header->lacks_tally = !h5_exists(file, "/passes");
+    FOR_RESULT_COLUMNS (column)
+        header->lacks_column[column - trk_result_columns] = column->if_absent != TRK_ABSENT_REFUSED &&
+                                                            trk_is_requested(column, (unsigned)header->requests) &&
+                                                            !h5_exists(file, trk_public_path(column));
     TRK_TRY(read_geometry(file, header, error));
     TRK_TRY(tracks_read_detector_file(file, &header->detector, error));
     TRK_TRY(read_optional_text(file, "given_file", &header->given, error));
@@ -277,6 +289,12 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return trk_misuse(error, "was made with another --write");
     if (strcmp(saved->last_stage, wanted->last_stage) != 0)
         return trk_misuse(error, "was made with --stop-after %s, not %s", saved->last_stage, wanted->last_stage);
+    for (int c = 0; c < TRK_RESULT_COLUMN_COUNT; c++)
+        if (saved->lacks_column[c] != wanted->lacks_column[c])
+            return trk_misuse(error, "%s /%s", saved->lacks_column[c] ? "lacks" : "also has",
+                              trk_public_path(&trk_result_columns[c]));
+    if (saved->lacks_tally != wanted->lacks_tally)
+        return trk_misuse(error, "%s /passes", saved->lacks_tally ? "lacks" : "also has");
     return TRK_OK;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hdf5io/h5/records.h"
+#include "model/results.h"
 
 #include <mpi.h>
 
@@ -27,9 +28,9 @@ typedef struct {
 /* Owns its arrays and strings, which come from malloc. Zeroed, it is empty. */
 typedef struct {
     char *version, *configuration, *last_stage;
-    char *detector, *given;     /* the files that --detector named, and that the tracks were given in; or NULL */
-    uint64_t requests;          /* TRK_WRITE_ flags */
-    bool lacks_diagnostics;     /* the tally and the layout's diagnostic columns, as a file of version 0.1.0 does */
+    char *detector, *given; /* the files that --detector named, and that the tracks were given in; or NULL */
+    uint64_t requests;      /* TRK_WRITE_ flags */
+    bool lacks_tally, lacks_column[TRK_RESULT_COLUMN_COUNT]; /* as a file of an older version does */
     uint64_t range[2];          /* the job's events, counted through all the inputs: the first, and one past the last */
     uint64_t job_range[2];      /* the same, before --part divided it */
     uint64_t geometry_checksum; /* of the modules' ids, places and shapes */

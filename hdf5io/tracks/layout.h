@@ -19,11 +19,11 @@ typedef struct {
     hid_t type;
     size_t width, row_bytes;
     tracks_source source;
-    trk_table child; /* of offsets: the table that they point into */
-    size_t member;   /* of copies and offsets: where trk_results keeps the array */
+    trk_table child;                 /* of offsets: the table that they point into */
+    const trk_result_column *column; /* of copies and offsets */
 } tracks_dataset;
 
-enum { TRACKS_MAX_DATASETS = 64 };
+enum { TRACKS_MAX_DATASETS = TRK_RESULT_COLUMN_COUNT + 3 }; /* with each event's id, input and entry */
 
 typedef struct {
     tracks_dataset datasets[TRACKS_MAX_DATASETS];
@@ -32,9 +32,6 @@ typedef struct {
 
 /* `requests` are TRK_WRITE_ flags. */
 void tracks_layout_make(unsigned requests, tracks_layout *layout);
-
-/* True for the columns that files of version 0.1.0 lack. */
-bool tracks_is_diagnostic(const tracks_dataset *dataset);
 
 /* The layout of the file that has this header. */
 void tracks_layout_of(const tracks_header *header, tracks_layout *layout);

@@ -21,11 +21,7 @@ struct tracks_reader {
     bool lacks_shared_hits;
 };
 
-static bool is_column(const tracks_dataset *dataset, size_t member)
-{
-    return (dataset->source == TRACKS_COPIED || dataset->source == TRACKS_OFFSETS) && dataset->member == member;
-}
-#define IS(dataset, column) is_column(dataset, offsetof(trk_results, column))
+#define IS(dataset, name) ((dataset)->column == &trk_result_columns[TRK_RESULT_##name])
 
 static bool is_needed_bare(hid_t file, const tracks_dataset *dataset)
 {
@@ -35,11 +31,10 @@ static bool is_needed_bare(hid_t file, const tracks_dataset *dataset)
            IS(dataset, tracks_covariance);
 }
 
-/* Another program's tracks may come without passes, and an older version's without diagnostics; they read as 0. */
 static bool is_absent(const tracks_reader *reader, const tracks_dataset *dataset)
 {
-    const bool is_optional = reader->index.bare ? !is_needed_bare(reader->file, dataset)
-                                                : IS(dataset, tracks_pass) || tracks_is_diagnostic(dataset);
+    const bool is_optional = (dataset->column && dataset->column->if_absent != TRK_ABSENT_REFUSED) ||
+                             (reader->index.bare && !is_needed_bare(reader->file, dataset));
     return is_optional && !h5_exists(reader->file, dataset->path);
 }
 
@@ -50,10 +45,10 @@ static trk_status find_tables(hid_t file, unsigned *tables, trk_error *error)
     if (h5_has_attribute(file, "/", "optional_tables"))
         TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5_TYPE(uint64_t), 1, &declared, error));
     *tables = (unsigned)declared;
-#define X(table, name, type, width, request, meaning) \
-    *tables |= (request) != 0 && h5_exists(file, "/" #table "/" #name) ? (request) : 0;
-    TRK_RESULT_COLUMNS(X)
-#undef X
+    FOR_RESULT_COLUMNS (column)
+        if (column->request != TRK_WRITE_ALWAYS && trk_counted_table(column) == TRK_TABLE_events &&
+            h5_exists(file, column->path))
+            *tables |= column->request;
     return TRK_OK;
 }
 
@@ -240,11 +235,11 @@ static trk_status read_column(event_reading *reading, int d, trk_error *error)
     const tracks_dataset *layout = &reading->reader->layout.datasets[d];
     h5_dataset *dataset = &reading->reader->datasets[d];
     const size_t rows = reading->results->rows[layout->table];
-    if (rows == 0 || (layout->source != TRACKS_COPIED && layout->source != TRACKS_OFFSETS))
+    if (rows == 0 || !layout->column)
         return TRK_OK;
     void *values = (void *)tracks_layout_array(layout, reading->results);
     if (dataset->id <= 0) {
-        memset(values, 0, rows * (layout->source == TRACKS_OFFSETS ? sizeof(uint32_t) : layout->row_bytes));
+        trk_results_blank(reading->results, layout->column, 0);
         return TRK_OK;
     }
     if (layout->source == TRACKS_OFFSETS)

@@ -100,7 +100,7 @@ static trk_status lay_out(tracks_writer *writer, const tracks_header *header, co
     TRK_TRY(tracks_access_reserve(&writer->access, 3 * header_bytes(header), error)); /* with padding */
     TRK_TRY(tracks_header_write(ranks, writer->access.file, header, error));
     tracks_layout_of(header, &writer->layout);
-    writer->has_tally = !header->lacks_diagnostics;
+    writer->has_tally = !header->lacks_tally;
     trk_status status = write_complete(writer, 0, error);
     for (int i = 0; i < writer->layout.count && status == TRK_OK; i++)
         status = create_dataset(writer, i, expected_rows[writer->layout.datasets[i].table], error);

@@ -156,8 +156,8 @@ static trk_status add_match(scorer *s, const event_match *match, trk_error *erro
 /* Turns a borrowed view of one event, or of none at the start, into that of the next. */
 static void advance_to_next_event(trk_results *view)
 {
-#define X(table, name, type, width, request, meaning) \
-    if (view->table##_##name)                         \
+#define X(table, name, type, width, ...) \
+    if (view->table##_##name)            \
         view->table##_##name += (width)*view->rows[TRK_TABLE_##table];
     TRK_RESULT_COLUMNS(X)
 #undef X

@@ -62,8 +62,11 @@ static void smear_hit(const trk_module *module, const sim_hit *hit, sim_random *
 
 static bool rows_failed(const sim_rows *rows)
 {
-    return rows->module.failed || rows->channel0.failed || rows->channel1.failed || rows->activation.failed ||
-           rows->local.failed || rows->variance.failed;
+    bool failed = false;
+#define X(name, ...) failed |= rows->name.failed;
+    TRK_INPUT_COLUMNS(X)
+#undef X
+    return failed;
 }
 
 static trk_status read_out_sorted(const trk_detector *detector, const sim_hit *const *hits, size_t count, bool smear,
@@ -106,11 +109,8 @@ trk_status sim_read_out(const trk_detector *detector, const sim_list *hits, bool
 
 void sim_rows_free(sim_rows *rows)
 {
-    free(rows->module.items);
-    free(rows->channel0.items);
-    free(rows->channel1.items);
-    free(rows->activation.items);
-    free(rows->local.items);
-    free(rows->variance.items);
+#define X(name, ...) free(rows->name.items);
+    TRK_INPUT_COLUMNS(X)
+#undef X
     *rows = (sim_rows){0};
 }

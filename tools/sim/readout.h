@@ -1,15 +1,16 @@
 /* tools/sim/readout.h: turns an event's hits into the rows of an events file, in the order of the modules. */
 #pragma once
 
+#include "model/events.h"
 #include "tools/sim/hit.h"
 #include "tools/sim/list.h"
 #include "tools/sim/random.h"
 
 /* The columns of trk_events. Events are appended one after the other. */
 typedef struct {
-    sim_list module;
-    sim_list channel0, channel1, activation;
-    sim_list local, variance;
+#define X(name, ...) sim_list name;
+    TRK_INPUT_COLUMNS(X)
+#undef X
 } sim_rows;
 
 /* Cells that several hits share are merged. With `smear`, each hit gives one ready measurement instead. */

@@ -132,17 +132,10 @@ trk_status sim_batch_make(const sim_world *world, const sim_options *options, ui
         sim_batch_free(batch);
         return status;
     }
-    batch->events = (trk_events){
-        .count = count,
-        .clustered = options->smear,
-        .offset = batch->offset,
-        .module = batch->rows.module.items,
-        .channel0 = batch->rows.channel0.items,
-        .channel1 = batch->rows.channel1.items,
-        .activation = batch->rows.activation.items,
-        .local = batch->rows.local.items,
-        .variance = batch->rows.variance.items,
-    };
+    batch->events = (trk_events){.count = count, .clustered = options->smear, .offset = batch->offset};
+#define X(name, ...) batch->events.name = batch->rows.name.items;
+    TRK_INPUT_COLUMNS(X)
+#undef X
     return TRK_OK;
 }
 

@@ -1,6 +1,6 @@
 /* gpu/runtime/cuda/devices.c: which GPUs there are. The CUDA runtime is linked statically and loads the driver itself,
  * so a machine without one gets an answer here, not a failure at start. */
-#include "gpu/engine.h"
+#include "gpu/runtime/devices.h"
 #include "gpu/runtime/cuda/scan.h"
 
 #include <cuda_runtime_api.h>

@@ -1,0 +1,2 @@
+#include "gpu/clustering/columns.h"
+#include "gpu/fit/columns.h"
