@@ -92,7 +92,7 @@ def read_rate(path: Path) -> float:
 
 
 def stage_columns(timing: Any, digits: int) -> Row:
-    return {stage: f"{ms:.{digits}f}" for stage, ms in timing["stage_ms_per_event"].items() if stage != "extension"}
+    return {stage: f"{ms:.{digits}f}" for stage, ms in timing["stage_ms_per_event"].items() if ms > 0}
 
 
 def files(bench: Bench) -> Iterator[Row]:

@@ -111,7 +111,7 @@ def speed(bench: Bench, timing: dict[str, Any]) -> list[Figure]:
         Figure("streams", rank["streams"]),
         Figure("used of it, GiB", rank["peak_device_bytes"] / 2**30),
         *(Figure(f"{part} seconds", rank[f"{part}_seconds"]) for part in ("read", "copy", "compute", "wait", "write")),
-        *(Figure(f"{stage} on one stream, ms", ms) for stage, ms in alone["stage_ms_per_event"].items()),
+        *(Figure(f"{stage} on one stream, ms", ms) for stage, ms in alone["stage_ms_per_event"].items() if ms > 0),
     ]
 
 

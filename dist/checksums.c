@@ -36,7 +36,7 @@ uint32_t checksum_of_detector(const trk_detector *detector)
 {
     uint32_t sum = 0;
     for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++) {
-#define X(type, name, width, required, fallback, meaning) ADD_MEMBER(sum, module->name);
+#define X(type, name, width, required, fallback, ...) ADD_MEMBER(sum, module->name);
         TRK_MODULE_COLUMNS(X)
 #undef X
     }

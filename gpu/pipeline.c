@@ -24,16 +24,23 @@ static const pipeline_step *const *steps_for(const trk_batch *batch)
     return batch->config->extension.enabled ? extending : refitting;
 }
 
+/* Whatever a run has made by the stage that it stops after is downloaded. */
+static bool runs(const trk_batch *batch, const pipeline_step *step)
+{
+    if (step->is_wanted && !step->is_wanted(batch->config))
+        return false;
+    return step->stage == TRK_STAGE_download || trk_stage_is_reached(step->stage, batch->last_stage);
+}
+
 trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input)
 {
     batch_work work = {.input = *input,
                        .out = {.requests = batch->plan.requests, .capacity[TRK_TABLE_events] = batch->plan.events}};
     for (const pipeline_step *const *step = steps_for(batch); *step; step++) {
-        const trk_stage stage = (*step)->stage;
-        if (stage == TRK_STAGE_download || trk_stage_is_reached(stage, batch->last_stage)) {
-            time_stage(batch->stream, stage);
-            (*step)->enqueue(batch, &work);
-        }
+        if (!runs(batch, *step))
+            continue;
+        time_stage(batch->stream, (*step)->stage);
+        (*step)->enqueue(batch, &work);
     }
     return work.out;
 }

@@ -14,7 +14,7 @@ typedef struct {
 } module_column;
 
 static const module_column columns[] = {
-#define X(type, name, width, required, fallback, meaning) \
+#define X(type, name, width, required, fallback, ...) \
     {#name, LIB_TYPE(type), required, width, offsetof(trk_module, name), (width) * sizeof(type)},
     TRK_MODULE_COLUMNS(X)
 #undef X

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #define ROTATION_TOLERANCE 1e-3 /* passes matrices printed with four decimals */
-#define MAX_LENGTH 1e6          /* mm; keeps squares and products far from float's range */
 #define MAX_FIELD 100           /* tesla; a field in gauss is refused */
 
 float trk_module_half_size(const trk_module *module, int axis)
@@ -45,8 +44,8 @@ uint32_t trk_detector_layers(const trk_detector *detector, uint32_t labels[TRK_M
 trk_module trk_module_default(void)
 {
     trk_module module;
-#define X(type, name, width, required, fallback, meaning) \
-    for (int i = 0; i < (width); i++)                     \
+#define X(type, name, width, required, fallback, ...) \
+    for (int i = 0; i < (width); i++)                 \
         ((type *)&module.name)[i] = fallback;
     TRK_MODULE_COLUMNS(X)
 #undef X
@@ -88,12 +87,8 @@ static trk_status check_rotation(const float rotation[9], trk_error *error)
 
 static trk_status check_outline(const trk_module *module, trk_error *error)
 {
-    TRK_TRY(check_values("center", module->center, 3, -MAX_LENGTH, MAX_LENGTH, error));
     TRK_TRY(check_rotation(module->rotation, error));
-    TRK_TRY(check_values("half_u", module->half_u, 2, 0, MAX_LENGTH, error));
-    TRK_TRY(check_values("pitch", module->pitch, 2, 1e-5, MAX_LENGTH, error));
-    TRK_TRY(check_value("half_u", trk_module_half_size(module, 0), 1e-5, MAX_LENGTH, error));
-    TRK_TRY(check_value("half_v", module->half_v, 1e-5, MAX_LENGTH, error));
+    TRK_TRY(check_value("half_u", trk_module_half_size(module, 0), 1e-5, TRK_MAX_LENGTH, error));
     for (int axis = 0; axis < 2; axis++)
         if (trk_module_channels(module, axis) > TRK_MAX_CHANNELS)
             return trk_fail(error, "pitch %g gives %" PRIu32 " channels along %c, but the limit is %d",
@@ -103,24 +98,20 @@ static trk_status check_outline(const trk_module *module, trk_error *error)
 
 static trk_status check_material_amount(float x_over_x0, float areal_density, trk_error *error)
 {
-    TRK_TRY(check_value("x_over_x0", x_over_x0, 0, 100, error));
-    return check_value("areal_density", areal_density, 0, 1e4, error);
+    TRK_TRY(check_value("x_over_x0", x_over_x0, 0, TRK_MAX_X_OVER_X0, error));
+    return check_value("areal_density", areal_density, 0, TRK_MAX_AREAL_DENSITY, error);
 }
 
 static trk_status check_module(const trk_module *module, trk_error *error)
 {
-    TRK_TRY(check_outline(module, error));
-    TRK_TRY(check_value("thickness", module->thickness, 0, MAX_LENGTH, error));
-    TRK_TRY(check_values("cloud_width", module->cloud_width, 2, 0, MAX_LENGTH, error));
-    TRK_TRY(check_values("shift", module->shift, 2, -MAX_LENGTH, MAX_LENGTH, error));
-    TRK_TRY(check_values("resolution", module->resolution, 2, 0, MAX_LENGTH, error));
-    TRK_TRY(check_value("charge_spread", module->charge_spread, 0, 100, error));
-    TRK_TRY(check_value("gain", module->gain, 0, 1e30, error));
-    TRK_TRY(check_value("threshold", module->threshold, 0, 1e30, error));
-    TRK_TRY(check_value("dead", module->dead, 0, 1, error));
+#define X(type, name, width, required, fallback, min, max, meaning) \
+    for (int i = 0; i < (width); i++)                               \
+        TRK_TRY(check_value(#name, (double)((const type *)&module->name)[i], min, max, error));
+    TRK_MODULE_COLUMNS(X)
+#undef X
     if (fabsf(module->readout_side) != 1)
         return trk_fail(error, "readout_side is %g, but must be +1 or -1", module->readout_side);
-    return check_material_amount(module->x_over_x0, module->areal_density, error);
+    return check_outline(module, error);
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -183,9 +174,9 @@ static trk_status check_surface(const trk_detector *detector, const trk_material
     const bool is_disc = surface->shape == TRK_DISC;
     if (!is_disc && surface->shape != TRK_CYLINDER)
         return trk_fail(error, "shape is %d, but must be 0 (cylinder) or 1 (disc)", (int)surface->shape);
-    TRK_TRY(check_value("position", surface->position, is_disc ? -MAX_LENGTH : 1e-3, MAX_LENGTH, error));
-    TRK_TRY(check_value("the start of the extent", surface->min, is_disc ? 0 : -MAX_LENGTH, MAX_LENGTH, error));
-    TRK_TRY(check_value("the end of the extent", surface->max, -MAX_LENGTH, MAX_LENGTH, error));
+    TRK_TRY(check_value("position", surface->position, is_disc ? -TRK_MAX_LENGTH : 1e-3, TRK_MAX_LENGTH, error));
+    TRK_TRY(check_value("the start of the extent", surface->min, is_disc ? 0 : -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
+    TRK_TRY(check_value("the end of the extent", surface->max, -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
     if (surface->max <= surface->min)
         return trk_fail(error, "the extent from %g to %g is empty", surface->min, surface->max);
     if (surface->bins == 0 || (uint64_t)surface->first_bin + surface->bins > detector->material_bin_count)
@@ -215,8 +206,8 @@ static trk_status check_field_map(const trk_field *field, int axes, trk_error *e
     for (int axis = 0; axis < axes; axis++) {
         TRK_TRY(check_value("/detector/field: the number of points on an axis", field->points[axis], 2,
                             TRK_MAX_FIELD_POINTS, error));
-        TRK_TRY(check_value("/detector/field: min", field->min[axis], -MAX_LENGTH, MAX_LENGTH, error));
-        TRK_TRY(check_value("/detector/field: max", field->max[axis], -MAX_LENGTH, MAX_LENGTH, error));
+        TRK_TRY(check_value("/detector/field: min", field->min[axis], -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
+        TRK_TRY(check_value("/detector/field: max", field->max[axis], -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
         if (field->max[axis] <= field->min[axis])
             return trk_fail(error, "/detector/field: max %g is not above min %g", field->max[axis], field->min[axis]);
         points *= field->points[axis];
@@ -230,14 +221,14 @@ static trk_status check_field(const trk_field *field, trk_error *error)
 {
     for (int axis = 0; axis < 3; axis++) {
         TRK_TRY(check_value("/detector/field: the value in tesla", field->value[axis], -MAX_FIELD, MAX_FIELD, error));
-        TRK_TRY(check_value("/detector/field: center", field->center[axis], -MAX_LENGTH, MAX_LENGTH, error));
+        TRK_TRY(check_value("/detector/field: center", field->center[axis], -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
     }
     switch (field->kind) {
     case TRK_FIELD_CONSTANT:
         return TRK_OK;
     case TRK_FIELD_SOLENOID:
-        TRK_TRY(check_value("/detector/field: half_length", field->half_length, 1, MAX_LENGTH, error));
-        return check_value("/detector/field: radius", field->radius, 1, MAX_LENGTH, error);
+        TRK_TRY(check_value("/detector/field: half_length", field->half_length, 1, TRK_MAX_LENGTH, error));
+        return check_value("/detector/field: radius", field->radius, 1, TRK_MAX_LENGTH, error);
     case TRK_FIELD_RZ_MAP:
         return check_field_map(field, 2, error);
     case TRK_FIELD_XYZ_MAP:
@@ -252,8 +243,9 @@ trk_status trk_detector_check(const trk_detector *detector, trk_error *error)
     TRK_TRY(check_dead_cells(detector, error));
     TRK_TRY(check_material(detector, error));
     TRK_TRY(check_field(&detector->field, error));
-    TRK_TRY(check_values("/detector/beam: position", detector->beam.position, 3, -MAX_LENGTH, MAX_LENGTH, error));
-    return check_values("/detector/beam: sigma", detector->beam.sigma, 3, 0, MAX_LENGTH, error);
+    TRK_TRY(
+        check_values("/detector/beam: position", detector->beam.position, 3, -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
+    return check_values("/detector/beam: sigma", detector->beam.sigma, 3, 0, TRK_MAX_LENGTH, error);
 }
 
 void trk_detector_free(trk_detector *detector)

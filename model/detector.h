@@ -8,27 +8,34 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* X(type, name, width, required, default, meaning): the struct, the file's datasets and their defaults.
+/* X(type, name, width, required, default, min, max, meaning): the struct, the file's datasets and their checks.
  * A cell's centre is u = (channel0 + 0.5) pitch[0] - max(half_u), v = (channel1 + 0.5) pitch[1] - half_v. */
-#define TRK_MODULE_COLUMNS(X)                                                                                     \
-    X(uint64_t, geometry_id, 1, 1, 0, "the experiment's id")                                                      \
-    X(uint32_t, layer, 1, 1, 0, "any label that the modules of one cylinder-like or disc-like layer share")       \
-    X(float, center, 3, 1, 0, "position of the module's centre")                                                  \
-    X(float, rotation, 9, 1, 0, "the u, v and w axes in global coordinates, one after the other")                 \
-    X(float, half_u, 2, 1, 0, "half width at v = -half_v and at v = +half_v")                                     \
-    X(float, half_v, 1, 1, 0, "half length")                                                                      \
-    X(float, pitch, 2, 1, 0, "cell size in u and v; a module with one cell along an axis is a strip module")      \
-    X(float, thickness, 1, 0, 0, "depth over which charge is shared; 0 if cluster shapes say nothing of angles")  \
-    X(float, cloud_width, 2, 0, 0, "in a gas, rms width of a point's charge at v = -half_v and +half_v; else 0")  \
-    X(float, shift, 2, 0, 0, "Lorentz shift, added to a cluster's mean u and v")                                  \
-    X(float, readout_side, 1, 0, 1, "+1 or -1: the face along w to which charge drifts")                          \
-    X(float, resolution, 2, 0, 0, "error of a cluster's mean u and v; 0 for pitch / sqrt(12)")                    \
-    X(float, charge_spread, 1, 0, 0, "relative spread of a cell's activation at fixed path length; 0 if unknown") \
-    X(float, gain, 1, 0, 0, "mean activation for each mm of path, which reveals merged clusters; 0 if unknown")   \
-    X(float, threshold, 1, 0, 0, "cells below this activation are dropped, after repeated ones are summed")       \
-    X(float, x_over_x0, 1, 0, 0, "the module's own material at normal incidence, in radiation lengths")           \
-    X(float, areal_density, 1, 0, 0, "the same in g/cm2, for energy loss")                                        \
-    X(uint8_t, dead, 1, 0, 0, "1 if the module gives no cells; crossing it is no hole")
+#define TRK_MODULE_COLUMNS(X)                                                                                        \
+    X(uint64_t, geometry_id, 1, 1, 0, 0, 0x1p64, "the experiment's id")                                              \
+    X(uint32_t, layer, 1, 1, 0, 0, UINT32_MAX,                                                                       \
+      "any label that the modules of one cylinder-like or disc-like layer share")                                    \
+    X(float, center, 3, 1, 0, -TRK_MAX_LENGTH, TRK_MAX_LENGTH, "position of the module's centre")                    \
+    X(float, rotation, 9, 1, 0, -1e30, 1e30, "the u, v and w axes in global coordinates, one after the other")       \
+    X(float, half_u, 2, 1, 0, 0, TRK_MAX_LENGTH, "half width at v = -half_v and at v = +half_v")                     \
+    X(float, half_v, 1, 1, 0, 1e-5, TRK_MAX_LENGTH, "half length")                                                   \
+    X(float, pitch, 2, 1, 0, 1e-5, TRK_MAX_LENGTH,                                                                   \
+      "cell size in u and v; a module with one cell along an axis is a strip module")                                \
+    X(float, thickness, 1, 0, 0, 0, TRK_MAX_LENGTH,                                                                  \
+      "depth over which charge is shared; 0 if cluster shapes say nothing of angles")                                \
+    X(float, cloud_width, 2, 0, 0, 0, TRK_MAX_LENGTH,                                                                \
+      "in a gas, rms width of a point's charge at v = -half_v and +half_v; else 0")                                  \
+    X(float, shift, 2, 0, 0, -TRK_MAX_LENGTH, TRK_MAX_LENGTH, "Lorentz shift, added to a cluster's mean u and v")    \
+    X(float, readout_side, 1, 0, 1, -1, 1, "+1 or -1: the face along w to which charge drifts")                      \
+    X(float, resolution, 2, 0, 0, 0, TRK_MAX_LENGTH, "error of a cluster's mean u and v; 0 for pitch / sqrt(12)")    \
+    X(float, charge_spread, 1, 0, 0, 0, 100,                                                                         \
+      "relative spread of a cell's activation at fixed path length; 0 if unknown")                                   \
+    X(float, gain, 1, 0, 0, 0, 1e30,                                                                                 \
+      "mean activation for each mm of path, which reveals merged clusters; 0 if unknown")                            \
+    X(float, threshold, 1, 0, 0, 0, 1e30, "cells below this activation are dropped, after repeated ones are summed") \
+    X(float, x_over_x0, 1, 0, 0, 0, TRK_MAX_X_OVER_X0,                                                               \
+      "the module's own material at normal incidence, in radiation lengths")                                         \
+    X(float, areal_density, 1, 0, 0, 0, TRK_MAX_AREAL_DENSITY, "the same in g/cm2, for energy loss")                 \
+    X(uint8_t, dead, 1, 0, 0, 0, 1, "1 if the module gives no cells; crossing it is no hole")
 
 #define TRK_WIDTH_1
 #define TRK_WIDTH_2 [2]
@@ -36,7 +43,7 @@
 #define TRK_WIDTH_9 [9]
 
 typedef struct {
-#define X(type, name, width, required, fallback, meaning) type name TRK_WIDTH_##width;
+#define X(type, name, width, required, fallback, ...) type name TRK_WIDTH_##width;
     TRK_MODULE_COLUMNS(X)
 #undef X
 } trk_module;

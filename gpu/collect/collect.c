@@ -34,9 +34,9 @@ static void open_store(const trk_batch *batch, batch_work *work)
 }
 
 const pipeline_step open_store_step = {
-    TRK_STAGE_clustering,
-    open_store,
-    {{BUFFER_tracks, 0.025f, 0.0015f}, {BUFFER_track_hits, 0.28f, 0.13f}, {BUFFER_seed_records, 0.04f, 0}}};
+    .stage = TRK_STAGE_clustering,
+    .enqueue = open_store,
+    .buffers = {{BUFFER_tracks, 0.025f, 0.0015f}, {BUFFER_track_hits, 0.28f, 0.13f}, {BUFFER_seed_records, 0.04f, 0}}};
 
 trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
 {

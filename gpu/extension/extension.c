@@ -29,8 +29,6 @@ static void append_best(const trk_batch *batch, const hypothesis *best, const tr
 static void extend_tracks(const trk_batch *batch, batch_work *work)
 {
     const trk_extension_config *config = &batch->config->extension;
-    if (!config->enabled)
-        return;
     trk_stream *stream = batch->stream;
     const trk_count tracks = stored_tracks(batch, &work->store);
     const size_t scratch = arena_save(stream);
@@ -49,4 +47,9 @@ static void extend_tracks(const trk_batch *batch, batch_work *work)
     arena_restore(stream, scratch);
 }
 
-const pipeline_step extension_step = {.stage = TRK_STAGE_extension, .enqueue = extend_tracks};
+static bool is_enabled(const trk_config *config)
+{
+    return config->extension.enabled;
+}
+
+const pipeline_step extension_step = {.stage = TRK_STAGE_extension, .enqueue = extend_tracks, .is_wanted = is_enabled};

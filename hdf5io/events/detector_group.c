@@ -20,7 +20,7 @@ _Static_assert(sizeof(trk_shape) == sizeof(uint32_t), "the file holds a shape as
 
 static record_layout module_layout(void)
 {
-#define X(type, name, width, required, fallback, meaning) RECORD_MEMBER(trk_module, type, name, width, required),
+#define X(type, name, width, required, fallback, ...) RECORD_MEMBER(trk_module, type, name, width, required),
     return (record_layout){"/detector/modules", sizeof(trk_module), {TRK_MODULE_COLUMNS(X)}};
 #undef X
 }

@@ -45,10 +45,7 @@ static trk_status read_owned_rows(owned_table *table, uint64_t event, void **rec
     const uint64_t rows = table->records.datasets[0].rows;
     uint64_t range[2];
     TRK_TRY(h5_dataset_read_ahead(&table->offsets, H5T_NATIVE_UINT64, event, 2, range, error));
-    if (range[1] < range[0])
-        return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64, offsets_path, range[0], range[1]);
-    if (range[1] > rows)
-        return trk_fail(error, "%s overruns: it reaches %" PRIu64 " of %" PRIu64 " rows", offsets_path, range[1], rows);
+    TRK_TRY(h5_check_offsets(offsets_path, range, 1, rows, error));
     if (range[1] - range[0] > TRK_MAX_EVENT_CELLS)
         return trk_fail(error, "%s gives it more rows than the limit of %d", offsets_path, TRK_MAX_EVENT_CELLS);
     *count = (uint32_t)(range[1] - range[0]);

@@ -317,6 +317,18 @@ trk_status h5_check_offset_ends(const h5_dataset *offsets, uint64_t owned_rows, 
     return check_ends(offsets->path, start, end, owned_rows, error);
 }
 
+trk_status h5_check_offsets(const char *path, const uint64_t *offsets, uint64_t owners, uint64_t owned_rows,
+                            trk_error *error)
+{
+    for (uint64_t i = 0; i < owners; i++)
+        if (offsets[i + 1] < offsets[i])
+            return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64, path, offsets[i], offsets[i + 1]);
+    if (offsets[owners] > owned_rows)
+        return trk_fail(error, "%s overruns: it reaches %" PRIu64 " of %" PRIu64 " rows", path, offsets[owners],
+                        owned_rows);
+    return TRK_OK;
+}
+
 trk_status h5_read_offsets(hid_t file, const char *path, const char *owner, uint64_t owners, uint64_t owned_rows,
                            uint64_t *offsets, trk_error *error)
 {

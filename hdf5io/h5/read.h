@@ -55,6 +55,11 @@ trk_status h5_count_rows(hid_t file, const char *path, uint64_t limit, uint64_t 
 trk_status h5_read_offsets(hid_t file, const char *path, const char *owner, uint64_t owners, uint64_t owned_rows,
                            uint64_t *offsets, trk_error *error);
 
+/* Checks `owners + 1` of a dataset's offsets, which need not be its first: they never fall, and stay within the table.
+ */
+trk_status h5_check_offsets(const char *path, const uint64_t *offsets, uint64_t owners, uint64_t owned_rows,
+                            trk_error *error);
+
 /* Checks only that such offsets start at 0 and end at `owned_rows`. */
 trk_status h5_check_offset_ends(const h5_dataset *offsets, uint64_t owned_rows, trk_error *error);
 

@@ -160,16 +160,11 @@ static trk_status rebase(given_column *column, uint64_t owners, const given_colu
                          row_span *span, trk_error *error)
 {
     uint64_t *offsets = column->values;
-    for (uint64_t i = 0; i < owners; i++) {
-        if (offsets[i + 1] < offsets[i])
-            return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64, column->path, offsets[i], offsets[i + 1]);
+    TRK_TRY(h5_check_offsets(column->path, offsets, owners, owned->dataset.rows, error));
+    for (uint64_t i = 0; i < owners; i++)
         if (offsets[i + 1] - offsets[i] > limit)
             return trk_fail(error, "%s gives one row %" PRIu64 " rows of %s, but the limit is %" PRIu64, column->path,
                             offsets[i + 1] - offsets[i], owned->path, limit);
-    }
-    if (offsets[owners] > owned->dataset.rows)
-        return trk_fail(error, "%s reaches %" PRIu64 ", but %s has %" PRIu64 " rows", column->path, offsets[owners],
-                        owned->path, owned->dataset.rows);
     *span = (row_span){offsets[0], offsets[owners] - offsets[0]};
     for (uint64_t i = 0; i <= owners; i++)
         offsets[i] -= span->first;

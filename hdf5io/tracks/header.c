@@ -2,6 +2,7 @@
 
 #include "hdf5io/h5/read.h"
 #include "hdf5io/h5/write.h"
+#include "hdf5io/tracks/tally.h"
 #include "model/limits.h"
 
 #include <inttypes.h>
@@ -237,7 +238,7 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
     TRK_TRY(h5_read_attribute(file, "/", "event_range", H5T_NATIVE_UINT64, 2, header->range, error));
     TRK_TRY(read_strings(file, "/configuration", &header->configuration, 1, error));
-    header->lacks_tally = !h5_exists(file, "/passes");
+    header->lacks_tally = !tracks_has_tally(file);
     FOR_RESULT_COLUMNS (column)
         header->lacks_column[column - trk_result_columns] = column->if_absent != TRK_ABSENT_REFUSED &&
                                                             trk_is_requested(column, (unsigned)header->requests) &&
@@ -294,7 +295,8 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
             return trk_misuse(error, "%s /%s", saved->lacks_column[c] ? "lacks" : "also has",
                               trk_public_path(&trk_result_columns[c]));
     if (saved->lacks_tally != wanted->lacks_tally)
-        return trk_misuse(error, "%s /passes", saved->lacks_tally ? "lacks" : "also has");
+        return trk_misuse(error, "%s the tally in /passes, /layers and /sums",
+                          saved->lacks_tally ? "lacks" : "also has");
     return TRK_OK;
 }
 

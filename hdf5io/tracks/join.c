@@ -106,14 +106,6 @@ static trk_status open_source(joiner *join, const tracks_dataset *dataset, size_
     return status;
 }
 
-static trk_status check_rising(const char *path, const uint64_t *offsets, uint64_t rows, trk_error *error)
-{
-    for (uint64_t i = 0; i < rows; i++)
-        if (offsets[i + 1] < offsets[i])
-            return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64, path, offsets[i], offsets[i + 1]);
-    return TRK_OK;
-}
-
 /* `first` counts in the part. Of offsets, it reads one row more. */
 static trk_status read_part(joiner *join, const tracks_dataset *dataset, size_t part, uint64_t first, uint64_t rows,
                             void *values, trk_error *error)
@@ -123,7 +115,7 @@ static trk_status read_part(joiner *join, const tracks_dataset *dataset, size_t 
     TRK_TRY(open_source(join, dataset, part, length, error));
     TRK_TRY(h5_dataset_read(&join->source, dataset->type, first, rows + are_offsets, values, error));
     if (are_offsets)
-        TRK_TRY(check_rising(dataset->path, values, rows, error));
+        TRK_TRY(h5_check_offsets(dataset->path, values, rows, H5_ANY_ROWS, error));
     h5_checksum stored;
     if (h5_checksum_read(&join->source, &stored)) {
         if (first == 0)

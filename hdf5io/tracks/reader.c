@@ -195,14 +195,9 @@ typedef struct {
 static trk_status offsets_to_counts(const h5_dataset *dataset, const uint64_t *offsets, size_t rows, uint64_t end,
                                     uint32_t *counts, trk_error *error)
 {
-    for (size_t i = 0; i < rows; i++) {
-        if (offsets[i + 1] < offsets[i])
-            return trk_fail(error, "%s falls from %" PRIu64 " to %" PRIu64, dataset->path, offsets[i], offsets[i + 1]);
+    TRK_TRY(h5_check_offsets(dataset->path, offsets, rows, end, error));
+    for (size_t i = 0; i < rows; i++)
         counts[i] = offsets[i + 1] - offsets[i];
-    }
-    if (offsets[rows] > end)
-        return trk_fail(error, "%s reaches %" PRIu64 ", but its table has %" PRIu64 " rows", dataset->path,
-                        offsets[rows], end);
     if (offsets[rows] - offsets[0] > MAX_EVENT_ROWS)
         return trk_fail(error, "%s gives one event more than the limit of %" PRIu64 " rows", dataset->path,
                         MAX_EVENT_ROWS);

@@ -129,9 +129,14 @@ static trk_status read_tally(hid_t file, trk_tally *tally, trk_error *error)
     return TRK_OK;
 }
 
+bool tracks_has_tally(hid_t file)
+{
+    return h5_exists(file, LABELS);
+}
+
 trk_status tracks_tally_add(hid_t file, trk_tally *sum, trk_error *error)
 {
-    if (!h5_exists(file, LABELS))
+    if (!tracks_has_tally(file))
         return TRK_OK;
     trk_tally *own = calloc(1, sizeof *own);
     const trk_status status = own ? read_tally(file, own, error) : trk_fail(error, "out of host memory");

@@ -77,12 +77,14 @@ def stage_times(runs: Sequence[Run]) -> Figure:
     figure = Figure(figsize=(11, 2.7), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(runs)
-    for number, run in enumerate(runs):
-        if run.timing:
-            stages = run.timing["stage_ms_per_event"]
-            places = np.arange(len(stages))
-            axes.bar(places - 0.4 + (number + 0.5) * width, list(stages.values()), width, color=f"C{number}")
-            axes.set_xticks(places, [_plain(stage) for stage in stages])
+    times = [run.timing["stage_ms_per_event"] if run.timing else {} for run in runs]
+    named = dict.fromkeys(stage for each in times for stage in each)
+    stages = [stage for stage in named if any(each.get(stage, 0) > 0 for each in times)]
+    places = np.arange(len(stages))
+    for number, each in enumerate(times):
+        heights = [each.get(stage, 0) for stage in stages]
+        axes.bar(places - 0.4 + (number + 0.5) * width, heights, width, color=f"C{number}")
+    axes.set_xticks(places, [_plain(stage) for stage in stages])
     axes.set_ylabel("ms an event, in its stream")
     return _with_legend(figure, runs)
 

@@ -144,7 +144,7 @@ static trk_status update_module(const setup *s, const json_t *rule, uint32_t row
 {
     (void)state;
     trk_module *module = &s->geometry->detector.modules[row];
-#define X(type, name, width, required, fallback, meaning) UPDATE_##required(type, name, width)
+#define X(type, name, width, required, fallback, ...) UPDATE_##required(type, name, width)
     TRK_MODULE_COLUMNS(X)
 #undef X
     TRK_TRY(json_update_floats(rule, "pitch", 2, module->pitch, error));
@@ -163,7 +163,7 @@ static trk_status update_module(const setup *s, const json_t *rule, uint32_t row
 
 static trk_status take_module_rule(void *context, const json_t *rule, trk_error *error)
 {
-#define X(type, name, width, required, fallback, meaning) RULE_KEY_##required(name)
+#define X(type, name, width, required, fallback, ...) RULE_KEY_##required(name)
     static const char keys[] = SELECTOR_KEYS " pitch hit_bias material material_thickness" TRK_MODULE_COLUMNS(X);
 #undef X
     TRK_TRY(json_check_keys(rule, keys, error));
