@@ -68,6 +68,7 @@ foreach(source ${c_tests})
     set_tests_properties(${name}.cuda PROPERTIES LABELS gpu ENVIRONMENT TRKMPI_TEST_DEVICE=cuda)
   endif()
 endforeach()
+target_link_libraries(support_gpu PUBLIC support_sim)
 
 # Without libFuzzer the fuzz targets are still compiled, so that they cannot fall behind.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)

@@ -1,17 +1,13 @@
 /* These tests walk the option tables, so they cover every option without naming one. */
 #include "model/config/load.h"
 #include "model/config/schema.h"
+#include "tests/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 
-#include <cmocka.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static trk_error error;
 
 static const char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 static const char *text(const char *format, ...)
@@ -24,18 +20,7 @@ static const char *text(const char *format, ...)
     return buffer;
 }
 
-static void assert_ok(trk_status status)
-{
-    if (status != TRK_OK)
-        fail_msg("%s", error.message);
-}
-
-static void assert_refused(trk_status status, const char *named)
-{
-    assert_int_equal(status, TRK_USAGE);
-    if (!strstr(error.message, named))
-        fail_msg("\"%s\" does not name %s", error.message, named);
-}
+#define assert_refused(call, named) assert_fails(call, TRK_USAGE, named)
 
 static trk_config three_passes(void)
 {
@@ -123,11 +108,11 @@ static void set_badly(trk_config *config, const char *prefix, const trk_option *
 {
     const double outside[] = {option->min - fmax(1e-3, fabs(option->min)), 2 * fabs(option->max) + 1, NAN, INFINITY,
                               -1e300};
-    for (size_t i = 0; i < sizeof outside / sizeof *outside; i++)
+    for (size_t i = 0; i < COUNT_OF(outside); i++)
         assert_refused(trk_config_set(config, text("%s.%s=%g", prefix, option->name, outside[i]), &error),
                        option->name);
     const char *const garbled[] = {"", "1,5", "1 GeV", "nonsense"};
-    for (size_t i = 0; i < sizeof garbled / sizeof *garbled; i++)
+    for (size_t i = 0; i < COUNT_OF(garbled); i++)
         assert_refused(trk_config_set(config, text("%s.%s=%s", prefix, option->name, garbled[i]), &error),
                        option->name);
     if (!option->real)
@@ -183,7 +168,7 @@ static void a_bad_key_is_named(void **state)
         {"", "=VALUE"},
     };
     trk_config config = three_passes();
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(trk_config_set(&config, cases[i][0], &error), cases[i][1]);
     assert_refused(trk_config_preset(&config, "quick", &error), "unknown preset \"quick\"; choose from fast");
 }
@@ -205,12 +190,12 @@ static void a_bad_document_is_named_and_changes_nothing(void **state)
     };
     const trk_config before = three_passes();
     trk_config config = before;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(trk_config_apply_json(&config, cases[i][0], &error), cases[i][1]);
 
     const char *const values[] = {"NaN", "1e999", "1e99", "\"1\"", "true", "null", "[1]"};
     const char *name = a_real_pass_option()->name;
-    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+    for (size_t i = 0; i < COUNT_OF(values); i++)
         assert_refused(trk_config_apply_json(&config, text("{\"passes\": [{\"%s\": %s}]}", name, values[i]), &error),
                        name);
     assert_memory_equal(&config, &before, sizeof config);

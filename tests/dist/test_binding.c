@@ -1,12 +1,9 @@
 #include "dist/binding.h"
 #include "dist/cores.h"
+#include "tests/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 enum { MOST_RANKS = 8 };
 
@@ -49,8 +46,7 @@ static void check_layout(const layout *row)
 
 static void ranks_spread_over_the_gpus_that_they_see(void **state)
 {
-    (void)state;
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
         check_layout(&layouts[i]);
 }
 
@@ -66,7 +62,6 @@ static cpu_set_t mask_of(unsigned bits)
 
 static void ranks_divide_the_cores_that_they_share(void **state)
 {
-    (void)state;
     const cpu_set_t masks[] = {mask_of(0xfff), mask_of(0xfff), mask_of(0xfff), mask_of(0x7000)};
     assert_int_equal(cores_share(masks, 4, 0), 4);
     assert_int_equal(cores_share(masks, 4, 3), 3);
@@ -77,7 +72,6 @@ static void ranks_divide_the_cores_that_they_share(void **state)
 
 static void cores_are_listed_as_ranges(void **state)
 {
-    (void)state;
     const cpu_set_t mask = mask_of(0xd0f);
     char text[32];
     cores_describe(&mask, text, sizeof text);

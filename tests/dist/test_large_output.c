@@ -2,20 +2,17 @@
 #include "dist/ranks.h"
 #include "hdf5io/h5/read.h"
 #include "hdf5io/tracks/writer.h"
+#include "tests/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 static const char path[] = "large_output.h5";
 static const uint64_t rows = (1ULL << 32) + 1000;
 static const uint64_t marked_rows[] = {0, (1ULL << 30) + 1, (1ULL << 31) + 1, (1ULL << 32) + 999};
-enum { MARKS = sizeof marked_rows / sizeof *marked_rows };
+enum { MARKS = COUNT_OF(marked_rows) };
 
 static void write_holes(const uint8_t *holes)
 {
@@ -45,7 +42,6 @@ static void write_holes(const uint8_t *holes)
 
 static void a_transfer_past_2_to_the_32_rows_arrives_whole(void **state)
 {
-    (void)state;
     struct statvfs disk;
     if (statvfs(".", &disk) != 0 || disk.f_bavail * disk.f_frsize < 2 * rows) {
         print_message("needs 9 GB of disk\n");

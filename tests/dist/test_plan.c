@@ -1,13 +1,10 @@
 /* Plays whole jobs on imagined ranks with a clock of their own, so that balance is tested without timing anything. */
 #include "dist/plan.h"
+#include "tests/check.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 enum { MOST_RANKS = 64, MOST_EVENTS = 1 << 17, LARGE = 400000 };
 
@@ -109,12 +106,11 @@ static void draw_sizes(size_pattern pattern, int events)
 
 static void uneven_events_and_a_slow_rank_cost_under_15_percent(void **state)
 {
-    (void)state;
     const cluster clusters[] = {
         {4, 400, 0.25, 1, 0.5, 100},    {4, 400, 0.25, 3, 0.5, 100},      {16, 1600, 0.25, 3, 0.5, 100}, /* CPU cores */
         {4, 20000, 0.0005, 3, 32, 100}, {64, 130000, 0.0005, 3, 32, 100},                                /* GPUs */
     };
-    for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
+    for (size_t i = 0; i < COUNT_OF(clusters); i++) {
         for (size_pattern pattern = 0; pattern < SIZE_PATTERNS; pattern++) {
             draw_sizes(pattern, clusters[i].events);
             const double ratio = play(&clusters[i]);
@@ -126,7 +122,6 @@ static void uneven_events_and_a_slow_rank_cost_under_15_percent(void **state)
 
 static void few_events_go_to_a_rank_each(void **state)
 {
-    (void)state;
     draw_sizes(EQUAL, 3);
     play(&(cluster){8, 3, 1, 1, 1, 100});
     assert_true(owner[0] < owner[1] && owner[1] < owner[2]);
@@ -134,7 +129,6 @@ static void few_events_go_to_a_rank_each(void **state)
 
 static void empty_and_outsize_events_are_all_planned(void **state)
 {
-    (void)state;
     for (int event = 0; event < 50; event++)
         cells[event] = event % 10 == 3 ? UINT32_MAX : 0;
     play(&(cluster){3, 50, 1, 1, 1, 2});

@@ -79,6 +79,30 @@ trk_results reconstruct(const trk_detector *detector, const trk_config *config, 
     return reconstruct_with(detector, config, events, test_options());
 }
 
+trk_results cluster_in_any_order(const trk_detector *detector, test_input *input, cluster_check *check)
+{
+    const trk_config config = preset(NULL);
+    trk_engine_options options = test_options();
+    options.last_stage = TRK_STAGE_clustering;
+    sim_random random = sim_random_stream(2, 0);
+    const trk_events events = events_of(input);
+    test_input mixed = shuffled(&events, &random);
+    const trk_events mixed_events = events_of(&mixed);
+    const trk_results results = reconstruct_with(detector, &config, &events, options);
+    trk_results mixed_results = reconstruct_with(detector, &config, &mixed_events, options);
+    if (check) {
+        check(detector, &events, &results);
+        check(detector, &mixed_events, &mixed_results);
+    }
+    trk_results without_links = mixed_results;
+    without_links.cell_links_measurement = NULL;
+    assert_same_results(&without_links, &results);
+    trk_results_free(&mixed_results);
+    free_input(&mixed);
+    free_input(input);
+    return results;
+}
+
 static void assert_same_column(const char *name, const char *found, const char *expected, size_t rows,
                                size_t expected_rows, size_t row_bytes)
 {

@@ -4,7 +4,7 @@
 #include "gpu/engine.h"
 #include "gpu/runtime/stream.h"
 #include "model/config/load.h"
-#include "tests/gpu/check.h"
+#include "tests/gpu/input.h"
 
 #define MIB ((size_t)1 << 20)
 
@@ -27,6 +27,11 @@ trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned re
 trk_results reconstruct_with(const trk_detector *detector, const trk_config *config, const trk_events *events,
                              trk_engine_options options);
 trk_results reconstruct(const trk_detector *detector, const trk_config *config, const trk_events *events);
+
+/* Stops after clustering, and frees the input. The same cells in a random order must give the same measurements.
+ * `check`, unless it is NULL, sees the results of both orders. */
+typedef void cluster_check(const trk_detector *detector, const trk_events *events, const trk_results *results);
+trk_results cluster_in_any_order(const trk_detector *detector, test_input *input, cluster_check *check);
 
 /* Compares the columns that both have, and the tallies. */
 void assert_same_results(const trk_results *found, const trk_results *expected);

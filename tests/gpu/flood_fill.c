@@ -1,6 +1,6 @@
 #include "tests/gpu/flood_fill.h"
 
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 
 #include <stdlib.h>
 

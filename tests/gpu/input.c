@@ -1,7 +1,5 @@
 #include "tests/gpu/input.h"
 
-#include "tests/gpu/check.h"
-
 #include <stdlib.h>
 
 void add_cell(test_input *input, uint32_t module, uint32_t channel0, uint32_t channel1, float activation)
@@ -90,23 +88,6 @@ test_input shuffled(const trk_events *events, sim_random *random)
         free(order);
     }
     return copy;
-}
-
-trk_detector built_in(const char *name)
-{
-    trk_detector detector;
-    assert_ok(sim_detector_build(name, &detector, &error));
-    return detector;
-}
-
-sim_batch simulate(const trk_detector *detector, const sim_options *options, uint32_t events)
-{
-    sim_world world;
-    sim_batch batch;
-    assert_ok(sim_world_build(detector, &world, &error));
-    assert_ok(sim_batch_make(&world, options, 0, events, &batch, &error));
-    sim_world_free(&world);
-    return batch;
 }
 
 sim_batch simulate_particles(const trk_detector *detector, uint32_t particles, uint32_t events)

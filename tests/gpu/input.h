@@ -1,7 +1,7 @@
 /* tests/gpu/input.h: events that a test puts together row by row, or takes from the simulator. */
 #pragma once
 
-#include "tools/sim/simulate.h"
+#include "tests/sim/support.h"
 
 /* Zeroed, it is empty and ready. It holds cells or measurements, not both. */
 typedef struct {
@@ -24,9 +24,6 @@ test_input shuffled(const trk_events *events, sim_random *random);
 
 /* From 0 up to `count`. */
 uint32_t random_below(sim_random *random, uint32_t count);
-
-trk_detector built_in(const char *name);
-sim_batch simulate(const trk_detector *detector, const sim_options *options, uint32_t events);
 
 /* Events of one collision each, with a little noise. */
 sim_batch simulate_particles(const trk_detector *detector, uint32_t particles, uint32_t events);

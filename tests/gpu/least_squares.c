@@ -1,6 +1,6 @@
 #include "tests/gpu/least_squares.h"
 
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 
 #include <string.h>
 

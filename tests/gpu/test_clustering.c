@@ -44,28 +44,12 @@ static int build_detector(void **state)
     return 0;
 }
 
-/* In the given order and shuffled, which must give the same bits. Frees the input, and returns how many there are. */
+/* Frees the input, and returns how many clusters there are. */
 static size_t check_clusters(test_input *input)
 {
-    const trk_config config = preset(NULL);
-    trk_engine_options options = test_options();
-    options.last_stage = TRK_STAGE_clustering;
-    sim_random random = sim_random_stream(2, 0);
-    const trk_events events = events_of(input);
-    test_input mixed = shuffled(&events, &random);
-    const trk_events mixed_events = events_of(&mixed);
-    trk_results results = reconstruct_with(&detector, &config, &events, options);
-    trk_results mixed_results = reconstruct_with(&detector, &config, &mixed_events, options);
-    assert_clusters(&detector, &events, &results);
-    assert_clusters(&detector, &mixed_events, &mixed_results);
-    trk_results without_links = mixed_results;
-    without_links.cell_links_measurement = NULL;
-    assert_same_results(&without_links, &results);
+    trk_results results = cluster_in_any_order(&detector, input, assert_clusters);
     const size_t count = results.rows[TRK_TABLE_measurements];
     trk_results_free(&results);
-    trk_results_free(&mixed_results);
-    free_input(&mixed);
-    free_input(input);
     return count;
 }
 

@@ -26,12 +26,7 @@ typedef struct {
 /* Adds muons far from the dense place, which must all be found, and runs the event between two of the muons alone. */
 static dense_outcome run_among_bystanders(const trk_events *dense)
 {
-    sim_options options = sim_options_default();
-    options.gun = SIM_MUON;
-    options.gun_pt = 5;
-    options.particles = BYSTANDERS;
-    options.eta_min = -3;
-    options.eta_max = -2.5;
+    sim_options options = muon_gun(5, BYSTANDERS, -3, -2.5);
     options.smear = dense->clustered;
     sim_batch muons = simulate(&detector, &options, 1);
     test_input input = {0};

@@ -8,14 +8,12 @@ enum { TRACKS = 40, SMOOTHED_TRACKS = 6 };
  * shows most at the outer hits, where the filter starts and knows little. */
 static const double SIGMAS_APART = 0.2, SMOOTHED_SIGMAS_APART = 0.5, ERRORS_APART = 0.06;
 
-typedef struct {
+static struct {
     trk_detector detector;
     trk_config config;
     toy_track tracks[TRACKS]; /* an event each */
     trk_results results;
-} sample;
-
-static sample s;
+} s;
 
 /* Cuts are wide open, so that the fit gets every hit and drops none. */
 static void make_sample(trk_detector detector, double pt)

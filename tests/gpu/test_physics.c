@@ -51,17 +51,6 @@ static sim_options collisions(double pileup)
     return options;
 }
 
-static sim_options muons(double pt, double eta_min, double eta_max)
-{
-    sim_options options = sim_options_default();
-    options.gun = SIM_MUON;
-    options.gun_pt = pt;
-    options.particles = 100;
-    options.eta_min = eta_min;
-    options.eta_max = eta_max;
-    return options;
-}
-
 static void collisions_in_barrel_and_end_caps(void **state)
 {
     assert_good(score_run(built_in("barrel-endcap"), NULL, collisions(100), 1));
@@ -83,19 +72,19 @@ static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
 
 static void muons_of_1_tev(void **state)
 {
-    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(1000, -3, 3), 5));
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muon_gun(1000, 100, -3, 3), 5));
 }
 
 static void muons_almost_along_z(void **state)
 {
-    assert_good(score_run(built_in("barrel-endcap"), NULL, muons(2, 3.5, 4), 5));
-    const outcome beyond = score_run(built_in("barrel-endcap"), "full", muons(2, -6, -4), 5);
+    assert_good(score_run(built_in("barrel-endcap"), NULL, muon_gun(2, 100, 3.5, 4), 5));
+    const outcome beyond = score_run(built_in("barrel-endcap"), "full", muon_gun(2, 100, -6, -4), 5);
     assert_true(beyond.figures.tracks <= 500);
 }
 
 static void loopers_end_and_give_no_fakes(void **state)
 {
-    sim_options options = muons(0.2, -0.5, 0.5);
+    sim_options options = muon_gun(0.2, 100, -0.5, 0.5);
     options.turns = 20;
     const outcome out = score_run(built_in("barrel-endcap"), "full", options, 2);
     assert_in_range(out.figures.tracks, 190, 230); /* of 200 particles */
@@ -106,7 +95,7 @@ static void without_a_field(void **state)
 {
     trk_detector detector = built_in("barrel-endcap");
     sim_scale_field(&detector.field, 0);
-    const outcome out = score_run(detector, NULL, muons(2, -3, 3), 5);
+    const outcome out = score_run(detector, NULL, muon_gun(2, 100, -3, 3), 5);
     assert_between(out.figures.efficiency[0], 0.985, 1);
     assert_between(out.figures.fake_rate, 0, 0.002);
 }

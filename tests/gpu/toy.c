@@ -1,6 +1,6 @@
 #include "tests/gpu/toy.h"
 
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 
 static const double HALF_WIDTH = 10, HALF_LENGTH = 1500, PION_MASS = 0.13957;
 

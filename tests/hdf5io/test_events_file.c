@@ -1,28 +1,22 @@
 /* The events file, written and read back through its C interface. Files that h5py wrote are tested in cli/. */
 #include "hdf5io/events/file.h"
+#include "tests/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 enum { MODULES = 3, EVENTS = 6, CELLS = 5000 };
 
 static char folder[] = "/tmp/trkmpi-events-XXXXXX", path[64];
-static trk_error error;
 static trk_module modules[MODULES];
 static const uint64_t ids[EVENTS] = {7, 3, 3, UINT64_MAX, 0, 9};
 static const uint64_t offset[EVENTS + 1] = {0, 0, 300, 300, 4100, CELLS, CELLS};
 static uint32_t module[CELLS];
 static uint16_t channel0[CELLS], channel1[CELLS];
 static float activation[CELLS], local[2 * CELLS], variance[2 * CELLS];
-
-#define assert_ok(call) assert_string_equal((call) == TRK_OK ? "" : error.message, "")
 
 static trk_detector small_detector(void)
 {
@@ -125,7 +119,7 @@ static void a_file_without_events_is_valid_and_small(void **state)
 static void the_detector_reads_back_with_each_kind_of_field(void **state)
 {
     float map[2 * 3 * 4 * 3];
-    for (size_t i = 0; i < sizeof map / sizeof *map; i++)
+    for (size_t i = 0; i < COUNT_OF(map); i++)
         map[i] = 0.01f * i;
     const trk_field fields[] = {
         {TRK_FIELD_CONSTANT, .value = {0.1, 0, -4}},
@@ -196,8 +190,8 @@ static void an_existing_file_outlives_a_refused_and_an_abandoned_writer(void **s
     const trk_events events = all_events(false);
     events_close(write_and_open(&detector, &events, NULL));
     events_writer *writer;
-    assert_int_equal(events_create(MPI_COMM_WORLD, path, &detector, (events_layout){0}, &writer, &error), TRK_FAILED);
-    assert_non_null(strstr(error.message, "--force"));
+    assert_fails(events_create(MPI_COMM_WORLD, path, &detector, (events_layout){0}, &writer, &error), TRK_FAILED,
+                 "--force");
     assert_ok(events_create(MPI_COMM_WORLD, path, &detector, (events_layout){.force = true}, &writer, &error));
     events_abandon(writer);
 

@@ -1,6 +1,6 @@
 /* The factored covariance in float against a dense one in double. */
 #include "gpu/math/covariance.h"
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 #include "tools/sim/random.h"
 
 enum { CASES = 2000 };

@@ -1,7 +1,7 @@
 /* The kernels' elementary functions, p-value and sort, against libm, double and qsort. */
 #include "gpu/math/p_value.h"
 #include "gpu/runtime/group_sort.h"
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 #include "tools/sim/random.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "gpu/geometry/build.h"
 #include "gpu/kalman/transport.h"
 #include "model/config/load.h"
-#include "tests/gpu/check.h"
+#include "tests/check.h"
 #include "tools/sim/random.h"
 
 #include <stdlib.h>

@@ -1,11 +1,8 @@
 /* The library's refusals and its handles. tests/cli/test_library.py holds its tracks against the program's. */
 #include "lib/internal.h"
 #include "model/events.h"
+#include "tests/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,8 +26,7 @@ static void ok(trkmpi_status status)
 static void refused(trkmpi_status status, trkmpi_status expected, const char *cause)
 {
     assert_int_equal(status, expected);
-    if (!strstr(trkmpi_last_error(), cause))
-        fail_msg("\"%s\" does not say %s", trkmpi_last_error(), cause);
+    assert_says(trkmpi_last_error(), cause);
 }
 
 static void set_all(trkmpi_detector *detector, const char *name, size_t width, const float *row)
@@ -113,7 +109,7 @@ static void a_wrong_configuration_or_device_is_named(void **state)
     ok(trkmpi_config_apply_json(h->config, "{\"fit\": {\"mass\": 0.4937}}"));
     char *json;
     ok(trkmpi_config_dump(h->config, &json));
-    assert_non_null(strstr(json, "\"mass\": 0.4937"));
+    assert_says(json, "\"mass\": 0.4937");
     free(json);
 
     refused(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 0, 0, &h->tracker), TRKMPI_USAGE, "streams");
@@ -127,7 +123,7 @@ static void assert_field(const trkmpi_detector *detector, const double position[
     double b[3];
     trk_field_at(&detector->inner.field, position, b);
     for (int axis = 0; axis < 3; axis++)
-        assert_true(fabs(b[axis] - expected[axis]) < 1e-6);
+        assert_near(b[axis], expected[axis], 1e-6);
 }
 
 static void each_kind_of_field_replaces_the_last(void **state)
@@ -168,7 +164,7 @@ static void a_bad_event_is_marked_and_its_neighbours_are_kept(void **state)
     assert_column(h, "events/status", TRKMPI_UINT32, 4, status, sizeof status);
     assert_column(h, "events/measurement_offset", TRKMPI_UINT64, 5, measurement_offset, sizeof measurement_offset);
     assert_column(h, "measurements/local", TRKMPI_FLOAT32, 2, local, sizeof local);
-    assert_non_null(strstr(trkmpi_event_status_meaning(status[1]), "module"));
+    assert_says(trkmpi_event_status_meaning(status[1]), "module");
     assert_non_null(trkmpi_event_status_meaning(999));
 }
 

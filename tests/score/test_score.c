@@ -1,13 +1,10 @@
 /* Events small enough to score by eye. Particle p leaves its hit on module m at u = p mm, 20 cells from the next. */
+#include "tests/check.h"
 #include "tools/score/score.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 enum { MODULES = 10, MAX_PARTICLES = 8, NOWHERE = 50 };
 
@@ -118,8 +115,7 @@ static score_figures score(scene *s)
     return score_get_figures(&s->scorer);
 }
 
-/* cmocka's own comparison of floats lets NaN pass. */
-#define assert_near(value, expected) assert_true(fabs((value) - (expected)) < 1e-6)
+static const double ROUNDING = 1e-6;
 
 static void half_is_not_enough_to_find_a_particle(void **state)
 {
@@ -129,9 +125,9 @@ static void half_is_not_enough_to_find_a_particle(void **state)
     add_track(s, "000");
     add_track(s, "1111");
     const score_figures f = score(s);
-    assert_near(f.efficiency[0], 0.5);
-    assert_near(f.fake_rate, 0);
-    assert_near(f.completeness, 4.0 / 6);
+    assert_near(f.efficiency[0], 0.5, ROUNDING);
+    assert_near(f.fake_rate, 0, ROUNDING);
+    assert_near(f.completeness, 4.0 / 6, ROUNDING);
 }
 
 static void half_wrong_is_fake_and_a_second_track_is_a_duplicate(void **state)
@@ -146,11 +142,11 @@ static void half_wrong_is_fake_and_a_second_track_is_a_duplicate(void **state)
     s->results.tracks_pass[0] = 3;
     const score_figures f = score(s);
     assert_int_equal(f.tracks, 4);
-    assert_near(f.fake_rate, 1.0 / 3);
-    assert_near(f.duplicate_rate, 1.0 / 3);
-    assert_near(f.unjudged_share, 0.25);
-    assert_near(f.hit_purity, 5.0 / 6);
-    assert_near(f.shared_hit_share, 6.0 / 15);
+    assert_near(f.fake_rate, 1.0 / 3, ROUNDING);
+    assert_near(f.duplicate_rate, 1.0 / 3, ROUNDING);
+    assert_near(f.unjudged_share, 0.25, ROUNDING);
+    assert_near(f.hit_purity, 5.0 / 6, ROUNDING);
+    assert_near(f.shared_hit_share, 6.0 / 15, ROUNDING);
     assert_int_equal(s->scorer.passes[3].fakes, 1);
     assert_int_equal(s->scorer.passes[0].fakes, 0);
 }
@@ -167,9 +163,9 @@ static void unlabelled_hits_add_length_and_noise_votes_against(void **state)
     add_track(s, " 00000");
     add_track(s, "111111");
     const score_figures f = score(s);
-    assert_near(f.efficiency[0], 0.5);
-    assert_near(f.fake_rate, 0.5);
-    assert_near(f.completeness, 5.0 / 8);
+    assert_near(f.efficiency[0], 0.5, ROUNDING);
+    assert_near(f.fake_rate, 0.5, ROUNDING);
+    assert_near(f.completeness, 5.0 / 8, ROUNDING);
 }
 
 static void only_prompt_central_particles_with_enough_hits_count(void **state)
@@ -185,8 +181,8 @@ static void only_prompt_central_particles_with_enough_hits_count(void **state)
     add_track(s, "33333");
     const score_figures f = score(s);
     assert_true(isnan(f.efficiency[0]));
-    assert_near(f.efficiency[1], 1);
-    assert_near(f.efficiency[2], 0.5);
+    assert_near(f.efficiency[1], 1, ROUNDING);
+    assert_near(f.efficiency[2], 0.5, ROUNDING);
     assert_int_equal(s->scorer.bins[AXIS_RADIUS][axis_bin(AXIS_RADIUS, 3)].found, 1);
     assert_int_equal(s->scorer.bins[AXIS_PT][axis_bin(AXIS_PT, 0.6)].particles, 1);
 }
@@ -203,8 +199,8 @@ static void unmatched_hits_are_averaged_over_the_events_that_have_hits(void **st
     const score_figures f = score(s);
     assert_int_equal(f.events, 3);
     assert_int_equal(f.tracks, 2);
-    assert_near(f.unmatched_hit_share, (0.25 + 0.5) / 2);
-    assert_near(f.efficiency[0], 2.0 / 3);
+    assert_near(f.unmatched_hit_share, (0.25 + 0.5) / 2, ROUNDING);
+    assert_near(f.efficiency[0], 2.0 / 3, ROUNDING);
 }
 
 static void the_challenge_gives_a_shared_hit_to_the_longest_track(void **state)
@@ -216,8 +212,8 @@ static void the_challenge_gives_a_shared_hit_to_the_longest_track(void **state)
     add_track(s, "000");
     add_track(s, "0111111");
     const score_figures f = score(s);
-    assert_near(f.efficiency[0], 1);
-    assert_near(f.trackml_score, 6.0 / 12);
+    assert_near(f.efficiency[0], 1, ROUNDING);
+    assert_near(f.trackml_score, 6.0 / 12, ROUNDING);
 }
 
 static void residuals_wrap_in_phi_and_bad_variances_are_counted(void **state)
@@ -232,9 +228,9 @@ static void residuals_wrap_in_phi_and_bad_variances_are_counted(void **state)
     add_track(s, "11111")[PERIGEE_QOP] = 0.6f;
     s->results.tracks_covariance[15] = -1;
     const score_figures f = score(s);
-    assert_near(f.pt_resolution, 0.1 + 0.68 * 0.1);
-    assert_near(fits_residuals(&s->scorer.fits, PERIGEE_PHI).mean, 0.25);
-    assert_near(fits_pulls(&s->scorer.fits, PERIGEE_PHI).mean, 0.5);
+    assert_near(f.pt_resolution, 0.1 + 0.68 * 0.1, ROUNDING);
+    assert_near(fits_residuals(&s->scorer.fits, PERIGEE_PHI).mean, 0.25, ROUNDING);
+    assert_near(fits_pulls(&s->scorer.fits, PERIGEE_PHI).mean, 0.5, ROUNDING);
     assert_int_equal(s->scorer.fits.invalid, 1);
     uint64_t deciles[P_VALUE_BINS];
     assert_int_equal(fits_p_value_histogram(&s->scorer.fits, deciles), 1);

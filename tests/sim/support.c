@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-void check_near(double value, double expected, double tolerance, const char *text, int line)
-{
-    if (!(fabs(value - expected) <= tolerance))
-        fail_msg("line %d: %s is %.9g, not %.9g +- %g", line, text, value, expected, tolerance);
-}
-
 void sample_add(sample *values, double value)
 {
     values->count++;
@@ -35,6 +29,13 @@ trk_module plane_at(float x, float half_size)
     return plane;
 }
 
+trk_detector built_in(const char *name)
+{
+    trk_detector detector;
+    assert_ok(sim_detector_build(name, &detector, &error));
+    return detector;
+}
+
 const sim_world *built_in_world(const char *name)
 {
     static struct {
@@ -46,30 +47,36 @@ const sim_world *built_in_world(const char *name)
     while (built[i].name && strcmp(built[i].name, name) != 0)
         i++;
     if (!built[i].name) {
-        trk_error error;
         built[i].name = name;
-        assert_int_equal(sim_detector_build(name, &built[i].detector, &error), TRK_OK);
-        assert_int_equal(sim_world_build(&built[i].detector, &built[i].world, &error), TRK_OK);
+        built[i].detector = built_in(name);
+        assert_ok(sim_world_build(&built[i].detector, &built[i].world, &error));
     }
     return &built[i].world;
 }
 
-sim_options muon_gun(double pt, uint32_t count, double eta_max)
+sim_options muon_gun(double pt, uint32_t count, double eta_min, double eta_max)
 {
     sim_options options = sim_options_default();
     options.gun = SIM_MUON;
     options.gun_pt = pt;
     options.particles = count;
-    options.eta_min = -eta_max;
+    options.eta_min = eta_min;
     options.eta_max = eta_max;
     return options;
 }
 
-sim_batch simulate_one(const sim_world *world, const sim_options *options)
+sim_batch simulate_in(const sim_world *world, const sim_options *options, uint32_t events)
 {
     sim_batch batch;
-    trk_error error;
-    if (sim_batch_make(world, options, 0, 1, &batch, &error) != TRK_OK)
-        fail_msg("%s", error.message);
+    assert_ok(sim_batch_make(world, options, 0, events, &batch, &error));
+    return batch;
+}
+
+sim_batch simulate(const trk_detector *detector, const sim_options *options, uint32_t events)
+{
+    sim_world world;
+    assert_ok(sim_world_build(detector, &world, &error));
+    const sim_batch batch = simulate_in(&world, options, events);
+    sim_world_free(&world);
     return batch;
 }

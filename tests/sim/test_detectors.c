@@ -51,8 +51,8 @@ static void silicon_layers_are_hermetic_with_small_overlaps(void **state)
         layer_extent extents[MAX_LAYERS];
         for (uint32_t layer = 1; layer <= last_layer; layer++)
             extents[layer] = extent_of(detector, layer);
-        const sim_options options = muon_gun(10, TRACKS, 4);
-        sim_batch batch = simulate_one(world, &options);
+        const sim_options options = muon_gun(10, TRACKS, -4, 4);
+        sim_batch batch = simulate_in(world, &options, 1);
         sample gaps = {0}, overlap = {0}, short_tracks = {0};
         uint32_t next = 0;
         for (int32_t particle = 0; particle < TRACKS; particle++) {
@@ -103,10 +103,8 @@ static bool centroid(const trk_events *events, uint32_t event, uint32_t row, con
 static void check_cluster_pulls(const char *name, uint32_t tracks)
 {
     const sim_world *world = built_in_world(name);
-    const sim_options options = muon_gun(20, 1, sim_detector_eta_max(name));
-    sim_batch batch;
-    trk_error error;
-    assert_int_equal(sim_batch_make(world, &options, 0, tracks, &batch, &error), TRK_OK);
+    const sim_options options = muon_gun(20, 1, -sim_detector_eta_max(name), sim_detector_eta_max(name));
+    sim_batch batch = simulate_in(world, &options, tracks);
     for (int axis = 0; axis < 2; axis++) {
         sample pulls = {0};
         for (uint32_t event = 0; event < tracks; event++) {
@@ -134,8 +132,8 @@ static void resolutions_are_the_rms_of_the_weighted_mean(void **state)
 static void tpc_tracks_cross_its_rows_and_both_planes_of_its_chambers(void **state)
 {
     const sim_world *world = built_in_world("tpc");
-    const sim_options options = muon_gun(2, 300, 0.9);
-    sim_batch batch = simulate_one(world, &options);
+    const sim_options options = muon_gun(2, 300, -0.9, 0.9);
+    sim_batch batch = simulate_in(world, &options, 1);
     sample rows = {0}, chambers = {0};
     uint32_t next = 0;
     for (int32_t particle = 0; particle < 300; particle++) {

@@ -41,26 +41,11 @@ static void add_cloud(test_input *input, uint32_t module, cloud c)
         }
 }
 
-/* Also in a random order, which must give the same measurements. Frees the input. */
+/* Frees the input. */
 static trk_results cluster(test_input *input)
 {
     end_event(input);
-    const trk_config config = preset(NULL);
-    trk_engine_options options = test_options();
-    options.last_stage = TRK_STAGE_clustering;
-    sim_random random = sim_random_stream(1, 0);
-    const trk_events events = events_of(input);
-    test_input mixed = shuffled(&events, &random);
-    const trk_events mixed_events = events_of(&mixed);
-    const trk_results results = reconstruct_with(&detector, &config, &events, options);
-    trk_results mixed_results = reconstruct_with(&detector, &config, &mixed_events, options);
-    trk_results without_links = mixed_results;
-    without_links.cell_links_measurement = NULL;
-    assert_same_results(&without_links, &results);
-    trk_results_free(&mixed_results);
-    free_input(&mixed);
-    free_input(input);
-    return results;
+    return cluster_in_any_order(&detector, input, NULL);
 }
 
 static size_t count_clusters(test_input *input)

@@ -1,4 +1,4 @@
-/* tests/gpu/check.h: cmocka, and assertions on real numbers that say what they saw. */
+/* tests/check.h: cmocka, and assertions on real numbers, calls and messages that say what they saw. */
 #pragma once
 
 #include <math.h>
@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -28,4 +29,18 @@
         trk_error error;                              \
         if ((call) != TRK_OK)                         \
             fail_msg("%s: %s", #call, error.message); \
+    } while (0)
+
+#define assert_says(message, words)                             \
+    do {                                                        \
+        if (!strstr(message, words))                            \
+            fail_msg("\"%s\" does not say %s", message, words); \
+    } while (0)
+
+/* As assert_ok, for a call that must end with this status and these words in its message. */
+#define assert_fails(call, status, words)  \
+    do {                                   \
+        trk_error error;                   \
+        assert_int_equal(call, status);    \
+        assert_says(error.message, words); \
     } while (0)
