@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
-"""Rewrites the tables and the model of docs/scaling.md from what scaling.py measured."""
+"""Rewrites the figures of docs/scaling.md from what scaling.py measured."""
 
 import argparse
 import json
-import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,6 @@ from typing import Any
 Json = dict[str, Any]
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "scaling.md"
 STREAM_PARTS = ("read", "copy", "compute", "wait")
-ROUND_BYTES, ROUND_SECONDS = 96 << 20, 0.25  # the defaults of --round-memory and --round
-MODEL_GPUS = (64, 1024)
-MODEL_BANDWIDTHS = (10e9, 100e9, 1000e9)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -49,7 +45,7 @@ def cpu_ranks(result: Json) -> str:
         ranks = len(run["ranks"])
         figures = [ranks, run["events"], f"{rate(run):.1f}", f"{rate(run) / rate(runs[0]) / ranks:.0%}"]
         rows.append([*figures, *(share(run, part) for part in STREAM_PARTS)])
-    return table(["ranks", "events", "events/s", "efficiency", *STREAM_PARTS], rows)
+    return table(["ranks", "events", "events/s", "parallel efficiency", *STREAM_PARTS], rows)
 
 
 def gpu_ranks(result: Json) -> str:
@@ -64,7 +60,9 @@ def gpu_ranks(result: Json) -> str:
 
 def broadcasts(result: Json) -> str:
     routes = {"cuda": "from GPU to GPU", "host": "through the host"}
-    return table(["two ranks", "the tables went"], ([how, routes[by]] for how, by in result["broadcasts"].items()))
+    return table(
+        ["two ranks", "route of the detector's tables"], ([how, routes[by]] for how, by in result["broadcasts"].items())
+    )
 
 
 def writers(result: Json) -> str:
@@ -92,31 +90,25 @@ def balance(result: Json) -> str:
         ideal = busy / sum(rank["streams"] for rank in run["ranks"])
         seconds = [f"{run['run_seconds']:.2f}", f"{ideal:.2f}", f"{run['run_seconds'] / ideal - 1:.0%}"]
         rows.append([case, len(run["ranks"]), run["events"], *seconds])
-    return table(["case", "ranks", "events", "run, s", "ideal, s", "over"], rows)
+    return table(["case", "ranks", "events", "run, s", "ideal, s", "excess"], rows)
 
 
-def model(result: Json) -> str:
-    alone, fewest = result["gpu_ranks"][0], result["round_cost"]["hdf5"][0]
-    read, written = (alone[key] / alone["events"] for key in ("bytes_read", "bytes_written"))
-    round_events = min(ROUND_BYTES / written, ROUND_SECONDS * rate(alone))
-    rows = []
-    for gpus in MODEL_GPUS:
-        cost = round_seconds(fewest) * math.log(gpus) / math.log(len(fewest["ranks"]))
-        by_gpus, by_rounds = gpus * rate(alone), gpus * round_events / cost
-        best = min(by_gpus, by_rounds)
-        rates = (f"{min(best, bandwidth / (read + written)):,.0f}" for bandwidth in MODEL_BANDWIDTHS)
-        knee = f"{by_gpus * (read + written) / 1e9:,.0f}"
-        rows.append([f"{gpus:,}", f"{by_gpus:,.0f}", f"{1e3 * cost:.0f}", f"{by_rounds:,.0f}", knee, *rates])
-    header = ["GPUs (model)", "N r", "c(N), ms", "N n / c(N)", "N r b, GB/s"]
-    header += [f"events/s at {bandwidth / 1e9:,.0f} GB/s" for bandwidth in MODEL_BANDWIDTHS]
-    fed = ", ".join(f"{b / 1e9:,.0f} GB/s at {b / (read + written) / rate(alone):,.1f}" for b in MODEL_BANDWIDTHS)
-    return (
-        f"Here r = {rate(alone):,.0f} events/s, b = {read / 1e6:.1f} + {written / 1e6:.1f} MB and n = "
-        f"{round_events:.0f} events.\n\n{table(header, rows)}\n\nScaling stops where B is below N r b: for {fed} GPUs."
-    )
+def demand(result: Json) -> str:
+    alone = result["gpu_ranks"][0]
+    bandwidth = rate(alone) * (alone["bytes_read"] + alone["bytes_written"]) / alone["events"]
+    return f"One rank on its own GPU, as measured above, reads and writes {bandwidth / 1e9:.0f} GB/s in all."
 
 
-SECTIONS: list[Callable[[Json], str]] = [setting, cpu_ranks, gpu_ranks, broadcasts, writers, round_cost, balance, model]
+SECTIONS: list[Callable[[Json], str]] = [
+    setting,
+    cpu_ranks,
+    gpu_ranks,
+    broadcasts,
+    writers,
+    round_cost,
+    balance,
+    demand,
+]
 
 
 def main() -> None:
