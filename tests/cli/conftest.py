@@ -1,13 +1,13 @@
 """Fixtures for tests that run the program. CTest sets the TRKMPI_ variables; by hand, the defaults suit ./build."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from jobs import preloading
+from jobs import ROOT, preloading
 
-ROOT = Path(__file__).resolve().parents[2]
 LAUNCHER = os.environ.get("TRKMPI_MPIRUN", "mpirun")
 IS_OPEN_MPI = "HYDRA" not in subprocess.check_output([LAUNCHER, "--version"], text=True)
 
@@ -97,3 +97,9 @@ def trkmpi(program, mpirun):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def score(trkmpi):
+    """What `trkmpi score --json` makes of these arguments."""
+    return lambda *arguments, **options: json.loads(trkmpi("score", "--json", *arguments, **options).stdout)

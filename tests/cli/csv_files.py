@@ -5,8 +5,8 @@ Volume 8 has two barrel modules, across x at x = 30 and x = 70 mm. Volume 9 has 
 
 import json
 
-import h5py
 import numpy as np
+from jobs import read_all
 
 
 def geometry_id(volume, layer, module):
@@ -90,17 +90,8 @@ def write_folder(folder, files, events=(5,), **changes):
 
 
 def contents(path):
-    """Every dataset by its path, and every attribute as PATH@NAME."""
-    found = {}
-
-    def note(name, item):
-        found.update({f"{name}@{key}": value for key, value in item.attrs.items()})
-        if isinstance(item, h5py.Dataset):
-            found[name] = item[:]
-
-    with h5py.File(path) as file:
-        file.visititems(note)
-    return {name: np.asarray(value).tolist() for name, value in found.items()}
+    """As read_all, in plain lists."""
+    return {name: np.asarray(value).tolist() for name, value in read_all(path).items()}
 
 
 class Importer:

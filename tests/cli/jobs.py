@@ -1,10 +1,12 @@
-"""What the tests of the main job share: small inputs, and ways to compare outputs. PYTEST_DONT_REWRITE"""
+"""What the tests share: small inputs, and ways to run jobs and to compare their outputs. PYTEST_DONT_REWRITE"""
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +16,8 @@ import pytest
 
 os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"  # after a failure, mpirun would wait a second or two
 
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES_TRACK = "8 hits, q pT +2.0 GeV, phi 0.50, eta 0.30\n"
 EVENTS = 24
 TALLIES = ("passes", "layers", "sums")  # over all events
 TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds", *TALLIES)
@@ -44,6 +48,30 @@ def out(tmp_path):
     return tmp_path / "out.h5"
 
 
+def read(path, dataset):
+    with h5py.File(path) as file:
+        return file[dataset][:]
+
+
+def read_all(path):
+    """Every dataset by its path, and every attribute below the root as PATH@NAME."""
+    found = {}
+
+    def note(name, item):
+        found.update({f"{name}@{key}": value for key, value in item.attrs.items()})
+        if isinstance(item, h5py.Dataset):
+            found[name] = item[()]
+
+    with h5py.File(path) as file:
+        file.visititems(note)
+    return found
+
+
+def sigmas(path):
+    """Of each track's five parameters."""
+    return np.sqrt(read(path, "tracks/covariance")[:, [0, 2, 5, 9, 14]])
+
+
 def tables(path):
     with h5py.File(path) as file:
         assert file.attrs["complete"] == 1
@@ -71,6 +99,12 @@ def edited(source, path):
     """A copy, open for writing."""
     shutil.copy(source, path)
     return h5py.File(path, "r+")
+
+
+def changed_copy(source, path, change):
+    with edited(source, path) as file:
+        change(file)
+    return path
 
 
 def rearranged(source, path, order, **storage):
@@ -110,6 +144,51 @@ def messages(done):
     notes = ("trkmpi: running on", "trkmpi: warning")
     lines = [line for line in done.stderr.splitlines() if line.startswith("trkmpi: ")]
     return [line for line in lines if not line.startswith(notes) and "events/s" not in line]
+
+
+def output_of(*command, cwd=None, **variables):
+    """Of a command that must succeed. The variables add to its environment."""
+    environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, cwd=cwd, env=environment, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def outside_score(shared, detector, folder, tracks, *options):
+    """The figures of the scorer that reads TrackML's CSV files, and shares no code with the program."""
+    scorer = shared / "tools/score_trackml.py"
+    return json.loads(output_of(sys.executable, scorer, detector, folder, tracks, "--json", *options))
+
+
+def first_example(page, language):
+    return re.search(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
+
+
+def commands_in(usage):
+    return re.findall(r"^  ([a-z]+)  ", usage, re.M)
+
+
+# Runs the command beside a disk of its own, and then copies out what it left there. `used` gets the bytes that took.
+ON_SMALL_DISK = """
+mount -t tmpfs -o size=$0 none disk || exit 77
+"$@"; status=$?
+du -sB1 disk >used; cp -a disk/. .
+exit $status
+"""
+
+
+def on_small_disk(size, job, folder, env=None):
+    """Runs the job in `folder`, whose disk/ holds only `size`. What it leaves there ends up in `folder`."""
+    (folder / "disk").mkdir(exist_ok=True)
+    private = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    command = list(map(str, [*private, "sh", "-c", ON_SMALL_DISK, size, *job]))
+    environment = {**os.environ, **(env or {})}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
+    if done.returncode == 77 or done.stderr.startswith("unshare:"):
+        pytest.skip("cannot mount a small disk here")
+    return done
 
 
 def start(command, **options):

@@ -11,21 +11,21 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from jobs import ROOT, commands_in, first_example
 
-ROOT = Path(__file__).resolve().parents[2]
 EXTRAS = ("--write", "measurements,cell-links,seeds,states")
 GUN = ("--gun", "muon", "--pt", "2", "--eta", "0.3", "--particles", "8", "--events", "3")
 
 
 def options(output):
     """Each command's flags, with "" for the main job. `output` runs the program and returns what it prints."""
-    commands = ["", *re.findall(r"^  ([a-z]+)  ", output("--help"), re.M)]
+    commands = ["", *commands_in(output("--help"))]
     return {name: re.findall(r"^  (--[a-z-]+)", output(*name.split(), "--help"), re.M) for name in commands}
 
 
 def run_the_manuals_example(folder):
     """It writes mine.h5."""
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)[1]
+    example = first_example(ROOT / "docs/formats.md", "python")
     subprocess.run([sys.executable, "-c", example], cwd=folder, check=True)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from csv_files import contents
 from handmade import replace, write_events, write_tracks
+from jobs import read
 from snapshot import run_the_manuals_example
 
 CELL_TYPES = {"module": "u4", "channel0": "u2", "channel1": "u2", "activation": "f4"}
@@ -19,11 +20,6 @@ MAX_EVENT_CELLS = 2**26
 def events(tmp_path):
     """Three events of 18 cells, with the ids 7, 8 and 9."""
     return write_events(tmp_path / "in.h5", ids=(7, 8, 9))
-
-
-def read(path, dataset):
-    with h5py.File(path) as file:
-        return file[dataset][:]
 
 
 def put(dataset, row, value, dtype=None):

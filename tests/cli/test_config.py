@@ -1,5 +1,6 @@
 import json
-import re
+
+from jobs import first_example
 
 REFRESH = "sed -i '/^## Presets/,$d' docs/configuration.md && build/trkmpi config --reference >>docs/configuration.md"
 
@@ -36,7 +37,7 @@ def test_a_fault_is_named_once_with_status_2(trkmpi, tmp_path):
 
 
 def test_the_manuals_example_loads(trkmpi, root, tmp_path):
-    example = re.search(r"```json\n(.*?)```", (root / "docs/configuration.md").read_text(), re.S)[1]
+    example = first_example(root / "docs/configuration.md", "json")
     (tmp_path / "example.json").write_text(example)
     loaded = json.loads(trkmpi("config", "--config", tmp_path / "example.json").stdout)
     assert [one_pass["chi2_max"] for one_pass in loaded["passes"]] == [12, 20]

@@ -2,11 +2,11 @@
 
 import itertools
 import json
-import re
 
 import numpy as np
 import pytest
 from csv_files import STRIPS, Importer
+from jobs import first_example
 
 FIELD = {"field": {"kind": "constant", "value": [0, 0, -4]}}
 SHEET = {"material": "silicon", "thickness": 1}
@@ -78,7 +78,7 @@ def test_the_default_setup_is_trackmls_and_the_toy_detectors_loads(run, root):
 
 
 def test_the_manuals_example_loads(run, root, tmp_path):
-    example = re.search(r"```json\n(.*?)```", (root / "docs/importing.md").read_text(), re.DOTALL)[1]
+    example = first_example(root / "docs/importing.md", "json")
     (tmp_path / "field.txt").write_text("\n".join(RZ_ROWS))
     assert run("--setup", run.json("example", example))["detector/modules/dead"] == [0, 1, 0]
 

@@ -1,15 +1,14 @@
 """`trkmpi import trackml`: events, and CSV files as people save them."""
 
 import gzip
-import os
 import re
-import subprocess
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from csv_files import BIG_ID, INNER, OUTER, STRIPS, TRACKML, Importer, contents, write_folder
+from jobs import on_small_disk
 
 
 @pytest.fixture
@@ -170,18 +169,12 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(trkmpi, tmp_path):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_full_disk_is_reported_and_leaves_no_file(program, mpirun, tmp_path, ranks):
     cells = TRACKML["cells"] + "11,1,1,1\n" * 30000
-    folder, disk = write_folder(tmp_path / "in", TRACKML, range(6), cells=cells), tmp_path / "disk"
-    disk.mkdir()
-    job = [*mpirun(ranks), program, "import", "trackml", "--detector", folder / "detectors.csv", folder, disk / "o.h5"]
-    private = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    script = 'mount -t tmpfs -o size=1m none "$0" || exit 77; "$@"; status=$?; ls "$0"; exit $status'
-    command = list(map(str, [*private, "sh", "-c", script, disk, *job]))
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    if done.returncode == 77 or done.stderr.startswith("unshare:"):
-        pytest.skip("cannot mount a small disk here")
+    folder = write_folder(tmp_path / "in", TRACKML, range(6), cells=cells)
+    job = [*mpirun(ranks), program, "import", "trackml", "--detector", folder / "detectors.csv", folder, "disk/o.h5"]
+    done = on_small_disk("1m", job, tmp_path)
     assert done.returncode == 1
     assert "No space left" in done.stderr
-    assert "o.h5" not in done.stdout
+    assert not list(tmp_path.glob("o.h5*"))
 
 
 def test_real_cells_and_shifts_give_the_challenges_own_positions(trkmpi, shared, tmp_path):

@@ -1,13 +1,9 @@
 """The main job on real TrackML events, judged by the outside scorer."""
 
-import json
-import subprocess
-import sys
-
 import h5py
 import numpy as np
 import pytest
-from jobs import assert_same, edited, messages, rearranged, tables
+from jobs import assert_same, edited, messages, outside_score, rearranged, tables
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +26,7 @@ def full(run_trackml):
 
 def figures(shared, run):
     source, _, out = run
-    command = [sys.executable, shared / "tools/score_trackml.py", *source, out, "--json"]
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    return outside_score(shared, *source, out)
 
 
 def test_the_full_event_meets_the_physics_goals(shared, full):

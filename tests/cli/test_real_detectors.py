@@ -1,7 +1,5 @@
 """Detectors and descriptions as users have them: flawed, coarse, partly dead, or unusually large."""
 
-import json
-
 import h5py
 import numpy as np
 import pytest
@@ -11,13 +9,13 @@ MUONS = ("--gun", "muon", "--pt", 5, "--particles", 100, "--eta", 2.5, "--events
 
 
 @pytest.fixture
-def judge(trkmpi, tmp_path):
+def judge(trkmpi, score, tmp_path):
     """Reconstructs a file, and returns its score with the run's warnings."""
 
     def run(events, *options):
         done = trkmpi("--force", *options, events, tmp_path / "out.h5")
-        score = json.loads(trkmpi("score", "--json", events, tmp_path / "out.h5").stdout)
-        return score | {"warnings": [line for line in done.stderr.splitlines() if "warning" in line]}
+        warnings = [line for line in done.stderr.splitlines() if "warning" in line]
+        return score(events, tmp_path / "out.h5") | {"warnings": warnings}
 
     return run
 

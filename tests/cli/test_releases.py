@@ -7,9 +7,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from jobs import assert_same, tables
+from jobs import EXAMPLES_TRACK, assert_same, tables
 from snapshot import EXTRAS, ROOT, options
-from test_install import EXAMPLES_TRACK
 from trkmpi import EventsFile, TracksFile
 
 ARCHIVES = sorted((ROOT / "tests/releases").glob("*.tar.gz"))

@@ -16,6 +16,7 @@ from jobs import (
     computed_events,
     edited,
     messages,
+    on_small_disk,
     parts,
     saved_events,
     start,
@@ -149,12 +150,6 @@ def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, ou
     assert by_event(tables(out)) == 2 * by_event(reference)
 
 
-# Runs the command on a small disk of its own, and keeps what it left there.
-ON_SMALL_DISK = (
-    'mount -t tmpfs -o size="$1" none "$2" || exit 77; disk=$2; shift 2; "$@"; s=$?; cp -a "$disk"/. .; exit $s'
-)
-
-
 @pytest.mark.parametrize(
     ("size", "ranks", "options"),
     [
@@ -174,14 +169,9 @@ ON_SMALL_DISK = (
 def test_a_full_disk_is_reported_and_loses_nothing(
     trkmpi, program, mpirun, events, reference, tmp_path, out, size, ranks, options
 ):
-    inputs, disk = [events] * 20, tmp_path / "disk"
-    disk.mkdir()
-    private = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    job = [*(mpirun(ranks) if ranks else []), program, *options, *inputs, disk / out.name]
-    command = list(map(str, [*private, "sh", "-c", ON_SMALL_DISK, "sh", size, disk, *job]))
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120, check=False)
-    if done.returncode == 77 or done.stderr.startswith("unshare:"):
-        pytest.skip("cannot mount a small disk here")
+    inputs = [events] * 20
+    job = [*(mpirun(ranks) if ranks else []), program, *options, *inputs, f"disk/{out.name}"]
+    done = on_small_disk(size, job, tmp_path)
     (message,) = messages(done)
     assert done.returncode == 1 and "No space left" in message and not out.exists()
     saved = saved_events(out)

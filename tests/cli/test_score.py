@@ -1,7 +1,6 @@
 """`trkmpi score` on files whose answers are known."""
 
 import csv
-import json
 
 import h5py
 import numpy as np
@@ -19,11 +18,6 @@ def events(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return write_tracks(tmp_path / "out.h5", [TRACKS])
-
-
-@pytest.fixture
-def score(trkmpi):
-    return lambda *arguments, **options: json.loads(trkmpi("score", "--json", *arguments, **options).stdout)
 
 
 def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):

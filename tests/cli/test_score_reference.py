@@ -1,13 +1,10 @@
 """`trkmpi score` against the outside scorer, which reads the events' CSV files and shares no code with it."""
 
-import json
-import subprocess
-import sys
-
 import h5py
 import numpy as np
 import pytest
 from handmade import write_tracks
+from jobs import outside_score
 
 
 @pytest.fixture(scope="module", params=["thinned", "full"])
@@ -21,11 +18,7 @@ def sample(request, trkmpi, shared, tmp_path_factory):
 
 @pytest.fixture
 def reference(shared, sample):
-    def run(tracks, *options):
-        command = [sys.executable, shared / "tools/score_trackml.py", *sample[:2], tracks, "--json", *options]
-        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-
-    return run
+    return lambda tracks, *options: outside_score(shared, *sample[:2], tracks, *options)
 
 
 def assert_same_figures(summary, expected):
@@ -59,22 +52,22 @@ def write_spoiled_truth(events, path):
     return write_tracks(path, [tracks], ids, geometry_id=geometry_id)
 
 
-def test_figures_agree_on_bad_tracks(trkmpi, sample, reference, tmp_path):
+def test_figures_agree_on_bad_tracks(score, sample, reference, tmp_path):
     out = write_spoiled_truth(sample[2], tmp_path / "out.h5")
     expected = reference(out, "--min-hits", "4")
     assert min(expected.values()) > 0
-    assert_same_figures(json.loads(trkmpi("score", "--json", "--min-hits", 4, sample[2], out).stdout), expected)
+    assert_same_figures(score("--min-hits", 4, sample[2], out), expected)
 
 
-def test_figures_agree_on_reconstructed_tracks(trkmpi, sample, reference, tmp_path):
+def test_figures_agree_on_reconstructed_tracks(trkmpi, score, sample, reference, tmp_path):
     out = tmp_path / "out.h5"
     trkmpi(sample[2], out)
-    assert_same_figures(json.loads(trkmpi("score", "--json", sample[2], out).stdout), reference(out))
+    assert_same_figures(score(sample[2], out), reference(out))
 
 
 @pytest.mark.parametrize("sample", ["thinned"], indirect=True)
-def test_a_submission_earns_the_score_of_its_tracks(trkmpi, sample, reference, tmp_path):
+def test_a_submission_earns_the_score_of_its_tracks(trkmpi, score, sample, reference, tmp_path):
     out = write_spoiled_truth(sample[2], tmp_path / "out.h5")
     trkmpi("export", "trackml", sample[2], out, tmp_path / "submission.csv")
-    ours = json.loads(trkmpi("score", "--json", sample[2], out).stdout)["trackml_score"]
+    ours = score(sample[2], out)["trackml_score"]
     assert reference(tmp_path / "submission.csv")["trackml_score"] == pytest.approx(ours, abs=1.1e-5)

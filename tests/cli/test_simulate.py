@@ -1,23 +1,10 @@
 """trkmpi simulate: what the events hold, and that they depend on nothing but the options."""
 
-import h5py
 import numpy as np
 import pytest
+from jobs import read_all
 
 MUONS = ("--gun", "muon", "--pt", 10)
-
-
-def read_all(path):
-    columns = {}
-
-    def keep(name, item):
-        columns.update({f"{name}@{key}": value for key, value in item.attrs.items()})
-        if isinstance(item, h5py.Dataset):
-            columns[name] = item[()]
-
-    with h5py.File(path) as file:
-        file.visititems(keep)
-    return columns
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from conftest import IS_OPEN_MPI
-from jobs import EVENTS, SMALL_STEPS, by_event, preloading, tables
+from jobs import EVENTS, SMALL_STEPS, by_event, on_small_disk, preloading, tables
 
 pytest_plugins = ["jobs"]
 
@@ -99,17 +99,10 @@ int fstatvfs(int descriptor, struct statvfs *disk)
     return 0;
 }
 """
-ON_A_SMALL_DISK = """
-mount -t tmpfs -o size=$0 none disk || exit 77
-"$@" disk/out.h5; echo status $?
-du -B1 disk >used; cp disk/*.h5 .
-"""
 
 
 @pytest.mark.parametrize("job", ["run", "compress", "simulate"])
 def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path, out, job):
-    needs_namespaces()
-    (tmp_path / "disk").mkdir()
     trkmpi(events, tmp_path / "tracks.h5")
     arguments = {
         "run": ["--device", "cpu", "--writer", "hdf5", events],
@@ -119,21 +112,15 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
     hiding = preloading(HIDE_THE_LIMIT, tmp_path)
 
     def run_in(room):
-        command = ["unshare", "--mount", "bash", "-c", ON_A_SMALL_DISK, room, *mpirun(2), program]
-        command = list(map(str, command + arguments))
-        done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | hiding, stdout=subprocess.PIPE, timeout=60, check=False
-        )
-        if done.returncode == 77:
-            pytest.skip("cannot mount a file system here")
-        return done.stdout.split()[-1]
+        return on_small_disk(room, [*mpirun(2), program, *arguments, "disk/out.h5"], tmp_path, hiding)
 
-    assert run_in("1G") == b"0"
+    assert run_in("1G").returncode == 0
     trkmpi("check", out)
     size = int((tmp_path / "used").read_text().split()[0])
     out.unlink()
     for percent in (5, 30, 60, 98):
-        assert run_in(size * percent // 100) == b"1" and not out.exists()
+        done = run_in(size * percent // 100)
+        assert done.returncode == 1 and "cannot write" in done.stderr and not out.exists()
 
 
 def test_a_card_without_code_is_named_and_passed_over(trkmpi, events, reference, out):

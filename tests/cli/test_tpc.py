@@ -1,18 +1,16 @@
 """The tpc preset, `extend` and `refit`, on a few small events of the built-in TPC."""
 
-import json
-import shutil
 import subprocess
 import sys
 from ctypes import c_size_t
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from test_library import CPU, TYPES, Library, describe_detector
+from jobs import ROOT, assert_same, changed_copy, read, sigmas, tables
+from library import CPU, TYPES, Library, describe_detector
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+sys.path.insert(0, str(ROOT / "bench"))
 import tpc_tracks  # noqa: E402
 
 EVENTS = 3
@@ -30,37 +28,16 @@ def folder(trkmpi, tmp_path_factory):
     return folder
 
 
-def read(path, name):
-    with h5py.File(path) as file:
-        return file[name][:]
-
-
-def tables(path):
-    with h5py.File(path) as file:
-        return {f"{t}/{name}": file[t][name][:].tobytes() for t in ("events", "tracks", "hits") for name in file[t]}
-
-
-def sigmas(path):
-    return np.sqrt(read(path, "tracks/covariance")[:, [0, 2, 5, 9, 14]])
-
-
 def shifts(path, reference):
     return (read(path, "tracks/parameters") - read(reference, "tracks/parameters")) / sigmas(reference)
 
 
-def changed_copy(source, path, change):
-    shutil.copy(source, path)
-    with h5py.File(path, "r+") as file:
-        change(file)
-    return path
-
-
-def test_the_preset_finds_the_particles_with_right_errors(trkmpi, folder, tmp_path):
+def test_the_preset_finds_the_particles_with_right_errors(trkmpi, score, folder, tmp_path):
     trkmpi("--preset", "tpc", "--write", "states", folder / "events.h5", out := tmp_path / "out.h5")
-    score = json.loads(trkmpi("score", "--json", folder / "events.h5", out).stdout)
-    assert score["efficiency_pt0.15"] > 0.98 and score["fake_rate"] < 0.01 and score["duplicate_rate"] < 0.03
-    assert score["completeness"] > 0.97
-    assert all(0.8 < pull["width"] < 1.2 for pull in score["pulls"])
+    figures = score(folder / "events.h5", out)
+    assert figures["efficiency_pt0.15"] > 0.98 and figures["fake_rate"] < 0.01 and figures["duplicate_rate"] < 0.03
+    assert figures["completeness"] > 0.97
+    assert all(0.8 < pull["width"] < 1.2 for pull in figures["pulls"])
     in_pad_rows = read(folder / "events.h5", "detector/modules/layer")[read(out, "hits/module")] <= 152
     pulls = (read(out, "hits/residual") / np.sqrt(read(out, "hits/residual_variance")))[in_pad_rows]
     assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.1)
@@ -133,16 +110,16 @@ def test_extending_keeps_rows_and_hits_and_sharpens_the_momentum(trkmpi, folder,
 def test_ranks_streams_and_batches_give_the_same_bits(trkmpi, folder, tmp_path, given, expected):
     keep = ["--set", "fit.max_outliers=0", "--force", folder / "events.h5", folder / given, out := tmp_path / "out.h5"]
     trkmpi("extend", "--streams", 1, "--batch", EVENTS, *keep)
-    assert tables(out) == tables(folder / expected)
+    assert_same(tables(out), tables(folder / expected))
     trkmpi("extend", "--streams", 2, "--batch", 1, *keep, ranks=2)
-    assert tables(out) == tables(folder / expected)
+    assert_same(tables(out), tables(folder / expected))
 
 
 def test_refitting_in_the_same_detector_changes_little(trkmpi, folder, tmp_path):
     trkmpi(
         "refit", "--set", "fit.max_outliers=0", folder / "events.h5", folder / "inner.h5", out := tmp_path / "out.h5"
     )
-    assert tables(out)["hits/measurement"] == tables(folder / "inner.h5")["hits/measurement"]
+    assert np.array_equal(read(out, "hits/measurement"), read(folder / "inner.h5", "hits/measurement"))
     assert np.quantile(abs(shifts(out, folder / "inner.h5")), 0.95) < 0.1
 
 
