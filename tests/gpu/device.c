@@ -54,6 +54,7 @@ trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned re
 {
     trk_results results = {.requests = requests};
     assert_ok(trk_engine_run(engine, 0, events, &results, &error));
+    assert_int_equal(results.requests, requests);
     assert_int_equal(results.rows[TRK_TABLE_events], events->count);
     assert_sound(&results, field_bends(&engine->geometry));
     return results;
@@ -95,7 +96,7 @@ trk_results cluster_in_any_order(const trk_detector *detector, test_input *input
         check(detector, &mixed_events, &mixed_results);
     }
     trk_results without_links = mixed_results;
-    without_links.cell_links_measurement = NULL;
+    without_links.requests &= ~TRK_WRITE_CELL_LINKS;
     assert_same_results(&without_links, &results);
     trk_results_free(&mixed_results);
     free_input(&mixed);
@@ -103,11 +104,22 @@ trk_results cluster_in_any_order(const trk_detector *detector, test_input *input
     return results;
 }
 
+static bool is_requested(const trk_results *results, unsigned request)
+{
+    return (results->requests & request) == request;
+}
+
+static void assert_present(const char *name, const void *column, size_t rows)
+{
+    if (rows > 0 && !column)
+        fail_msg("%s is missing", name);
+}
+
 static void assert_same_column(const char *name, const char *found, const char *expected, size_t rows,
                                size_t expected_rows, size_t row_bytes)
 {
-    if (!found || !expected)
-        return;
+    assert_present(name, found, rows);
+    assert_present(name, expected, expected_rows);
     if (rows != expected_rows)
         fail_msg("%s has %zu rows instead of %zu", name, rows, expected_rows);
     for (size_t row = 0; row < rows; row++)
@@ -118,13 +130,15 @@ static void assert_same_column(const char *name, const char *found, const char *
 void assert_same_results(const trk_results *found, const trk_results *expected)
 {
     assert_int_equal(found->rows[TRK_TABLE_events], expected->rows[TRK_TABLE_events]);
-#define X(table, name, type, width, request, meaning)                                                                 \
-    assert_same_column(#table "/" #name, (const char *)found->table##_##name, (const char *)expected->table##_##name, \
-                       found->rows[TRK_TABLE_##table], expected->rows[TRK_TABLE_##table], sizeof(type) * (width));
+#define X(table, name, type, width, request, meaning)                                              \
+    if (is_requested(found, request))                                                              \
+        assert_same_column(#table "/" #name, (const char *)found->table##_##name,                  \
+                           (const char *)expected->table##_##name, found->rows[TRK_TABLE_##table], \
+                           expected->rows[TRK_TABLE_##table], sizeof(type) * (width));
     TRK_RESULT_COLUMNS(X)
 #undef X
-    if (found->tally && expected->tally)
-        assert_memory_equal(found->tally, expected->tally, sizeof *found->tally);
+    assert_true(found->tally && expected->tally);
+    assert_memory_equal(found->tally, expected->tally, sizeof *found->tally);
 }
 
 static void assert_counts(const trk_results *results, const uint32_t *counts, trk_table owner, trk_table owned)
@@ -191,8 +205,13 @@ static void assert_sound_tally(const trk_results *results)
 
 void assert_sound(const trk_results *results, bool has_field)
 {
-    if (results->tally)
-        assert_sound_tally(results);
+#define X(table, name, type, width, request, meaning) \
+    if (is_requested(results, request))               \
+        assert_present(#table "/" #name, results->table##_##name, results->rows[TRK_TABLE_##table]);
+    TRK_RESULT_COLUMNS(X)
+#undef X
+    assert_non_null(results->tally);
+    assert_sound_tally(results);
     assert_counts(results, results->events_track_count, TRK_TABLE_events, TRK_TABLE_tracks);
     assert_counts(results, results->events_measurement_count, TRK_TABLE_events, TRK_TABLE_measurements);
     assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);

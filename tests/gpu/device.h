@@ -33,11 +33,11 @@ trk_results reconstruct(const trk_detector *detector, const trk_config *config, 
 typedef void cluster_check(const trk_detector *detector, const trk_events *events, const trk_results *results);
 trk_results cluster_in_any_order(const trk_detector *detector, test_input *input, cluster_check *check);
 
-/* Compares the columns that both have, and the tallies. */
+/* Compares the tallies and every column that `found` requests, which both must have. */
 void assert_same_results(const trk_results *found, const trk_results *expected);
 
-/* Counts add up, numbers are finite, variances positive, angles in range, and no track has a measurement twice.
- * Only without a field may q/p be NaN. */
+/* Every requested column is there, counts add up, numbers are finite, variances positive, angles in range, and no track
+ * has a measurement twice. Only without a field may q/p be NaN. */
 void assert_sound(const trk_results *results, bool has_field);
 
 /* For tests of one stage: a stream with an arena. */

@@ -62,7 +62,7 @@ static void sprinkle(test_input *input, uint32_t module, double occupancy, doubl
             add_cell(input, module, place % width, place / width, (float)random_below(random, 9) / 8);
 }
 
-static void random_cells_with_repeats_and_conditions(void **state)
+static void random_cells_with_repeats_and_conditions_cluster_as_in_a_flood_fill(void **state)
 {
     const double occupancies[] = {0.002, 0.05, 0, 0.2, 0.35, 0.42, 0.6, 0.95}; /* clusters percolate at 0.41 */
     sim_random random = sim_random_stream(3, 0);
@@ -150,7 +150,7 @@ int main(void)
 {
     test_device();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_cells_with_repeats_and_conditions),
+        cmocka_unit_test(random_cells_with_repeats_and_conditions_cluster_as_in_a_flood_fill),
         cmocka_unit_test(diagonal_neighbours_join_but_rows_and_modules_do_not_wrap),
         cmocka_unit_test(clusters_cross_tiles_in_large_and_wide_modules),
         cmocka_unit_test(a_module_with_every_cell_lit_is_one_cluster),

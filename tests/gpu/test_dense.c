@@ -1,6 +1,7 @@
 /* Events far denser than the usual are never refused: a bound costs the tracks where it is reached, and is reported. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
+#include "tools/score/score.h"
 
 static trk_detector detector;
 
@@ -21,10 +22,20 @@ enum { BYSTANDERS = 20 };
 typedef struct {
     int tracks; /* beside the bystanders */
     uint32_t limited;
+    score_figures figures; /* if there is truth */
 } dense_outcome;
 
+static score_figures score_middle_event(const trk_results *results, const trk_truth *truth)
+{
+    scorer s = {.options = SCORE_DEFAULTS};
+    assert_ok(score_add_events(&s, &detector, results, (trk_truth[3]){[1] = *truth}, &error));
+    const score_figures figures = score_get_figures(&s);
+    score_free(&s);
+    return figures;
+}
+
 /* Adds muons far from the dense place, which must all be found, and runs the event between two of the muons alone. */
-static dense_outcome run_among_bystanders(const trk_events *dense)
+static dense_outcome run_among_bystanders(const trk_events *dense, const trk_truth *truth)
 {
     sim_options options = muon_gun(5, BYSTANDERS, -3, -2.5);
     options.smear = dense->clustered;
@@ -54,7 +65,9 @@ static dense_outcome run_among_bystanders(const trk_events *dense)
                      fabsf(results.tracks_parameters[5 * row + 3] - results.tracks_parameters[5 * muon + 3]) < 1e-3F;
         assert_true(found);
     }
-    const dense_outcome outcome = {(int)counts[1] - BYSTANDERS, limited[1]};
+    dense_outcome outcome = {.tracks = (int)counts[1] - BYSTANDERS, .limited = limited[1]};
+    if (truth)
+        outcome.figures = score_middle_event(&results, truth);
     print_message("%zu rows gave %d tracks, limited by %u\n", (size_t)dense->offset[1], outcome.tracks,
                   outcome.limited);
     trk_results_free(&results);
@@ -66,7 +79,7 @@ static dense_outcome run_among_bystanders(const trk_events *dense)
 static dense_outcome run_simulated(sim_options options)
 {
     sim_batch batch = simulate(&detector, &options, 1);
-    const dense_outcome outcome = run_among_bystanders(&batch.events);
+    const dense_outcome outcome = run_among_bystanders(&batch.events, batch.truth);
     sim_batch_free(&batch);
     return outcome;
 }
@@ -75,7 +88,7 @@ static dense_outcome run_input(test_input *input)
 {
     end_event(input);
     const trk_events events = events_of(input);
-    const dense_outcome outcome = run_among_bystanders(&events);
+    const dense_outcome outcome = run_among_bystanders(&events, NULL);
     free_input(input);
     return outcome;
 }
@@ -92,24 +105,31 @@ static sim_options jet(uint32_t particles, bool smear)
 
 static void hundreds_of_tracks_in_a_narrow_cone_are_found(void **state)
 {
-    assert_in_range(run_simulated(jet(300, true)).tracks, 270, 320);
+    const dense_outcome outcome = run_simulated(jet(300, true));
+    assert_in_range(outcome.tracks, 270, 320);
+    assert_between(outcome.figures.efficiency[0], 0.98, 1);
 }
 
 static void ten_thousand_tracks_in_a_narrow_jet_reach_a_bound(void **state)
 {
     const dense_outcome outcome = run_simulated(jet(10000, false));
     assert_in_range(outcome.tracks, 100, 10000);
-    assert_int_not_equal(outcome.limited, 0);
+    assert_true(outcome.limited & 1 << TRK_BOUND_BIN);
 }
 
 /* A slice in eta is as dense as the whole event, which takes a CPU core a minute. */
-static void pile_up_2000_ends(void **state)
+static void pile_up_2000_reaches_no_bound_and_its_particles_are_found(void **state)
 {
     sim_options options = sim_options_default();
     options.pileup = 2000;
-    options.eta_max = test_device() == TRK_CPU ? 0.4 : 2;
+    const bool is_narrow = test_device() == TRK_CPU;
+    options.eta_max = is_narrow ? 0.4 : 2;
     options.eta_min = -options.eta_max;
-    assert_true(run_simulated(options).tracks > 5000 * options.eta_max);
+    const dense_outcome outcome = run_simulated(options);
+    assert_int_equal(outcome.limited, 0);
+    assert_between(outcome.figures.efficiency[0], is_narrow ? 0.99 : 0.94, 1);
+    assert_between(outcome.figures.efficiency[1], is_narrow ? 0.98 : 0.6, 1);
+    assert_between(outcome.figures.fake_rate, 0, 0.002);
 }
 
 /* Every `step`-th cell in both directions, on modules that lie behind one another. */
@@ -167,7 +187,7 @@ static int tracks_of_copies(int copies)
     return run_input(&input).tracks;
 }
 
-static void copies_of_one_track_end(void **state)
+static void copies_of_one_track_spare_the_bystanders(void **state)
 {
     assert_in_range(tracks_of_copies(10), 1, 10);
     assert_in_range(tracks_of_copies(100), 0, 100); /* among so many, no hit is likelier than chance */
@@ -182,8 +202,8 @@ int main(void)
         cmocka_unit_test(modules_full_of_single_cells_reach_the_bound_on_a_bin),
         cmocka_unit_test(a_module_with_every_cell_on_is_one_cluster),
         cmocka_unit_test(a_million_measurements_in_one_place_reach_the_bound_on_a_bin),
-        cmocka_unit_test(copies_of_one_track_end),
-        cmocka_unit_test(pile_up_2000_ends),
+        cmocka_unit_test(copies_of_one_track_spare_the_bystanders),
+        cmocka_unit_test(pile_up_2000_reaches_no_bound_and_its_particles_are_found),
     };
     return cmocka_run_group_tests(tests, build_detector, free_detector);
 }

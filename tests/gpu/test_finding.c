@@ -147,12 +147,16 @@ static void a_seed_further_out_is_followed_inwards(void **state)
     set("passes.*.seed_layer_max=255");
     set("passes.*.seed_layer_min=5");
     assert_int_equal(find_whole_tracks(), TRACKS);
+    int kept = 0;
     for (size_t seed = 0; seed < t.results.rows[TRK_TABLE_seeds]; seed++)
-        if (t.results.seeds_fate[seed] == TRK_SEED_KEPT)
+        if (t.results.seeds_fate[seed] == TRK_SEED_KEPT) {
             assert_true(t.results.seeds_measurements[TRK_SEED_HITS * seed] >= 3);
+            kept++;
+        }
+    assert_int_equal(kept, TRACKS);
 }
 
-static void a_track_with_more_hits_than_there_is_room_for_is_not_lost(void **state)
+static void a_track_through_forty_layers_is_found_whole(void **state)
 {
     use_detector((toy_design){.layers = 40, .field = 2, .x_over_x0 = 0.002});
     for (int i = 0; i < 20; i++) {
@@ -161,9 +165,7 @@ static void a_track_with_more_hits_than_there_is_room_for_is_not_lost(void **sta
     }
     set("passes.*.seed_layer_max=4");
     set("passes.*.seed_layer_min=3");
-    find_whole_tracks();
-    for (int event = 0; event < t.events; event++)
-        assert_true(first_track(&t.results, event).count >= 20);
+    assert_int_equal(find_whole_tracks(), t.events);
 }
 
 /* The track is kinked on the layer before. Its decoy lies where it would have gone, and so fits better than its hit. */
@@ -355,7 +357,7 @@ int main(void)
         FINDING_TEST(a_track_ends_before_too_many_holes),
         FINDING_TEST(a_dead_module_is_no_hole),
         FINDING_TEST(a_seed_further_out_is_followed_inwards),
-        FINDING_TEST(a_track_with_more_hits_than_there_is_room_for_is_not_lost),
+        FINDING_TEST(a_track_through_forty_layers_is_found_whole),
         FINDING_TEST(branching_recovers_a_track_that_a_decoy_misleads),
         FINDING_TEST(no_direction_loses_a_track),
         FINDING_TEST(exactly_collinear_hits_give_a_straight_track),

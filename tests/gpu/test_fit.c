@@ -113,22 +113,22 @@ static void check_fits(trk_detector detector, double pt)
     assert_in_range(compared, TRACKS * 8 / 10, TRACKS);
 }
 
-static void stiff_tracks(void **state)
+static void the_fits_agree_on_stiff_tracks(void **state)
 {
     check_fits(toy_detector((toy_design){.layers = 10, .field = 2, .x_over_x0 = 0.01}), 20);
 }
 
-static void tracks_that_scatter(void **state)
+static void the_fits_agree_on_tracks_that_scatter(void **state)
 {
     check_fits(toy_detector((toy_design){.layers = 10, .field = 2, .x_over_x0 = 0.01}), 1);
 }
 
-static void soft_tracks_in_a_reversed_field(void **state)
+static void the_fits_agree_on_soft_tracks_in_a_reversed_field(void **state)
 {
     check_fits(toy_detector((toy_design){.layers = 8, .field = -2, .x_over_x0 = 0.005}), 0.35);
 }
 
-static void fifteen_precise_hits_at_1_tev(void **state)
+static void the_fits_agree_on_fifteen_precise_hits_at_1_tev(void **state)
 {
     check_fits(toy_detector((toy_design){.layers = 15, .field = 2, .x_over_x0 = 0.002}), 1000);
 }
@@ -187,10 +187,10 @@ int main(void)
 {
     test_device();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(stiff_tracks, free_sample),
-        cmocka_unit_test_teardown(tracks_that_scatter, free_sample),
-        cmocka_unit_test_teardown(soft_tracks_in_a_reversed_field, free_sample),
-        cmocka_unit_test_teardown(fifteen_precise_hits_at_1_tev, free_sample),
+        cmocka_unit_test_teardown(the_fits_agree_on_stiff_tracks, free_sample),
+        cmocka_unit_test_teardown(the_fits_agree_on_tracks_that_scatter, free_sample),
+        cmocka_unit_test_teardown(the_fits_agree_on_soft_tracks_in_a_reversed_field, free_sample),
+        cmocka_unit_test_teardown(the_fits_agree_on_fifteen_precise_hits_at_1_tev, free_sample),
         cmocka_unit_test_teardown(strips_measure_one_coordinate, free_sample),
         cmocka_unit_test_teardown(the_perigee_is_to_the_line_through_the_beam_spot, free_sample),
         cmocka_unit_test_teardown(an_outlier_is_dropped_and_the_rest_fitted_again, free_sample),

@@ -51,17 +51,17 @@ static sim_options collisions(double pileup)
     return options;
 }
 
-static void collisions_in_barrel_and_end_caps(void **state)
+static void collisions_are_found_in_barrel_and_end_caps(void **state)
 {
     assert_good(score_run(built_in("barrel-endcap"), NULL, collisions(100), 1));
 }
 
-static void collisions_in_stereo_strips_and_inclined_pixels(void **state)
+static void collisions_are_found_in_stereo_strips_and_inclined_pixels(void **state)
 {
     assert_good(score_run(built_in("stereo"), NULL, collisions(100), 1));
 }
 
-static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
+static void a_reversed_field_a_shifted_beam_and_dead_modules_cost_no_tracks(void **state)
 {
     trk_detector detector = built_in("barrel-endcap");
     sim_scale_field(&detector.field, -1);
@@ -70,16 +70,18 @@ static void a_reversed_field_a_shifted_beam_and_dead_modules(void **state)
     assert_good(score_run(detector, "full", collisions(50), 1));
 }
 
-static void muons_of_1_tev(void **state)
+static void muons_of_1_tev_are_found_with_right_errors(void **state)
 {
     assert_good(score_run(built_in("barrel-endcap"), NULL, muon_gun(1000, 100, -3, 3), 5));
 }
 
-static void muons_almost_along_z(void **state)
+static void muons_almost_along_z_are_found_without_fakes(void **state)
 {
     assert_good(score_run(built_in("barrel-endcap"), NULL, muon_gun(2, 100, 3.5, 4), 5));
     const outcome beyond = score_run(built_in("barrel-endcap"), "full", muon_gun(2, 100, -6, -4), 5);
-    assert_true(beyond.figures.tracks <= 500);
+    assert_in_range(beyond.figures.tracks, 25, 100); /* of 500, most of which miss the last discs */
+    assert_between(beyond.figures.fake_rate, 0, 0);
+    assert_between(beyond.figures.duplicate_rate, 0, 0);
 }
 
 static void loopers_end_and_give_no_fakes(void **state)
@@ -91,7 +93,7 @@ static void loopers_end_and_give_no_fakes(void **state)
     assert_between(out.figures.fake_rate, 0, 0.005);
 }
 
-static void without_a_field(void **state)
+static void muons_are_found_without_a_field(void **state)
 {
     trk_detector detector = built_in("barrel-endcap");
     sim_scale_field(&detector.field, 0);
@@ -111,13 +113,13 @@ int main(void)
 {
     test_device();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(collisions_in_barrel_and_end_caps),
-        cmocka_unit_test(collisions_in_stereo_strips_and_inclined_pixels),
-        cmocka_unit_test(a_reversed_field_a_shifted_beam_and_dead_modules),
-        cmocka_unit_test(muons_of_1_tev),
-        cmocka_unit_test(muons_almost_along_z),
+        cmocka_unit_test(collisions_are_found_in_barrel_and_end_caps),
+        cmocka_unit_test(collisions_are_found_in_stereo_strips_and_inclined_pixels),
+        cmocka_unit_test(a_reversed_field_a_shifted_beam_and_dead_modules_cost_no_tracks),
+        cmocka_unit_test(muons_of_1_tev_are_found_with_right_errors),
+        cmocka_unit_test(muons_almost_along_z_are_found_without_fakes),
         cmocka_unit_test(loopers_end_and_give_no_fakes),
-        cmocka_unit_test(without_a_field),
+        cmocka_unit_test(muons_are_found_without_a_field),
         cmocka_unit_test(noise_alone_at_ten_times_gives_hardly_a_track),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

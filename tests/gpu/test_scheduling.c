@@ -134,6 +134,7 @@ static void new_tables_replace_the_old_ones_wholly(void **state)
     sim_batch batch = simulate(&other, &options, 2);
     trk_engine *engine = open_engine(&other, &other_config, test_options());
     trk_results first = run_engine(engine, &batch.events, 0);
+    assert_true(first.rows[TRK_TABLE_tracks] > 0);
     load_tables(engine, &detector, &config);
     assert_expected(run_engine(engine, &events, WRITE_ALL));
     trk_engine_destroy(engine);

@@ -175,10 +175,17 @@ static void truth_reads_back_event_by_event(void **state)
         for (uint32_t i = 0; i < read.particle_count; i++) {
             const trk_particle *found = &read.particles[i], *expected = &truth[event].particles[i];
             assert_true(found->id == expected->id && found->pdg == expected->pdg && found->hits == expected->hits);
+            assert_true(found->charge == expected->charge);
+            assert_memory_equal(found->vertex, expected->vertex, sizeof found->vertex);
             assert_memory_equal(found->momentum, expected->momentum, sizeof found->momentum);
         }
-        if (read.weighted)
-            assert_memory_equal(read.hits, hits, sizeof hits);
+        for (uint32_t i = 0; i < read.hit_count; i++) {
+            const trk_true_hit *found = &read.hits[i], *expected = &truth[event].hits[i];
+            assert_true(found->id == expected->id && found->module == expected->module &&
+                        found->particle == expected->particle);
+            assert_memory_equal(found->local, expected->local, sizeof found->local);
+            assert_true(!read.weighted || found->weight == expected->weight);
+        }
         trk_truth_free(&read);
     }
     events_close(reader);

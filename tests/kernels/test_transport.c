@@ -199,24 +199,24 @@ static void steps_in_a_uniform_field_are_exact(void **state)
     check_steps((trk_field){.value = {0, 0, 0}}, 0);
 }
 
-static void steps_in_a_tilted_field(void **state)
+static void steps_in_a_tilted_field_err_less_than_scattering(void **state)
 {
     check_steps((trk_field){.value = {0.05, -0.1, 2}}, 1);
 }
 
-static void steps_in_a_solenoid(void **state)
+static void steps_in_a_solenoid_err_less_than_scattering(void **state)
 {
     check_steps(SOLENOID, 0.5);
 }
 
-static void steps_in_an_rz_map(void **state)
+static void steps_in_an_rz_map_err_less_than_scattering(void **state)
 {
     const trk_field field = tabulated(TRK_FIELD_RZ_MAP);
     check_steps(field, 0.5);
     free(field.map);
 }
 
-static void steps_in_an_xyz_map(void **state)
+static void steps_in_an_xyz_map_err_less_than_scattering(void **state)
 {
     const trk_field field = tabulated(TRK_FIELD_XYZ_MAP);
     check_steps(field, 0.5);
@@ -299,10 +299,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_in_a_uniform_field_are_exact),
-        cmocka_unit_test(steps_in_a_tilted_field),
-        cmocka_unit_test(steps_in_a_solenoid),
-        cmocka_unit_test(steps_in_an_rz_map),
-        cmocka_unit_test(steps_in_an_xyz_map),
+        cmocka_unit_test(steps_in_a_tilted_field_err_less_than_scattering),
+        cmocka_unit_test(steps_in_a_solenoid_err_less_than_scattering),
+        cmocka_unit_test(steps_in_an_rz_map_err_less_than_scattering),
+        cmocka_unit_test(steps_in_an_xyz_map_err_less_than_scattering),
         cmocka_unit_test(the_jacobian_is_exact_in_a_uniform_field),
         cmocka_unit_test(the_jacobian_is_close_in_a_solenoid),
         cmocka_unit_test(the_transposed_jacobian_is_its_transpose),

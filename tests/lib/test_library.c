@@ -114,7 +114,8 @@ static void a_wrong_configuration_or_device_is_named(void **state)
 
     refused(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 0, 0, &h->tracker), TRKMPI_USAGE, "streams");
     const int absent = trkmpi_gpu_count();
-    assert_int_not_equal(trkmpi_tracker_create(h->detector, h->config, absent, 1, 0, &h->tracker), TRKMPI_OK);
+    assert_int_equal(trkmpi_tracker_create(h->detector, h->config, absent, 1, 0, &h->tracker),
+                     absent > 0 ? TRKMPI_USAGE : TRKMPI_FAILED);
     assert_null(h->tracker);
 }
 
