@@ -1,4 +1,4 @@
-"""Run as a script, saves what build/trkmpi writes and offers as tests/releases/VERSION.tar.gz, for test_releases.py."""
+"""Run as a script, saves what build/trkmpi writes and offers, and its manual, in tests/releases/."""
 
 import json
 import re
@@ -11,8 +11,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from jobs import ROOT, commands_in, first_example
+from jobs import ROOT, commands_in, first_example, output_of
 
+RELEASES = ROOT / "tests/releases"
+FOR_DEVELOPERS = ("architecture.md", "developing.md")
 EXTRAS = ("--write", "measurements,cell-links,seeds,states")
 GUN = ("--gun", "muon", "--pt", "2", "--eta", "0.3", "--particles", "8", "--events", "3")
 
@@ -42,9 +44,9 @@ def write_detector(folder):
         file.create_group("detector/dead_cells").update(module=[3], channel0=[5], channel1=[7])
 
 
-def save_snapshot(folder):
+def write_snapshot(program, folder):
     def output(*arguments):
-        return subprocess.check_output([ROOT / "build/trkmpi", *arguments], cwd=folder, text=True)
+        return output_of(program, *arguments, cwd=folder)
 
     write_detector(folder)
     output("simulate", "--detector", "mine.h5", *GUN, "cells.h5")
@@ -57,11 +59,21 @@ def save_snapshot(folder):
     for source in ("lib/trkmpi.h", "examples/library/one_track.c"):
         shutil.copy(ROOT / source, folder)
 
-    with tarfile.open(ROOT / f"tests/releases/{output('--version').split()[1]}.tar.gz", "x:gz") as archive:
-        for path in sorted(folder.iterdir()):
+
+def pack(paths, target):
+    with tarfile.open(target, "x:gz") as archive:
+        for path in sorted(paths):
             archive.add(path, path.name)
 
 
-if __name__ == "__main__":
+def save_release(program):
+    name = f"{output_of(program, '--version').split()[1]}.tar.gz"
     with tempfile.TemporaryDirectory() as scratch:
-        save_snapshot(Path(scratch))
+        write_snapshot(program, Path(scratch))
+        pack(Path(scratch).iterdir(), RELEASES / name)
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pack([page for page in pages if page.name not in FOR_DEVELOPERS], RELEASES / "docs" / name)
+
+
+if __name__ == "__main__":
+    save_release(ROOT / "build/trkmpi")
