@@ -103,3 +103,14 @@ def trkmpi(program, mpirun):
 def score(trkmpi):
     """What `trkmpi score --json` makes of these arguments."""
     return lambda *arguments, **options: json.loads(trkmpi("score", "--json", *arguments, **options).stdout)
+
+
+@pytest.fixture(scope="session")
+def gpu(trkmpi, tmp_path_factory):
+    """Skips the test where the program sees no GPU. One that it sees must work."""
+    folder = tmp_path_factory.mktemp("gpu")
+    trkmpi("simulate", "--events", 1, "--particles", 1, "events.h5", cwd=folder)
+    done = trkmpi("--device", "cuda", "events.h5", "out.h5", cwd=folder, status=None)
+    if "trkmpi: --device cuda: " in done.stderr:
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stderr

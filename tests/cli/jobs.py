@@ -74,14 +74,15 @@ def sigmas(path):
 
 def tables(path):
     with h5py.File(path) as file:
-        assert file.attrs["complete"] == 1
+        assert file.attrs["complete"] == 1 and all(name in file for name in ("events", "tracks", "hits"))
         return {f"{name}/{key}": column[()] for name in TABLES if name in file for key, column in file[name].items()}
 
 
 def assert_same(found, expected):
-    assert found.keys() == expected.keys()
+    assert expected and found.keys() == expected.keys()
     for name, column in expected.items():
-        assert found[name].dtype == column.dtype and found[name].tobytes() == column.tobytes(), name
+        assert (found[name].dtype, found[name].shape) == (column.dtype, column.shape), name
+        assert found[name].tobytes() == column.tobytes(), name
 
 
 def by_event(found):

@@ -27,5 +27,6 @@ def test_as_efficient_as_acts_with_no_more_fakes_and_resolutions_within_a_tenth(
     assert ours["efficiency_pt1"] >= theirs["efficiency_pt1"]
     assert ours["efficiency_pt0.5"] >= theirs["efficiency_pt0.5"]
     assert ours["fake_rate"] <= theirs["fake_rate"]
+    assert len(ours["resolutions"]) == 5
     for our_row, their_row in zip(ours["resolutions"], theirs["resolutions"], strict=True):
         assert our_row["width"] <= 1.1 * their_row["width"], our_row["parameter"]

@@ -39,6 +39,7 @@ def test_the_passes_counts_are_those_of_the_seeds_and_tracks(tracks):
     found = tables(tracks)
     assert np.array_equal(found["passes/seeds"], np.bincount(found["seeds/pass"]))
     assert np.array_equal(found["passes/tracks"], np.bincount(found["tracks/pass"]))
+    assert np.all(found["passes/doublets"] > found["passes/seeds"])
     assert found["passes/low_score"].sum() > 0 and found["passes/no_third_hit"].sum() > 0
 
 

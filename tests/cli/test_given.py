@@ -35,7 +35,7 @@ def test_every_input_of_the_run_is_needed(trkmpi, events, refitted, tmp_path, ou
     both, late = tmp_path / "both.h5", tmp_path / "late.h5"
     trkmpi(*inputs, both)
     assert "give every input" in trkmpi(*command, inputs[0], both, out, status=1).stderr
-    trkmpi(*command, *inputs[::-1], both, out, status=1)
+    assert "where the events file has event" in trkmpi(*command, *inputs[::-1], both, out, status=1).stderr
     trkmpi(*command, *inputs, both, out, ranks=2)
     assert np.array_equal(tables(out)["events/track_offset"], refitted["events/track_offset"][:6])
     trkmpi("--events", "3:", *inputs, late)
@@ -116,7 +116,7 @@ def test_another_programs_tracks_can_be_checked_first(trkmpi, reference, out, na
         file.attrs.update(format="trkmpi-tracks", format_version=1)
         file.update({name: reference[name] for name in names})
     assert "no fault" in trkmpi("check", out).stdout
-    assert str(len(reference["tracks/chi2"])) in trkmpi("info", out).stdout
+    assert ["tracks", str(len(reference["tracks/chi2"]))] in map(str.split, trkmpi("info", out).stdout.splitlines())
     with h5py.File(out, "r+") as file:
         file["tracks/covariance"][3, 1] = 1e6
     assert "positive definite" in trkmpi("check", out, status=1).stderr

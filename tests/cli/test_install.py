@@ -44,9 +44,8 @@ def test_the_example_builds_through_find_package(prefix, tmp_path):
 
 def test_the_example_builds_through_pkg_config(prefix, root, tmp_path):
     (description,) = prefix.rglob("trkmpi.pc")
-    if output_of("pkg-config", "--version").startswith(
-        "0."
-    ):  # Unlike pkgconf, pkg-config splits its own folder's path at blanks.
+    # Unlike pkgconf, pkg-config splits its own folder's path at blanks.
+    if output_of("pkg-config", "--version").startswith("0."):
         (tmp_path / "prefix").symlink_to(prefix)
         description = tmp_path / "prefix" / description.relative_to(prefix)
     flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "trkmpi", PKG_CONFIG_PATH=description.parent))
@@ -62,8 +61,8 @@ def test_the_header_is_strict_c99_and_cpp(prefix):
 def test_the_man_page_names_every_command_and_only_real_options(prefix, trkmpi):
     page = (prefix / "share/man/man1/trkmpi.1").read_text().replace("\\-", "-")
     usage = trkmpi("--help").stdout
-    assert set(re.findall(r"^\.B (\w[a-z]+)$", page, re.M)) - {"trkmpi"} == set(commands_in(usage))
-    assert set(re.findall(r"--[a-z-]+", page)) <= set(re.findall(r"--[a-z-]+", usage))
+    assert set() < set(re.findall(r"^\.B (\w[a-z]+)$", page, re.M)) - {"trkmpi"} == set(commands_in(usage))
+    assert set() < set(re.findall(r"--[a-z-]+", page)) <= set(re.findall(r"--[a-z-]+", usage))
 
 
 def test_the_debian_package_runs_the_main_job(build_dir, program, mpirun, tmp_path):

@@ -47,6 +47,7 @@ def test_a_second_writer_of_one_events_file_is_refused(trkmpi, program, events, 
     first.send_signal(signal.SIGCONT)
     first.communicate(timeout=120)
     assert all(done.returncode == 1 and "another run" in done.stderr for done in second)
+    assert first.returncode == 0
     assert "200 events, no fault" in trkmpi("check", out).stdout and not parts(out).exists()
 
 
@@ -86,8 +87,8 @@ int rename(const char *from, const char *to)
 def test_no_name_is_used_for_two_files(trkmpi, events, reference, tmp_path, out):
     """For a minute, an NFS client would open the earlier one."""
     noting = preloading(NOTE_RENAMES, tmp_path)
-    runs = [("--force", *ONE_ROUND), ("--force", *ONE_ROUND), ("--resume", *SMALL_STEPS, "--compress")]
-    said = "".join(trkmpi(*options, events, out, ranks=2, env=noting, status=None).stdout for options in runs)
+    runs = [(3, "--force", *ONE_ROUND), (3, "--force", *ONE_ROUND), (0, "--resume", *SMALL_STEPS, "--compress")]
+    said = "".join(trkmpi(*options, events, out, ranks=2, env=noting, status=code).stdout for code, *options in runs)
     names = [line for line in said.splitlines() if line.startswith("name") and ".parts/" in line]
     assert len(set(names)) == len(names) > 10
     assert_same(tables(out), reference)

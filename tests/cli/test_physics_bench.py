@@ -32,4 +32,5 @@ def test_a_missed_target_is_marked_and_the_input_is_kept(bench, tmp_path):
 def test_absent_outside_data_is_skipped_and_an_unknown_row_is_refused(bench, tmp_path):
     done = bench("trackml/", "--shared", tmp_path / "absent")
     assert done.returncode == 0 and "0 missed, 3 skipped" in done.stdout
-    assert "no row is called nothing" in bench("nothing").stderr
+    done = bench("nothing")
+    assert done.returncode != 0 and "no row is called nothing" in done.stderr

@@ -80,11 +80,10 @@ def test_ranks_in_256_mib_each_give_the_same_bits(trkmpi, full, tmp_path, ranks)
             assert np.array_equal(found[name], 3 * column), name
 
 
+@pytest.mark.usefixtures("gpu")
 def test_a_gpu_gives_the_bits_of_the_cpu(trkmpi, full, tmp_path):
     options = ("--preset", "full", "--write", "measurements,cell-links,seeds,states", full[1])
-    on_gpu = trkmpi("--device", "auto", *options, tmp_path / "gpu.h5")
-    if "running on the CPU" in on_gpu.stderr:
-        pytest.skip("no GPU")
+    trkmpi("--device", "cuda", *options, tmp_path / "gpu.h5")
     trkmpi("--device", "cpu", *options, tmp_path / "cpu.h5")
     assert_same(tables(tmp_path / "gpu.h5"), tables(tmp_path / "cpu.h5"))
 

@@ -1,5 +1,6 @@
 """The physics benchmark's rows of outside events, whose targets lie just under what is measured."""
 
+import re
 import subprocess
 import sys
 
@@ -13,5 +14,6 @@ def test_every_target_is_met(root, program, shared, tmp_path_factory, rows):
     command = [sys.executable, root / "bench/physics.py", "--program", program, "--shared", shared, "--work", work]
     done = subprocess.run([*command, rows], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    if not done.stdout.rstrip().endswith(" 0 skipped."):
+    if " is absent" in done.stderr:
         pytest.skip(done.stderr)
+    assert re.search(r"^[1-9]\d* rows met their targets, 0 missed, 0 skipped", done.stdout, re.M), done.stdout

@@ -90,7 +90,7 @@ def test_the_file_follows_the_contract(trkmpi, events, out):
     trkmpi("--set", "fit.mass=0.25", events, out)
     with h5py.File(out) as file, h5py.File(events) as source:
         assert (file.attrs["format"], file.attrs["format_version"]) == (b"trkmpi-tracks", 1)
-        assert file.attrs["program_version"].decode() in trkmpi("--version").stdout
+        assert file.attrs["program_version"].decode() == trkmpi("--version").stdout.split()[1]
         assert json.loads(file["configuration"][0])["fit"]["mass"] == 0.25
         assert file["inputs/path"][0].decode() == str(events)
         for name in ("detector/modules/geometry_id", "events/id"):
@@ -187,7 +187,7 @@ def test_one_bad_event_ends_all_ranks_with_one_message(trkmpi, spoilt, out, rank
 
 
 def test_keep_going_marks_the_bad_event_and_keeps_the_rest(trkmpi, spoilt, reference, out):
-    trkmpi(*SMALL_STEPS, spoilt, out, status=1)
+    assert "module 900000" in trkmpi(*SMALL_STEPS, spoilt, out, status=1).stderr
     assert "1 events are marked" in trkmpi("--resume", "--keep-going", spoilt, out, ranks=2).stdout
     found = tables(out)
     assert np.flatnonzero(found["events/status"]).tolist() == [17]
@@ -217,8 +217,8 @@ def test_stopping_after_a_stage_leaves_its_table_and_no_tracks(trkmpi, events, o
 def test_an_existing_output_is_replaced_only_by_force_and_only_when_whole(trkmpi, events, spoilt, reference, out):
     out.write_text("precious")
     assert "--force" in trkmpi(events, out, ranks=2, status=1).stderr
-    trkmpi("--resume", events, out, status=1)
-    trkmpi("--force", spoilt, out, status=1)
+    assert "cannot resume" in trkmpi("--resume", events, out, status=1).stderr
+    assert "module 900000" in trkmpi("--force", spoilt, out, status=1).stderr
     assert out.read_text() == "precious"
     trkmpi("--force", events, out)
     assert_same(tables(out), reference)

@@ -57,7 +57,7 @@ def test_resuming_on_other_ranks_repeats_nothing(trkmpi, events, reference, tmp_
 
 def test_a_limit_that_is_always_too_short_still_gets_to_the_end(trkmpi, events, reference, out):
     statuses = [trkmpi("--resume", "--events", ":2", *ONE_ROUND, events, out, status=None).returncode for _ in range(3)]
-    assert statuses[0] == 3 and statuses[-1] == 0
+    assert statuses in ([3, 0, 0], [3, 3, 0])
     assert by_event(tables(out)) == by_event(reference)[:2]
 
 
@@ -146,7 +146,7 @@ def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, ou
     second = trkmpi("--force", events, out, status=None)
     first.send_signal(signal.SIGCONT)
     first.communicate(timeout=60)
-    assert second.returncode == 1 and "another run" in second.stderr
+    assert first.returncode == 0 and second.returncode == 1 and "another run" in second.stderr
     assert by_event(tables(out)) == 2 * by_event(reference)
 
 

@@ -152,5 +152,7 @@ def test_the_fit_and_the_scorer_mean_the_same_perigee_off_the_axis(trkmpi, score
     events, out = tmp_path / "events.h5", tmp_path / "out.h5"
     trkmpi("simulate", "--events", 20, "--gun", "muon", "--pt", 2, "--particles", 20, "--beam", "2,-1.5,10", events)
     trkmpi(events, out)
-    for pull in score(events, out)["pulls"]:
+    pulls = score(events, out)["pulls"]
+    assert len(pulls) == 5
+    for pull in pulls:
         assert pull["tracks"] > 350 and abs(pull["mean"]) < 0.3 and 0.7 < pull["width"] < 1.4, pull

@@ -79,6 +79,7 @@ def test_dead_modules_give_no_cells(simulate):
     events = simulate("--events", 1, "--particles", 300, "--dead-modules", 0.05)
     dead = events["detector/modules/dead"]
     assert dead.sum() == pytest.approx(0.05 * len(dead), abs=0.5)
+    assert len(events["cells/module"]) > len(events["truth/hits/module"]) > 1000
     assert not dead[events["cells/module"]].any()
     assert not dead[events["truth/hits/module"]].any()
 

@@ -67,7 +67,7 @@ def test_the_manual_lists_the_variables_that_are_set(root):
     in_code = {name for path in sources for name in re.findall(r'setenv\("(\w+)"', path.read_text())}
     section = (root / "docs/cluster.md").read_text().split("## Environment")[1].split("\n## ")[0]
     first_cells = "".join(re.findall(r"^\| (.*?) \|", section, re.M))
-    assert in_code == set(re.findall(r"`(\w+)[=`]", first_cells))
+    assert in_code and in_code == set(re.findall(r"`(\w+)[=`]", first_cells))
 
 
 NOTE_HINTS = """
@@ -123,9 +123,8 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
         assert done.returncode == 1 and "cannot write" in done.stderr and not out.exists()
 
 
+@pytest.mark.usefixtures("gpu")
 def test_a_card_without_code_is_named_and_passed_over(trkmpi, events, reference, out):
-    if trkmpi("--device", "cuda", events, out, status=None).returncode != 0:
-        pytest.skip("no GPU")
     no_code = {"CUDA_FORCE_PTX_JIT": "1", "CUDA_DISABLE_PTX_JIT": "1", "CUDA_CACHE_DISABLE": "1"}
     assert "no code for GPU 0" in trkmpi("--force", "--device", "cuda", events, out, env=no_code, status=1).stderr
     assert "running on the CPU: this build has no code" in trkmpi("--force", events, out, env=no_code).stderr

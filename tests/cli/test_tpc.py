@@ -37,7 +37,7 @@ def test_the_preset_finds_the_particles_with_right_errors(trkmpi, score, folder,
     figures = score(folder / "events.h5", out)
     assert figures["efficiency_pt0.15"] > 0.98 and figures["fake_rate"] < 0.01 and figures["duplicate_rate"] < 0.03
     assert figures["completeness"] > 0.97
-    assert all(0.8 < pull["width"] < 1.2 for pull in figures["pulls"])
+    assert [pull["width"] for pull in figures["pulls"]] == pytest.approx([1] * 5, abs=0.2)
     in_pad_rows = read(folder / "events.h5", "detector/modules/layer")[read(out, "hits/module")] <= 152
     pulls = (read(out, "hits/residual") / np.sqrt(read(out, "hits/residual_variance")))[in_pad_rows]
     assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.1)
@@ -102,8 +102,8 @@ def test_extending_keeps_rows_and_hits_and_sharpens_the_momentum(trkmpi, folder,
     stiff = abs(read(inner, "tracks/parameters")[:, 4]) < 0.6
     assert np.median((sigmas(out) / sigmas(inner))[stiff, 4]) < 0.8
     trkmpi("extend", "--set", "fit.max_outliers=0", folder / "events.h5", out, again := tmp_path / "again.h5")
-    for hits in tpc_tracks.track_hits(again, 1, "measurement"):
-        assert len(set(hits)) == len(hits)
+    tracks = tpc_tracks.track_hits(again, 1, "measurement")
+    assert len(tracks) > 100 and all(len(set(hits)) == len(hits) for hits in tracks)
 
 
 @pytest.mark.parametrize(("given", "expected"), [("inner.h5", "extended.h5"), ("local.h5", "extended-local.h5")])
@@ -220,6 +220,7 @@ def test_absurd_but_valid_tracks_keep_their_rows_and_spare_the_others(trkmpi, fo
     wild = changed_copy(folder / source, tmp_path / "wild.h5", change)
     trkmpi("extend", "--set", "fit.max_outliers=0", folder / "events.h5", wild, out := tmp_path / "out.h5")
     expected = read(folder / ("extended.h5" if source == "inner.h5" else "extended-local.h5"), "tracks/parameters")
+    assert len(expected) > 2 * count
     assert np.array_equal(read(out, "tracks/parameters")[count:], expected[count:])
 
 
