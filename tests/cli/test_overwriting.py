@@ -40,7 +40,9 @@ def test_a_runs_own_configuration_and_detector_are_never_replaced(trkmpi, events
 
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_a_second_writer_of_one_events_file_is_refused(trkmpi, program, events, out, ranks):
-    first = start([program, "simulate", "--events", 200, "--particles", 40, out])
+    first = start(
+        [program, "simulate", "--events", 40, "--particles", 40, out], env=os.environ | {"OMP_NUM_THREADS": "1"}
+    )
     wait_for_writing(out, first)
     first.send_signal(signal.SIGSTOP)
     second = [trkmpi(*command, "--force", out, ranks=ranks, status=None) for command in (["simulate"], [events])]
@@ -48,7 +50,7 @@ def test_a_second_writer_of_one_events_file_is_refused(trkmpi, program, events, 
     first.communicate(timeout=120)
     assert all(done.returncode == 1 and "another run" in done.stderr for done in second)
     assert first.returncode == 0
-    assert "200 events, no fault" in trkmpi("check", out).stdout and not parts(out).exists()
+    assert "40 events, no fault" in trkmpi("check", out).stdout and not parts(out).exists()
 
 
 def test_a_killed_forced_run_lets_only_its_own_job_replace_the_output(trkmpi, program, events, reference, out):
