@@ -41,7 +41,7 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
         least(0.5f * pass_max_curvature(space) * middle->r + 3 * pass_d0_sigma(space) / middle->r, STEEPEST_CROSSING);
     /* A flat row slants against the circle, so a neighbour may be farther out than the rows are apart. */
     const float step = layer->position - g->layers[middle->layer].position, longest = 1.5f * fabsf(step);
-    const float secant = 1 / sqrtf(1 - sine * sine), slope = (middle->z - g->beam.z) / middle->r;
+    const float secant = 1 / sqrtf(1 - sine * sine), slope = (middle->z - g->beam.spot.z) / middle->r;
     const float around = fmaf(longest * sine, secant, 4.5f * layer->sigma_phi);
     const float z = fmaf(slope, step, middle->z);
     const float z_reach = fabsf(slope) * (longest * secant - fabsf(step)) + z_slack(space, middle, longest * secant);
@@ -65,7 +65,8 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
             continue;
         /* On a circle through the beam, the angle to the radius tells the arc that lies behind. */
         const float chord = vec3_perp(*step), path = step->x < 0 ? -chord : chord;
-        const float slope = (middle->z - space->geometry.beam.z) * inverse_r / asin_ratio(step->y / most(chord, 1e-3f));
+        const float slope =
+            (middle->z - space->geometry.beam.spot.z) * inverse_r / asin_ratio(step->y / most(chord, 1e-3f));
         if (fabsf(fmaf(-slope, path, step->z)) < z_slack(space, middle, path))
             return true;
     }

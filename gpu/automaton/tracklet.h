@@ -25,8 +25,8 @@ typedef struct {
 /* At the chain's last point. A prompt track's first curvature is that of the circle through the beam. */
 TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 middle, vec3 last)
 {
-    const float curvature = space->pass.displaced ? curvature_through(first, middle, last)
-                                                  : curvature_through(vec3_of(0, 0, 0), first, last);
+    const float curvature =
+        space->pass.displaced ? curvature_through(first, middle, last) : curvature_from_beam(first, last);
     trk_helix like;
     like.bend = space->geometry.central_bend;
     like.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);

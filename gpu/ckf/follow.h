@@ -53,8 +53,8 @@ TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed,
     const vec3 first = point_position(&points[seed->points[0]]), second = point_position(&points[seed->points[1]]);
     const vec3 last = forced == FORCED_HITS ? point_position(&points[seed->points[2]]) : second;
     const bool off_beam = space->pass.displaced || starts_late(space, &points[seed->points[0]]);
-    const float curvature = off_beam && forced == FORCED_HITS ? curvature_through(first, second, last)
-                                                              : curvature_through(vec3_of(0, 0, 0), first, last);
+    const float curvature =
+        off_beam && forced == FORCED_HITS ? curvature_through(first, second, last) : curvature_from_beam(first, last);
     trk_helix h = helix_between(first, last, curvature);
     h.bend = space->geometry.central_bend;
     h.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);
@@ -67,7 +67,7 @@ TRK_INLINE trk_state outward_start(const search_space *space, const trk_seed *se
     const float q_over_pt_sigma = fmaf(0.2f, fabsf(h.q_over_pt), 0.5f);
     if (space->pass.displaced)
         return state_near(h, 5, q_over_pt_sigma);
-    helix_advance(&h, helix_path_to_point(&h, vec3_of(0, 0, 0)));
+    helix_advance(&h, helix_path_to_beam(&h));
     const float d0 = helix_left(&h, h.position);
     return state_near(h, norm2(d0_sigma_of_seed(space, seed), d0), q_over_pt_sigma);
 }

@@ -64,7 +64,7 @@ TRK_INLINE layer_crossing next_layer(const trk_geometry *g, const trk_helix *h, 
     const float direction = (float)cursor->direction, stretch = fmaf(h->slope, h->slope, 1);
     float farthest = least(TRK_MAX_TURN / most(fabsf(helix_curvature(h)), 1e-9f), 2 * g->r_max);
     if (direction < 0)
-        farthest = least(-helix_path_to_point(h, vec3_of(0, 0, 0)), farthest);
+        farthest = least(-helix_path_to_beam(h), farthest);
     float to_cylinder = -TRK_HUGE; /* found only when it is needed */
     for (;;) {
         if (to_cylinder == -TRK_HUGE)

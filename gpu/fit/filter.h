@@ -102,7 +102,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
         prefetch_next_hits(a, hit, left);
         step_place to = {left ? g->sensors[m->module].layer : TRK_NONE,
-                         left ? sensor_point(&g->sensors[m->module], m->local) : vec3_of(0, 0, 0)};
+                         left ? sensor_point(&g->sensors[m->module], m->local) : on_beam_line(0)};
         const bool settled =
             layers >= layers_to_settle && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
                                               square(0.1f * state->helix.q_over_pt);

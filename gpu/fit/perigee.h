@@ -47,6 +47,6 @@ TRK_INLINE void forget_momentum(fitted_track *out)
 /* The first step's length assumes the field at its start, so a short second step finishes it. */
 TRK_INLINE void finish_at_perigee(trk_state *state, fitted_track *out)
 {
-    helix_advance(&state->helix, helix_path_to_point(&state->helix, vec3_of(0, 0, 0)));
+    helix_advance(&state->helix, helix_path_to_beam(&state->helix));
     express_at_perigee(state, out);
 }

@@ -113,9 +113,10 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_confi
     helix_correct(&h, delta);
     const float farthest = 1 / most(fabsf(helix_curvature(&h)), 1e-3f); /* keeps a wild fit's state finite */
     helix_advance(&h, clamp(match_measurement(g, config, &h, m).ahead, -farthest, farthest));
-    out->state[0] = h.position.x + g->beam.x;
-    out->state[1] = h.position.y + g->beam.y;
-    out->state[2] = h.position.z;
+    const vec3 p = to_detector_frame(&g->beam, h.position);
+    out->state[0] = p.x;
+    out->state[1] = p.y;
+    out->state[2] = p.z;
     out->state[3] = trk_atan2(h.sin_phi, h.cos_phi);
     out->state[4] = trk_atan2(1, h.slope);
     out->state[5] = h.q_over_pt / norm2(1, h.slope);

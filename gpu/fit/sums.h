@@ -59,12 +59,12 @@ TRK_INLINE void add_pulls(int64_t *layer, const float pulls[2], track_pulls *tra
 TRK_INLINE void add_to_beam(int64_t *run, const trk_geometry *g, const float perigee[PAR_COUNT])
 {
     const float farthest = 10; /* mm, and beam lengths */
-    const float d0 = perigee[0], z0 = (perigee[1] - g->beam.z) / g->beam_length, phi = perigee[2];
+    const float d0 = perigee[0], z0 = (perigee[1] - g->beam.spot.z) / g->beam.length, phi = perigee[2];
     if (!(fabsf(d0) < farthest && fabsf(z0) < farthest))
         return;
     const float sine = phi * sin_ratio(phi), cosine = fmaf(-phi * phi, cos_remainder(phi), 1);
     atomic_add64(&run[RUN_beam_tracks], 1);
-    atomic_add64(&run[RUN_beam_width], in_steps(least(g->beam_sigma, farthest)));
+    atomic_add64(&run[RUN_beam_width], in_steps(least(g->beam.width, farthest)));
     atomic_add64(&run[RUN_beam_sin_sin], in_steps(sine * sine));
     atomic_add64(&run[RUN_beam_sin_cos], in_steps(sine * cosine));
     atomic_add64(&run[RUN_beam_d0_sin], in_steps(d0 * sine));

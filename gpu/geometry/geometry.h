@@ -1,7 +1,7 @@
 /* gpu/geometry/geometry.h: the detector as kernels see it. x and y are measured from the beam line. */
 #pragma once
 
-#include "gpu/math/vec3.h"
+#include "gpu/geometry/beam.h"
 #include "model/config.h"
 #include "model/detector.h"
 
@@ -110,10 +110,8 @@ typedef struct {
     surface_counts layer_counts, material_counts;
     float r_max, barrel_z_max; /* of all modules, and of the cylinders' */
     float first_radius;        /* of the back of the innermost cylinder */
-    vec3 beam;                 /* in the detector's own coordinates */
-    float beam_sigma;          /* transverse */
-    float central_bend;        /* dphi/ds for q/pT = 1 at the beam spot */
-    float beam_length;         /* its sigma along z as the search assumes it */
+    beam_line beam;
+    float central_bend; /* dphi/ds for q/pT = 1 at the beam spot */
     float mass, assumed_pt;
     float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
@@ -167,7 +165,7 @@ TRK_INLINE float q_over_pt_of_curvature(const trk_geometry *g, float curvature)
 /* How far along z from the beam spot a pass looks for the start of tracks. */
 TRK_INLINE float pass_z0_max(const trk_geometry *g, const trk_pass_config *pass)
 {
-    return (pass->z0_max > 0 ? pass->z0_max : BEAM_SIGMAS * g->beam_length) + pass->z0_margin;
+    return (pass->z0_max > 0 ? pass->z0_max : BEAM_SIGMAS * g->beam.length) + pass->z0_margin;
 }
 
 /* The last of the coverage map's points that is not beyond this place. */

@@ -106,10 +106,10 @@ trk_status draft_field(geometry_draft *draft, trk_error *error)
     g->field = (field_layout){
         .kind = field->kind,
         .value = vec3_of((float)field->value[0], (float)field->value[1], (float)field->value[2]),
-        .center = vec3_sub(centred ? center : vec3_of(0, 0, 0), vec3_of(g->beam.x, g->beam.y, 0)),
+        .center = to_beam_frame(&g->beam, centred ? center : vec3_of(0, 0, 0)),
     };
     double b[3];
-    trk_field_at(field, (double[]){g->beam.x, g->beam.y, g->beam.z}, b);
+    trk_field_at(field, (double[]){g->beam.spot.x, g->beam.spot.y, g->beam.spot.z}, b);
     g->central_bend = -TRK_GEV_PER_TESLA_MM * (float)b[2];
     return store_field(draft) ? TRK_OK : draft_out_of_memory(error);
 }

@@ -111,7 +111,7 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
                         int step, seed_partner *list)
 {
     const trk_layer *layer = &draft->layers[target];
-    const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.beam.z - reach;
+    const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.beam.spot.z - reach;
     const float spacing = 2 * reach / BEAM_STEPS, z0 = first + (float)step * spacing;
     line l;
     cross_layers(draft, target, z0, layer->is_disc ? along : layer->position, layer->is_disc ? layer->position : along,

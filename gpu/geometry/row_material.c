@@ -49,7 +49,7 @@ trk_status draft_row_material(geometry_draft *draft, trk_error *error)
                 const int across = line / BEAM_PLACES, side = line % BEAM_PLACES - 1;
                 const float place = (float)row + ((float)across + 0.5f) / ROW_PLACES;
                 sum += material_on_line(g, index, layer->along_min + place / layer->rows_per_mm,
-                                        fmaf((float)side, g->beam_length, g->beam.z));
+                                        fmaf((float)side, g->beam.length, g->beam.spot.z));
             }
             draft->row_material[layer->first_row + row] = most(layer->x_over_x0, sum / (BEAM_PLACES * ROW_PLACES));
         }

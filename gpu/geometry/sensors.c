@@ -25,10 +25,10 @@ static float least_variance(const trk_module *module, int k, float error_floor)
     return square(cells * module->pitch[k]) + clamp(2 * beyond_cells, 0, declared);
 }
 
-static trk_sensor sensor_of(const trk_module *module, vec3 beam, float error_floor)
+static trk_sensor sensor_of(const trk_module *module, const beam_line *beam, float error_floor)
 {
     trk_sensor sensor = {
-        .center = vec3_sub(vec3_at(module->center), vec3_of(beam.x, beam.y, 0)),
+        .center = to_beam_frame(beam, vec3_at(module->center)),
         .axis = {vec3_at(module->rotation), vec3_at(module->rotation + 3)},
         .normal = vec3_at(module->rotation + 6),
         .thickness = module->thickness,
@@ -85,7 +85,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const float *width = detector->modules[m].cloud_width;
         draft->sensors[m] =
-            sensor_of(&detector->modules[m], draft->geometry.beam, draft->config->clustering.error_floor);
+            sensor_of(&detector->modules[m], &draft->geometry.beam, draft->config->clustering.error_floor);
         draft->conditions[m].threshold = detector->modules[m].threshold;
         draft->clouds[m] = (trk_cloud){{square(width[0]), square(width[1])}};
         draft->geometry.gas_count += draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;

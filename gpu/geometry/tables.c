@@ -41,10 +41,10 @@ static trk_status check_radii(const trk_geometry *g, const trk_config *config, t
 static trk_status derive(geometry_draft *draft, trk_error *error)
 {
     const trk_beam_spot *beam = &draft->detector->beam;
-    draft->geometry.beam = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
-    draft->geometry.beam_sigma = most(beam->sigma[0], beam->sigma[1]);
+    draft->geometry.beam.spot = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
+    draft->geometry.beam.width = most(beam->sigma[0], beam->sigma[1]);
     /* To search too long a stretch costs time, and too short a one tracks. */
-    draft->geometry.beam_length = most(beam->sigma[2], TRK_DEFAULT_BEAM_SPOT.sigma[2]);
+    draft->geometry.beam.length = most(beam->sigma[2], TRK_DEFAULT_BEAM_SPOT.sigma[2]);
     draft->geometry.assumed_pt = draft->config->fit.assumed_pt;
     draft->geometry.mass = draft->config->fit.mass;
     draft->geometry.scattering = 1;

@@ -31,7 +31,7 @@ TRK_INLINE float path_to_measurement(const ckf_space *ckf, const trk_helix *give
 TRK_INLINE float length_through(const ckf_space *ckf, const uint32_t *hits, uint32_t count)
 {
     float length = 0;
-    vec3 from = vec3_of(0, 0, measurement_position(ckf, hits[0]).z);
+    vec3 from = on_beam_line(measurement_position(ckf, hits[0]).z);
     for (uint32_t k = 0; k < count; k++) {
         const vec3 to = measurement_position(ckf, hits[k]), step = vec3_sub(to, from);
         length += sqrtf(vec3_dot(step, step));

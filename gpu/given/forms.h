@@ -88,7 +88,7 @@ TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, co
     const trk_helix frame = helix_heading(alpha);
     const float sine = p[2], cosine = sqrtf((1 - sine) * (1 + sine));
     trk_helix h;
-    h.position = vec3_sub(helix_offset(&frame, x, p[0], p[1]), vec3_of(g->beam.x, g->beam.y, 0));
+    h.position = to_beam_frame(&g->beam, helix_offset(&frame, x, p[0], p[1]));
     h.cos_phi = fmaf(frame.cos_phi, cosine, -frame.sin_phi * sine);
     h.sin_phi = fmaf(frame.sin_phi, cosine, frame.cos_phi * sine);
     h.slope = p[3];

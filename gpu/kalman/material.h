@@ -71,7 +71,7 @@ typedef struct {
 
 TRK_INLINE step_end step_end_of(const trk_geometry *g, const trk_helix *h)
 {
-    const vec3 p = vec3_of(h->position.x + g->beam.x, h->position.y + g->beam.y, h->position.z);
+    const vec3 p = to_detector_frame(&g->beam, h->position);
     const step_end end = {vec3_perp(p), p.z, helix_ahead(h, p)};
     return end;
 }

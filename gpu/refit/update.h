@@ -89,8 +89,7 @@ TRK_KERNEL void update_given(const update_given_args *a, uint32_t index)
         out.good = smooth_given(&state, &back);
     }
     for (int step = APPROACH_STEPS; step > 0; step--)
-        transport(&a->ckf.space.geometry, &state, helix_path_to_point(&state.helix, vec3_of(0, 0, 0)) / (float)step,
-                  -1);
+        transport(&a->ckf.space.geometry, &state, helix_path_to_beam(&state.helix) / (float)step, -1);
     finish_at_perigee(&state, &out);
     out.first_hit = track.first_hit;
     out.hit_count = out.found_hits = track.hit_count;

@@ -200,7 +200,7 @@ TRK_INLINE float pair_score(const search_space *space, const beam_arc *arc, cons
                                  TRK_ROOT_2PI * sqrtf(arc->d0_variance) / inner->r);
     const float along =
         TRK_ROOT_2PI * z0_sigma * step / arc->s_inner / (layer->is_disc ? most(fabsf(arc->slope), 0.1f) : 1);
-    const float z0 = fmaf(-arc->slope, arc->s_inner, inner->z) - g->beam.z;
+    const float z0 = fmaf(-arc->slope, arc->s_inner, inner->z) - g->beam.spot.z;
     const float density = grid_density(g, &space->grid, outer->event, layer, point_along(outer, layer));
     return -rough_log(around * along * density) - 0.5f * square(z0 / z0_sigma);
 }

@@ -62,7 +62,7 @@ TRK_INLINE bool may_follow(const search_space *space, const trk_seeds *seeds, ui
 
 TRK_INLINE float pass_d0_sigma(const search_space *space)
 {
-    return norm2(space->pass.d0_sigma, space->geometry.beam_sigma);
+    return norm2(space->pass.d0_sigma, space->geometry.beam.width);
 }
 
 /* For a seed whose first hit is at this radius. Only beyond the first layer can it have left a kink behind. */

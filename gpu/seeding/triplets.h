@@ -59,7 +59,7 @@ TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
 TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *first, const trk_point *second,
                                 const trk_point *third, float slope)
 {
-    const float from_beam = curvature_through(vec3_of(0, 0, 0), point_position(first), point_position(third));
+    const float from_beam = curvature_from_beam(point_position(first), point_position(third));
     const float own = curvature_through(point_position(first), point_position(second), point_position(third));
     const float limit = 1.01f * pass_max_curvature(space) + 1e-5f;
     const float kick = scattering_variance(space, second, q_over_pt_of_curvature(&space->geometry, from_beam), slope);
