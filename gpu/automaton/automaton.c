@@ -44,7 +44,7 @@ trk_candidates automaton_follow(const trk_batch *batch, const search_space *spac
                                 const trk_chains *chains)
 {
     const trk_seeds *seeds = &chains->seeds;
-    const uint32_t stride = least_u32(batch->geometry->layer_counts.cylinders, MAX_ROW_HITS);
+    const uint32_t stride = least_u32(cylinder_count(batch->geometry), MAX_ROW_HITS);
     const trk_candidates candidates = {
         .items = ARENA_NEW(batch->stream, trk_candidate, seeds->count.capacity),
         .hits = ARENA_NEW(batch->stream, uint32_t, (size_t)seeds->count.capacity * stride),

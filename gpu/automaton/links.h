@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/automaton/automaton.h"
+#include "gpu/geometry/cylinders.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
@@ -109,10 +110,9 @@ TRK_INLINE point_links straightest_pair(const links_args *a, const trk_point *mi
 /* With a row step of 2, the even and the odd rows each give a track its chains, and one set is nearly always enough. */
 TRK_INLINE bool is_linked_row(const links_args *a, uint32_t row)
 {
-    const trk_geometry *g = &a->space.geometry;
     const uint32_t step = (uint32_t)a->config.row_step;
-    return (!a->space.pass.sparse_links || row % step == 0) && row >= step && row + step < g->layer_counts.cylinders &&
-           g->layers[row - step].position > a->config.r_min && g->layers[row + step].position <= a->config.r_max;
+    return (!a->space.pass.sparse_links || row % step == 0) &&
+           has_cylinders_around(&a->space.geometry, row, step, a->config.r_min, a->config.r_max);
 }
 
 TRK_KERNEL void find_neighbours(const links_args *a, uint32_t i)

@@ -17,6 +17,13 @@ TRK_INLINE bool is_at_kink(const ckf_search *search, const ckf_branch *b)
     return !search->inwards && b->seed_hits_left == 0 && b->last_point == search->kink.from;
 }
 
+/* The angle by which a track may stray between two layers: several sigma of scattering, plus the seed's error. */
+TRK_INLINE float usual_wander(const trk_state *state)
+{
+    const float stray_at_1_gev = 0.008f, stray_when_stiff = 0.004f; /* radians */
+    return fmaf(stray_at_1_gev, state->inverse_momentum, stray_when_stiff);
+}
+
 TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *search, ckf_branch *b)
 {
     const trk_geometry *g = &ckf->space.geometry;
@@ -25,8 +32,7 @@ TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *
     const trk_point *p = forced == TRK_NONE ? NULL : &ckf->space.grid.points[forced];
     if (!p || !(search->inwards || kinks || b->seed_hits_left == search->seed_hits))
         return next_layer(g, &b->state.helix, usual_wander(&b->state), &b->cursor, p ? p->layer : TRK_NONE);
-    const int step = search->inwards ? -1 : 1;
-    b->cursor = cursor_leaving(g, p->layer, p->r, p->z, step, b->state.helix.slope < 0 ? -step : step);
+    b->cursor = cursor_leaving(g, p->layer, point_vec3r(p), b->state.helix.slope, search->inwards ? -1 : 1);
     if (kinks && search->kink.q_over_pt != 0) {
         b->state.helix.q_over_pt = search->kink.q_over_pt;
         state_take_momentum(&b->state);
@@ -95,7 +101,7 @@ TRK_INLINE void close_layer(const ckf_space *ckf, ckf_search *search, const ckf_
     if (b->cursor.turnings > 0 || b->tally.turnings > 0) {
         const trk_helix *was = &before->state.helix;
         b->cursor = cursor_flying(&ckf->space.geometry, layer, &b->state.helix);
-        b->tally.turnings += (b->cursor.r_step < 0) != (helix_ahead(was, was->position) < 0);
+        b->tally.turnings += cursor_heads_inwards(b->cursor) != (helix_ahead(was, was->position) < 0);
     }
 }
 
@@ -158,7 +164,7 @@ TRK_INLINE crossed_material allow_for_accidents(const ckf_space *ckf, const ckf_
     const bool kinks = is_at_kink(search, b);
     b->radiates |= kinks && search->kink.q_over_pt != 0;
     if (ckf->space.pass.electrons || b->radiates)
-        loss_variance = with_tails * radiated * next->x_over_x0 * obliquity_at(&b->state.helix, next->is_disc);
+        loss_variance = with_tails * radiated * next->x_over_x0 * helix_obliquity(next->shape, &b->state.helix);
     if (kinks) {
         add_kink(&unlisted, search->kink.kick);
         loss_variance += square(b->radiates ? 0.5f : kink_loss);
@@ -173,7 +179,7 @@ TRK_INLINE void pass_modules(const trk_geometry *g, uint32_t index, const trk_he
     if (layer_place_of(g, index, there->position) == PLACE_EMPTY)
         return;
     const trk_layer *layer = &g->layers[index];
-    const float path = obliquity_at(there, layer->is_disc);
+    const float path = helix_obliquity(layer->shape, there);
     state->x_over_x0 = fmaf(layer->modules.x_over_x0, path, state->x_over_x0);
     state->density = fmaf(layer->modules.areal_density, path, state->density);
 }

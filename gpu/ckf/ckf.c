@@ -1,12 +1,13 @@
 #include "gpu/ckf/ckf.h"
 
 #include "gpu/ckf/follow.h"
+#include "gpu/geometry/cylinders.h"
 
 /* Enough for a looper's first turns, and for two hits on every cylinder. */
 static uint32_t hits_a_track(const trk_geometry *g)
 {
     const uint32_t fewest = 96;
-    return least_u32(most_u32(g->layer_counts.count + g->layer_counts.cylinders + INWARD_ROOM, fewest), UINT8_MAX);
+    return least_u32(most_u32(g->layer_counts.count + cylinder_count(g) + INWARD_ROOM, fewest), UINT8_MAX);
 }
 
 trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,

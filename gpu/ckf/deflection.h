@@ -1,7 +1,7 @@
 /* gpu/ckf/deflection.h: where a track that changes its direction meets a layer. */
 #pragma once
 
-#include "gpu/ckf/route.h"
+#include "gpu/geometry/navigation.h"
 #include "gpu/seeding/seed.h"
 
 enum { LAYERS_AT_KINK = 3 }; /* that are searched, since a deflected track may miss those that it headed for */
@@ -35,7 +35,7 @@ TRK_INLINE trk_helix helix_deflected(const trk_helix *h, vec3 to, deflection *by
 /* How far along a layer a deflection in theta moves the track, after the path `s`. */
 TRK_INLINE float shift_per_theta(const trk_helix *h, const trk_layer *layer, float s)
 {
-    return s * norm2(1, h->slope) * (layer->is_disc ? -1 / h->slope : 1);
+    return s * norm2(1, h->slope) * along_per_z(layer->shape, h->slope);
 }
 
 /* The points that deflections lead to, on the layer that a track crosses next. */
@@ -53,13 +53,14 @@ TRK_INLINE deflection_window open_deflections(const search_space *space, const t
     const trk_geometry *g = &space->geometry;
     deflection_window w;
     w.layer = &g->layers[crossing.layer];
-    const vec3 ahead = helix_point(h, crossing.s);
-    const float r = vec3_perp(ahead);
+    const surface_shape shape = w.layer->shape;
+    const vec3r ahead = vec3r_of(helix_point(h, crossing.s));
+    const float r = ahead.r;
     const float path = fabsf(crossing.s), per_theta = shift_per_theta(h, w.layer, crossing.s);
-    const float through = 0.5f * (w.layer->high - w.layer->low) / (w.layer->is_disc ? fabsf(h->slope) : 1);
+    const float through = layer_half_thickness(w.layer) / across_per_path(shape, fabsf(h->slope));
     w.r_min = vec3_perp(h->position) + 1;
-    w.along = fmaf(middle.theta, per_theta, w.layer->is_disc ? r : ahead.z);
-    w.reach = fmaf(half_width.theta, fabsf(per_theta), through * (w.layer->is_disc ? 1 : fabsf(h->slope)));
+    w.along = fmaf(middle.theta, per_theta, shape_along(shape, ahead));
+    w.reach = fmaf(half_width.theta, fabsf(per_theta), through * along_per_path(shape, fabsf(h->slope)));
     w.chance = grid_density(g, &space->grid, event, w.layer, w.along) * path * fabsf(per_theta);
     const float phi = wrap_angle(trk_atan2(ahead.y, ahead.x) + clamp(middle.phi * crossing.s / r, -1, 1));
     w.bins = window_open(g, &space->grid, event, w.layer, phi, fmaf(half_width.phi, path, 0.3f * through) / r,

@@ -86,7 +86,7 @@ TRK_INLINE trk_state inward_start(const search_space *space, uint32_t point, trk
 TRK_INLINE bool has_layer_inside(const search_space *space, const trk_seed *seed, trk_helix h)
 {
     const trk_point *p = &space->grid.points[seed->points[0]];
-    layer_cursor cursor = cursor_leaving(&space->geometry, p->layer, p->r, p->z, -1, h.slope < 0 ? 1 : -1);
+    layer_cursor cursor = cursor_leaving(&space->geometry, p->layer, point_vec3r(p), h.slope, -1);
     const trk_state state = state_near(h, 0, 0);
     return next_layer(&space->geometry, &h, usual_wander(&state), &cursor, TRK_NONE).layer != TRK_NONE;
 }

@@ -103,12 +103,13 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
                                      uint32_t event)
 {
     const trk_helix *h = &state->helix;
-    const float r = most(vec3_perp(h->position), 1), steep = most(fabsf(h->slope), 1e-3f);
-    const float outward = most(fabsf(helix_ahead(h, h->position)) / r, 0.1f),
-                around = fabsf(helix_left(h, h->position)) / r;
-    const float along = layer->is_disc ? r : h->position.z, facing = layer->is_disc ? steep : outward;
-    const float off_surface = most(fabsf((layer->is_disc ? h->position.z : r) - layer->low),
-                                   fabsf((layer->is_disc ? h->position.z : r) - layer->high));
+    vec3r at = vec3r_of(h->position);
+    const float r = at.r = most(at.r, LEAST_RADIUS), steep = most(fabsf(h->slope), TRK_TINY_SLOPE);
+    const float around = fabsf(helix_left(h, h->position)) / r;
+    const track_heading heading = {most(fabsf(helix_ahead(h, h->position)) / r, FLATTEST_INCIDENCE), around, steep};
+    const float along = shape_along(layer->shape, at), across = shape_across(layer->shape, at);
+    const float facing = heading_across(layer->shape, heading);
+    const float off_surface = most(fabsf(across - layer->low), fabsf(across - layer->high));
     const float through = off_surface / facing; /* arc within the layer */
     const trk_covariance *c = &state->covariance;
     const float in_left = sqrtf(2 * square(through) * covariance_element(c, PAR_PHI, PAR_PHI) + c->diagonal[PAR_LEFT]);
@@ -122,13 +123,12 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
                                most(layer->reach_z, sigmas * typical.z));
     w.left = fmaf(sigmas, in_left, fmaf(reach.y, around, reach.x));
     w.z = fmaf(sigmas, in_z, fmaf(steep, fmaf(reach.x, around, reach.y), reach.z));
-    w.z += layer->is_disc ? 0 : steep * w.left * around / outward;
+    w.z += z_shift_by_left(layer->shape, heading, w.left);
     w.area = 4 * w.left * w.z / facing;
 
-    const float ahead = layer->is_disc ? through + w.z / steep : through + w.left * around / outward;
-    const float along_reach = layer->is_disc ? fmaf(w.left, around, ahead) : fmaf(steep, through, w.z);
+    const layer_reach extent = heading_reach(layer->shape, heading, through, w.left, w.z);
     w.bins = window_open(&space->geometry, &space->grid, event, layer, trk_atan2(h->position.y, h->position.x),
-                         1.05f * fmaf(ahead, around, w.left) / r, along - along_reach, along + along_reach,
+                         1.05f * fmaf(extent.path, around, w.left) / r, along - extent.along, along + extent.along,
                          MAX_WINDOW_TRIES);
 
     /* Where chance alone puts a few hits within one sigma, none can tell anything. A looper has no better way back,

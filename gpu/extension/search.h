@@ -34,7 +34,7 @@ TRK_INLINE layer_range outer_layers(const extend_track_args *a, const stored_tra
     if (track->hit_count > 0) {
         const uint32_t last = a->store.hits[track->first_hit + track->hit_count - 1];
         const trk_layer *layer = &g->layers[measurement_layer(&a->ckf, last)];
-        r_min = most(layer->is_disc ? layer->along_max : layer->position, r_min);
+        r_min = most(layer_point(layer, layer->along_max, 1, 0).r, r_min);
     }
     return cylinders_between(g, most(vec3_perp(track->last.position), r_min), a->config.r_max);
 }

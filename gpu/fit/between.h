@@ -16,48 +16,50 @@ typedef struct {
     uint64_t hole_layers; /* the last four, each plus one, in 16 bits */
 } missed_layers;
 
-/* Goes through the layers of one kind whose positions are between two places, in the direction of the step. */
+/* Goes through the layers of one shape whose positions are between two places, in the direction of the step. */
 typedef struct {
     int32_t next, end, step;
     float from, to;
 } layer_span;
 
-TRK_INLINE layer_span layers_between(const trk_geometry *g, bool discs, step_place from, step_place to)
+/* Among the layers of its own shape, a hit is at its layer's middle. */
+TRK_INLINE float across_of_place(const trk_geometry *g, surface_shape shape, step_place place)
 {
-    const uint32_t begin = discs ? g->layer_counts.cylinders : 0,
-                   end = discs ? g->layer_counts.count : g->layer_counts.cylinders;
-    /* Layers may be thicker than they are apart, so a hit's own layer goes by its order. */
-    const bool from_own = from.layer - begin < end - begin, to_own = to.layer - begin < end - begin;
+    return shape_has(g->layer_counts, shape, place.layer) ? g->layers[place.layer].position
+                                                          : shape_across(shape, vec3r_of(place.position));
+}
+
+TRK_INLINE layer_span layers_between(const trk_geometry *g, surface_shape shape, step_place from, step_place to)
+{
     layer_span span;
-    span.from = from_own ? g->layers[from.layer].position : discs ? from.position.z : vec3_perp(from.position);
-    span.to = to_own ? g->layers[to.layer].position : discs ? to.position.z : vec3_perp(to.position);
+    span.from = across_of_place(g, shape, from);
+    span.to = across_of_place(g, shape, to);
     span.step = span.to < span.from ? -1 : 1;
-    span.next =
-        from_own ? (int32_t)from.layer + span.step : first_layer_above(g, begin, end, span.from) - (span.step < 0);
-    span.end = span.step < 0 ? (int32_t)begin - 1 : (int32_t)end;
+    span.next = layer_after(g, shape, from.layer, span.from, span.step);
+    span.end =
+        span.step < 0 ? (int32_t)shape_begin(g->layer_counts, shape) - 1 : (int32_t)shape_end(g->layer_counts, shape);
     return span;
 }
 
-TRK_INLINE void miss_layers(const trk_geometry *g, bool discs, const trk_helix *h, float s, float inverse_beta2,
-                            step_place from, step_place to, missed_layers *missed)
+TRK_INLINE void miss_layers(const trk_geometry *g, surface_shape shape, const trk_helix *h, float s,
+                            float inverse_beta2, step_place from, step_place to, missed_layers *missed)
 {
     const float off_chord = 0.2f; /* most that the track strays from its chord in r-z, as a share of the step */
-    const float r_from = vec3_perp(from.position), r_to = vec3_perp(to.position);
-    for (layer_span span = layers_between(g, discs, from, to); span.next != span.end; span.next += span.step) {
+    const float start = shape_along(shape, vec3r_of(from.position)), stop = shape_along(shape, vec3r_of(to.position));
+    for (layer_span span = layers_between(g, shape, from, to); span.next != span.end; span.next += span.step) {
         const trk_layer *layer = &g->layers[span.next];
         const float share = (layer->position - span.from) / (span.to - span.from);
         if (!(share < 1))
             return;
-        const float along =
-            discs ? fmaf(share, r_to - r_from, r_from) : fmaf(share, to.position.z - from.position.z, from.position.z);
-        if (layer_depth(layer, along) < -off_chord * fabsf(discs ? s : s * h->slope))
+        if (layer_depth(layer, lerp_between(start, stop, share)) <
+            -off_chord * fabsf(s * along_per_path(shape, h->slope)))
             continue;
         trk_helix there = *h;
         helix_advance(&there, share * s);
         const layer_place place = layer_place_of(g, (uint32_t)span.next, there.position);
         if (place == PLACE_EMPTY)
             continue;
-        const float path = obliquity_at(&there, discs);
+        const float path = helix_obliquity(shape, &there);
         add_sheet(&missed->material, layer->modules.x_over_x0 * path, layer->modules.areal_density * path,
                   inverse_beta2, 1 - share);
         missed->holes += place == PLACE_LIVE;
@@ -74,7 +76,7 @@ TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h
     missed_layers missed = {{{0}, {0}}, 0, 0};
     if (from.layer == to.layer || !(fabsf(helix_curvature(h) * s) < widest_turn))
         return missed;
-    for (int discs = 0; discs < 2; discs++)
-        miss_layers(g, discs, h, s, 1 + square(g->mass * inverse_momentum), from, to, &missed);
+    for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+        miss_layers(g, shape, h, s, 1 + square(g->mass * inverse_momentum), from, to, &missed);
     return missed;
 }

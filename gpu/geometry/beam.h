@@ -4,6 +4,8 @@
 
 #include "gpu/math/helix.h"
 
+#define LEAST_RADIUS 1.f /* mm: nearer to the beam line, the radial direction means nothing */
+
 typedef struct {
     vec3 spot;    /* in the detector's own coordinates */
     float width;  /* the spot's transverse sigma */

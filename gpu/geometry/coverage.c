@@ -25,9 +25,9 @@ static footprint footprint_of(const trk_module *module, const trk_sensor *sensor
     const float phi = trk_atan2(sensor->center.y, sensor->center.x);
     float left = 0, right = 0, low = TRK_HUGE, high = -TRK_HUGE;
     for (int i = 0; i < OUTLINE_POINTS; i++) {
-        const vec3 p = outline[i];
+        const vec3r p = vec3r_of(outline[i]);
         const float turn = wrap_angle(trk_atan2(p.y, p.x) - phi);
-        const float along = layer->position * (layer->is_disc ? vec3_perp(p) / p.z : p.z / vec3_perp(p));
+        const float along = layer->position * (shape_along(layer->shape, p) / shape_across(layer->shape, p));
         left = least(turn, left);
         right = most(turn, right);
         low = least(along, low);
@@ -51,9 +51,8 @@ static void paint_module(geometry_draft *draft, uint32_t index)
         const float x = 1 - phi * phi * cos_remainder(phi), y = phi * sin_ratio(phi);
         uint64_t crossed = 0;
         for (uint32_t point = box.first_point; point <= box.last_point; point++) {
-            const float along = layer->along_min + (float)point * step;
-            const float r = layer->is_disc ? along : layer->position, z = layer->is_disc ? layer->position : along;
-            crossed |= (uint64_t)ray_crosses(module, sensor, vec3_of(r * x, r * y, z)) << point;
+            const vec3r p = layer_point(layer, layer->along_min + (float)point * step, x, y);
+            crossed |= (uint64_t)ray_crosses(module, sensor, vec3_of(p.x, p.y, p.z)) << point;
         }
         coverage_column *map = &draft->coverage[(size_t)sensor->layer * COVERAGE_PHI + (size_t)column];
         *(module->dead ? &map->dead : &map->live) |= crossed;

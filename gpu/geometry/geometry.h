@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/geometry/beam.h"
+#include "gpu/geometry/shape.h"
 #include "model/config.h"
 #include "model/detector.h"
 
@@ -31,32 +32,10 @@ typedef struct {
     float variance[2];
 } trk_cloud;
 
-/* A layer is a surface at `position`, an r or a z, with modules from `low` to `high` on either side of it. `along` is
- * its other coordinate, which is cut into rows. */
-typedef struct TRK_ALIGNED {
-    float position, low, high;
-    uint32_t is_disc;
-    float along_min, along_max, rows_per_mm;
-    uint32_t first_row, rows;
-    float reach_phi, reach_r, reach_z; /* how far from a hit's nominal place the track may pass, mm */
-    float sigma_phi, sigma_r, sigma_z; /* typical error of what a hit measures, mm */
-    float x_over_x0;                   /* typical, supports included */
-    float cell_length;                 /* the largest pitch; TRK_HUGE with strips */
-    trk_material_bin modules;          /* what a track meets in them, at normal incidence */
-    uint16_t label_rank;               /* its place among the layers in the order of their labels */
-    float end_loss;                    /* cells that a threshold may take from the length of a cluster */
-    uint8_t has_gas, has_dead_sector;
-} trk_layer;
-
 /* Bits for the points along a layer, at one phi. */
 typedef struct {
     uint64_t live, dead;
 } coverage_column;
-
-/* Surfaces of either kind are sorted: first the cylinders by r, then the discs by z. */
-typedef struct {
-    uint32_t cylinders, count;
-} surface_counts;
 
 typedef struct {
     trk_field_kind kind; /* a solenoid has become an r-z map */
@@ -108,8 +87,8 @@ typedef struct {
     uint32_t sensor_count, gas_count, row_count;
     bool has_strips;
     surface_counts layer_counts, material_counts;
-    float r_max, barrel_z_max; /* of all modules, and of the cylinders' */
-    float first_radius;        /* of the back of the innermost cylinder */
+    float r_max;        /* of all modules */
+    float first_radius; /* of the back of the innermost cylinder */
     beam_line beam;
     float central_bend; /* dphi/ds for q/pT = 1 at the beam spot */
     float mass, assumed_pt;
@@ -127,16 +106,6 @@ typedef struct {
     GEOMETRY_ARRAYS(X)
 #undef X
 } tables_header;
-
-TRK_INLINE uint32_t layer_row(const trk_layer *layer, float along)
-{
-    return bin_of((along - layer->along_min) * layer->rows_per_mm, layer->rows);
-}
-
-TRK_INLINE bool layer_has_strips(const trk_layer *layer)
-{
-    return layer->cell_length == TRK_HUGE;
-}
 
 TRK_INLINE vec3 sensor_point(const trk_sensor *sensor, const float local[2])
 {
@@ -194,7 +163,7 @@ TRK_INLINE layer_place layer_place_at(const trk_geometry *g, uint32_t index, flo
 
 TRK_INLINE layer_place layer_place_of(const trk_geometry *g, uint32_t index, vec3 p)
 {
-    return layer_place_at(g, index, trk_atan2(p.y, p.x), g->layers[index].is_disc ? vec3_perp(p) : p.z);
+    return layer_place_at(g, index, trk_atan2(p.y, p.x), shape_along(g->layers[index].shape, vec3r_of(p)));
 }
 
 TRK_INLINE uint32_t sector_of(float phi)

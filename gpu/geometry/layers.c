@@ -1,28 +1,36 @@
 /* gpu/geometry/layers.c: derives each layer's shape, place, extent and typical errors from its modules. */
 #include "gpu/geometry/build.h"
+#include "gpu/geometry/cylinders.h"
 
 #include <stdlib.h>
 
-enum { CYLINDER_ROWS = 32, DISC_ROWS = 8 };
 static const float REACH_SIGMAS = 3.5f;
 static const float SUPPORT_DISTANCE = 25; /* mm within which material counts as a layer's own */
 
 typedef struct {
     uint32_t modules;
-    float r_min, r_max, z_min, z_max;
-    vec3 variance_sum; /* of a hit along phi, r and z */
+    float r_max;
+    interval across[SURFACE_SHAPES], along[SURFACE_SHAPES]; /* its extent, if it had that shape */
+    vec3 variance_sum;                                      /* of a hit along phi, r and z */
     trk_layer layer;
 } layer_survey;
+
+static interval widened(interval extent, float x)
+{
+    return (interval){least(extent.low, x), most(extent.high, x)};
+}
 
 static void survey_extent(layer_survey *survey, const trk_module *module, const trk_sensor *sensor)
 {
     vec3 outline[OUTLINE_POINTS];
     module_outline(module, sensor, outline);
     for (int i = 0; i < OUTLINE_POINTS; i++) {
-        survey->r_min = least(survey->r_min, vec3_perp(outline[i]));
-        survey->r_max = most(survey->r_max, vec3_perp(outline[i]));
-        survey->z_min = least(survey->z_min, outline[i].z);
-        survey->z_max = most(survey->z_max, outline[i].z);
+        const vec3r p = vec3r_of(outline[i]);
+        survey->r_max = most(survey->r_max, p.r);
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++) {
+            survey->across[shape] = widened(survey->across[shape], shape_across(shape, p));
+            survey->along[shape] = widened(survey->along[shape], shape_along(shape, p));
+        }
     }
 }
 
@@ -59,7 +67,7 @@ static float support_material(const geometry_draft *draft, const trk_layer *laye
     float sum = 0;
     for (size_t i = 0; i < draft->material_count; i++) {
         const trk_material_surface *surface = &draft->material[i];
-        if ((surface->shape == TRK_DISC) != layer->is_disc || middle < surface->min || middle > surface->max ||
+        if (shape_of_sheet(surface) != layer->shape || middle < surface->min || middle > surface->max ||
             surface->position < layer->low - SUPPORT_DISTANCE || surface->position > layer->high + SUPPORT_DISTANCE)
             continue;
         for (uint32_t bin = 0; bin < surface->bins; bin++)
@@ -68,19 +76,28 @@ static float support_material(const geometry_draft *draft, const trk_layer *laye
     return sum;
 }
 
+/* A layer has the shape in which it is thinnest. */
+static surface_shape thinnest_shape(const layer_survey *survey)
+{
+    float thickness[SURFACE_SHAPES];
+    for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+        thickness[shape] = survey->across[shape].high - survey->across[shape].low;
+    return nearest_of(thickness).shape;
+}
+
 static void finish_survey(const geometry_draft *draft, layer_survey *survey)
 {
     trk_layer *layer = &survey->layer;
-    const bool disc = survey->r_max - survey->r_min > survey->z_max - survey->z_min;
-    layer->is_disc = disc;
-    layer->low = disc ? survey->z_min : survey->r_min;
-    layer->high = disc ? survey->z_max : survey->r_max;
+    const float least_length = 0.01f; /* mm, so that its rows have a length */
+    const surface_shape shape = layer->shape = thinnest_shape(survey);
+    layer->low = survey->across[shape].low;
+    layer->high = survey->across[shape].high;
     layer->position = 0.5f * (layer->low + layer->high);
-    layer->along_min = disc ? survey->r_min : survey->z_min;
-    layer->along_max = most(disc ? survey->r_max : survey->z_max, layer->along_min + 0.01f);
-    layer->rows = disc ? DISC_ROWS : CYLINDER_ROWS;
+    layer->along_min = survey->along[shape].low;
+    layer->along_max = most(survey->along[shape].high, layer->along_min + least_length);
+    layer->rows = shape_rows(shape);
     if (layer_has_strips(layer)) { /* their hits lie at their middles, and would leave shorter rows empty by turns */
-        const float strip = 2 * (disc ? layer->reach_r : layer->reach_z);
+        const float strip = 2 * shape_along(shape, vec3r_at(layer->reach_r, layer->reach_z));
         layer->rows = (uint32_t)clamp(rintf((layer->along_max - layer->along_min) / strip), 1, (float)layer->rows);
     }
     layer->rows_per_mm = (float)layer->rows / (layer->along_max - layer->along_min);
@@ -94,8 +111,8 @@ static void finish_survey(const geometry_draft *draft, layer_survey *survey)
 static int compare_surveys(const void *left, const void *right)
 {
     const layer_survey *a = left, *b = right;
-    if (a->layer.is_disc != b->layer.is_disc)
-        return a->layer.is_disc ? 1 : -1;
+    if (a->layer.shape != b->layer.shape)
+        return a->layer.shape > b->layer.shape ? 1 : -1;
     if (a->layer.position != b->layer.position)
         return a->layer.position > b->layer.position ? 1 : -1;
     return a->layer.label_rank - b->layer.label_rank;
@@ -106,9 +123,11 @@ static void survey_layers(geometry_draft *draft, layer_survey *surveys)
     const trk_detector *detector = draft->detector;
     uint32_t labels[TRK_MAX_LAYERS];
     const uint32_t count = trk_detector_layers(detector, labels);
-    for (uint32_t i = 0; i < count; i++)
-        surveys[i] =
-            (layer_survey){.r_min = TRK_HUGE, .z_min = TRK_HUGE, .z_max = -TRK_HUGE, .layer.label_rank = (uint16_t)i};
+    for (uint32_t i = 0; i < count; i++) {
+        surveys[i].layer.label_rank = (uint16_t)i;
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+            surveys[i].across[shape] = surveys[i].along[shape] = (interval){TRK_HUGE, -TRK_HUGE};
+    }
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const uint32_t *label = bsearch(&detector->modules[m].layer, labels, count, sizeof *labels, trk_compare_words);
         layer_survey *survey = &surveys[label - labels];
@@ -118,15 +137,16 @@ static void survey_layers(geometry_draft *draft, layer_survey *surveys)
         survey_extent(survey, &detector->modules[m], &draft->sensors[m]);
         survey_errors(survey, &draft->sensors[m]);
     }
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         finish_survey(draft, &surveys[i]);
+        count_surface(&draft->geometry.layer_counts, surveys[i].layer.shape);
+    }
     qsort(surveys, count, sizeof *surveys, compare_surveys);
     uint16_t layer_of_rank[TRK_MAX_LAYERS];
     for (uint32_t i = 0; i < count; i++)
         layer_of_rank[surveys[i].layer.label_rank] = (uint16_t)i;
     for (uint32_t m = 0; m < detector->module_count; m++)
         draft->sensors[m].layer = layer_of_rank[draft->sensors[m].layer];
-    draft->geometry.layer_counts.count = count;
 }
 
 static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
@@ -140,13 +160,11 @@ static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
         *layer = surveys[i].layer;
         layer->first_row = g->row_count;
         g->row_count += layer->rows;
-        g->layer_counts.cylinders += !layer->is_disc;
         g->has_strips |= layer_has_strips(layer);
         g->r_max = most(g->r_max, surveys[i].r_max);
-        g->first_radius = least(g->first_radius, layer->is_disc ? TRK_HUGE : layer->high);
-        if (!layer->is_disc)
-            g->barrel_z_max = most(g->barrel_z_max, most(-layer->along_min, layer->along_max));
     }
+    for (uint32_t i = 0; i < cylinder_count(g); i++)
+        g->first_radius = least(g->first_radius, draft->layers[i].high);
     return true;
 }
 
@@ -158,7 +176,7 @@ static bool measure_rows(geometry_draft *draft)
         const trk_layer *layer = &draft->layers[i];
         for (uint32_t row = 0; row < layer->rows; row++) {
             const float middle = layer->along_min + ((float)row + 0.5f) / layer->rows_per_mm;
-            const float r = layer->is_disc ? middle : layer->position;
+            const float r = layer_point(layer, middle, 1, 0).r;
             draft->row_areas[layer->first_row + row] = 2 * TRK_PI * r / layer->rows_per_mm;
         }
     }

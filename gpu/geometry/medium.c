@@ -11,7 +11,7 @@ static int compare_surfaces(const void *left, const void *right)
 {
     const trk_material_surface *a = left, *b = right;
     if (a->shape != b->shape)
-        return a->shape == TRK_DISC ? 1 : -1;
+        return shape_of_sheet(a) > shape_of_sheet(b) ? 1 : -1;
     if (a->position != b->position)
         return a->position > b->position ? 1 : -1;
     return (a->first_bin > b->first_bin) - (a->first_bin < b->first_bin);
@@ -27,9 +27,8 @@ trk_status draft_material(geometry_draft *draft, trk_error *error)
         draft->material_bins[i] = detector->material_bins[i];
     for (uint32_t i = 0; i < detector->material_count; i++) {
         draft->material[i] = detector->material[i];
-        draft->geometry.material_counts.cylinders += detector->material[i].shape == TRK_CYLINDER;
+        count_surface(&draft->geometry.material_counts, shape_of_sheet(&detector->material[i]));
     }
-    draft->geometry.material_counts.count = detector->material_count;
     qsort(draft->material, detector->material_count, sizeof *draft->material, compare_surfaces);
     return TRK_OK;
 }
@@ -59,9 +58,10 @@ static bool tabulate_solenoid(geometry_draft *draft)
 {
     const trk_field *field = &draft->detector->field;
     field_layout *layout = &draft->geometry.field;
-    double z_max = draft->geometry.barrel_z_max;
-    for (size_t i = draft->geometry.layer_counts.cylinders; i < draft->layers_count; i++)
-        z_max = fmax(z_max, fabsf(draft->layers[i].position));
+    double z_max = 0;
+    for (const trk_layer *layer = draft->layers; layer < draft->layers + draft->layers_count; layer++)
+        z_max = fmax(z_max,
+                     most(-layer_point(layer, layer->along_min, 1, 0).z, layer_point(layer, layer->along_max, 1, 0).z));
     z_max += fabsf(layout->center.z) + SOLENOID_SPACING;
     const double r_max = draft->geometry.r_max + vec3_perp(layout->center) + SOLENOID_SPACING;
     const uint32_t radii = (uint32_t)fmin(r_max / SOLENOID_SPACING + 2, MAX_SOLENOID_POINTS);

@@ -27,21 +27,25 @@ typedef struct {
 } line;
 
 /* Stops once `enough` crossings are sure in every sector. */
-static void cross_layers(const geometry_draft *draft, uint32_t target, float z0, float r, float z, int enough,
-                         line *out)
+static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r start, vec3r end, int enough, line *out)
 {
     const trk_geometry *g = &draft->geometry;
-    layer_cursor cursor = cursor_leaving(g, target, r, z, -1, z < z0 ? 1 : -1);
+    layer_cursor cursor = cursor_leaving(g, target, end, end.z - start.z, -1);
     const uint32_t most_crossings = (uint32_t)enough + MAX_PARTNERS;
     for (out->count = 0; enough > 0 && out->count < most_crossings;) {
-        const float at_cylinder = cursor_has_cylinder(g, cursor) ? g->layers[cursor.cylinder].position / r : 0;
-        const float at_disc = cursor_has_disc(g, cursor) ? (g->layers[cursor.disc].position - z0) / (z - z0) : 0;
-        const float fraction = most(at_disc, at_cylinder); /* of the way from the beam */
+        float back[SURFACE_SHAPES]; /* the fraction of the way from the beam, negated */
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++) {
+            const float from = shape_across(shape, start), to = shape_across(shape, end);
+            back[shape] =
+                cursor_has(g, &cursor, shape) ? -(cursor_position(g, &cursor, shape) - from) / (to - from) : 0;
+        }
+        const nearest_surface next = nearest_of(back);
+        const float fraction = -next.path;
         if (!(fraction > 0))
             return;
-        const uint32_t index = cursor_take(&cursor, at_disc > at_cylinder);
+        const uint32_t index = cursor_take(&cursor, next.shape);
         const trk_layer *layer = &g->layers[index];
-        const float along = layer->is_disc ? fraction * r : lerp_between(z0, z, fraction);
+        const float along = lerp_between(shape_along(next.shape, start), shape_along(next.shape, end), fraction);
         const float length = layer->along_max - layer->along_min, inside = layer_depth(layer, along);
         if (!(fraction < 0.999f) || inside < -EDGE * length)
             continue;
@@ -114,8 +118,8 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
     const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.beam.spot.z - reach;
     const float spacing = 2 * reach / BEAM_STEPS, z0 = first + (float)step * spacing;
     line l;
-    cross_layers(draft, target, z0, layer->is_disc ? along : layer->position, layer->is_disc ? layer->position : along,
-                 crossings_needed(pass), &l);
+    cross_layers(draft, target, vec3r_of(on_beam_line(z0)), layer_point(layer, along, 1, 0), crossings_needed(pass),
+                 &l);
     uint32_t sectors = sectors_starting(pass, layer, l.items, l.count);
     if (pass->seed_layer_min > 1)
         sectors &= sectors_with(l.items, l.count, pass->seed_layer_min);

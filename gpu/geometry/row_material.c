@@ -7,17 +7,21 @@
 enum { BEAM_PLACES = 3, ROW_PLACES = 3 };
 
 /* The radial distance to the next layer on a line; 0 if there is none. */
-static float step_to_next_layer(const trk_geometry *g, uint32_t from, float r, float z, float slope)
+static float step_to_next_layer(const trk_geometry *g, uint32_t from, vec3r at, float slope)
 {
-    for (layer_cursor cursor = cursor_leaving(g, from, r, z, 1, slope < 0 ? -1 : 1);;) {
-        const float to_cylinder = cursor_has_cylinder(g, cursor) ? g->layers[cursor.cylinder].position - r : TRK_HUGE;
-        const float to_disc = cursor_has_disc(g, cursor) ? (g->layers[cursor.disc].position - z) / slope : TRK_HUGE;
-        const float step = least(to_disc, to_cylinder);
-        if (!(step < g->r_max))
+    for (layer_cursor cursor = cursor_leaving(g, from, at, slope, 1);;) {
+        float paths[SURFACE_SHAPES];
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+            paths[shape] = cursor_has(g, &cursor, shape)
+                               ? path_across(shape, cursor_position(g, &cursor, shape) - shape_across(shape, at), slope)
+                               : TRK_HUGE;
+        const nearest_surface next = nearest_of(paths);
+        if (!(next.path < g->r_max))
             return 0;
-        const trk_layer *layer = &g->layers[cursor_take(&cursor, to_disc < to_cylinder)];
-        if (step > 0 && layer_depth(layer, layer->is_disc ? r + step : fmaf(slope, step, z)) > 0)
-            return step;
+        const trk_layer *layer = &g->layers[cursor_take(&cursor, next.shape)];
+        const float along = fmaf(along_per_path(next.shape, slope), next.path, shape_along(next.shape, at));
+        if (next.path > 0 && layer_depth(layer, along) > 0)
+            return next.path;
     }
 }
 
@@ -25,15 +29,16 @@ static float step_to_next_layer(const trk_geometry *g, uint32_t from, float r, f
 static float material_on_line(const trk_geometry *g, uint32_t index, float along, float z0)
 {
     const trk_layer *layer = &g->layers[index];
-    const float r = most(layer->is_disc ? along : layer->position, 1), z = layer->is_disc ? layer->position : along;
-    const float slope = (z - z0) / r, step = step_to_next_layer(g, index, r, z, slope);
+    const vec3r p = layer_point(layer, along, 1, 0);
+    const float r = most(p.r, LEAST_RADIUS), z = p.z;
+    const float slope = (z - z0) / r, step = step_to_next_layer(g, index, vec3r_at(r, z), slope);
     if (step == 0)
         return 0;
-    const step_end from = {r, z, r}, to = {r + step, fmaf(slope, step, z), r + step};
+    const step_end from = {vec3r_at(r, z), r}, to = {vec3r_at(r + step, fmaf(slope, step, z)), r + step};
     crossed_material crossed = {{0}, {0}};
-    for (int discs = 0; discs < 2; discs++)
-        cross_sheets(g, discs, from, to, slope, 1, 1, &crossed);
-    return crossed.scattering[2] * most(layer->is_disc ? fabsf(slope) : 1, 0.1f) / norm2(1, slope);
+    cross_sheets(g, from, to, slope, 1, 1, &crossed);
+    return crossed.scattering[2] * most(across_per_path(layer->shape, fabsf(slope)), FLATTEST_INCIDENCE) /
+           norm2(1, slope);
 }
 
 trk_status draft_row_material(geometry_draft *draft, trk_error *error)

@@ -151,8 +151,8 @@ TRK_KERNEL void find_joint(const join_args *a, uint32_t index)
                           helix_curvature(&track.last));
         head.q_over_pt = track.last.q_over_pt;
         head.bend = track.last.bend;
-        layer_cursor cursor = cursor_leaving(g, (uint32_t)measurement_layer(&a->ckf, hits[0]), vec3_perp(head.position),
-                                             head.position.z, -1, head.slope < 0 ? 1 : -1);
+        layer_cursor cursor =
+            cursor_leaving(g, (uint32_t)measurement_layer(&a->ckf, hits[0]), vec3r_of(head.position), head.slope, -1);
         const float wander = a->ckf.space.pass.kink_pt * fabsf(head.q_over_pt) / norm2(1, head.slope);
         for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
             const layer_crossing crossing = next_layer(g, &head, wander, &cursor, TRK_NONE);

@@ -2,8 +2,7 @@
  * step's chord in r-z, and acts at the step's end through the path that remains, its lever. */
 #pragma once
 
-#include "gpu/geometry/geometry.h"
-#include "gpu/math/helix.h"
+#include "gpu/geometry/navigation.h"
 
 #define HIGHLAND_GEV 0.0136f
 
@@ -45,56 +44,39 @@ TRK_INLINE crossed_material material_over(const crossed_material *unit, float sh
     return sum;
 }
 
-/* The path through a cylinder or a disc at the track's place, over its thickness. */
-TRK_INLINE float obliquity_at(const trk_helix *h, bool disc)
-{
-    const float across = disc ? h->slope : helix_ahead(h, h->position) / most(vec3_perp(h->position), 1e-3f);
-    return norm2(1, h->slope) / most(fabsf(across), 0.1f);
-}
-
-TRK_INLINE uint32_t first_sheet_above(const trk_material_surface *sheets, uint32_t begin, uint32_t end, float position)
-{
-    for (uint32_t span = end - begin; span > 0;) {
-        const uint32_t half = span / 2;
-        const bool below = sheets[begin + half].position <= position;
-        begin += below ? span - half : 0;
-        span = half;
-    }
-    return begin;
-}
-
-/* An end of a step, in the detector's own coordinates. */
-typedef struct {
-    float r, z;
-    float outward; /* r times the cosine between the track and the radial direction */
-} step_end;
-
+/* In the detector's own coordinates, as the sheets are. */
 TRK_INLINE step_end step_end_of(const trk_geometry *g, const trk_helix *h)
 {
     const vec3 p = to_detector_frame(&g->beam, h->position);
-    const step_end end = {vec3_perp(p), p.z, helix_ahead(h, p)};
+    const step_end end = {vec3r_of(p), helix_ahead(h, p)};
     return end;
 }
 
-TRK_INLINE void cross_sheets(const trk_geometry *g, bool discs, step_end from, step_end to, float slope, float s,
-                             float inverse_beta2, crossed_material *sum)
+TRK_INLINE void cross_sheets_of(const trk_geometry *g, surface_shape shape, step_end from, step_end to, float slope,
+                                float s, float inverse_beta2, crossed_material *sum)
 {
-    const float start = discs ? from.z : from.r, stop = discs ? to.z : to.r;
-    const uint32_t begin = discs ? g->material_counts.cylinders : 0;
-    const uint32_t end = discs ? g->material_counts.count : g->material_counts.cylinders;
-    for (uint32_t i = first_sheet_above(g->material, begin, end, least(start, stop));
+    const float start = shape_across(shape, from.at), stop = shape_across(shape, to.at);
+    const uint32_t end = shape_end(g->material_counts, shape);
+    for (uint32_t i = first_sheet_above(g, shape, least(start, stop));
          i < end && g->material[i].position <= most(start, stop); i++) {
         const trk_material_surface *sheet = &g->material[i];
         const float fraction = (sheet->position - start) / (stop - start);
-        const float along = discs ? lerp_between(from.r, to.r, fraction) : lerp_between(from.z, to.z, fraction);
+        const float along = lerp_between(shape_along(shape, from.at), shape_along(shape, to.at), fraction);
         if (along < sheet->min || along > sheet->max)
             continue;
-        const float across = discs ? slope : lerp_between(from.outward, to.outward, fraction) / sheet->position;
-        const float path = norm2(1, slope) / most(fabsf(across), 0.1f);
+        const float path = step_obliquity(shape, sheet->position, from, to, fraction, slope);
         const float place = (along - sheet->min) / (sheet->max - sheet->min) * (float)(int32_t)sheet->bins;
         const trk_material_bin bin = g->material_bins[sheet->first_bin + bin_of(place, sheet->bins)];
         add_sheet(sum, bin.x_over_x0 * path, bin.areal_density * path, inverse_beta2, s * (1 - fraction));
     }
+}
+
+TRK_INLINE void cross_sheets(const trk_geometry *g, step_end from, step_end to, float slope, float s,
+                             float inverse_beta2, crossed_material *sum)
+{
+    TRK_UNROLL
+    for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+        cross_sheets_of(g, shape, from, to, slope, s, inverse_beta2, sum);
 }
 
 /* Bethe's mean loss in silicon, GeV for each g/cm2, with Sternheimer's density effect (Review of Particle Physics). */

@@ -206,8 +206,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     const float inverse_beta2 = 1 + square(g->mass * state->inverse_momentum);
     add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
     state->x_over_x0 = state->density = 0;
-    cross_sheets(g, false, from, to, h->slope, s, inverse_beta2, &crossed);
-    cross_sheets(g, true, from, to, h->slope, s, inverse_beta2, &crossed);
+    cross_sheets(g, from, to, h->slope, s, inverse_beta2, &crossed);
 
     error_sources sources;
     TRK_UNROLL

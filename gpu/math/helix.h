@@ -151,3 +151,18 @@ TRK_INLINE trk_helix helix_between(vec3 a, vec3 b, float curvature)
     helix_turn(&h, -0.5f * curvature * arc);
     return h;
 }
+
+/* The path from the beam line to a radius, on a circle through the beam line. */
+TRK_INLINE float arc_to_radius(float curvature, float r)
+{
+    return r * asin_ratio(0.5f * curvature * r);
+}
+
+/* For any turn up to a whole one. */
+TRK_INLINE float helix_radius_after(trk_helix h, float s)
+{
+    const bool far = fabsf(helix_curvature(&h) * s) > TRK_PI;
+    if (far)
+        helix_advance(&h, 0.5f * s);
+    return vec3_perp(helix_point(&h, far ? 0.5f * s : s));
+}

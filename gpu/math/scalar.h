@@ -12,6 +12,14 @@
 #define TRK_ROOT_2PI 2.5066283f
 #define TRK_HUGE 1e30f
 
+/* Floors for divisors. They are not tuned: any value too small to be measured would do. */
+#define TRK_TINY_LENGTH 1e-3f /* mm */
+#define TRK_TINY_SLOPE 1e-3f
+
+typedef struct {
+    float low, high;
+} interval;
+
 TRK_INLINE float square(float x)
 {
     return x * x;

@@ -33,3 +33,21 @@ TRK_INLINE float vec3_perp(vec3 a)
 {
     return norm2(a.x, a.y);
 }
+
+/* With its distance from the z axis, which is often known already. */
+typedef struct {
+    float x, y, z, r;
+} vec3r;
+
+TRK_INLINE vec3r vec3r_of(vec3 p)
+{
+    const vec3r v = {p.x, p.y, p.z, vec3_perp(p)};
+    return v;
+}
+
+/* At phi = 0. */
+TRK_INLINE vec3r vec3r_at(float r, float z)
+{
+    const vec3r v = {r, 0, z, r};
+    return v;
+}

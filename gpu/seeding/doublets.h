@@ -6,18 +6,18 @@
 
 typedef seeding_args find_doublets_args, try_unqueued_args;
 
-typedef struct {
-    float low, high;
-} interval;
-
 /* The tangents of incidence along a layer that a cluster's length allows: a track that covers n cells is between n - 2
- * and n of them long. On a cylinder that tangent is |dz/ds|, and on a disc its inverse. */
-TRK_INLINE interval tangents_of_cluster(const trk_point *p, bool disc, float oblique, float slack, float end_loss)
+ * and n of them long. */
+TRK_INLINE interval tangents_of_cluster(const trk_point *p, surface_shape shape, float oblique, float slack,
+                                        float end_loss)
 {
     const float cell = (float)p->cell_tangent * (1.f / TANGENT_SCALE), cells = (float)p->cells;
-    const interval tangents = {
-        most(cells - 2 - slack, 0) * cell * (disc ? 0.98f : 0.98f / oblique),
-        p->flags & POINT_CUT_SHORT ? 1e6f : (cells + slack + end_loss) * cell * (disc ? 1.02f * oblique : 1.02f)};
+    const interval leeway = {0.98f, 1.02f}; /* for the rounding of cell_tangent, and a module that is not quite flat */
+    const interval factors = tangent_factors(shape, leeway, oblique);
+    const float unbounded = 1e6f;
+    const interval tangents = {most(cells - 2 - slack, 0) * cell * factors.low,
+                               p->flags & POINT_CUT_SHORT ? unbounded
+                                                          : (cells + slack + end_loss) * cell * factors.high};
     return tangents;
 }
 
@@ -41,34 +41,13 @@ TRK_INLINE interval slopes_to_beam(const trk_point *p, const seed_partner *partn
     return slopes;
 }
 
-/* Where along a layer those slopes lead, for any bend, and the smallest r there. */
-TRK_INLINE interval stretch_of_layer(const trk_point *p, const trk_layer *layer, interval slopes, float max_curvature,
-                                     float *r_min)
-{
-    const float longer = fmaf(square(max_curvature * p->r), 0.2f, 1); /* arc over radial distance, at most */
-    interval along;
-    if (layer->is_disc) {
-        const bool forward = p->z > layer->position;
-        const float near = forward ? p->z - layer->high : layer->low - p->z, far = near + layer->high - layer->low;
-        along.low = most(p->r - far / most(forward ? slopes.low : -slopes.high, 1e-3f), layer->along_min);
-        along.high = p->r - near / (longer * most(forward ? slopes.high : -slopes.low, 1e-3f));
-        *r_min = along.low;
-    } else {
-        const float near = most(p->r - layer->high, 0), far = (p->r - layer->low) * longer;
-        along.low = p->z - slopes.high * (slopes.high > 0 ? far : near);
-        along.high = p->z - slopes.low * (slopes.low < 0 ? far : near);
-        *r_min = layer->low;
-    }
-    return along;
-}
-
 /* What a point in one layer must meet to pair up with a given point further out. */
 typedef struct {
     interval slopes;                /* signed */
     float least_slope;              /* unsigned */
     float turn_per_mm, turn_margin; /* of phi with r */
     float oblique, slack, end_loss;
-    bool disc;
+    surface_shape shape;
 } pairing;
 
 /* Most points fail, at random, so this neither branches nor divides: rise / run is the slope. */
@@ -77,8 +56,9 @@ TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, cons
     const float dr = middle->r - inner->r, turn = fabsf(middle->phi - inner->phi),
                 wrapped = least(turn, 2 * TRK_PI - turn);
     const float rise = (middle->z - inner->z) * dr, run = fmaf(0.5f * inner->r * middle->r, square(wrapped), dr * dr);
-    const interval own = tangents_of_cluster(inner, rule->disc, rule->oblique, rule->slack, rule->end_loss);
-    const float along = rule->disc ? run : fabsf(rise), across = rule->disc ? fabsf(rise) : run;
+    const interval own = tangents_of_cluster(inner, rule->shape, rule->oblique, rule->slack, rule->end_loss);
+    const vec3r step = vec3r_at(run, fabsf(rise));
+    const float along = shape_along(rule->shape, step), across = shape_across(rule->shape, step);
     return (dr > 1) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) & (rise >= rule->slopes.low * run) &
            (rise <= rule->slopes.high * run) & (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) &
            (along <= own.high * across);
@@ -91,12 +71,13 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
     const trk_layer *layer = &space->geometry.layers[partner->layer];
     const float max_curvature = pass_max_curvature(space), longer = fmaf(square(max_curvature * middle->r), 0.16f, 1);
     rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
-    float r_min;
-    const interval along = stretch_of_layer(middle, layer, rule->slopes, max_curvature, &r_min);
+    const float longest = fmaf(square(max_curvature * middle->r), 0.2f, 1);
+    const layer_band band = layer_behind(layer, point_vec3r(middle), rule->slopes, longest);
+    const interval along = band.along;
     if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
         along.high < layer->along_min)
         return false;
-    const float r_max = layer->is_disc ? least(along.high, layer->along_max) : layer->high;
+    const float r_min = band.r.low, r_max = band.r.high;
     rule->least_slope = allowed.low;
     rule->turn_per_mm = 0.5f * max_curvature * longer +
                         most(3 * pass_d0_sigma(space) / r_min,
@@ -104,7 +85,7 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
                             middle->r;
     rule->turn_margin = 6 * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
     rule->end_loss = layer->end_loss;
-    rule->disc = layer->is_disc;
+    rule->shape = layer->shape;
     *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
                           fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high,
                           MAX_WINDOW_TRIES);
@@ -132,9 +113,8 @@ TRK_INLINE bool open_partners(const seeding_args *a, uint32_t index, partner_sea
     pairing *rule = &search->rule;
     rule->oblique = most_oblique(middle.r, pass_max_curvature(space));
     rule->slack = space->pass.seed_shape_slack;
-    const interval tangents = tangents_of_cluster(&middle, own->is_disc, rule->oblique, rule->slack, own->end_loss);
-    const interval inverse = {1 / tangents.high, 1 / most(tangents.low, 1e-6f)};
-    search->slopes = own->is_disc ? inverse : tangents;
+    const interval tangents = tangents_of_cluster(&middle, own->shape, rule->oblique, rule->slack, own->end_loss);
+    search->slopes = slopes_of_tangents(own->shape, tangents);
     return true;
 }
 

@@ -19,11 +19,6 @@ typedef struct {
     float d0_variance; /* with what scattering further in mimics */
 } beam_arc;
 
-TRK_INLINE float arc_to_radius(float curvature, float r)
-{
-    return r * asin_ratio(0.5f * curvature * r);
-}
-
 TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inner, const trk_point *outer, d0_belief d0)
 {
     const trk_geometry *g = &space->geometry;
@@ -95,6 +90,12 @@ typedef struct {
     bool certain; /* it is not at the layer's very end */
 } arc_crossing;
 
+/* In r and z only. */
+TRK_INLINE vec3r arc_point(const beam_arc *arc, const trk_point *outer, float r, float s)
+{
+    return vec3r_at(r, fmaf(arc->slope, s - arc->s_outer, outer->z));
+}
+
 TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, const trk_point *inner,
                              const trk_point *outer, arc_crossing at, float handicap, extension *best)
 {
@@ -103,16 +104,14 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     const float r = at.r, s = at.s;
     const prediction_spread spread = spread_at(space, arc, inner, outer, at.layer, r, s);
     const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), 1e-3f);
-    const float half_thickness = 0.5f * (layer->high - layer->low), z_reach = sqrtf(chi2_max * spread.z);
-    const float arc_reach = layer->is_disc ? half_thickness / steep : 1.2f * half_thickness;
-    const float along = layer->is_disc ? r : fmaf(arc->slope, s - arc->s_outer, outer->z);
-    const float along_reach = layer->is_disc ? arc_reach + z_reach / steep : fmaf(arc_reach, steep, z_reach);
+    const layer_reach reach = prompt_reach(layer, steep, sqrtf(chi2_max * spread.z));
+    const float along = shape_along(layer->shape, arc_point(arc, outer, r, s));
     const float half_curvature = 0.5f * arc->curvature,
                 phi_start = wrap_angle(outer->phi + clamp(arc->d0.mean * spread.phi_per_d0, -1, 1));
     const float phi = fmaf(half_curvature, s - arc->s_outer, phi_start);
-    const float phi_reach = fmaf(fabsf(half_curvature), arc_reach, sqrtf(chi2_max * spread.phi));
-    grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - along_reach,
-                                     along + along_reach, MAX_DOUBLET_TRIES);
+    const float phi_reach = fmaf(fabsf(half_curvature), reach.path, sqrtf(chi2_max * spread.phi));
+    grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - reach.along,
+                                     along + reach.along, MAX_DOUBLET_TRIES);
     best->layers += at.certain && !(layer->has_dead_sector && is_in_dead_sector(g, at.layer, wrap_angle(phi), along));
 
     const float arc_per_r = sqrtf(spread.oblique), phi_weight = 1 / spread.phi, z_weight = 1 / spread.z;
@@ -131,7 +130,7 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     close_window(space, &window, outer->event, TRK_BOUND_TRIES);
     if (found == TRK_NONE)
         return;
-    const float area = 2 * TRK_PI * r * sqrtf(spread.phi * spread.z) / (layer->is_disc ? steep : 1);
+    const float area = 2 * TRK_PI * r * sqrtf(spread.phi * spread.z) / across_per_path(layer->shape, steep);
     const float score =
         -rough_log(area * grid_density(g, &space->grid, outer->event, layer, along)) - 0.5f * lowest - handicap;
     if (score > best->score) {
@@ -147,23 +146,23 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
                                              layer_cursor *cursor)
 {
     const float edge = 2; /* mm at a layer's ends that a track may or may not hit */
-    const float inverse_slope = 1 / arc->slope;
+    const prompt_helix h = {arc->curvature, 1 / arc->slope, arc->s_outer, outer->z};
     arc_crossing at = {TRK_NONE, 0, 0, false};
     for (bool found = false; !found;) {
-        float s_cylinder = TRK_HUGE, s_disc = TRK_HUGE;
-        if (cursor_has_cylinder(g, *cursor) && fabsf(arc->curvature) * g->layers[cursor->cylinder].position < 1.9f)
-            s_cylinder = arc_to_radius(arc->curvature, g->layers[cursor->cylinder].position);
-        if (cursor_has_disc(g, *cursor))
-            s_disc = fmaf(g->layers[cursor->disc].position - outer->z, inverse_slope, arc->s_outer);
-        const bool disc = s_disc < s_cylinder;
-        at.s = disc ? s_disc : s_cylinder;
+        float paths[SURFACE_SHAPES];
+        TRK_UNROLL
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+            paths[shape] =
+                cursor_has(g, cursor, shape) ? prompt_path_to(shape, h, cursor_position(g, cursor, shape)) : TRK_HUGE;
+        const nearest_surface next = nearest_of(paths);
+        at.s = next.path;
         if (!(fabsf(at.s) < 2 * g->r_max && fabsf(arc->curvature) * at.s < 2.5f))
             break;
-        const uint32_t index = cursor_take(cursor, disc);
+        const uint32_t index = cursor_take(cursor, next.shape);
         const trk_layer *layer = &g->layers[index];
-        at.r = disc ? at.s * sin_ratio(0.5f * arc->curvature * at.s) : layer->position;
-        const float depth = layer_depth(layer, disc ? at.r : fmaf(arc->slope, at.s - arc->s_outer, outer->z));
-        const float margin = disc ? edge : fmaf(0.5f * (layer->high - layer->low), fabsf(arc->slope), edge);
+        at.r = prompt_radius_at(next.shape, h, layer->position, at.s);
+        const float depth = layer_depth(layer, shape_along(next.shape, arc_point(arc, outer, at.r, at.s)));
+        const float margin = prompt_margin(next.shape, layer, fabsf(arc->slope), edge);
         found = depth >= -margin && at.s >= arc->s_outer + 1;
         at.layer = found ? index : TRK_NONE;
         at.certain = depth > margin;
@@ -177,7 +176,7 @@ TRK_INLINE extension extend_arc(const search_space *space, const beam_arc *arc, 
 {
     const float skip_cost = 2;
     const trk_geometry *g = &space->geometry;
-    layer_cursor cursor = cursor_leaving(g, outer->layer, outer->r, outer->z, 1, arc->slope < 0 ? -1 : 1);
+    layer_cursor cursor = cursor_leaving(g, outer->layer, point_vec3r(outer), arc->slope, 1);
     extension best = {TRK_NONE, -TRK_HUGE, arc->d0, 0, false};
     while (best.layers <= skips && best.score < 0) {
         const arc_crossing at = next_crossing_of_arc(g, arc, outer, &cursor);
@@ -198,8 +197,8 @@ TRK_INLINE float pair_score(const search_space *space, const beam_arc *arc, cons
     const float step = arc->s_outer - arc->s_inner, z0_sigma = pass_z0_max(g, &space->pass) / BEAM_SIGMAS;
     const float around = step * (fabsf(g->central_bend) / space->pass.spectrum_pt * outer->r +
                                  TRK_ROOT_2PI * sqrtf(arc->d0_variance) / inner->r);
-    const float along =
-        TRK_ROOT_2PI * z0_sigma * step / arc->s_inner / (layer->is_disc ? most(fabsf(arc->slope), 0.1f) : 1);
+    const float along = TRK_ROOT_2PI * z0_sigma * step / arc->s_inner /
+                        across_per_path(layer->shape, most(fabsf(arc->slope), FLATTEST_INCIDENCE));
     const float z0 = fmaf(-arc->slope, arc->s_inner, inner->z) - g->beam.spot.z;
     const float density = grid_density(g, &space->grid, outer->event, layer, point_along(outer, layer));
     return -rough_log(around * along * density) - 0.5f * square(z0 / z0_sigma);

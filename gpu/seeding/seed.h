@@ -96,7 +96,7 @@ TRK_INLINE float scattering_variance(const search_space *space, const trk_point 
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[p->layer];
     const float stretch = fmaf(slope, slope, 1), q_over_pt_squared = square(q_over_pt);
-    const float path = sqrtf(layer->is_disc ? stretch / most(stretch - 1, 0.01f) : stretch);
+    const float path = radial_obliquity(layer->shape, stretch);
     const float inverse_beta2 =
         1 + square(2 * g->mass) * q_over_pt_squared / stretch; /* generous: kaons and protons too */
     const float x_over_x0 = g->row_material[layer->first_row + layer_row(layer, point_along(p, layer))];

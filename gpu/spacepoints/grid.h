@@ -39,9 +39,15 @@ TRK_INLINE vec3 point_position(const trk_point *p)
     return vec3_of(p->x, p->y, p->z);
 }
 
+TRK_INLINE vec3r point_vec3r(const trk_point *p)
+{
+    const vec3r v = {p->x, p->y, p->z, p->r};
+    return v;
+}
+
 TRK_INLINE float point_along(const trk_point *p, const trk_layer *layer)
 {
-    return layer->is_disc ? p->r : p->z;
+    return shape_along(layer->shape, point_vec3r(p));
 }
 
 /* A layer's first row in one event. */

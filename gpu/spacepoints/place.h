@@ -42,8 +42,8 @@ typedef place_args place_point_args, leave_crowd_args, list_members_args, sort_p
 /* Only a module that lies flat in its layer turns a cluster's length into a bound on the slope. */
 TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, const trk_measurement *m, trk_point *p)
 {
-    const vec3 along = layer->is_disc ? vec3_of(p->x / p->r, p->y / p->r, 0) : vec3_of(0, 0, 1);
-    const bool flat = layer->is_disc ? fabsf(sensor->normal.z) > 0.9999f : fabsf(sensor->normal.z) < 0.01f;
+    const vec3 along = shape_along_axis(layer->shape, point_vec3r(p));
+    const bool flat = shape_holds_flat(layer->shape, sensor->normal);
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
         const float tangent = sensor->pitch[k] / sensor->thickness * TANGENT_SCALE;
