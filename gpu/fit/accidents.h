@@ -88,7 +88,7 @@ TRK_INLINE void weigh_accidents(const adjoint *a, const trk_helix *h, const trk_
     for (uint32_t kind = SLIGHT_KINK; kind <= HARD_KINK; kind *= 2)
         if ((known & (SLIGHT_KINK | HARD_KINK)) < kind)
             offer_accident(best, hit, kind,
-                           kink_evidence(*a, h, step->z_slope, kind == HARD_KINK ? HARD_KICK : SLIGHT_KICK));
+                           kink_evidence(*a, h, step->z_by_slope, kind == HARD_KINK ? HARD_KICK : SLIGHT_KICK));
     if (!(known & RADIATION))
         offer_accident(best, hit, RADIATION, radiation_evidence(*a, step, h->q_over_pt));
 }

@@ -15,22 +15,23 @@ typedef struct {
     bool was_merged;          /* whether its last cluster was more than one track's */
 } trk_state;
 
-/* What differs from the unit matrix in a step's Jacobian, as d(row)_d(column). */
+/* What differs from the unit matrix in a step's Jacobian, each as the derivative of one parameter by another. */
 typedef struct {
-    float cosine; /* both left_left and phi_phi */
-    float left_phi, left_by_q_over_pt;
-    float z_left, z_phi, z_slope, z_by_q_over_pt;
-    float phi_left, phi_by_q_over_pt;
+    float cosine; /* both left by left and phi by phi */
+    float left_by_phi, left_by_q_over_pt;
+    float z_by_left, z_by_phi, z_by_slope, z_by_q_over_pt;
+    float phi_by_left, phi_by_q_over_pt;
     float slope_by_q_over_pt;
 } trk_jacobian;
 
 TRK_INLINE void jacobian_apply(const trk_jacobian *j, const float in[PAR_COUNT], float out[PAR_COUNT])
 {
     const float left = in[PAR_LEFT], phi = in[PAR_PHI], slope = in[PAR_SLOPE], q_over_pt = in[PAR_Q_OVER_PT];
-    out[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->left_phi, phi, j->left_by_q_over_pt * q_over_pt));
-    out[PAR_Z] = fmaf(j->z_left, left,
-                      fmaf(j->z_phi, phi, fmaf(j->z_slope, slope, fmaf(j->z_by_q_over_pt, q_over_pt, in[PAR_Z]))));
-    out[PAR_PHI] = fmaf(j->phi_left, left, fmaf(j->cosine, phi, j->phi_by_q_over_pt * q_over_pt));
+    out[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->left_by_phi, phi, j->left_by_q_over_pt * q_over_pt));
+    out[PAR_Z] =
+        fmaf(j->z_by_left, left,
+             fmaf(j->z_by_phi, phi, fmaf(j->z_by_slope, slope, fmaf(j->z_by_q_over_pt, q_over_pt, in[PAR_Z]))));
+    out[PAR_PHI] = fmaf(j->phi_by_left, left, fmaf(j->cosine, phi, j->phi_by_q_over_pt * q_over_pt));
     out[PAR_SLOPE] = fmaf(j->slope_by_q_over_pt, q_over_pt, slope);
     out[PAR_Q_OVER_PT] = q_over_pt;
 }
@@ -38,9 +39,9 @@ TRK_INLINE void jacobian_apply(const trk_jacobian *j, const float in[PAR_COUNT],
 TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COUNT])
 {
     const float left = v[PAR_LEFT], z = v[PAR_Z], phi = v[PAR_PHI], slope = v[PAR_SLOPE];
-    v[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->z_left, z, j->phi_left * phi));
-    v[PAR_PHI] = fmaf(j->left_phi, left, fmaf(j->z_phi, z, j->cosine * phi));
-    v[PAR_SLOPE] = fmaf(j->z_slope, z, slope);
+    v[PAR_LEFT] = fmaf(j->cosine, left, fmaf(j->z_by_left, z, j->phi_by_left * phi));
+    v[PAR_PHI] = fmaf(j->left_by_phi, left, fmaf(j->z_by_phi, z, j->cosine * phi));
+    v[PAR_SLOPE] = fmaf(j->z_by_slope, z, slope);
     v[PAR_Q_OVER_PT] += fmaf(j->left_by_q_over_pt, left,
                              fmaf(j->z_by_q_over_pt, z, fmaf(j->phi_by_q_over_pt, phi, j->slope_by_q_over_pt * slope)));
 }
@@ -48,8 +49,8 @@ TRK_INLINE void jacobian_apply_transposed(const trk_jacobian *j, float v[PAR_COU
 /* Of two steps in a row. */
 TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jacobian *first)
 {
-    float left[PAR_COUNT] = {first->cosine, first->z_left, first->phi_left, 0, 0};
-    float phi[PAR_COUNT] = {first->left_phi, first->z_phi, first->cosine, 0, 0};
+    float left[PAR_COUNT] = {first->cosine, first->z_by_left, first->phi_by_left, 0, 0};
+    float phi[PAR_COUNT] = {first->left_by_phi, first->z_by_phi, first->cosine, 0, 0};
     float q_over_pt[PAR_COUNT] = {first->left_by_q_over_pt, first->z_by_q_over_pt, first->phi_by_q_over_pt,
                                   first->slope_by_q_over_pt, 1};
     jacobian_apply(second, left, left);
@@ -60,7 +61,7 @@ TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jac
                             q_over_pt[PAR_LEFT],
                             left[PAR_Z],
                             phi[PAR_Z],
-                            first->z_slope + second->z_slope,
+                            first->z_by_slope + second->z_by_slope,
                             q_over_pt[PAR_Z],
                             left[PAR_PHI],
                             q_over_pt[PAR_PHI],
@@ -75,13 +76,13 @@ TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float q_over_pt, fl
     const float forward = s * sin_ratio(turn), sideways = s * s * cos_remainder(turn);
     trk_jacobian j;
     j.cosine = fmaf(-curvature * curvature, sideways, 1);
-    j.left_phi = forward;
+    j.left_by_phi = forward;
     j.left_by_q_over_pt = bend * sideways;
-    j.z_left = -slope * curvature * forward;
-    j.z_phi = -slope * curvature * sideways;
-    j.z_slope = s;
+    j.z_by_left = -slope * curvature * forward;
+    j.z_by_phi = -slope * curvature * sideways;
+    j.z_by_slope = s;
     j.z_by_q_over_pt = s * s * (0.5f * lift - slope * bend * turn * sin_remainder(turn));
-    j.phi_left = -curvature * curvature * forward;
+    j.phi_by_left = -curvature * curvature * forward;
     j.phi_by_q_over_pt = bend * forward;
     j.slope_by_q_over_pt = lift * s;
     return j;
@@ -104,7 +105,7 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
 }
 
 /* A helix in the mean of the field at two Gauss points, corrected for their difference: exact to third order in how
- * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over q_over_pt. */
+ * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over q/pT. */
 TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, field_pull *uneven)
 {
     const bool is_short = s * s * fmaf(h->slope, h->slope, 1) < 70 * 70; /* then the middle is enough */
@@ -185,7 +186,7 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     const float stretch = fmaf(h->slope, h->slope, 1), q_over_pt_per_slope = h->q_over_pt * h->slope / stretch;
     const float in_phi = square(HIGHLAND_GEV * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
     const trk_jacobian j = helix_jacobian(lever, h->slope, h->q_over_pt, h->bend, 0);
-    set_source(sources, PAR_COUNT, in_phi * early, j.left_phi, j.z_phi, j.cosine, 0, 0);
+    set_source(sources, PAR_COUNT, in_phi * early, j.left_by_phi, j.z_by_phi, j.cosine, 0, 0);
     set_source(sources, PAR_COUNT + 1, in_slope * early, j.left_by_q_over_pt * q_over_pt_per_slope,
                fmaf(j.z_by_q_over_pt, q_over_pt_per_slope, lever), j.phi_by_q_over_pt * q_over_pt_per_slope, 1,
                q_over_pt_per_slope);

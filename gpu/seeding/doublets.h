@@ -24,8 +24,8 @@ TRK_INLINE interval tangents_of_cluster(const trk_point *p, surface_shape shape,
 /* The most that a module's tilt and the track's bend stretch a cluster. */
 TRK_INLINE float most_oblique(float r, float max_curvature)
 {
-    const float bend = 0.5f * max_curvature * r;
-    return fmaf(bend, fmaf(2, bend, 0.5f), 1.12f);
+    const float sine = 0.5f * max_curvature * r;
+    return fmaf(sine, fmaf(2, sine, 0.5f), 1.12f);
 }
 
 /* The signed slopes that both the beam's stretch and the cluster allow; empty if low > high. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gpu/runtime/launch.h"
-#include "gpu/seeding/extend.h"
+#include "gpu/seeding/predict.h"
 
 typedef struct __attribute__((aligned(8))) {
     uint32_t inner, middle;
@@ -129,8 +129,8 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, 
     const trk_point inner = space->grid.points[doublet.inner], middle = space->grid.points[doublet.middle];
     const d0_belief prior = d0_prior(space, &inner, &middle);
     const beam_arc arc = arc_through(space, &inner, &middle, prior);
-    const extension third =
-        extend_arc(space, &arc, &inner, &middle, starts_late(space, &inner) ? 0 : space->pass.seed_skips);
+    const next_point third =
+        find_next_point(space, &arc, &inner, &middle, starts_late(space, &inner) ? 0 : space->pass.seed_skips);
     if (third.met_strips && may_be_pair(a, &inner, &middle))
         return make_pair(space, doublet, triplet);
     if (third.point == TRK_NONE)
@@ -151,7 +151,7 @@ TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
     const trk_point *points = space->grid.points;
     const trk_point middle = points[seed->points[1]], outer = points[seed->points[2]];
     const beam_arc arc = arc_through(space, &middle, &outer, triplet->d0);
-    const extension fourth = extend_arc(space, &arc, &middle, &outer, space->pass.seed_skips);
+    const next_point fourth = find_next_point(space, &arc, &middle, &outer, space->pass.seed_skips);
     const bool needed = space->pass.seed_hits == 4 && fourth.layers > 0;
     if (fourth.point != TRK_NONE && (needed || fourth.score > 0)) {
         seed->points[3] = fourth.point;

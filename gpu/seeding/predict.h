@@ -1,4 +1,4 @@
-/* gpu/seeding/extend.h: two points and the beam line fix a helix, which predicts a point on the next layer.
+/* gpu/seeding/predict.h: two points and the beam line fix a helix, which predicts a point on the next layer.
  * From the beam, phi grows by half the curvature for each mm of arc, and z by the slope. */
 #pragma once
 
@@ -82,7 +82,7 @@ typedef struct {
     d0_belief d0;    /* with that point */
     int layers;      /* that were searched, and should have given one */
     bool met_strips; /* which ended the search */
-} extension;
+} next_point;
 
 typedef struct {
     uint32_t layer; /* TRK_NONE if there is no further one */
@@ -97,7 +97,7 @@ TRK_INLINE vec3r arc_point(const beam_arc *arc, const trk_point *outer, float r,
 }
 
 TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, const trk_point *inner,
-                             const trk_point *outer, arc_crossing at, float handicap, extension *best)
+                             const trk_point *outer, arc_crossing at, float handicap, next_point *best)
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[at.layer];
@@ -171,13 +171,13 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
 }
 
 /* The best point on the next layer, or, where that gives none, on as many further layers as may be skipped. */
-TRK_INLINE extension extend_arc(const search_space *space, const beam_arc *arc, const trk_point *inner,
-                                const trk_point *outer, int skips)
+TRK_INLINE next_point find_next_point(const search_space *space, const beam_arc *arc, const trk_point *inner,
+                                      const trk_point *outer, int skips)
 {
     const float skip_cost = 2;
     const trk_geometry *g = &space->geometry;
     layer_cursor cursor = cursor_leaving(g, outer->layer, point_vec3r(outer), arc->slope, 1);
-    extension best = {TRK_NONE, -TRK_HUGE, arc->d0, 0, false};
+    next_point best = {TRK_NONE, -TRK_HUGE, arc->d0, 0, false};
     while (best.layers <= skips && best.score < 0) {
         const arc_crossing at = next_crossing_of_arc(g, arc, outer, &cursor);
         best.met_strips = at.layer != TRK_NONE && layer_has_strips(&g->layers[at.layer]);
