@@ -2,7 +2,7 @@
  * layers at the same time, and finish together. It changes no result. */
 #pragma once
 
-#include "gpu/math/scalar.h"
+#include "gpu/math/helix.h"
 #include "gpu/runtime/launch.h"
 
 enum { ORDER_SLOPES = 32, ORDER_KINDS = 8, ORDER_KEYS = ORDER_SLOPES * ORDER_KINDS };
@@ -22,7 +22,7 @@ const uint32_t *order_close(trk_stream *stream, const work_order *order, trk_cou
 /* Lower kinds come first, so they should be the slower ones. */
 TRK_INLINE void order_enter(const work_order *order, uint32_t item, float slope, uint32_t kind)
 {
-    const float steps_an_eta = 8, eta = rough_log(fabsf(slope) + sqrtf(fmaf(slope, slope, 1)));
+    const float steps_an_eta = 8, eta = rough_log(fabsf(slope) + sqrtf(stretch_of(slope)));
     const uint32_t is_sorted = TRK_LANES > 1; /* a CPU's one lane gains more from a warm cache */
     const uint32_t key = is_sorted * (kind * ORDER_SLOPES + bin_of(steps_an_eta * eta, ORDER_SLOPES));
     order->keys[item] = (uint8_t)key;

@@ -57,5 +57,5 @@ TRK_INLINE uint32_t *candidate_hits(const trk_candidates *candidates, uint32_t i
 /* Of the candidates that have a measurement, it goes to the one with the highest claim. */
 TRK_INLINE uint64_t claim_of(const trk_candidate *candidate, uint32_t index)
 {
-    return (uint64_t)ordered_bits(candidate->score) << 32 | ~index;
+    return bid_of(candidate->score, ~index);
 }

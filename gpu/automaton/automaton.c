@@ -33,13 +33,6 @@ trk_chains automaton_link(const trk_batch *batch, const search_space *space)
     return (trk_chains){links, seeds};
 }
 
-static ckf_space filter_space(const trk_batch *batch, const search_space *space, const trk_measurements *measurements)
-{
-    ckf_space ckf = {*space, batch->config->clustering, measurements->items};
-    ckf.space.geometry.scattering = space->pass.scattering;
-    return ckf;
-}
-
 trk_candidates automaton_follow(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,
                                 const trk_chains *chains)
 {
@@ -52,7 +45,7 @@ trk_candidates automaton_follow(const trk_batch *batch, const search_space *spac
         .count = seeds->count,
         .event_offset = seeds->event_offset,
     };
-    const ckf_space ckf = filter_space(batch, space, measurements);
+    const ckf_space ckf = ckf_space_of(batch, space, measurements);
     launch_grow_tracklet(batch->stream, seeds->count,
                          &(grow_tracklet_args){ckf, batch->config->automaton, chains->links, *seeds, candidates});
     return candidates;
@@ -63,7 +56,7 @@ void automaton_select(const trk_batch *batch, const search_space *space, const t
 {
     trk_stream *stream = batch->stream;
     const size_t scratch = arena_save(stream);
-    const ckf_space ckf = filter_space(batch, space, measurements);
+    const ckf_space ckf = ckf_space_of(batch, space, measurements);
     const uint64_t *claims = ambiguity_claim(batch, candidates, measurements->count.capacity);
     launch_select_tracklet(stream, candidates->count,
                            &(select_tracklet_args){ckf, batch->config->automaton, *candidates, claims});

@@ -16,8 +16,8 @@ TRK_INLINE uint32_t holes_between(const ckf_space *ckf, uint32_t inner, uint32_t
     uint32_t holes = 0;
     for (int32_t row = first + 1; row < last; row++) {
         const vec3 from = measurement_position(ckf, inner), chord = vec3_sub(measurement_position(ckf, outer), from);
-        holes += is_live_here(&ckf->space.geometry, row,
-                              vec3_step(from, (float)(row - first) / (float)(last - first), chord));
+        const vec3 there = vec3_step(from, (float)(row - first) / (float)(last - first), chord);
+        holes += layer_place_of(&ckf->space.geometry, (uint32_t)row, there) == PLACE_LIVE;
     }
     return holes;
 }

@@ -89,7 +89,7 @@ TRK_KERNEL void bid_for_sequel(const merger_args *a, uint32_t index)
         }
     }
     if (a->sequel[index] != TRK_NONE)
-        atomic_max64(&a->bids[a->sequel[index]], (uint64_t)ordered_bits(-best) << 32 | index);
+        atomic_max64(&a->bids[a->sequel[index]], bid_of(-best, index));
 }
 TRK_EACH(bid_for_sequel, SHAPE_FILTER)
 

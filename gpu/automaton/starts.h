@@ -39,7 +39,6 @@ TRK_EACH(list_start, SHAPE_LIGHT)
 
 TRK_KERNEL void offset_starts(const starts_args *a, uint32_t event)
 {
-    const size_t first_bin = (size_t)event * a->space.geometry.row_count * PHI_BINS;
-    a->out.event_offset[event] = a->starts_before[a->space.grid.bin_offset[first_bin]];
+    a->out.event_offset[event] = a->starts_before[grid_first_point(&a->space.geometry, &a->space.grid, event)];
 }
 TRK_EACH(offset_starts, SHAPE_LIGHT)

@@ -28,8 +28,7 @@ TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 mid
     const float curvature =
         space->pass.displaced ? curvature_through(first, middle, last) : curvature_from_beam(first, last);
     trk_helix like;
-    like.bend = space->geometry.central_bend;
-    like.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);
+    helix_set_curvature(&space->geometry, &like, curvature);
     const float q_over_pt_sigma = fmaf(0.2f, fabsf(like.q_over_pt), space->pass.displaced ? 5 : 0.7f);
     return state_near(helix_arriving(first, last, &like), 5, q_over_pt_sigma);
 }
@@ -68,7 +67,7 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
          row += step) {
         const ranked_hit hit = rank_hits(&a->ckf, &state, &g->layers[row], event, &none, &tries).best;
         if (hit.point == TRK_NONE || hit.gain < -space->pass.hole_cost) {
-            const bool hole = is_live_here(g, row, state.helix.position);
+            const bool hole = layer_place_of(g, (uint32_t)row, state.helix.position) == PLACE_LIVE;
             open_holes += hole;
             tally.score -= hole ? space->pass.hole_cost : 0;
             continue;

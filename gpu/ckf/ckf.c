@@ -28,7 +28,7 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
     const order_seed_args ordering = {*space, *seeds, order_open(stream, seeds->count)};
     launch_order_seed(stream, seeds->count, &ordering);
     follow_seeds_args follow = {
-        .ckf = {*space, batch->config->clustering, measurements->items},
+        .ckf = ckf_space_of(batch, space, measurements),
         .seeds = *seeds,
         .order = order_close(stream, &ordering.order, seeds->count),
         .count = seeds->count.value,
@@ -38,7 +38,6 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
         .stopped_count = &counters[1],
         .out = candidates,
     };
-    follow.ckf.space.geometry.scattering = space->pass.scattering;
     launch_follow_seeds(stream, groups, &follow);
 
     if (space->pass.kink_pt > 0) {

@@ -24,12 +24,18 @@ TRK_INLINE trk_helix helix_deflected(const trk_helix *h, vec3 to, deflection *by
     const vec3 d = vec3_sub(to, h->position);
     const float inverse_secant = 1 / norm2(1, h->slope);
     const float q_over_pt = h->q_over_pt * norm2(1, d.z / most(vec3_perp(d), 1e-3f)) * inverse_secant;
-    trk_helix after = helix_between(h->position, to, h->bend * q_over_pt);
+    trk_helix after = helix_between(h->position, to, curvature_of(q_over_pt, h->bend));
     after.q_over_pt = q_over_pt;
     after.bend = h->bend;
     by->phi = helix_left(h, vec3_of(after.cos_phi, after.sin_phi, 0));
     by->theta = (after.slope - h->slope) * inverse_secant;
     return after;
+}
+
+/* The angle by which a kink of one sigma turns the track. */
+TRK_INLINE float kink_wander(const trk_pass_config *pass, const trk_helix *h)
+{
+    return pass->kink_pt * fabsf(h->q_over_pt) / norm2(1, h->slope);
 }
 
 /* How far along a layer a deflection in theta moves the track, after the path `s`. */

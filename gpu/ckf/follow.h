@@ -56,8 +56,7 @@ TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed,
     const float curvature =
         off_beam && forced == FORCED_HITS ? curvature_through(first, second, last) : curvature_from_beam(first, last);
     trk_helix h = helix_between(first, last, curvature);
-    h.bend = space->geometry.central_bend;
-    h.q_over_pt = q_over_pt_of_curvature(&space->geometry, curvature);
+    helix_set_curvature(&space->geometry, &h, curvature);
     return h;
 }
 

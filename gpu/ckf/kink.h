@@ -89,7 +89,7 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
                 kick = scattering_variance(space, &from, h.q_over_pt, h.slope);
     const float bent = 0.5f * h.bend * (crossing.s + track->step);
     const float in_phi = kick + fmaf(square(bent), q_over_pt_variance, square(lever * hit.x));
-    const float in_theta = kick + square(lever * fmaf(hit.y, fabsf(h.slope), hit.z)) / fmaf(h.slope, h.slope, 1);
+    const float in_theta = kick + square(lever * z_sigma_of_hit(hit, h.slope)) / stretch_of(h.slope);
     const float size2 = deflection_dot(seemed, seemed), aside = square(0.03f) * size2;
     const deflection weight = {1 / (in_phi + aside), 1 / (in_theta + aside)};
     const deflection weighted = {weight.phi * seemed.phi, weight.theta * seemed.theta};
@@ -175,7 +175,7 @@ TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop
     const trk_helix *h = &stop->helix;
     const trk_point *p = &space->grid.points[point];
     const vec3 d = vec3_sub(point_position(p), h->position);
-    const float curvature = helix_curvature(h), stretch = fmaf(h->slope, h->slope, 1);
+    const float curvature = helix_curvature(h), stretch = stretch_of(h->slope);
     const float growth = 2 * helix_left(h, d) / (fmaf(d.x, d.x, d.y * d.y) * curvature);
     guess->track.helix = *h;
     guess->track.helix.q_over_pt *= growth;
@@ -184,7 +184,7 @@ TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop
     const float step = helix_path_to_point(&guess->track.helix, point_position(p));
     const vec3 hit = grid_hit_sigma(&space->geometry, &space->grid, p->event, p->layer);
     const float variance = fmaf(electron_variance(space, stop), square(growth) / 9 + 0.3f,
-                                square(2 * fmaf(hit.y, fabsf(h->slope), hit.z) / step) / stretch);
+                                square(2 * z_sigma_of_hit(hit, h->slope) / step) / stretch);
     guess->by.phi = guess->by.theta = guess->kick = 0;
     guess->q_over_pt_variance = square(guess->track.helix.q_over_pt - h->q_over_pt) + stop->q_over_pt_variance;
     /* The share that it keeps is about even from 0 to 1, and the deflection goes as its inverse. */
@@ -245,7 +245,7 @@ TRK_KERNEL void guess_kinks(const kink_args *a, uint32_t i)
     const trk_helix *h = &stop.helix;
     const trk_point *last = &space->grid.points[stop.point];
     layer_cursor cursor = cursor_flying(g, last->layer, h);
-    const float wander = space->pass.kink_pt * fabsf(h->q_over_pt) / norm2(1, h->slope);
+    const float wander = kink_wander(&space->pass, h);
     uint32_t *guesses = a->guesses + (size_t)i * a->stride, count = 0;
     for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
         const layer_crossing crossing = next_layer(g, h, wander, &cursor, TRK_NONE);
@@ -288,7 +288,7 @@ TRK_KERNEL void judge_kink(const kink_args *a, uint32_t index)
     }
     const float score = most(borne_out ? guess.track.score : 0, alone);
     if (score > 0)
-        atomic_max64(&a->best[i], (uint64_t)ordered_bits(score) << 32 | word);
+        atomic_max64(&a->best[i], bid_of(score, word));
 }
 TRK_EACH(judge_kink, SHAPE_SEARCH)
 

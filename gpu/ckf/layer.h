@@ -12,6 +12,17 @@ typedef struct {
     const trk_measurement *measurements;
 } ckf_space;
 
+#ifndef __CUDACC__
+/* Transport in it scatters as widely as the pass asks. */
+static inline ckf_space ckf_space_of(const trk_batch *batch, const search_space *space,
+                                     const trk_measurements *measurements)
+{
+    ckf_space ckf = {*space, batch->config->clustering, measurements->items};
+    ckf.space.geometry.scattering = space->pass.scattering;
+    return ckf;
+}
+#endif
+
 /* What a cluster's shape takes from a hit's score. It is bounded, because neighbours and delta rays do distort
  * clusters. One that is too large is seldom alone: the particle is slow, or has a companion in a jet. */
 TRK_INLINE float shape_cost(const trk_state *state, const trk_match *match)
@@ -34,7 +45,7 @@ TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state
                                     const trk_measurement *m)
 {
     trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
-    const float stretch = fmaf(state->helix.slope, state->helix.slope, 1);
+    const float stretch = stretch_of(state->helix.slope);
     const float kick = square(0.01f * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
                        layer->x_over_x0 * match.obliquity;
     const bool doubted = m->size[0] == 0 && !layer->has_gas;

@@ -33,11 +33,6 @@ TRK_INLINE bool reach_cylinder(const trk_geometry *g, trk_state *state, const tr
            layer_depth(layer, h->position.z) > -layer->reach_z;
 }
 
-TRK_INLINE bool is_live_here(const trk_geometry *g, int32_t layer, vec3 p)
-{
-    return layer_place_of(g, (uint32_t)layer, p) == PLACE_LIVE;
-}
-
 /* Updates a track that has reached a layer with a point of that layer. Returns the chi-square that it adds. */
 TRK_INLINE float take_point(const ckf_space *ckf, trk_state *state, uint32_t point, float *ahead)
 {
@@ -72,16 +67,6 @@ TRK_INLINE vec3 chord_end(const ckf_space *ckf, const uint32_t *hits, int32_t st
     return end;
 }
 
-/* The track at `to` that comes from `from`, with the momentum and the field of `like`. */
-TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
-{
-    trk_helix h = helix_between(from, to, helix_curvature(like));
-    h.q_over_pt = like->q_over_pt;
-    h.bend = like->bend;
-    helix_advance(&h, helix_path_to_point(&h, to));
-    return h;
-}
-
 /* Filters outwards through hits, passing over those beyond `chi2_max`. Returns their mean chi-square, in which such a
  * hit counts as the cut. */
 TRK_INLINE float filter_through(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count,
@@ -97,9 +82,6 @@ TRK_INLINE float filter_through(const ckf_space *ckf, trk_state *state, const ui
 TRK_INLINE trk_state state_at_first_hit(const ckf_space *ckf, const trk_helix *like, const uint32_t *hits,
                                         uint32_t count, float q_over_pt_sigma)
 {
-    trk_helix h =
-        helix_between(measurement_position(ckf, hits[0]), chord_end(ckf, hits, 1, count), helix_curvature(like));
-    h.q_over_pt = like->q_over_pt;
-    h.bend = like->bend;
+    const trk_helix h = helix_leaving(measurement_position(ckf, hits[0]), chord_end(ckf, hits, 1, count), like);
     return state_near(h, 10, q_over_pt_sigma);
 }

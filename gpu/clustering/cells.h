@@ -33,8 +33,7 @@ TRK_INLINE bool cell_is_gas(const trk_geometry *g, uint64_t key)
 {
     if (g->gas_count == g->sensor_count)
         return true;
-    const trk_cloud *cloud = &g->clouds[cell_slot(key) % g->sensor_count];
-    return cloud->variance[0] + cloud->variance[1] > 0;
+    return is_gas(&g->clouds[cell_slot(key) % g->sensor_count]);
 }
 
 /* The first cell before `end` whose key is at least `key`, or `end`. Gallops, as it is mostly a few cells back. */

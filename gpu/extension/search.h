@@ -119,7 +119,7 @@ TRK_INLINE void branch_on_layer(const extend_track_args *a, outer_search *search
     trk_state there = parent->state;
     const bool reached = parent->count < search->room && reach_cylinder(g, &there, layer, 1);
     hypothesis child = *parent;
-    if (reached && is_live_here(g, search->layer, there.helix.position)) {
+    if (reached && layer_place_of(g, (uint32_t)search->layer, there.helix.position) == PLACE_LIVE) {
         child.score -= a->config.hole_cost;
         child.open_holes++;
     }

@@ -47,7 +47,7 @@ TRK_INLINE float free_parameters(adjoint *a, const float effect[PAR_COUNT], floa
 /* Anywhere along a step of path `s`: as one in its middle, and a shift of its end. */
 TRK_INLINE float kink_evidence(adjoint a, const trk_helix *h, float s, float kick)
 {
-    const float in_phi = square(kick * h->q_over_pt), stretch = fmaf(h->slope, h->slope, 1);
+    const float in_phi = square(kick * h->q_over_pt), stretch = stretch_of(h->slope);
     float evidence = 0;
     for (int source = 0; source < 4; source++) {
         const float in_z = (float)(source & 1), across = 1 - in_z, turn = source < 2 ? 1 : 0;

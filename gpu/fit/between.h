@@ -77,6 +77,6 @@ TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h
     if (from.layer == to.layer || !(fabsf(helix_curvature(h) * s) < widest_turn))
         return missed;
     for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
-        miss_layers(g, shape, h, s, 1 + square(g->mass * inverse_momentum), from, to, &missed);
+        miss_layers(g, shape, h, s, inverse_beta2_of(g, inverse_momentum), from, to, &missed);
     return missed;
 }

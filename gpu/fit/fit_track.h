@@ -81,8 +81,7 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     const vec3 middle = hit_position(a, (first + last) / 2), outer = hit_position(a, last);
     const float curvature = curvature_through(hit_position(a, first), middle, outer);
     track->last = helix_between(middle, outer, curvature);
-    track->last.bend = a->geometry.central_bend;
-    track->last.q_over_pt = q_over_pt_of_curvature(&a->geometry, curvature);
+    helix_set_curvature(&a->geometry, &track->last, curvature);
     helix_advance(&track->last, helix_path_to_point(&track->last, outer));
 }
 

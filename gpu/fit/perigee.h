@@ -8,7 +8,7 @@ TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
 {
     const trk_helix *h = &state->helix;
     const float d0 = helix_left(h, h->position), curvature = helix_curvature(h);
-    const float stretch = fmaf(h->slope, h->slope, 1), sin_theta = 1 / sqrtf(stretch);
+    const float stretch = stretch_of(h->slope), sin_theta = 1 / sqrtf(stretch);
     out->parameters[0] = d0;
     out->parameters[1] = h->position.z;
     out->parameters[2] = trk_atan2(h->sin_phi, h->cos_phi);

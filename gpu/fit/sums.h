@@ -62,7 +62,7 @@ TRK_INLINE void add_to_beam(int64_t *run, const trk_geometry *g, const float per
     const float d0 = perigee[0], z0 = (perigee[1] - g->beam.spot.z) / g->beam.length, phi = perigee[2];
     if (!(fabsf(d0) < farthest && fabsf(z0) < farthest))
         return;
-    const float sine = phi * sin_ratio(phi), cosine = fmaf(-phi * phi, cos_remainder(phi), 1);
+    const float sine = trk_sin(phi), cosine = trk_cos(phi);
     atomic_add64(&run[RUN_beam_tracks], 1);
     atomic_add64(&run[RUN_beam_width], in_steps(least(g->beam.width, farthest)));
     atomic_add64(&run[RUN_beam_sin_sin], in_steps(sine * sine));

@@ -112,6 +112,11 @@ TRK_INLINE vec3 sensor_point(const trk_sensor *sensor, const float local[2])
     return vec3_step(vec3_step(sensor->center, local[0], sensor->axis[0]), local[1], sensor->axis[1]);
 }
 
+TRK_INLINE bool is_gas(const trk_cloud *cloud)
+{
+    return cloud->variance[0] + cloud->variance[1] > 0;
+}
+
 TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
 {
     TRK_PREFETCH(&g->sensors[module].center);
@@ -128,7 +133,14 @@ TRK_INLINE bool field_bends(const trk_geometry *g)
 /* The q/pT of a track with this curvature. */
 TRK_INLINE float q_over_pt_of_curvature(const trk_geometry *g, float curvature)
 {
-    return field_bends(g) ? clamp(curvature / g->central_bend, -50, 50) : 1 / g->assumed_pt;
+    return field_bends(g) ? q_over_pt_of(curvature, g->central_bend) : 1 / g->assumed_pt;
+}
+
+/* Gives a helix the central field, and the momentum that this curvature means in it. */
+TRK_INLINE void helix_set_curvature(const trk_geometry *g, trk_helix *h, float curvature)
+{
+    h->bend = g->central_bend;
+    h->q_over_pt = q_over_pt_of_curvature(g, curvature);
 }
 
 /* How far along z from the beam spot a pass looks for the start of tracks. */
@@ -150,7 +162,7 @@ typedef enum { PLACE_EMPTY, PLACE_LIVE, PLACE_DEAD } layer_place;
 TRK_INLINE layer_place layer_place_at(const trk_geometry *g, uint32_t index, float phi, float along)
 {
     const trk_layer *layer = &g->layers[index];
-    if (!(along > layer->along_min && along < layer->along_max))
+    if (!(layer_depth(layer, along) > 0))
         return PLACE_EMPTY;
     const uint32_t column = bin_of((phi + TRK_PI) * (COVERAGE_PHI / (2 * TRK_PI)), COVERAGE_PHI);
     const uint32_t point = coverage_point(layer, along);

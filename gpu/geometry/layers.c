@@ -133,7 +133,7 @@ static void survey_layers(geometry_draft *draft, layer_survey *surveys)
         layer_survey *survey = &surveys[label - labels];
         draft->sensors[m].layer = survey->layer.label_rank;
         survey->modules++;
-        survey->layer.has_gas |= draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;
+        survey->layer.has_gas |= is_gas(&draft->clouds[m]);
         survey_extent(survey, &detector->modules[m], &draft->sensors[m]);
         survey_errors(survey, &draft->sensors[m]);
     }

@@ -88,7 +88,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
             sensor_of(&detector->modules[m], &draft->geometry.beam, draft->config->clustering.error_floor);
         draft->conditions[m].threshold = detector->modules[m].threshold;
         draft->clouds[m] = (trk_cloud){{square(width[0]), square(width[1])}};
-        draft->geometry.gas_count += draft->clouds[m].variance[0] + draft->clouds[m].variance[1] > 0;
+        draft->geometry.gas_count += is_gas(&draft->clouds[m]);
     }
     group_dead_cells(draft);
     return TRK_OK;

@@ -106,7 +106,7 @@ TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, u
         farthest = most(distance, farthest);
     }
     const float bend = bend_at(&ckf->space.geometry, middle);
-    return fabsf(bend) > 1e-6f ? clamp(curvature_through(first, middle, last) / bend, -50, 50) : otherwise;
+    return fabsf(bend) > 1e-6f ? q_over_pt_of(curvature_through(first, middle, last), bend) : otherwise;
 }
 
 /* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits. */

@@ -27,9 +27,8 @@ void join_run(const trk_batch *batch, const trk_measurements *measurements, cons
     launch_mark_tail(stream, tracks, &join);
     trk_spacepoints tails = spacepoints_run(batch, measurements);
     spacepoints_thin(batch, &tails, join.is_no_tail);
-    join.ckf = (ckf_space){{*batch->geometry, *last, tails.grid, batch->faults, batch->limited, NULL},
-                           batch->config->clustering,
-                           measurements->items};
+    const search_space space = {*batch->geometry, *last, tails.grid, batch->faults, batch->limited, NULL};
+    join.ckf = ckf_space_of(batch, &space, measurements);
     launch_find_joint(stream, tracks, &join);
     launch_place_joined(stream, tracks, &join);
     batch_require(batch, BUFFER_track_hits, store->hit_pass_offset + store->passes);

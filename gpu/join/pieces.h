@@ -135,7 +135,7 @@ TRK_INLINE void search_tails(const join_args *a, uint32_t outer, const trk_helix
 
 TRK_INLINE uint64_t claim_of_joint(const joint *j, uint32_t outer)
 {
-    return (uint64_t)ordered_bits(-j->chi2) << 32 | ~outer;
+    return bid_of(-j->chi2, ~outer);
 }
 
 TRK_KERNEL void find_joint(const join_args *a, uint32_t index)
@@ -146,14 +146,11 @@ TRK_KERNEL void find_joint(const join_args *a, uint32_t index)
     joint best = {TRK_NONE, 0, 0, chi2_max};
     if (a->outer_passes >> track.place.group % a->store.passes & 1) {
         const uint32_t *hits = &a->store.hits[track.first_hit];
-        trk_helix head =
-            helix_between(measurement_position(&a->ckf, hits[0]), hit_on_next_layer(&a->ckf, hits, 1, track.hit_count),
-                          helix_curvature(&track.last));
-        head.q_over_pt = track.last.q_over_pt;
-        head.bend = track.last.bend;
+        const trk_helix head = helix_leaving(measurement_position(&a->ckf, hits[0]),
+                                             hit_on_next_layer(&a->ckf, hits, 1, track.hit_count), &track.last);
         layer_cursor cursor =
             cursor_leaving(g, (uint32_t)measurement_layer(&a->ckf, hits[0]), vec3r_of(head.position), head.slope, -1);
-        const float wander = a->ckf.space.pass.kink_pt * fabsf(head.q_over_pt) / norm2(1, head.slope);
+        const float wander = kink_wander(&a->ckf.space.pass, &head);
         for (int layers = 0; layers < LAYERS_AT_KINK; layers++) {
             const layer_crossing crossing = next_layer(g, &head, wander, &cursor, TRK_NONE);
             if (crossing.layer == TRK_NONE)

@@ -12,6 +12,11 @@ typedef struct {
     float mass[3];       /* g/cm2 */
 } crossed_material;
 
+TRK_INLINE float inverse_beta2_of(const trk_geometry *g, float inverse_momentum)
+{
+    return 1 + square(g->mass * inverse_momentum);
+}
+
 TRK_INLINE void add_sheet(crossed_material *sum, float x_over_x0, float density, float inverse_beta2, float lever)
 {
     const float weight = x_over_x0 * square(fmaf(0.038f, rough_log(fmaf(x_over_x0, inverse_beta2, 1e-9f)), 1));

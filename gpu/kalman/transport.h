@@ -72,7 +72,7 @@ TRK_INLINE trk_jacobian jacobian_after(const trk_jacobian *second, const trk_jac
 /* A helix's, for the mean bend and the mean d(slope)/ds over the step, both for q/pT = 1. */
 TRK_INLINE trk_jacobian helix_jacobian(float s, float slope, float q_over_pt, float bend, float lift)
 {
-    const float curvature = bend * q_over_pt, turn = curvature * s;
+    const float curvature = curvature_of(q_over_pt, bend), turn = curvature * s;
     const float forward = s * sin_ratio(turn), sideways = s * s * cos_remainder(turn);
     trk_jacobian j;
     j.cosine = fmaf(-curvature * curvature, sideways, 1);
@@ -99,7 +99,7 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
     const float ahead = helix_ahead(h, b), left = helix_left(h, b), cosine = fmaf(-0.5f * turn, turn, 1);
     const field_pull pull = {
         TRK_GEV_PER_TESLA_MM * fmaf(h->slope, fmaf(ahead, cosine, left * turn), -b.z),
-        TRK_GEV_PER_TESLA_MM * fmaf(h->slope, h->slope, 1) * fmaf(left, cosine, -ahead * turn),
+        TRK_GEV_PER_TESLA_MM * stretch_of(h->slope) * fmaf(left, cosine, -ahead * turn),
     };
     return pull;
 }
@@ -108,7 +108,7 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
  * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over q/pT. */
 TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, field_pull *uneven)
 {
-    const bool is_short = s * s * fmaf(h->slope, h->slope, 1) < 70 * 70; /* then the middle is enough */
+    const bool is_short = s * s * stretch_of(h->slope) < 70 * 70; /* then the middle is enough */
     const field_pull early = pull_at(g, h, (is_short ? 0.5f : 0.21132487f) * s);
     const field_pull late = is_short ? early : pull_at(g, h, 0.78867513f * s);
     const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
@@ -116,7 +116,7 @@ TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, f
     uneven->bend = skew * (late.bend - early.bend);
     uneven->lift = skew * (late.lift - early.lift);
     /* The momentum stays, so pT follows the slope. */
-    const float q_over_pt_change = h->q_over_pt * rise * fmaf(0.5f, rise, h->slope) / fmaf(h->slope, h->slope, 1);
+    const float q_over_pt_change = h->q_over_pt * rise * fmaf(0.5f, rise, h->slope) / stretch_of(h->slope);
     h->bend = mean.bend;
     h->q_over_pt += 0.5f * q_over_pt_change;
     helix_advance(h, s);
@@ -183,7 +183,7 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
     const float *moment = crossed->scattering;
     const float lever = moment[1] != 0 ? moment[2] / moment[1] : 0;
     const float early = lever != 0 ? most(moment[1] / lever, 0) : 0, late = most(moment[0] - early, 0);
-    const float stretch = fmaf(h->slope, h->slope, 1), q_over_pt_per_slope = h->q_over_pt * h->slope / stretch;
+    const float stretch = stretch_of(h->slope), q_over_pt_per_slope = h->q_over_pt * h->slope / stretch;
     const float in_phi = square(HIGHLAND_GEV * state->inverse_momentum) * scale * stretch, in_slope = in_phi * stretch;
     const trk_jacobian j = helix_jacobian(lever, h->slope, h->q_over_pt, h->bend, 0);
     set_source(sources, PAR_COUNT, in_phi * early, j.left_by_phi, j.z_by_phi, j.cosine, 0, 0);
@@ -204,7 +204,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     const trk_jacobian jacobian = move_in_field(g, h, s);
     const step_end to = step_end_of(g, h);
 
-    const float inverse_beta2 = 1 + square(g->mass * state->inverse_momentum);
+    const float inverse_beta2 = inverse_beta2_of(g, state->inverse_momentum);
     add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
     state->x_over_x0 = state->density = 0;
     cross_sheets(g, from, to, h->slope, s, inverse_beta2, &crossed);
@@ -253,7 +253,8 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
 /* Trusts q/pT for the material from here on. The floor keeps a straight track's formulas finite. */
 TRK_INLINE void state_take_momentum(trk_state *state)
 {
-    state->inverse_momentum = clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), 1e-4f, 50);
+    state->inverse_momentum =
+        clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), 1e-4f, TRK_MAX_Q_OVER_PT);
 }
 
 /* A state that knows little more than where to linearise: its errors are many times what three hits leave, yet small

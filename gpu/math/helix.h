@@ -19,9 +19,27 @@ typedef struct {
     float bend;      /* dphi/ds for q/pT = 1, in the field last seen */
 } trk_helix;
 
+#define TRK_MAX_Q_OVER_PT 50.f /* 1/GeV: no track of less than 20 MeV crosses a tracker */
+
+TRK_INLINE float curvature_of(float q_over_pt, float bend)
+{
+    return bend * q_over_pt;
+}
+
+TRK_INLINE float q_over_pt_of(float curvature, float bend)
+{
+    return clamp(curvature / bend, -TRK_MAX_Q_OVER_PT, TRK_MAX_Q_OVER_PT);
+}
+
 TRK_INLINE float helix_curvature(const trk_helix *h)
 {
-    return h->bend * h->q_over_pt;
+    return curvature_of(h->q_over_pt, h->bend);
+}
+
+/* 1 / sin(theta)^2, which is (p / pT)^2. */
+TRK_INLINE float stretch_of(float slope)
+{
+    return fmaf(slope, slope, 1);
 }
 
 TRK_INLINE float helix_ahead(const trk_helix *h, vec3 v)
@@ -43,7 +61,7 @@ TRK_INLINE vec3 helix_offset(const trk_helix *h, float ahead, float left, float 
 
 TRK_INLINE void helix_turn(trk_helix *h, float angle)
 {
-    const float cosine = fmaf(-angle * angle, cos_remainder(angle), 1), sine = angle * sin_ratio(angle);
+    const float cosine = trk_cos(angle), sine = trk_sin(angle);
     const float x = fmaf(h->cos_phi, cosine, -h->sin_phi * sine), y = fmaf(h->sin_phi, cosine, h->cos_phi * sine);
     const float to_unit = fmaf(-0.5f, fmaf(x, x, y * y), 1.5f); /* one Newton step keeps rounding from piling up */
     h->cos_phi = x * to_unit;
@@ -149,6 +167,23 @@ TRK_INLINE trk_helix helix_between(vec3 a, vec3 b, float curvature)
     const float chord = most(vec3_perp(d), 1e-6f), arc = chord * asin_ratio(0.5f * curvature * chord);
     trk_helix h = {a, d.x / chord, d.y / chord, d.z / arc, 0, 0};
     helix_turn(&h, -0.5f * curvature * arc);
+    return h;
+}
+
+/* The same, with the momentum and the field of `like`. */
+TRK_INLINE trk_helix helix_leaving(vec3 from, vec3 to, const trk_helix *like)
+{
+    trk_helix h = helix_between(from, to, helix_curvature(like));
+    h.q_over_pt = like->q_over_pt;
+    h.bend = like->bend;
+    return h;
+}
+
+/* And once it has come to `to`. */
+TRK_INLINE trk_helix helix_arriving(vec3 from, vec3 to, const trk_helix *like)
+{
+    trk_helix h = helix_leaving(from, to, like);
+    helix_advance(&h, helix_path_to_point(&h, to));
     return h;
 }
 

@@ -94,6 +94,12 @@ TRK_INLINE uint32_t ordered_bits(float x)
     return bits >> 31 ? ~bits : bits | 0x80000000U;
 }
 
+/* A score and then the bidder, so the highest is the same in any order. */
+TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
+{
+    return (uint64_t)ordered_bits(score) << 32 | bidder;
+}
+
 TRK_INLINE bool is_finite(float x)
 {
     return fabsf(x) < 3e38f;
@@ -158,6 +164,17 @@ TRK_INLINE float sin_remainder(float x)
 TRK_INLINE float sin_ratio(float x)
 {
     return fmaf(-x * x, sin_remainder(x), 1);
+}
+
+/* Both for |x| up to pi. */
+TRK_INLINE float trk_sin(float x)
+{
+    return x * sin_ratio(x);
+}
+
+TRK_INLINE float trk_cos(float x)
+{
+    return fmaf(-x * x, cos_remainder(x), 1);
 }
 
 /* For positive, normal x. */

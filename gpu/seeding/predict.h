@@ -45,11 +45,6 @@ typedef struct {
     float oblique; /* the square of ds/dr */
 } prediction_spread;
 
-TRK_INLINE float z_variance_of_hit(vec3 sigma, float slope)
-{
-    return square(fmaf(sigma.y, fabsf(slope), sigma.z));
-}
-
 TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc *arc, const trk_point *inner,
                                        const trk_point *outer, uint32_t layer, float r, float s)
 {
@@ -68,9 +63,9 @@ TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc
         square(inverse_radii) * (square(lever * first.x * outer->r) + square((1 + lever) * second.x * inner->r)) +
         square(third.x * inverse_r) + square(0.005f * arc->curvature * step) + /* field and energy loss */
         oblique * fmaf(scattered, square(inverse_r), arc->d0_variance * square(from_d0));
-    spread.z = square(lever) * z_variance_of_hit(first, arc->slope) +
-               square(1 + lever) * z_variance_of_hit(second, arc->slope) + z_variance_of_hit(third, arc->slope) +
-               scattered * fmaf(arc->slope * oblique, arc->slope, 1) +
+    spread.z = square(lever) * square(z_sigma_of_hit(first, arc->slope)) +
+               square(1 + lever) * square(z_sigma_of_hit(second, arc->slope)) +
+               square(z_sigma_of_hit(third, arc->slope)) + scattered * fmaf(arc->slope * oblique, arc->slope, 1) +
                square(0.5f * arc->slope * fmaf(arc->d0.mean, arc->d0.mean, arc->d0_variance) *
                       from_d0); /* arcs are too long for a track that misses the beam */
     return spread;

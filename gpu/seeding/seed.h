@@ -90,12 +90,18 @@ TRK_INLINE vec3 pass_hit_sigma(const search_space *space, uint32_t event, uint32
                      grid_hit_sigma(&space->geometry, &space->grid, event, layer));
 }
 
+/* What those errors do to z at a given path. */
+TRK_INLINE float z_sigma_of_hit(vec3 sigma, float slope)
+{
+    return fmaf(sigma.y, fabsf(slope), sigma.z);
+}
+
 /* The variance of the angle, in phi, by which a track scatters from this point to the next layer. */
 TRK_INLINE float scattering_variance(const search_space *space, const trk_point *p, float q_over_pt, float slope)
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[p->layer];
-    const float stretch = fmaf(slope, slope, 1), q_over_pt_squared = square(q_over_pt);
+    const float stretch = stretch_of(slope), q_over_pt_squared = square(q_over_pt);
     const float path = radial_obliquity(layer->shape, stretch);
     const float inverse_beta2 =
         1 + square(2 * g->mass) * q_over_pt_squared / stretch; /* generous: kaons and protons too */

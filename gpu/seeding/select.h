@@ -71,7 +71,7 @@ TRK_INLINE bool is_twin(const trk_helix *h, const trk_point *own, const trk_poin
 {
     const float widest = 0.1f, nearest = 0.3f; /* mm aside, and along the track */
     const vec3 d = vec3_sub(point_position(other), point_position(own));
-    const float ahead = helix_ahead(h, d), stretch = fmaf(h->slope, h->slope, 1);
+    const float ahead = helix_ahead(h, d), stretch = stretch_of(h->slope);
     return other->layer == own->layer && square(ahead) * stretch > square(nearest) &&
            square(helix_left(h, d)) + square(fmaf(-h->slope, ahead, d.z)) / stretch < square(widest);
 }
@@ -90,11 +90,11 @@ TRK_INLINE bool has_better_twin(const select_args *a, uint32_t point)
             bid_of(a->seed_of[other].score, other) < bid_of(seed->score, point))
             continue;
         const vec3 from = point_position(second), to = point_position(third);
-        trk_helix h =
-            helix_between(from, to, curvature_through(point_position(&grid->points[seed->points[0]]), from, to));
+        const float curvature = curvature_through(point_position(&grid->points[seed->points[0]]), from, to);
+        trk_helix h = helix_between(from, to, curvature);
         if (!is_twin(&h, second, &grid->points[other]))
             continue;
-        h = helix_between(to, from, -curvature_through(point_position(&grid->points[seed->points[0]]), from, to));
+        h = helix_between(to, from, -curvature);
         if (is_twin(&h, third, &grid->points[a->seed_of[other].points[2]]))
             return true;
     }
@@ -150,8 +150,7 @@ TRK_INLINE void settle_counts(int64_t *counts, uint32_t seeds)
 TRK_KERNEL void offset_seeds(const select_args *a, uint32_t event)
 {
     const search_space *space = &a->found.space;
-    const uint32_t before =
-        a->chosen_before[space->grid.bin_offset[(size_t)event * space->geometry.row_count * PHI_BINS]];
+    const uint32_t before = a->chosen_before[grid_first_point(&space->geometry, &space->grid, event)];
     a->out.event_offset[event] = before;
     if (event == a->events)
         settle_counts(space->counts, before);

@@ -49,12 +49,6 @@ TRK_INLINE uint32_t queue_take(work_queue queue, uint32_t count)
     return first;
 }
 
-/* A score and then the bidder, so the highest is the same in any order. */
-TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
-{
-    return (uint64_t)ordered_bits(score) << 32 | bidder;
-}
-
 /* Three points tell the curvature far better than the two that made the doublet. */
 TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *first, const trk_point *second,
                                 const trk_point *third, float slope)

@@ -56,6 +56,11 @@ TRK_INLINE uint32_t grid_first_row(const trk_geometry *g, uint32_t event, const 
     return event * g->row_count + layer->first_row;
 }
 
+TRK_INLINE uint32_t grid_first_point(const trk_geometry *g, const trk_grid *grid, uint32_t event)
+{
+    return grid->bin_offset[(size_t)event * g->row_count * PHI_BINS];
+}
+
 /* Of the row that a point is in. */
 TRK_INLINE uint32_t *grid_row_count(const trk_geometry *g, const trk_grid *grid, const trk_point *p)
 {
