@@ -19,13 +19,19 @@ TRK_INLINE bool is_common_ground(uint32_t hit, int max_shared)
     return hit & HIT_MERGED && max_shared > 0;
 }
 
+/* Counts have room for more, but the tracks file counts outliers and shared hits in 8 bits, and greedy.h's ranks tell
+ * only such fractions apart. */
+enum { MAX_TRACK_HITS = 255 };
+
 typedef struct TRK_ALIGNED {
     trk_helix last; /* at the last hit, where the fit starts */
     float score, chi2;
-    uint16_t event, ndf;
-    uint8_t hit_count, holes;
-    uint8_t fate; /* a trk_seed_fate; TRK_SEED_KEPT while it is in the running */
-    uint8_t cut;  /* with the fate TRK_SEED_NO_TRACK, the trk_pass_count that says why */
+    uint16_t event, ndf, hit_count;
+    uint8_t fate;      /* a trk_seed_fate; TRK_SEED_KEPT while it is in the running */
+    union {            /* which keeps the struct at three times 16 bytes */
+        uint8_t cut;   /* with the fate TRK_SEED_NO_TRACK, the trk_pass_count that says why */
+        uint8_t holes; /* with any other, set after judge_candidate */
+    };
 } trk_candidate;
 
 /* `cut` is the one that it fails, or PASS_tracks. */

@@ -7,7 +7,7 @@
 #include "gpu/automaton/starts.h"
 #include "gpu/automaton/tracklet.h"
 
-enum { MAX_ROW_HITS = 224 }; /* a track's hits fit 8 bits, with room for those of the extension */
+enum { MAX_ROW_HITS = 224 }; /* which leaves room below MAX_TRACK_HITS for those of the extension */
 
 trk_chains automaton_link(const trk_batch *batch, const search_space *space)
 {

@@ -110,7 +110,7 @@ TRK_KERNEL void join_pieces(const merger_args *a, uint32_t index)
         const float q_over_pt = piece->hit_count > track->hit_count ? piece->last.q_over_pt : track->last.q_over_pt;
         track->last = piece->last;
         track->last.q_over_pt = q_over_pt;
-        track->hit_count = (uint8_t)(track->hit_count + piece->hit_count);
+        track->hit_count = (uint16_t)(track->hit_count + piece->hit_count);
         piece->fate = TRK_SEED_AMBIGUOUS;
     }
 }

@@ -35,7 +35,7 @@ TRK_KERNEL void select_tracklet(const select_tracklet_args *a, uint32_t index)
             judge_candidate(candidate, PASS_too_short);
         return;
     }
-    candidate->hit_count = (uint8_t)kept;
+    candidate->hit_count = (uint16_t)kept;
     candidate->last = helix_arriving(chord_end(&a->ckf, hits + kept - 1, -1, kept),
                                      measurement_position(&a->ckf, hits[kept - 1]), &candidate->last);
 }

@@ -133,6 +133,6 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
     out->score = tally.score;
     out->chi2 = tally.chi2;
     out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);
-    out->hit_count = (uint8_t)tally.hits;
+    out->hit_count = (uint16_t)tally.hits;
 }
 TRK_EACH(grow_tracklet, SHAPE_FILTER)

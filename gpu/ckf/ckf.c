@@ -7,7 +7,7 @@
 static uint32_t hits_a_track(const trk_geometry *g)
 {
     const uint32_t fewest = 96;
-    return least_u32(most_u32(g->layer_counts.count + cylinder_count(g) + INWARD_ROOM, fewest), UINT8_MAX);
+    return least_u32(most_u32(g->layer_counts.count + cylinder_count(g) + INWARD_ROOM, fewest), MAX_TRACK_HITS);
 }
 
 trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,

@@ -124,7 +124,7 @@ TRK_INLINE void store_candidate(const follow_seeds_args *a, uint32_t index, cons
     out->chi2 = outward.chi2 + inward.chi2;
     out->ndf = (uint16_t)(most_u32(outward.coordinates + inward.coordinates + !a->ckf.space.pass.displaced, PAR_COUNT) -
                           PAR_COUNT);
-    out->hit_count = (uint8_t)(outward.hits + inward.hits);
+    out->hit_count = (uint16_t)(outward.hits + inward.hits);
     out->holes = (uint8_t)(outward.holes + inward.holes);
 }
 

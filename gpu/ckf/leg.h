@@ -10,8 +10,8 @@ enum { MAX_WAITING = 3, FORCED_HITS = 3 };
 
 typedef struct {
     float score, chi2;
-    uint16_t coordinates;
-    uint8_t hits, layers, holes;
+    uint16_t coordinates, hits, layers;
+    uint8_t holes;
     uint8_t turnings; /* apexes and perigees between its hits */
 } branch_tally;
 

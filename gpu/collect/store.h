@@ -18,7 +18,8 @@ typedef struct TRK_ALIGNED {
     trk_helix last;
     item_place place;
     uint32_t first_hit;
-    uint8_t hit_count, holes;
+    uint16_t hit_count;
+    uint8_t holes;
     bool is_joined; /* another track has taken over its hits */
 } stored_track;
 

@@ -30,7 +30,7 @@ TRK_KERNEL void append_picks(const append_args *a, uint32_t index)
     track.first_hit = a->hits_before[index];
     if (best->count > 0) {
         track.last = best->state.helix;
-        track.hit_count = (uint8_t)(track.hit_count + best->count);
+        track.hit_count = (uint16_t)(track.hit_count + best->count);
         track.holes = (uint8_t)least_u32((uint32_t)track.holes + best->holes, UINT8_MAX);
     }
     a->store.tracks[index] = track;

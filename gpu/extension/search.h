@@ -11,7 +11,8 @@ enum { MAX_PICKS = 24, APPROACH_STEPS = 3 };
 typedef struct TRK_ALIGNED {
     trk_state state; /* at its last hit */
     float score;
-    uint8_t count, holes, open_holes;
+    uint16_t count;
+    uint8_t holes, open_holes;
     uint32_t hits[MAX_PICKS];
 } hypothesis;
 
@@ -145,7 +146,7 @@ TRK_KERNEL void extend_track(const extend_track_args *a, uint32_t index)
     const stored_track track = a->store.tracks[index];
     const layer_range layers = outer_layers(a, &track);
     outer_search search = {&a->ckf, track.place.group / a->store.passes,
-                           least_u32(MAX_PICKS, UINT8_MAX - (uint32_t)track.hit_count), 0, 0};
+                           least_u32(MAX_PICKS, MAX_TRACK_HITS - (uint32_t)track.hit_count), 0, 0};
     a->best[index].count = 0;
     if (layers.begin >= layers.end || space->faults[search.event] != TRK_NONE)
         return;

@@ -77,7 +77,7 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     }
     for (uint32_t hit = first; hit < end; hit++)
         a->out.is_outlier[hit] = hit > last;
-    track->hit_count = (uint8_t)(last + 1 - first);
+    track->hit_count = (uint16_t)(last + 1 - first);
     const vec3 middle = hit_position(a, (first + last) / 2), outer = hit_position(a, last);
     const float curvature = curvature_through(hit_position(a, first), middle, outer);
     track->last = helix_between(middle, outer, curvature);
@@ -188,7 +188,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.chi2 = run.chi2;
     out.first_hit = track.first_hit;
     out.hit_count = track.hit_count;
-    out.outliers = (uint8_t)used.outliers;
+    out.outliers = (uint16_t)used.outliers;
     out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
     out.good = !lost && !track.is_joined && is_sound(&out);

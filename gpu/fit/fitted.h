@@ -8,7 +8,7 @@ typedef struct TRK_ALIGNED {
     float chi2;
     uint32_t first_hit; /* in the store */
     uint16_t ndf;
-    uint8_t found_hits, hit_count, outliers; /* before the fit; less a tail that it cut off; those among the rest */
+    uint16_t found_hits, hit_count, outliers; /* before the fit; less a tail that it cut off; those among the rest */
     uint8_t holes, inner_holes, pass;
     bool good;      /* false drops the track: the fit failed, or */
     bool is_joined; /* another has taken over its hits */

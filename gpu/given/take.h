@@ -80,7 +80,7 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
     if (!order_by_flight(&a->ckf, helix, a->store.hits + first, (uint32_t)count, a->paths + first, a->sorted + first))
         return false;
     track->first_hit = first;
-    track->hit_count = (uint8_t)count;
+    track->hit_count = (uint16_t)count;
     return true;
 }
 

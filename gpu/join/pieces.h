@@ -128,7 +128,7 @@ TRK_INLINE void search_tails(const join_args *a, uint32_t outer, const trk_helix
         const vec3 from = hit_on_next_layer(&a->ckf, end, -1, here.kept);
         const uint32_t dropped = inner.hit_count - here.kept;
         here.chi2 = (float)dropped + joint_chi2(space, p, helix_arriving(from, point_position(p), &inner.last), *head);
-        *best = here.chi2 < best->chi2 && here.kept + a->store.tracks[outer].hit_count <= UINT8_MAX ? here : *best;
+        *best = here.chi2 < best->chi2 && here.kept + a->store.tracks[outer].hit_count <= MAX_TRACK_HITS ? here : *best;
     }
     close_window(space, &w.bins, event, TRK_BOUND_TRIES);
 }
@@ -192,7 +192,7 @@ TRK_KERNEL void link_pieces(const join_args *a, uint32_t index)
         hits[j.first_hit + k] = hits[k < j.kept ? inner->first_hit + k : outer->first_hit + k - j.kept];
     inner->last = outer->last;
     inner->first_hit = j.first_hit;
-    inner->hit_count = (uint8_t)(j.kept + outer->hit_count);
+    inner->hit_count = (uint16_t)(j.kept + outer->hit_count);
     inner->holes = (uint8_t)(inner->holes + outer->holes);
     outer->is_joined = true;
 }
