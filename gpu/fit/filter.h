@@ -82,14 +82,33 @@ TRK_INLINE float path_back_to(const trk_helix *h, vec3 target)
     return curvature * s > 2 * TRK_PI - TRK_MAX_TURN - 0.2f ? s - 2 * TRK_PI / curvature : s;
 }
 
+TRK_INLINE uint32_t hits_in_gas(const fit_track_args *a, const stored_track *track)
+{
+    const trk_geometry *g = &a->geometry;
+    if (g->gas_count == 0 || g->gas_count == g->sensor_count)
+        return g->gas_count == 0 ? 0 : track->hit_count;
+    uint32_t count = 0;
+    for (uint32_t hit = track->first_hit; hit < track->first_hit + track->hit_count; hit++)
+        count += is_gas(&g->clouds[a->measurements[a->store.hits[hit]].module]);
+    return count;
+}
+
+/* Three layers fix a helix, but three pad rows are too close and coarse to tell a direction. So a track with a long way
+ * through gas waits for more of them, and still has most of its hits to come. */
+TRK_INLINE uint32_t layers_to_settle(const fit_track_args *a, const stored_track *track)
+{
+    const uint32_t in_solids = 3, in_gas = 16; /* layers */
+    const uint32_t long_way = 40;              /* hits in gas */
+    return hits_in_gas(a, track) > long_way ? in_gas : in_solids;
+}
+
 /* Ends at the perigee, which is one more step of the same loop.
  * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
 TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, filter_run *run)
 {
     const trk_geometry *g = &a->geometry;
-    const uint32_t layers_to_settle =
-        g->gas_count > 0 && track->hit_count > 40 ? 16 : 3; /* pad rows are close and coarse */
+    const uint32_t settling = layers_to_settle(a, track);
     uint32_t layers = 0, accidents = 0;
     float delta[PAR_COUNT] = {0};
     trk_state *state = &run->state;
@@ -104,8 +123,8 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         step_place to = {left ? g->sensors[m->module].layer : TRK_NONE,
                          left ? sensor_point(&g->sensors[m->module], m->local) : on_beam_line(0)};
         const bool settled =
-            layers >= layers_to_settle && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
-                                              square(0.1f * state->helix.q_over_pt);
+            layers >= settling && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
+                                      square(0.1f * state->helix.q_over_pt);
         const bool leaves_layer = to.layer != from.layer;
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
             helix_correct(&state->helix, delta);
