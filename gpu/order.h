@@ -22,7 +22,8 @@ const uint32_t *order_close(trk_stream *stream, const work_order *order, trk_cou
 /* Lower kinds come first, so they should be the slower ones. */
 TRK_INLINE void order_enter(const work_order *order, uint32_t item, float slope, uint32_t kind)
 {
-    const float steps_an_eta = 8, eta = rough_log(fabsf(slope) + sqrtf(stretch_of(slope)));
+    const float steps_an_eta = 8; /* so the keys reach eta = 4 */
+    const float eta = rough_log(fabsf(slope) + sqrtf(stretch_of(slope)));
     const uint32_t is_sorted = TRK_LANES > 1; /* a CPU's one lane gains more from a warm cache */
     const uint32_t key = is_sorted * (kind * ORDER_SLOPES + bin_of(steps_an_eta * eta, ORDER_SLOPES));
     order->keys[item] = (uint8_t)key;

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t *users;           /* out, zeroed: the candidates still in the running that have each measurement */
 } claim_args;
 
-enum { FEWEST_OWN_HITS = 3 };
+enum { FEWEST_OWN_HITS = 3 }; /* which fix a helix */
 
 typedef claim_args claim_hits_args, count_losses_args;
 
@@ -33,6 +33,7 @@ TRK_EACH(claim_hits, SHAPE_LIGHT)
 
 TRK_KERNEL void count_losses(const claim_args *a, uint32_t index)
 {
+    const int borrowed_per_own = 2; /* at most: more keeps more tracks of a jet, and more duplicates */
     trk_candidate *candidate = &a->candidates.items[index];
     if (candidate->fate != TRK_SEED_KEPT)
         return;
@@ -49,7 +50,7 @@ TRK_KERNEL void count_losses(const claim_args *a, uint32_t index)
     /* A slow particle's clusters all look merged, so it takes hits of its own to be a second particle. */
     const int own = candidate->hit_count - lost - borrowed;
     if ((float)lost > a->config.max_lost * (float)(lost + own) ||
-        (borrowed > 0 && (own < FEWEST_OWN_HITS || 2 * own < borrowed))) {
+        (borrowed > 0 && (own < FEWEST_OWN_HITS || borrowed_per_own * own < borrowed))) {
         candidate->fate = TRK_SEED_AMBIGUOUS;
         return;
     }

@@ -20,6 +20,8 @@ enum { MAX_NEIGHBOURS = 16, MAX_ROW_TRIES = 1 << 12 };
 /* The steepest that a track crosses a row, as the sine of its angle to the radius. */
 #define STEEPEST_CROSSING 0.92f
 
+#define NEIGHBOUR_SIGMAS 4.5f /* of one cluster's error: about 3 of the difference between two */
+
 /* Goes through the points of one row that a track from the beam may have crossed before or after the point `middle`. */
 typedef struct {
     grid_window bins;
@@ -30,7 +32,7 @@ typedef struct {
 /* How far in z a neighbour may lie from the line to the beam spot. */
 TRK_INLINE float z_slack(const search_space *space, const trk_point *middle, float step)
 {
-    const float errors = 4.5f * space->geometry.layers[middle->layer].sigma_z;
+    const float errors = NEIGHBOUR_SIGMAS * space->geometry.layers[middle->layer].sigma_z;
     return errors + pass_z0_max(&space->geometry, &space->pass) * fabsf(step) / middle->r;
 }
 
@@ -38,12 +40,12 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[row];
-    const float sine =
-        least(0.5f * pass_max_curvature(space) * middle->r + 3 * pass_d0_sigma(space) / middle->r, STEEPEST_CROSSING);
-    /* A flat row slants against the circle, so a neighbour may be farther out than the rows are apart. */
-    const float step = layer->position - g->layers[middle->layer].position, longest = 1.5f * fabsf(step);
+    const float sine = least(
+        0.5f * pass_max_curvature(space) * middle->r + D0_SIGMAS * pass_d0_sigma(space) / middle->r, STEEPEST_CROSSING);
+    const float slant = 1.5f; /* a flat row slants against the circle, so a neighbour may be so many steps out */
+    const float step = layer->position - g->layers[middle->layer].position, longest = slant * fabsf(step);
     const float secant = 1 / sqrtf(1 - sine * sine), slope = (middle->z - g->beam.spot.z) / middle->r;
-    const float around = fmaf(longest * sine, secant, 4.5f * layer->sigma_phi);
+    const float around = fmaf(longest * sine, secant, NEIGHBOUR_SIGMAS * layer->sigma_phi);
     const float z = fmaf(slope, step, middle->z);
     const float z_reach = fabsf(slope) * (longest * secant - fabsf(step)) + z_slack(space, middle, longest * secant);
     const neighbour_search search = {window_open(g, &space->grid, middle->event, layer, middle->phi, around / middle->r,
@@ -56,7 +58,7 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
 TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *search, const trk_point *middle,
                                uint32_t *index, vec3 *step)
 {
-    const float inverse_r = 1 / middle->r, errors = 4.5f * space->geometry.layers[middle->layer].sigma_phi;
+    const float inverse_r = 1 / middle->r, errors = NEIGHBOUR_SIGMAS * space->geometry.layers[middle->layer].sigma_phi;
     while (window_next(&search->bins, index)) {
         const trk_point *p = &space->grid.points[*index];
         if (fabsf(p->z - search->z) > search->z_reach)
@@ -67,7 +69,7 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
         /* On a circle through the beam, the angle to the radius tells the arc that lies behind. */
         const float chord = vec3_perp(*step), path = step->x < 0 ? -chord : chord;
         const float slope =
-            (middle->z - space->geometry.beam.spot.z) * inverse_r / asin_ratio(step->y / most(chord, 1e-3f));
+            (middle->z - space->geometry.beam.spot.z) * inverse_r / asin_ratio(step->y / most(chord, TRK_TINY_LENGTH));
         if (fabsf(fmaf(-slope, path, step->z)) < z_slack(space, middle, path))
             return true;
     }
@@ -78,7 +80,7 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
 /* How far the middle point lies from the line between its two neighbours, squared. */
 TRK_INLINE float kink_between(vec3 down, vec3 up)
 {
-    const float fraction = -down.x / most(up.x - down.x, 1e-3f);
+    const float fraction = -down.x / most(up.x - down.x, TRK_TINY_LENGTH);
     return square(lerp_between(down.y, up.y, fraction)) + square(lerp_between(down.z, up.z, fraction));
 }
 

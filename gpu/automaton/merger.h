@@ -17,6 +17,7 @@ typedef struct {
 
 typedef merger_args mark_beginning_args, bid_for_sequel_args, join_pieces_args;
 
+/* At the end of one piece and the start of the next: more tell better, and take longer. */
 enum { PRIMING_HITS = 32, TRIAL_HITS = 12 };
 
 TRK_KERNEL void mark_beginning(const merger_args *a, uint32_t index)
@@ -30,11 +31,13 @@ TRK_EACH(mark_beginning, SHAPE_LIGHT)
 /* The mean chi-square of the first hits of `next`, for a filter that comes through the last of `piece`. */
 TRK_INLINE float misfit_of_sequel(const merger_args *a, uint32_t piece, uint32_t next)
 {
+    const float share = 0.1f, when_stiff = 0.2f; /* the error of a piece's q/pT, the second in 1/GeV */
+    const float leniency = 2;                    /* on chi2_max: these hits have passed it once */
     const trk_candidate *items = a->candidates.items;
     const uint32_t count = least_u32(items[piece].hit_count, PRIMING_HITS);
     const uint32_t *hits = candidate_hits(&a->candidates, piece) + items[piece].hit_count - count;
-    const float q_over_pt_sigma = fmaf(0.1f, fabsf(items[piece].last.q_over_pt), 0.2f),
-                cut = 2 * a->ckf.space.pass.chi2_max;
+    const float q_over_pt_sigma = fmaf(share, fabsf(items[piece].last.q_over_pt), when_stiff),
+                cut = leniency * a->ckf.space.pass.chi2_max;
     trk_state state = state_at_first_hit(&a->ckf, &items[piece].last, hits, count, q_over_pt_sigma);
     filter_through(&a->ckf, &state, hits, count, cut);
     return filter_through(&a->ckf, &state, candidate_hits(&a->candidates, next),
@@ -44,8 +47,9 @@ TRK_INLINE float misfit_of_sequel(const merger_args *a, uint32_t piece, uint32_t
 /* The nearest piece that begins within the road on this row, or TRK_NONE. */
 TRK_INLINE uint32_t piece_on_road(const merger_args *a, uint32_t event, const trk_layer *layer, trk_helix h)
 {
+    const float widening = 0.03f; /* radians: the error of a piece's direction */
     const search_space *space = &a->ckf.space;
-    const float s = helix_path_to_cylinder(&h, layer->position), road = fmaf(0.03f, fabsf(s), a->config.merge_road);
+    const float s = helix_path_to_cylinder(&h, layer->position), road = fmaf(widening, fabsf(s), a->config.merge_road);
     if (!(fabsf(s) < space->geometry.r_max))
         return TRK_NONE;
     helix_advance(&h, s);

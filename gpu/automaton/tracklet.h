@@ -25,17 +25,21 @@ typedef struct {
 /* At the chain's last point. A prompt track's first curvature is that of the circle through the beam. */
 TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 middle, vec3 last)
 {
+    /* The error of its q/pT: a share, and in 1/GeV with the beam as a third point or over the chain's own short length.
+     */
+    const float share = 0.2f, if_prompt = 0.7f, if_displaced = 5;
     const float curvature =
         space->pass.displaced ? curvature_through(first, middle, last) : curvature_from_beam(first, last);
     trk_helix like;
     helix_set_curvature(&space->geometry, &like, curvature);
-    const float q_over_pt_sigma = fmaf(0.2f, fabsf(like.q_over_pt), space->pass.displaced ? 5 : 0.7f);
-    return state_near(helix_arriving(first, last, &like), 5, q_over_pt_sigma);
+    const float q_over_pt_sigma = fmaf(share, fabsf(like.q_over_pt), space->pass.displaced ? if_displaced : if_prompt);
+    return state_near(helix_arriving(first, last, &like), FINDER_LEFT_SIGMA, q_over_pt_sigma);
 }
 
 /* Filters from the chain's upper end down to its start. False if too many of its points do not fit. */
 TRK_INLINE bool fit_chain(const grow_tracklet_args *a, uint32_t start, trk_state *state)
 {
+    const uint32_t points_per_misfit = 4; /* at least; with more misfits the chain is not one track's */
     const trk_point *points = a->ckf.space.grid.points;
     uint32_t last = start, middle = start, count = 1, misfits = 0;
     for (; count < CHAIN_POINTS && a->links[last].up != TRK_NONE; count++) {
@@ -47,7 +51,7 @@ TRK_INLINE bool fit_chain(const grow_tracklet_args *a, uint32_t start, trk_state
     const float chi2_max = a->ckf.space.pass.chi2_max;
     for (uint32_t point = last; point != TRK_NONE; point = a->links[point].down)
         misfits += !(take_measurement_at(&a->ckf, state, points[point].measurement, -1, chi2_max) < chi2_max);
-    return 4 * misfits <= count;
+    return points_per_misfit * misfits <= count;
 }
 
 /* Appends hits from `row` on, in steps of +1 or -1, and returns the tally at the leg's best end. */

@@ -80,7 +80,7 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
  * in the chi-square so far, against which the declared errors count as chi2_tail degrees of freedom. */
 TRK_INLINE float excess_variance_of(const trk_pass_config *pass, const branch_tally *tally)
 {
-    const float most_excess = 8;
+    const float most_excess = 8; /* so errors grow at most threefold */
     const float ndf = most((float)tally->coordinates - (PAR_COUNT - 1), 0);
     return clamp((tally->chi2 - ndf - pass->chi2_tail) / (pass->chi2_tail + ndf), 0, most_excess);
 }
@@ -112,7 +112,8 @@ typedef enum { LAYER_HIT, LAYER_HOLE, LAYER_GAP, LAYER_MISFIT } layer_outcome;
 TRK_INLINE layer_outcome gather_hits(const ckf_space *ckf, ckf_search *search, const ckf_branch *before, ckf_branch *b,
                                      uint32_t layer, layer_hits *taken)
 {
-    const float kink_cost = 3, most_gained_by_twin = 2.5f;
+    const float kink_cost = 3;              /* score: a few in a hundred tracks kink on a layer */
+    const float most_gained_by_twin = 2.5f; /* score */
     const search_space *space = &ckf->space;
     const uint32_t forced = seed_point(search, b);
     const bool kinks = is_at_kink(search, b);
@@ -156,8 +157,9 @@ TRK_INLINE crossed_material allow_for_accidents(const ckf_space *ckf, const ckf_
                                                 uint32_t layer)
 {
     const float radiated = 0.415f; /* variance of the share of energy kept, for each radiation length (Bethe-Heitler) */
-    const float with_tails = 2;
-    const float kink_loss = 0.05f; /* the error of the momentum, which the last hit before a kink may have bent */
+    const float with_tails = 2;    /* on that variance: the loss is far from Gaussian */
+    const float radiation_loss = 0.5f; /* the relative error of the momentum after a hard photon */
+    const float kink_loss = 0.05f;     /* the same after a kink, which the last hit before it may have bent */
     const trk_layer *next = &ckf->space.geometry.layers[layer];
     crossed_material unlisted = {{0}, {0}};
     float loss_variance = 0;
@@ -167,7 +169,7 @@ TRK_INLINE crossed_material allow_for_accidents(const ckf_space *ckf, const ckf_
         loss_variance = with_tails * radiated * next->x_over_x0 * helix_obliquity(next->shape, &b->state.helix);
     if (kinks) {
         add_kink(&unlisted, search->kink.kick);
-        loss_variance += square(b->radiates ? 0.5f : kink_loss);
+        loss_variance += square(b->radiates ? radiation_loss : kink_loss);
     }
     b->state.covariance.diagonal[PAR_Q_OVER_PT] += loss_variance * square(b->state.helix.q_over_pt);
     return unlisted;
@@ -196,13 +198,14 @@ TRK_INLINE bool is_coming_back(const ckf_branch *b, float s)
 /* Takes a branch across its next layer. False when it ends. */
 TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch *b, ckf_leg *best)
 {
+    const float margin = 1.1f; /* on the pass's highest q/pT, for the error of the track's */
     const trk_geometry *g = &ckf->space.geometry;
     const ckf_branch before = *b;
     const layer_crossing crossing = next_crossing(ckf, search, b);
     const bool full = b->tally.hits >= search->room && b->seed_hits_left == 0;
     const bool returns = crossing.layer != TRK_NONE && is_coming_back(b, crossing.s);
     /* The way back is costly, and not gone for a track that the pass did not ask for. */
-    const bool too_soft = returns && fabsf(b->state.helix.q_over_pt) * ckf->space.pass.pt_min > 1.1f;
+    const bool too_soft = returns && fabsf(b->state.helix.q_over_pt) * ckf->space.pass.pt_min > margin;
     if (crossing.layer == TRK_NONE || full || returns)
         offer_end(search, b, 0, false, best);
     if (returns && !too_soft) /* however clean it is so far, another branch may get further */

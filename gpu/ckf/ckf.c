@@ -6,7 +6,7 @@
 /* Enough for a looper's first turns, and for two hits on every cylinder. */
 static uint32_t hits_a_track(const trk_geometry *g)
 {
-    const uint32_t fewest = 96;
+    const uint32_t fewest = 96; /* each costs every seed 8 bytes */
     return least_u32(most_u32(g->layer_counts.count + cylinder_count(g) + INWARD_ROOM, fewest), MAX_TRACK_HITS);
 }
 

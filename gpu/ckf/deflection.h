@@ -8,6 +8,11 @@ enum { LAYERS_AT_KINK = 3 }; /* that are searched, since a deflected track may m
 
 #define SLOWED_BY_DECAY 1.8f /* most that a pion's momentum is above its muon's, as a factor */
 
+#define WIDEST_DEFLECTION 0.5f  /* radians that are searched: deflections are treated as small angles */
+#define WIDEST_TURN_AT_KINK 1.f /* radians in the step across one, for the same reason */
+#define DEFLECTION_ASIDE 0.03f  /* share of a deflection that may come out at right angles to it */
+enum { KINK_SIGMAS = 3 };       /* of the pass's kink_pt, that are searched */
+
 /* A change of direction: in phi, and in theta over sin(theta). A sideways momentum gives both alike. */
 typedef struct {
     float phi, theta;
@@ -23,7 +28,7 @@ TRK_INLINE trk_helix helix_deflected(const trk_helix *h, vec3 to, deflection *by
 {
     const vec3 d = vec3_sub(to, h->position);
     const float inverse_secant = 1 / norm2(1, h->slope);
-    const float q_over_pt = h->q_over_pt * norm2(1, d.z / most(vec3_perp(d), 1e-3f)) * inverse_secant;
+    const float q_over_pt = h->q_over_pt * norm2(1, d.z / most(vec3_perp(d), TRK_TINY_LENGTH)) * inverse_secant;
     trk_helix after = helix_between(h->position, to, curvature_of(q_over_pt, h->bend));
     after.q_over_pt = q_over_pt;
     after.bend = h->bend;
@@ -56,6 +61,7 @@ typedef struct {
 TRK_INLINE deflection_window open_deflections(const search_space *space, const trk_helix *h, uint32_t event,
                                               layer_crossing crossing, deflection middle, deflection half_width)
 {
+    const float slant = 0.3f; /* mm around for each of path, allowed for within the layer */
     const trk_geometry *g = &space->geometry;
     deflection_window w;
     w.layer = &g->layers[crossing.layer];
@@ -64,12 +70,13 @@ TRK_INLINE deflection_window open_deflections(const search_space *space, const t
     const float r = ahead.r;
     const float path = fabsf(crossing.s), per_theta = shift_per_theta(h, w.layer, crossing.s);
     const float through = layer_half_thickness(w.layer) / across_per_path(shape, fabsf(h->slope));
-    w.r_min = vec3_perp(h->position) + 1;
+    w.r_min = vec3_perp(h->position) + LEAST_STEP;
     w.along = fmaf(middle.theta, per_theta, shape_along(shape, ahead));
     w.reach = fmaf(half_width.theta, fabsf(per_theta), through * along_per_path(shape, fabsf(h->slope)));
     w.chance = grid_density(g, &space->grid, event, w.layer, w.along) * path * fabsf(per_theta);
-    const float phi = wrap_angle(trk_atan2(ahead.y, ahead.x) + clamp(middle.phi * crossing.s / r, -1, 1));
-    w.bins = window_open(g, &space->grid, event, w.layer, phi, fmaf(half_width.phi, path, 0.3f * through) / r,
+    const float phi = wrap_angle(trk_atan2(ahead.y, ahead.x) +
+                                 clamp(middle.phi * crossing.s / r, -WIDEST_PHI_SHIFT, WIDEST_PHI_SHIFT));
+    w.bins = window_open(g, &space->grid, event, w.layer, phi, fmaf(half_width.phi, path, slant * through) / r,
                          w.along - w.reach, w.along + w.reach, MAX_DOUBLET_TRIES);
     return w;
 }

@@ -33,10 +33,11 @@ typedef struct {
 /* A seed that starts further out has an inward leg, and one without a fourth hit mostly ends at once. */
 TRK_KERNEL void order_seed(const order_seed_args *a, uint32_t index)
 {
+    const float second_layer = 1.5f; /* over the first's radius; a wrong guess only costs time */
     const trk_seed *seed = &a->seeds.items[index];
     const trk_point *first = &a->space.grid.points[seed->points[0]], *second = &a->space.grid.points[seed->points[1]];
-    const bool is_innermost = first->r < 1.5f * a->space.geometry.first_radius;
-    order_enter(&a->order, index, (second->z - first->z) / most(second->r - first->r, 1),
+    const bool is_innermost = first->r < second_layer * a->space.geometry.first_radius;
+    order_enter(&a->order, index, (second->z - first->z) / most(second->r - first->r, LEAST_STEP),
                 2U * (seed->points[3] == TRK_NONE) + is_innermost);
 }
 TRK_EACH(order_seed, SHAPE_LIGHT)
@@ -63,9 +64,9 @@ TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed,
 /* A prompt track starts at the beam, whose width counts as a measurement. */
 TRK_INLINE trk_state outward_start(const search_space *space, const trk_seed *seed, trk_helix h)
 {
-    const float q_over_pt_sigma = fmaf(0.2f, fabsf(h.q_over_pt), 0.5f);
+    const float q_over_pt_sigma = rough_q_over_pt_sigma(h.q_over_pt);
     if (space->pass.displaced)
-        return state_near(h, 5, q_over_pt_sigma);
+        return state_near(h, FINDER_LEFT_SIGMA, q_over_pt_sigma);
     helix_advance(&h, helix_path_to_beam(&h));
     const float d0 = helix_left(&h, h.position);
     return state_near(h, norm2(d0_sigma_of_seed(space, seed), d0), q_over_pt_sigma);
@@ -74,10 +75,15 @@ TRK_INLINE trk_state outward_start(const search_space *space, const trk_seed *se
 /* At the seed's last point, with the momentum that the outward leg has measured. */
 TRK_INLINE trk_state inward_start(const search_space *space, uint32_t point, trk_helix h, const ckf_leg *outward)
 {
+    /* Shares of q/pT by which it may differ further in: by radiation, or by energy loss, which a soft track feels more.
+     */
+    const float radiated = 0.3f, lost_at_1_gev = 0.01f, lost_when_stiff = 0.02f;
+    const float outward_sigmas = 2; /* widened, since the seed's hits are taken a second time */
     helix_advance(&h, helix_path_to_point(&h, point_position(&space->grid.points[point])));
     h.q_over_pt = space->pass.electrons ? h.q_over_pt : outward->q_over_pt;
-    const float unsure = space->pass.electrons ? 0.3f : fmaf(0.01f, fabsf(h.q_over_pt), 0.02f);
-    trk_state state = state_near(h, 5, fmaf(fabsf(h.q_over_pt), unsure, 2 * sqrtf(outward->q_over_pt_variance)));
+    const float unsure = space->pass.electrons ? radiated : fmaf(lost_at_1_gev, fabsf(h.q_over_pt), lost_when_stiff);
+    trk_state state = state_near(h, FINDER_LEFT_SIGMA,
+                                 fmaf(fabsf(h.q_over_pt), unsure, outward_sigmas * sqrtf(outward->q_over_pt_variance)));
     state.excess = excess_variance_of(&space->pass, &outward->tally);
     return state;
 }
@@ -101,8 +107,8 @@ TRK_INLINE trk_pass_count failed_cut(const trk_pass_config *pass, const ckf_leg 
         return PASS_too_short;
     if (!has_few_holes(pass, &outward->tally, inward->holes))
         return PASS_too_many_holes;
-    return score >= (layers == 3 && crossed_all ? pass->score_min_short : pass->score_min) ? PASS_tracks
-                                                                                           : PASS_low_score;
+    return score >= (layers == FORCED_HITS && crossed_all ? pass->score_min_short : pass->score_min) ? PASS_tracks
+                                                                                                     : PASS_low_score;
 }
 
 TRK_INLINE void store_candidate(const follow_seeds_args *a, uint32_t index, const ckf_search *search,
@@ -174,8 +180,8 @@ TRK_INLINE bool begin_seed(const follow_seeds_args *a, uint32_t job, ckf_search 
 
 TRK_INLINE bool may_have_kinked(const search_space *space, const trk_seed *seed, const ckf_leg *leg)
 {
-    const float most_gained_by_kink = 2;
-    const float surely_went_on = 20; /* score that it has gained beyond the hole */
+    const float most_gained_by_kink = 2; /* score: more has more false seeds searched on */
+    const float surely_went_on = 20;     /* score that it has gained beyond the hole */
     const bool whole = !leg->stopped && leg->tally.holes == 0;
     return !whole && leg->stop.score + seed->pair_score + most_gained_by_kink > space->pass.score_min &&
            leg->tally.turnings == 0 && leg->tally.score < leg->stop.score + surely_went_on &&
@@ -201,7 +207,7 @@ TRK_INLINE bool finish_outward(const follow_seeds_args *a, uint32_t index, const
 TRK_INLINE void finish_seed(const follow_seeds_args *a, uint32_t index, const ckf_search *search, const ckf_leg legs[2])
 {
     const trk_seed *seed = &a->seeds.items[index];
-    const float pair_cost = 3; /* pairs are many, and strips confirm them in one coordinate only */
+    const float pair_cost = 3; /* score: pairs are many, and strips confirm them in one coordinate only */
     const float score =
         seed->pair_score - (seed_is_pair(seed) ? pair_cost : 0) + legs[0].tally.score + legs[1].tally.score;
     const trk_pass_count cut = failed_cut(&a->ckf.space.pass, &legs[0], &legs[1].tally, score);

@@ -26,6 +26,8 @@ typedef struct {
     float score_to_beat;
 } trk_kink;
 
+enum { KINK_CHI2_MAX = 12 }; /* of a point against a guess: about 3.5 sigma */
+
 /* A guess is a point, with this bit if the track is to have radiated. */
 #define GUESS_RADIATED 0x80000000U
 
@@ -56,8 +58,8 @@ TRK_INLINE bool next_deflection(const search_space *space, deflection_window *w,
 /* False where points cannot continue a track: among strips, and near its apex. */
 TRK_INLINE bool can_continue(const trk_geometry *g, const trk_helix *h, layer_crossing crossing)
 {
-    return crossing.layer != TRK_NONE && !layer_has_strips(&g->layers[crossing.layer]) && crossing.s > 1 &&
-           fabsf(helix_curvature(h)) * crossing.s < 1;
+    return crossing.layer != TRK_NONE && !layer_has_strips(&g->layers[crossing.layer]) && crossing.s > LEAST_STEP &&
+           fabsf(helix_curvature(h)) * crossing.s < WIDEST_TURN_AT_KINK;
 }
 
 /* A track at a point, on its way from a kink. */
@@ -75,7 +77,7 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
 {
     const float early_share = 0.07f;                /* most material is just behind the modules */
     const float late_share = 1, late_spread = 0.7f; /* and the rest anywhere */
-    const float late_cost = 1, chi2_max = 12;
+    const float late_cost = 1;                      /* score: a late kink is the rarer */
     const trk_geometry *g = &space->geometry;
     const trk_point from = space->grid.points[track->point];
     trk_helix h = track->helix;
@@ -90,13 +92,13 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
     const float bent = 0.5f * h.bend * (crossing.s + track->step);
     const float in_phi = kick + fmaf(square(bent), q_over_pt_variance, square(lever * hit.x));
     const float in_theta = kick + square(lever * z_sigma_of_hit(hit, h.slope)) / stretch_of(h.slope);
-    const float size2 = deflection_dot(seemed, seemed), aside = square(0.03f) * size2;
+    const float size2 = deflection_dot(seemed, seemed), aside = square(DEFLECTION_ASIDE) * size2;
     const deflection weight = {1 / (in_phi + aside), 1 / (in_theta + aside)};
     const deflection weighted = {weight.phi * seemed.phi, weight.theta * seemed.theta};
     const float significance = deflection_dot(weighted, seemed);
     const deflection middle = {late_share * seemed.phi, late_share * seemed.theta};
-    const deflection half_width = {fabsf(middle.phi) + sqrtf(chi2_max / weight.phi),
-                                   fabsf(middle.theta) + sqrtf(chi2_max / weight.theta)};
+    const deflection half_width = {fabsf(middle.phi) + sqrtf(KINK_CHI2_MAX / weight.phi),
+                                   fabsf(middle.theta) + sqrtf(KINK_CHI2_MAX / weight.theta)};
     deflection_window w = open_deflections(space, &h, from.event, crossing, middle, half_width);
     const float chance = w.chance * 2 * TRK_PI / sqrtf(weight.phi * weight.theta), before = track->score;
     float best = -space->pass.hole_cost;
@@ -107,7 +109,7 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
         const float share = deflection_dot(weighted, by) / most(significance, 1e-6f);
         const float across =
             fmaf(weight.phi * by.phi, by.phi, weight.theta * square(by.theta)) - significance * square(share);
-        if (!(across < chi2_max))
+        if (!(across < KINK_CHI2_MAX))
             continue;
         const float early = fmaf(significance, square(early_share), 1),
                     late = fmaf(significance, square(late_spread), 1);
@@ -127,8 +129,6 @@ TRK_INLINE bool confirm_kink(const search_space *space, float q_over_pt_variance
     return found;
 }
 
-enum { KINK_SIGMAS = 3, RADIATION_CHI2_MAX = 12 };
-
 /* Its q/pT, if that is a sigma higher than it seemed. */
 TRK_INLINE float highest_q_over_pt(const track_stop *stop)
 {
@@ -138,13 +138,17 @@ TRK_INLINE float highest_q_over_pt(const track_stop *stop)
 /* GeV of pT that an electron must keep. */
 TRK_INLINE float softest_electron(const search_space *space)
 {
-    return most(0.08f, 0.3f * space->pass.pt_min);
+    const float softest = 0.08f, share_of_pt_min = 0.3f; /* softer ones need windows that chance fills */
+    return most(softest, share_of_pt_min * space->pass.pt_min);
 }
 
-/* Of an electron's direction after it has radiated: its scattering at a third of its momentum. */
+#define SLOWED_BY_RADIATION 3.f /* typically, as a factor */
+
+/* Of an electron's direction after it has radiated: its scattering at such a momentum. */
 TRK_INLINE float electron_variance(const search_space *space, const track_stop *stop)
 {
-    return scattering_variance(space, &space->grid.points[stop->point], 3 * stop->helix.q_over_pt, stop->helix.slope);
+    return scattering_variance(space, &space->grid.points[stop->point], SLOWED_BY_RADIATION * stop->helix.q_over_pt,
+                               stop->helix.slope);
 }
 
 /* What a guess says of the track, before the layers beyond have been asked. */
@@ -158,12 +162,15 @@ typedef struct {
 /* False if it is out of reach. */
 TRK_INLINE bool guess_kinked(const search_space *space, const track_stop *stop, uint32_t point, kink_guess *guess)
 {
-    const float narrow_core = 0.25f; /* of the deflections, in their sigma */
+    const float wider_variance = 2, momentum_change = 0.02f; /* of q/pT after the kink: a factor, and a share */
+    const float late_kick = 1.5f;                            /* a kink late in its step is sharper than it seems */
+    const float narrow_core = 0.25f;                         /* of the deflections, in their sigma */
     const float q_over_pt = highest_q_over_pt(stop), sigma = space->pass.kink_pt * q_over_pt;
     guess->track.helix = helix_deflected(&stop->helix, point_position(&space->grid.points[point]), &guess->by);
     const float size2 = deflection_dot(guess->by, guess->by), spread = size2 + square(narrow_core * sigma);
-    guess->q_over_pt_variance = fmaf(2, stop->q_over_pt_variance, square(0.02f * q_over_pt));
-    guess->kick = 1.5f * sqrtf(spread) / q_over_pt;
+    guess->q_over_pt_variance = fmaf(wider_variance, stop->q_over_pt_variance, square(momentum_change * q_over_pt));
+    guess->kick = late_kick * sqrtf(spread) / q_over_pt;
+    /* A power law with a flat core, cut off by a Gaussian of twice the variance. */
     guess->density = 1 / (4 * TRK_PI * spread);
     guess->cost = 0.25f * size2 / square(sigma);
     return size2 < square(KINK_SIGMAS * sigma);
@@ -172,6 +179,7 @@ TRK_INLINE bool guess_kinked(const search_space *space, const track_stop *stop, 
 /* An electron that has lost most of its momentum to a photon keeps its direction, and bends more. */
 TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop, uint32_t point, kink_guess *guess)
 {
+    const float before_photon = 0.3f; /* share of the typical variance that comes on top, whatever it has lost */
     const trk_helix *h = &stop->helix;
     const trk_point *p = &space->grid.points[point];
     const vec3 d = vec3_sub(point_position(p), h->position);
@@ -183,14 +191,15 @@ TRK_INLINE bool guess_radiated(const search_space *space, const track_stop *stop
         return false;
     const float step = helix_path_to_point(&guess->track.helix, point_position(p));
     const vec3 hit = grid_hit_sigma(&space->geometry, &space->grid, p->event, p->layer);
-    const float variance = fmaf(electron_variance(space, stop), square(growth) / 9 + 0.3f,
-                                square(2 * z_sigma_of_hit(hit, h->slope) / step) / stretch);
+    const float variance =
+        fmaf(electron_variance(space, stop), square(growth) / square(SLOWED_BY_RADIATION) + before_photon,
+             square(2 * z_sigma_of_hit(hit, h->slope) / step) / stretch);
     guess->by.phi = guess->by.theta = guess->kick = 0;
     guess->q_over_pt_variance = square(guess->track.helix.q_over_pt - h->q_over_pt) + stop->q_over_pt_variance;
     /* The share that it keeps is about even from 0 to 1, and the deflection goes as its inverse. */
     guess->density = 1 / (0.5f * fabsf(curvature) * step * square(growth) * TRK_ROOT_2PI * sqrtf(variance));
     guess->cost = 0.5f * square(d.z / step - h->slope) / (stretch * variance);
-    return step > 0 && 2 * guess->cost < RADIATION_CHI2_MAX;
+    return step > 0 && 2 * guess->cost < KINK_CHI2_MAX;
 }
 
 TRK_INLINE bool make_guess(const search_space *space, const track_stop *stop, uint32_t word, kink_guess *guess)
@@ -224,10 +233,10 @@ TRK_INLINE deflection_window open_guesses(const search_space *space, const track
     const float sigma = space->pass.kink_pt * highest_q_over_pt(stop);
     deflection middle = {0, 0}, half_width = {KINK_SIGMAS * sigma, KINK_SIGMAS * sigma};
     if (kind == GUESS_RADIATED) {
-        const float widest = least(0.5f * fabsf(h->bend) * crossing.s / softest_electron(space), 0.5f);
+        const float widest = least(0.5f * fabsf(h->bend) * crossing.s / softest_electron(space), WIDEST_DEFLECTION);
         middle.phi = helix_curvature(h) < 0 ? -0.5f * widest : 0.5f * widest;
         half_width.phi = 0.5f * widest;
-        half_width.theta = fmaf(widest, widest, sqrtf(RADIATION_CHI2_MAX * electron_variance(space, stop)));
+        half_width.theta = fmaf(widest, widest, sqrtf(KINK_CHI2_MAX * electron_variance(space, stop)));
     }
     deflection_window w =
         open_deflections(space, h, space->grid.points[stop->point].event, crossing, middle, half_width);
@@ -272,7 +281,7 @@ TRK_EACH(guess_kinks, SHAPE_SEARCH)
  * can stand alone: the electron may curl up before it meets another. */
 TRK_KERNEL void judge_kink(const kink_args *a, uint32_t index)
 {
-    const float telling = 1.5f; /* score */
+    const float telling = 1.5f; /* score: less keeps more electrons, and more chance hits */
     const uint32_t i = owner_of(a->guesses_before, *a->stopped_count, index);
     const uint32_t word = a->guesses[(size_t)i * a->stride + index - a->guesses_before[i]];
     const track_stop *stop = &a->stopped[i].stop;

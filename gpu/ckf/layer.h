@@ -27,10 +27,12 @@ static inline ckf_space ckf_space_of(const trk_batch *batch, const search_space 
  * clusters. One that is too large is seldom alone: the particle is slow, or has a companion in a jet. */
 TRK_INLINE float shape_cost(const trk_state *state, const trk_match *match)
 {
+    /* Scores: each is -ln of how often a right hit looks so. */
     const float first_merged = 3.5f, next_merged = 1;
+    const float any_misfit = 1, per_cell = 6, worst_misfit = 8;
     if (match->merged)
         return state->was_merged ? next_merged : first_merged;
-    return match->misfit > 0 ? least(fmaf(6, match->misfit, 1), 8) : 0;
+    return match->misfit > 0 ? least(fmaf(per_cell, match->misfit, any_misfit), worst_misfit) : 0;
 }
 
 /* What a chi-square takes from it: Gaussian at first, and then with the tails that scattering and clusters have. */
@@ -44,9 +46,10 @@ TRK_INLINE float chi2_cost(const trk_pass_config *pass, float chi2)
 TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state, const trk_layer *layer,
                                     const trk_measurement *m)
 {
+    const float highland = 0.01f; /* GeV: 13.6 MeV, for about half of the layer's material */
     trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
     const float stretch = stretch_of(state->helix.slope);
-    const float kick = square(0.01f * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
+    const float kick = square(highland * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
                        layer->x_over_x0 * match.obliquity;
     const bool doubted = m->size[0] == 0 && !layer->has_gas;
     TRK_UNROLL
@@ -106,13 +109,15 @@ typedef struct {
  * are many, a hit far out cannot be told from them, and trying them all takes long. */
 TRK_INLINE float window_sigmas(const trk_pass_config *pass, const trk_state *state, float by_chance)
 {
-    const float most_tried = 8, fewest_sigmas = 2;
+    const float most_tried = 8;    /* hits by chance */
+    const float fewest_sigmas = 2; /* which still hold most right hits */
     return sqrtf(least(pass->chi2_max * (1 + state->excess), most(most_tried / by_chance, square(fewest_sigmas))));
 }
 
 TRK_INLINE search_window open_search(const search_space *space, const trk_state *state, const trk_layer *layer,
                                      uint32_t event)
 {
+    const float phi_margin = 1.05f; /* the window is straight, and the grid round */
     const trk_helix *h = &state->helix;
     vec3r at = vec3r_of(h->position);
     const float r = at.r = most(at.r, LEAST_RADIUS), steep = most(fabsf(h->slope), TRK_TINY_SLOPE);
@@ -123,6 +128,7 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
     const float off_surface = most(fabsf(across - layer->low), fabsf(across - layer->high));
     const float through = off_surface / facing; /* arc within the layer */
     const trk_covariance *c = &state->covariance;
+    /* The factors 2 allow for any correlation of place and direction. */
     const float in_left = sqrtf(2 * square(through) * covariance_element(c, PAR_PHI, PAR_PHI) + c->diagonal[PAR_LEFT]);
     const float in_z =
         sqrtf(2 * square(through) * covariance_element(c, PAR_SLOPE, PAR_SLOPE) + covariance_element(c, PAR_Z, PAR_Z));
@@ -139,13 +145,14 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
 
     const layer_reach extent = heading_reach(layer->shape, heading, through, w.left, w.z);
     w.bins = window_open(&space->geometry, &space->grid, event, layer, trk_atan2(h->position.y, h->position.x),
-                         1.05f * fmaf(extent.path, around, w.left) / r, along - extent.along, along + extent.along,
+                         phi_margin * fmaf(extent.path, around, w.left) / r, along - extent.along, along + extent.along,
                          MAX_WINDOW_TRIES);
 
     /* Where chance alone puts a few hits within one sigma, none can tell anything. A looper has no better way back,
      * and enough layers to come that tell its hit from the others. */
-    const float most_by_chance = state->is_returning ? 5 : 1.5f;
-    const float most_in_window = 60;
+    const float most_outwards = 1.5f, most_returning = 5;
+    const float most_by_chance = state->is_returning ? most_returning : most_outwards;
+    const float most_in_window = 60; /* hits by chance, which bounds the time */
     const float area = 2 * TRK_PI * sqrtf(c->diagonal[PAR_LEFT] * c->diagonal[PAR_Z]);
     if (w.density * area > most_by_chance * facing || w.density * w.area > most_in_window)
         window_give_up(&w.bins);

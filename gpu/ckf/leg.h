@@ -6,7 +6,8 @@
 #include "gpu/ckf/kink.h"
 #include "gpu/ckf/layer.h"
 
-enum { MAX_WAITING = 3, FORCED_HITS = 3 };
+enum { MAX_WAITING = 3 }; /* branches, each a whole state in the thread's local memory */
+enum { FORCED_HITS = 3 }; /* of a seed; its fourth must be found again */
 
 typedef struct {
     float score, chi2;
@@ -92,7 +93,7 @@ TRK_INLINE bool has_few_holes(const trk_pass_config *pass, const branch_tally *t
  */
 TRK_INLINE bool take_hole(const trk_pass_config *pass, const ckf_search *search, ckf_branch *b, ckf_leg *best)
 {
-    const float stop_cost = 4; /* about two in a hundred hadrons end in a layer */
+    const float stop_cost = 4; /* score: about two in a hundred hadrons end in a layer */
     if (b->open_holes == 0 && (!search->inwards || pass->displaced))
         offer_end(search, b, search->inwards ? 0 : least(pass->hole_cost, stop_cost), true, best);
     if (b->open_holes == 0 && b->seed_hits_left == 0 && b->tally.holes == 0 && b->tally.score > best->stop.score) {
@@ -114,7 +115,7 @@ TRK_INLINE bool take_hole(const trk_pass_config *pass, const ckf_search *search,
 TRK_INLINE ranked_hit choose(ckf_search *search, const ckf_branch *before, layer_ranking ranking, float hole_cost,
                              bool on_strips)
 {
-    const float widest_lead = 8;
+    const float widest_lead = 8; /* score: a runner-up further behind would seldom win */
     const ranked_hit none = {TRK_NONE, -hole_cost};
     const bool hit_first = ranking.best.gain > none.gain;
     const ranked_hit first = hit_first ? ranking.best : none;

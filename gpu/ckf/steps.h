@@ -23,9 +23,9 @@ TRK_INLINE float take_measurement_at(const ckf_space *ckf, trk_state *state, uin
 /* False if the track turns back or leaves before it crosses the layer, or only grazes it. */
 TRK_INLINE bool reach_cylinder(const trk_geometry *g, trk_state *state, const trk_layer *layer, float direction)
 {
-    const float flattest = 0.25f; /* cosine of the angle to the radius */
+    const float flattest = 0.25f; /* cosine of the angle to the radius, which is then 75 degrees */
     const float s = helix_path_to_cylinder(&state->helix, layer->position);
-    if (!(fabsf(s) < 2 * g->r_max))
+    if (!(fabsf(s) < longest_path(g)))
         return false;
     transport(g, state, s, direction);
     const trk_helix *h = &state->helix;
@@ -83,5 +83,5 @@ TRK_INLINE trk_state state_at_first_hit(const ckf_space *ckf, const trk_helix *l
                                         uint32_t count, float q_over_pt_sigma)
 {
     const trk_helix h = helix_leaving(measurement_position(ckf, hits[0]), chord_end(ckf, hits, 1, count), like);
-    return state_near(h, 10, q_over_pt_sigma);
+    return state_near(h, FIT_LEFT_SIGMA, q_over_pt_sigma);
 }

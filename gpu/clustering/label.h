@@ -6,7 +6,7 @@
 #include "gpu/clustering/cells.h"
 #include "gpu/runtime/launch.h"
 
-enum { TILE_CELLS = 2048 };
+enum { TILE_CELLS = 2048 }; /* at 6 bytes of shared memory each */
 
 typedef struct {
     trk_cells cells;

@@ -41,14 +41,18 @@ TRK_INLINE cloud_moments sum_cloud(const measure_args *a, uint32_t root)
 /* The share of a Gaussian cloud's variance that is left when it is cut off at this fraction of its peak. */
 TRK_INLINE float variance_left(float cut)
 {
-    cut = clamp(cut, 1e-3f, 0.3f);
+    const float lowest = 1e-3f; /* keeps the logarithm finite */
+    const float highest = 0.3f; /* beyond, too little of the cloud is left to correct its width */
+    cut = clamp(cut, lowest, highest);
     return 1 + cut * rough_log(cut) / (1 - cut);
 }
 
 TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
 {
-    const float per_saddle = 0.7f, at_edge = 0.3f; /* added variance, over the cloud's */
-    const float binning = 1.f / 12 + 0.015f; /* what cells add to a width, and its spread with the place in a cell */
+    const float longest_cell = 4;                  /* in sigmas of the cloud, for a cell that can see it */
+    const float per_saddle = 0.7f, at_edge = 0.3f; /* variance that a cut adds, over the cloud's */
+    const float by_place = 0.015f;                 /* cells^2: how a width varies with the place in a cell */
+    const float binning = 1.f / 12 + by_place;     /* what cells add to a width */
     const trk_geometry *g = &a->clusters.geometry;
     const uint32_t root = a->clusters.first_cell[index];
     const uint64_t origin = a->clusters.cells.key[root];
@@ -75,7 +79,7 @@ TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
         if (!sensor->measures[k])
             continue;
         m.local[k] = fmaf((float)channel + 0.5f + mean, sensor->pitch[k], sensor->corner[k]) + sensor->shift[k];
-        if (cell > 16 * cloud) /* such cells are too long to see the cloud */
+        if (cell > square(longest_cell) * cloud)
             continue;
         m.variance[k] *= 2 * cloud / (ends[0] + ends[1]);
         m.variance[k] += cloud * fmaf(per_saddle, saddle, m.at_edge[k] ? at_edge : 0);

@@ -6,7 +6,8 @@
 #include "gpu/collect/store.h"
 #include "gpu/runtime/launch.h"
 
-enum { MAX_PICKS = 24, APPROACH_STEPS = 3 };
+enum { MAX_PICKS = 24 };     /* hits that a track may gain; every hypothesis has room for them */
+enum { APPROACH_STEPS = 3 }; /* each goes half the way that is left */
 
 typedef struct TRK_ALIGNED {
     trk_state state; /* at its last hit */
@@ -50,7 +51,7 @@ TRK_KERNEL void leave_inner(const extend_track_args *a, uint32_t index)
     if (layers.begin < layers.end &&
         helix_path_to_cylinder(&track.last, a->ckf.space.geometry.layers[layers.begin].position) < TRK_HUGE) {
         state = state_at_first_hit(&a->ckf, &track.last, hits, track.hit_count,
-                                   fmaf(0.2f, fabsf(track.last.q_over_pt), 0.5f));
+                                   rough_q_over_pt_sigma(track.last.q_over_pt));
         filter_through(&a->ckf, &state, hits, track.hit_count, a->config.chi2_max);
     }
     a->states[index] = state;
@@ -60,8 +61,9 @@ TRK_EACH(leave_inner, SHAPE_FILTER)
 /* A step of the way to a cylinder that may be far: the field there is not known until the track comes near. */
 TRK_INLINE trk_jacobian approach(const trk_geometry *g, trk_state *state, float radius)
 {
+    const float longest = 4 * g->r_max; /* more than half a turn within the detector: the track never gets there */
     const float s = helix_path_to_cylinder(&state->helix, lerp_between(vec3_perp(state->helix.position), radius, 0.5f));
-    return transport(g, state, s < 4 * g->r_max ? s : 0, 1);
+    return transport(g, state, s < longest ? s : 0, 1);
 }
 
 /* Best first, and the earlier among equals. */

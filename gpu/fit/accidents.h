@@ -10,7 +10,7 @@ enum { SLIGHT_KINK = 1, HARD_KINK = 2, RADIATION = 4 };
 
 #define SLIGHT_KICK 0.015f /* GeV sideways: a single Coulomb scattering, or material that the sheets average away */
 #define HARD_KICK 0.12f    /* the same for a bounce off a nucleus */
-#define RADIATED 0.4f      /* share of its momentum */
+#define RADIATED 0.4f      /* share of its momentum that an electron may lose in a step, as one sigma */
 
 TRK_INLINE void add_kinks(crossed_material *unlisted, uint32_t accidents)
 {

@@ -72,7 +72,7 @@ TRK_INLINE void miss_layers(const trk_geometry *g, surface_shape shape, const tr
 TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h, float s, float inverse_momentum,
                                        step_place from, step_place to)
 {
-    const float widest_turn = 1.5f; /* radians */
+    const float widest_turn = 1.5f; /* radians: about a quarter turn */
     missed_layers missed = {{{0}, {0}}, 0, 0};
     if (from.layer == to.layer || !(fabsf(helix_curvature(h) * s) < widest_turn))
         return missed;

@@ -78,8 +78,9 @@ TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32
 /* A hit that seems far ahead of the next one lies more than half a turn before it. */
 TRK_INLINE float path_back_to(const trk_helix *h, vec3 target)
 {
+    const float margin = 0.2f; /* radians by which the fit's turn may exceed the finder's */
     const float s = helix_path_to_point(h, target), curvature = fabsf(helix_curvature(h));
-    return curvature * s > 2 * TRK_PI - TRK_MAX_TURN - 0.2f ? s - 2 * TRK_PI / curvature : s;
+    return curvature * s > 2 * TRK_PI - TRK_MAX_TURN - margin ? s - 2 * TRK_PI / curvature : s;
 }
 
 TRK_INLINE uint32_t hits_in_gas(const fit_track_args *a, const stored_track *track)
@@ -107,12 +108,14 @@ TRK_INLINE uint32_t layers_to_settle(const fit_track_args *a, const stored_track
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
 TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, filter_run *run)
 {
+    const float start_share = 0.5f, start_when_stiff = 1; /* the error of the finder's q/pT, the second in 1/GeV */
+    const float settled_share = 0.1f; /* the error of q/pT from which the estimate is a better reference */
     const trk_geometry *g = &a->geometry;
     const uint32_t settling = layers_to_settle(a, track);
     uint32_t layers = 0, accidents = 0;
     float delta[PAR_COUNT] = {0};
     trk_state *state = &run->state;
-    *state = state_near(track->last, 10, fmaf(0.5f, fabsf(track->last.q_over_pt), 1));
+    *state = state_near(track->last, FIT_LEFT_SIGMA, fmaf(start_share, fabsf(track->last.q_over_pt), start_when_stiff));
     run->chi2 = 0;
     run->coordinates = run->holes = run->inner_holes = 0;
     step_place from = {TRK_NONE, state->helix.position};
@@ -124,7 +127,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
                          left ? sensor_point(&g->sensors[m->module], m->local) : on_beam_line(0)};
         const bool settled =
             layers >= settling && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
-                                      square(0.1f * state->helix.q_over_pt);
+                                      square(settled_share * state->helix.q_over_pt);
         const bool leaves_layer = to.layer != from.layer;
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
             helix_correct(&state->helix, delta);

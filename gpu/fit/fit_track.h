@@ -94,6 +94,7 @@ typedef struct {
 TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, const filter_run *run,
                            fit_remedies *used, float *worst_share)
 {
+    const float accident_share = 0.5f; /* of the cut, that the chi-square must be above its mean to pay for a search */
     const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
     const float accident_handicap = 12;    /* its evidence has paid for its freedom, and a hit's chi-square has not */
     const trk_fit_config *config = &a->config;
@@ -103,7 +104,7 @@ TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, c
         run->chi2 > config->outlier_chi2 && run->coordinates >= fewest_coordinates && config->max_outliers > 0;
     const bool may_drop = suspect && used->outliers < config->max_outliers;
     const bool may_allow =
-        suspect && used->accidents < config->max_kinks && run->chi2 > ndf + 0.5f * config->outlier_chi2;
+        suspect && used->accidents < config->max_kinks && run->chi2 > ndf + accident_share * config->outlier_chi2;
     const fit_culprits worst = run_smoother(a, track, run, may_allow);
     const float as_accident = may_allow ? worst.likeliest.evidence + accident_handicap : 0,
                 as_outlier = may_drop ? worst.chi2 : 0;
@@ -132,8 +133,9 @@ TRK_INLINE void forget_remedies(const fit_track_args *a, const stored_track *tra
 /* A chi-square that chance would not give shows errors that are too small, and the track's own grow alike. */
 TRK_INLINE void widen_by_chi2(filter_run *run)
 {
+    const float sigmas = 5, tails = 10; /* of the chi-square above its mean; the second is for few degrees of freedom */
     const float ndf = ndf_of(run), trusted = 4; /* degrees of freedom that the declared errors count for */
-    if (!(run->chi2 > ndf + fmaf(5, sqrtf(2 * ndf), 10)))
+    if (!(run->chi2 > ndf + fmaf(sigmas, sqrtf(2 * ndf), tails)))
         return;
     TRK_UNROLL
     for (int k = 0; k < PAR_COUNT; k++)
@@ -148,7 +150,7 @@ typedef struct {
 /* The first pass's tracks are clean, and seldom fitted twice. */
 TRK_KERNEL void order_track(const order_track_args *a, uint32_t index)
 {
-    const uint32_t usual_hits = 12;
+    const uint32_t usual_hits = 12; /* in silicon; the kinds part at half, once and twice that */
     const stored_track *track = &a->store.tracks[index];
     order_enter(&a->order, index, track->last.slope,
                 4U * (track->place.group % a->store.passes == 0) + (track->hit_count <= 2 * usual_hits) +
@@ -158,7 +160,12 @@ TRK_EACH(order_track, SHAPE_LIGHT)
 
 TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
 {
-    const float most_understated = 9; /* variances, by this factor */
+    /* A fit is lost beyond this chi-square for each coordinate, and this many times the cut on outliers. */
+    const float usual_per_coordinate = 4, usual_outliers = 3;
+    const float one_hits_share = 0.5f;        /* of the chi-square, below which all errors are to blame */
+    const int most_cuts = 2, fewest_hits = 3; /* each cut costs a fit, and three hits fix a helix */
+    const float measured_variance = 0.1f;     /* of q/pT in 1/GeV^2: a tenth of the least that the filter starts with */
+    const float most_understated = 9;         /* variances, by this factor */
     stored_track track = a->store.tracks[a->order[job]];
     fitted_track out;
     out.pass = (uint8_t)(track.place.group % a->store.passes);
@@ -168,15 +175,15 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     run.floored = false;
     fit_remedies used = {0, 0};
     bool lost = false;
-    for (int cuts_left = 2;;) {
+    for (int cuts_left = most_cuts;;) {
         run_filter(a, &track, &run);
         float worst_share;
         if (mend_track(a, &track, &run, &used, &worst_share))
             continue;
-        const float usual = fmaf(4, (float)run.coordinates, 3 * a->config.outlier_chi2);
+        const float usual = fmaf(usual_per_coordinate, (float)run.coordinates, usual_outliers * a->config.outlier_chi2);
         lost = a->config.max_outliers > 0 &&
-               !(run.chi2 < (run.floored && worst_share < 0.5f ? most_understated * usual : usual));
-        if (!lost || (run.floored && (cuts_left-- == 0 || track.hit_count <= 3)))
+               !(run.chi2 < (run.floored && worst_share < one_hits_share ? most_understated * usual : usual));
+        if (!lost || (run.floored && (cuts_left-- == 0 || track.hit_count <= fewest_hits)))
             break;
         forget_remedies(a, &track, &used);
         if (run.floored)
@@ -192,8 +199,8 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
     out.good = !lost && !track.is_joined && is_sound(&out);
-    const bool has_momentum =
-        field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) < 0.1f;
+    const bool has_momentum = field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_Q_OVER_PT,
+                                                                              PAR_Q_OVER_PT) < measured_variance;
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
     if (!has_momentum)
         forget_momentum(&out);

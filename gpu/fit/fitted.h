@@ -2,9 +2,10 @@
 #pragma once
 
 #include "gpu/collect/store.h"
+#include "gpu/math/covariance.h"
 
 typedef struct TRK_ALIGNED {
-    float parameters[PAR_COUNT], covariance[15];
+    float parameters[PAR_COUNT], covariance[TRIANGLE_SIZE];
     float chi2;
     uint32_t first_hit; /* in the store */
     uint16_t ndf;

@@ -6,6 +6,7 @@
 
 TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
 {
+    const float near_center = 0.01f; /* radii from the circle's centre to the beam line, where no perigee is defined */
     const trk_helix *h = &state->helix;
     const float d0 = helix_left(h, h->position), curvature = helix_curvature(h);
     const float stretch = stretch_of(h->slope), sin_theta = 1 / sqrtf(stretch);
@@ -15,7 +16,8 @@ TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
     out->parameters[3] = trk_atan2(1, h->slope);
     out->parameters[4] = h->q_over_pt * sin_theta;
 
-    const float slide = -d0 / most(fmaf(curvature, d0, 1), 0.01f); /* of the perigee along the track, as phi changes */
+    const float slide =
+        -d0 / most(fmaf(curvature, d0, 1), near_center); /* of the perigee along the track, as phi changes */
     float effect[PAR_COUNT][PAR_COUNT];
     TRK_UNROLL
     for (int k = 0; k < PAR_COUNT; k++) {
@@ -41,7 +43,7 @@ TRK_INLINE void forget_momentum(fitted_track *out)
     out->parameters[4] = not_a_number();
     TRK_UNROLL
     for (int j = 0; j < PAR_COUNT; j++)
-        out->covariance[10 + j] = not_a_number();
+        out->covariance[TRIANGLE_LAST_ROW + j] = not_a_number();
 }
 
 /* The first step's length assumes the field at its start, so a short second step finishes it. */

@@ -85,11 +85,12 @@ TRK_INLINE void undo_transport(adjoint *a, const trk_jacobian *jacobian)
 /* Takes the adjoints back across a hit. Fills in its residual, and returns that residual's chi-square. */
 TRK_INLINE float smooth_hit(adjoint *a, const filter_step *step, smoothed_hit *out)
 {
+    const float least_independent = 1e-5f; /* 1 - correlation^2, below which rounding decides */
     const smoothing_error v = undo_update(a, step, 1), u = undo_update(a, step, 0);
     const float shared = -dot5(step->update.gain[0], v.with_adjoint);
     /* An unmeasured coordinate has zeros throughout; a unit variance for it leaves the other one alone. */
     const float uu = u.variance > 0 ? u.variance : 1, vv = v.variance > 0 ? v.variance : 1;
-    const float inverse = 1 / most(fmaf(uu, vv, -shared * shared), 1e-5f * uu * vv);
+    const float inverse = 1 / most(fmaf(uu, vv, -shared * shared), least_independent * uu * vv);
     out->residual[0] = (vv * u.value - shared * v.value) * inverse;
     out->residual[1] = (uu * v.value - shared * u.value) * inverse;
     out->residual_variance[0] = u.variance > 0 ? vv * inverse : 0;
@@ -101,6 +102,8 @@ TRK_INLINE float smooth_hit(adjoint *a, const filter_step *step, smoothed_hit *o
 TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_config *config, const adjoint *a,
                                const filter_prediction *predicted, const trk_measurement *m, smoothed_hit *out)
 {
+    /* A step of at most a radian or a metre keeps a wild fit's state finite. */
+    const float least_curvature = 1e-3f; /* 1/mm */
     float delta[PAR_COUNT];
     TRK_UNROLL
     for (int i = 0; i < PAR_COUNT; i++) {
@@ -111,7 +114,7 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_confi
     }
     trk_helix h = predicted->helix;
     helix_correct(&h, delta);
-    const float farthest = 1 / most(fabsf(helix_curvature(&h)), 1e-3f); /* keeps a wild fit's state finite */
+    const float farthest = 1 / most(fabsf(helix_curvature(&h)), least_curvature);
     helix_advance(&h, clamp(match_measurement(g, config, &h, m).ahead, -farthest, farthest));
     const vec3 p = to_detector_frame(&g->beam, h.position);
     out->state[0] = p.x;

@@ -7,7 +7,8 @@
 #include "gpu/runtime/launch.h"
 #include "model/tally.h"
 
-enum { SUM_COPIES = 16, TALLY_AHEAD = 8 };
+enum { SUM_COPIES = 16 };
+enum { TALLY_AHEAD = 8 }; /* hits by which a CPU prefetches */
 
 typedef struct {
     trk_geometry geometry;
@@ -58,7 +59,7 @@ TRK_INLINE void add_pulls(int64_t *layer, const float pulls[2], track_pulls *tra
 
 TRK_INLINE void add_to_beam(int64_t *run, const trk_geometry *g, const float perigee[PAR_COUNT])
 {
-    const float farthest = 10; /* mm, and beam lengths */
+    const float farthest = 10; /* mm, and beam lengths: tracks beyond are not from the beam */
     const float d0 = perigee[0], z0 = (perigee[1] - g->beam.spot.z) / g->beam.length, phi = perigee[2];
     if (!(fabsf(d0) < farthest && fabsf(z0) < farthest))
         return;

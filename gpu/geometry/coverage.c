@@ -65,7 +65,7 @@ static void paint_module(geometry_draft *draft, uint32_t index)
  * Both ends of a step along the layer must lack them, so that the gaps between modules do not count. */
 static uint32_t find_dead_sectors(const coverage_column *map, int point)
 {
-    enum { COLUMNS = COVERAGE_PHI / SECTORS, FEW = 3 };
+    enum { COLUMNS = COVERAGE_PHI / SECTORS, FEW = 3 }; /* with fewer, cracks between modules would count */
     uint32_t sectors = 0;
     for (int sector = 0; sector < SECTORS; sector++) {
         int lacking = 0;

@@ -58,10 +58,10 @@ enum {
     PHI_BINS = 256,    /* of each layer's grid */
     MAX_PARTNERS = 16, /* for each row, with the list's end */
     MORE_PARTNERS = TRK_MAX_LAYERS,
-    SECTORS = 32,
-    BEAM_SIGMAS = 4,
-    COVERAGE_PHI = 512, /* points of each layer's map of live modules */
-    COVERAGE_ALONG = 64,
+    SECTORS = 32,        /* of phi, a bit of a word for each */
+    BEAM_SIGMAS = 4,     /* of its length that are searched, unless a pass says otherwise */
+    COVERAGE_PHI = 512,  /* points of each layer's map of live modules */
+    COVERAGE_ALONG = 64, /* likewise, a bit of a word for each */
 };
 
 /* X(name, type): the arrays, which follow the header in one block. */
@@ -121,6 +121,12 @@ TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
 {
     TRK_PREFETCH(&g->sensors[module].center);
     TRK_PREFETCH(&g->sensors[module].drift);
+}
+
+/* The longest step that is tried: across the whole detector. */
+TRK_INLINE float longest_path(const trk_geometry *g)
+{
+    return 2 * g->r_max;
 }
 
 /* False if the field is too weak to tell any momentum: it bends 1 GeV by less than scattering does. */

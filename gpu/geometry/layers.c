@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-static const float REACH_SIGMAS = 3.5f;
+static const float REACH_SIGMAS = 3.5f;   /* of a hit's error: more costs every search time */
+static const float REACH_CELLS = 0.55f;   /* at least: half a cell, with a margin */
 static const float SUPPORT_DISTANCE = 25; /* mm within which material counts as a layer's own */
 
 typedef struct {
@@ -36,7 +37,7 @@ static void survey_extent(layer_survey *survey, const trk_module *module, const 
 
 static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
 {
-    const float r = most(vec3_perp(sensor->center), 1e-3f);
+    const float r = most(vec3_perp(sensor->center), TRK_TINY_LENGTH);
     const vec3 outward = vec3_of(sensor->center.x / r, sensor->center.y / r, 0);
     const vec3 around = vec3_of(-outward.y, outward.x, 0);
     const float fan = least(-sensor->corner[0] / r, 1); /* how far those directions turn across the module */
@@ -46,7 +47,7 @@ static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
         const float phi = fabsf(vec3_dot(sensor->axis[k], around)), radial = fabsf(vec3_dot(sensor->axis[k], outward));
         const vec3 share =
             vec3_of(least(phi + fan * radial, 1), least(radial + fan * phi, 1), fabsf(sensor->axis[k].z));
-        const float half_cell = 0.55f * sensor->pitch[k];
+        const float half_cell = REACH_CELLS * sensor->pitch[k];
         reach =
             vec3_step(reach, sensor->measures[k] ? most(REACH_SIGMAS * sensor->sigma[k], half_cell) : half_cell, share);
         const vec3 typical = vec3_of(square(phi) + square(fan * radial) / 3, square(radial), square(share.z));

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    BEAM_STEPS = 24,
-    ROW_STEPS = 3,
+    BEAM_STEPS = 24,  /* between the lines along the beam: more give tighter ranges of z0, and a slower start */
+    ROW_STEPS = 3,    /* likewise, in a row */
     ANY_LAYERS = 255, /* as seed_layer_max, it stands for any number */
     JET_LAYERS = 2,   /* by which a seed in a jet may pass seed_layer_max */
     FIRST_LAYERS = 3, /* which may start a seed however coarse they are */
@@ -29,6 +29,7 @@ typedef struct {
 /* Stops once `enough` crossings are sure in every sector. */
 static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r start, vec3r end, int enough, line *out)
 {
+    const float nearest = 0.999f; /* share of the way: a layer beyond lies where the row does, not before it */
     const trk_geometry *g = &draft->geometry;
     layer_cursor cursor = cursor_leaving(g, target, end, end.z - start.z, -1);
     const uint32_t most_crossings = (uint32_t)enough + MAX_PARTNERS;
@@ -47,7 +48,7 @@ static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r sta
         const trk_layer *layer = &g->layers[index];
         const float along = lerp_between(shape_along(next.shape, start), shape_along(next.shape, end), fraction);
         const float length = layer->along_max - layer->along_min, inside = layer_depth(layer, along);
-        if (!(fraction < 0.999f) || inside < -EDGE * length)
+        if (!(fraction < nearest) || inside < -EDGE * length)
             continue;
         const uint32_t sure = inside > EDGE * length ? ~dead_sectors_at(g, index, along) : 0;
         out->items[out->count++] = (crossing){index, sure};
@@ -129,7 +130,7 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
         only_in_jets = sectors_with(l.items, l.count, pass->seed_layer_max + 1);
     }
     /* From the beam's far ends a line misses layers that nearly all tracks cross. */
-    const bool is_central = 4 * abs(2 * step - BEAM_STEPS) <= BEAM_STEPS;
+    const bool is_central = BEAM_SIGMAS * abs(2 * step - BEAM_STEPS) <= BEAM_STEPS; /* within one sigma */
     const uint32_t few_layers = is_central ? ~sectors_with(l.items, l.count, FIRST_LAYERS) : 0;
     for (uint32_t i = 0; i < l.count && sectors; i++) {
         const uint32_t inner = l.items[i].layer;

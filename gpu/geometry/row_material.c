@@ -4,7 +4,7 @@
 #include "gpu/geometry/navigation.h"
 #include "gpu/kalman/material.h"
 
-enum { BEAM_PLACES = 3, ROW_PLACES = 3 };
+enum { BEAM_PLACES = 3, ROW_PLACES = 3 }; /* lines from the spot and a sigma to each side, to each third of a row */
 
 /* The radial distance to the next layer on a line; 0 if there is none. */
 static float step_to_next_layer(const trk_geometry *g, uint32_t from, vec3r at, float slope)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+/* What a usual threshold does to a cluster: to its position, and to its length. */
 static const float UNCALIBRATED_ERROR = 0.12f, UNCALIBRATED_END_LOSS = 0.7f; /* cells */
 
 static vec3 vec3_at(const float *values)

@@ -75,7 +75,8 @@ TRK_INLINE vec3r layer_point(const trk_layer *layer, float along, float cos_phi,
 /* Of a layer's grid: more rows leave fewer points in a window, and take more memory. */
 TRK_INLINE uint32_t shape_rows(surface_shape shape)
 {
-    return BY_SHAPE(shape, 32, 8);
+    const uint32_t in_z = 32, in_r = 8; /* a cylinder is the longer */
+    return BY_SHAPE(shape, in_z, in_r);
 }
 
 /* False if a module with this normal is inclined along its layer, by more than about 0.01 radians. */

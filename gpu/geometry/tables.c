@@ -19,15 +19,17 @@ void *draft_alloc(size_t bytes)
 
 static trk_status check_radii(const trk_geometry *g, const trk_config *config, trk_error *error)
 {
+    const int fewest_steps = 4; /* across the rows: three linked points, and a neighbour beyond each end */
     const char *advice = g->gas_count == 0 ? "; this detector has no gas, so try the preset standard" : "";
     const trk_automaton_config *automaton = &config->automaton;
     const layer_range rows = cylinders_between(g, automaton->r_min, automaton->r_max);
     for (int pass = 0; pass < config->pass_count; pass++)
-        if (config->passes[pass].finder == TRK_FINDER_AUTOMATON && rows.end - rows.begin <= 4 * automaton->row_step)
+        if (config->passes[pass].finder == TRK_FINDER_AUTOMATON &&
+            rows.end - rows.begin <= fewest_steps * automaton->row_step)
             return trk_misuse(error,
                               "the automaton needs more than %d cylinder layers between automaton.r_min and "
                               "automaton.r_max, %g and %g mm%s",
-                              4 * automaton->row_step, automaton->r_min, automaton->r_max, advice);
+                              fewest_steps * automaton->row_step, automaton->r_min, automaton->r_max, advice);
     const layer_range outer = cylinders_between(g, config->extension.r_min, config->extension.r_max);
     if (config->extension.enabled && outer.end <= outer.begin)
         return trk_misuse(

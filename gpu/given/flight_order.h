@@ -6,6 +6,7 @@
 /* The path along a helix to a measurement, counted from the perigee's turn unless z tells of a later one. */
 TRK_INLINE float path_to_measurement(const ckf_space *ckf, const trk_helix *given, uint32_t measurement)
 {
+    const float faces_beam = 0.5f;      /* z of a module's normal: within 60 degrees of the beam */
     const float before_perigee = 0.05f; /* radians: how far a hit may lie there, and not a whole turn on */
     const float least_pitch = 100;      /* mm in z: a turn that climbs less is hidden by a strip's length */
     const trk_geometry *g = &ckf->space.geometry;
@@ -21,8 +22,9 @@ TRK_INLINE float path_to_measurement(const ckf_space *ckf, const trk_helix *give
     const float turns = fabsf(pitch) > least_pitch ? rintf((point.z - there.position.z) / pitch)
                                                    : (float)(fmaf(orbit.curvature, s, orbit.phase) < -before_perigee);
     there.position.z = fmaf(turns, pitch, there.position.z);
-    /* A strip's middle says little of where it was crossed, and a disc's cells may be long; their planes are exact. */
-    if (!(sensor->measures[0] && sensor->measures[1]) || fabsf(sensor->normal.z) > 0.5f)
+    /* A strip's middle says little of where it was crossed, and an end cap's cells may be long; their planes are exact.
+     */
+    if (!(sensor->measures[0] && sensor->measures[1]) || fabsf(sensor->normal.z) > faces_beam)
         s += match_measurement(g, &ckf->clustering, &there, m).ahead;
     return fmaf(turns, whole_turn, s);
 }

@@ -4,8 +4,9 @@
 #include "gpu/kalman/transport.h"
 
 /* Factors a lower triangle. False unless it is positive definite, but for what rounding to float may have done. */
-TRK_INLINE bool covariance_of_triangle(const float triangle[15], trk_covariance *c)
+TRK_INLINE bool covariance_of_triangle(const float triangle[TRIANGLE_SIZE], trk_covariance *c)
 {
+    const float most_negative = 0.01f, least_kept = 1e-6f; /* of what is left of a variance, as shares of the whole */
     bool sound = true;
     TRK_UNROLL
     for (int j = 0; j < PAR_COUNT; j++) {
@@ -20,8 +21,8 @@ TRK_INLINE bool covariance_of_triangle(const float triangle[15], trk_covariance 
                 c->lower[LOWER(i, j)] = rest / c->diagonal[j];
                 continue;
             }
-            sound = sound && whole > 0 && is_finite(whole) && rest > -0.01f * whole;
-            c->diagonal[j] = most(rest, 1e-6f * whole);
+            sound = sound && whole > 0 && is_finite(whole) && rest > -most_negative * whole;
+            c->diagonal[j] = most(rest, least_kept * whole);
         }
     }
     return sound;

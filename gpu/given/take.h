@@ -34,13 +34,13 @@ TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_stat
 {
     const given_input *given = &a->given;
     const trk_geometry *g = &a->ckf.space.geometry;
-    float parameters[PAR_COUNT], covariance[15];
+    float parameters[PAR_COUNT], covariance[TRIANGLE_SIZE];
     memcpy(parameters, given->parameters + PAR_COUNT * track, sizeof parameters);
-    memcpy(covariance, given->covariance + 15 * track, sizeof covariance);
+    memcpy(covariance, given->covariance + TRIANGLE_SIZE * track, sizeof covariance);
     if (!field_bends(g) && !given->alpha && !is_finite(parameters[4])) { /* as the fit leaves it without a field */
         parameters[4] = 1 / g->assumed_pt;
         for (int j = 0; j < PAR_COUNT; j++)
-            covariance[10 + j] = j == 4 ? 1 : 0;
+            covariance[TRIANGLE_LAST_ROW + j] = j == 4 ? 1 : 0;
     }
     memset(state, 0, sizeof *state);
     const bool sound = covariance_of_triangle(covariance, &state->covariance) &&
@@ -87,6 +87,7 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
 /* Of the circle through the first hit, the last within half a turn, and the one between that is farthest from both. */
 TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float otherwise)
 {
+    const float weakest = 1e-6f; /* bend, that of 3 mT: less tells no momentum */
     const vec3 first = measurement_position(ckf, hits[0]);
     vec3 last = first;
     uint32_t end = 0;
@@ -106,16 +107,18 @@ TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, u
         farthest = most(distance, farthest);
     }
     const float bend = bend_at(&ckf->space.geometry, middle);
-    return fabsf(bend) > 1e-6f ? q_over_pt_of(curvature_through(first, middle, last), bend) : otherwise;
+    return fabsf(bend) > weakest ? q_over_pt_of(curvature_through(first, middle, last), bend) : otherwise;
 }
 
 /* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits. */
 TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
 {
+    const float share = 0.1f, when_stiff = 0.1f; /* the error of the given q/pT, the second in 1/GeV */
+    const float most_sigmas = 5;                 /* that the filter can mend */
     const float q_over_pt = q_over_pt_of_hits(ckf, hits, count, given.q_over_pt),
-                sigma = fmaf(0.1f, fabsf(given.q_over_pt), 0.1f);
-    given.q_over_pt = fabsf(q_over_pt - given.q_over_pt) > 5 * sigma ? q_over_pt : given.q_over_pt;
-    trk_state state = state_near(given, 10, sigma);
+                sigma = fmaf(share, fabsf(given.q_over_pt), when_stiff);
+    given.q_over_pt = fabsf(q_over_pt - given.q_over_pt) > most_sigmas * sigma ? q_over_pt : given.q_over_pt;
+    trk_state state = state_near(given, FIT_LEFT_SIGMA, sigma);
     filter_through(ckf, &state, hits, count, TRK_HUGE);
     return state.helix;
 }
@@ -159,7 +162,7 @@ TRK_KERNEL void keep_given(const keep_given_args *a, uint32_t index)
     const float unknown = not_a_number();
     for (int k = 0; k < PAR_COUNT; k++)
         track->parameters[k] = unknown;
-    for (int k = 0; k < 15; k++)
+    for (int k = 0; k < TRIANGLE_SIZE; k++)
         track->covariance[k] = unknown;
     track->chi2 = unknown;
     track->good = true;

@@ -63,13 +63,12 @@ typedef struct {
 
 TRK_INLINE float chi2_as_kink(const meeting *m, float kink_pt)
 {
-    const float momentum_sigma = 0.07f;
-    const float nonlinear = 0.03f; /* share of the deflection that may come out aside */
-    const float reach = 0.6f;      /* of the kink from the middle, as a share of the gap */
+    const float momentum_sigma = 0.07f; /* relative, between two short pieces */
+    const float reach = 0.6f;           /* of the kink from the middle, as a share of the gap */
     const float size2 = most(deflection_dot(m->by, m->by), 1e-12f);
     const float to_kink = clamp(-deflection_dot(m->apart, m->by) / size2, -reach * m->gap, reach * m->gap);
     const deflection miss = {fmaf(to_kink, m->by.phi, m->apart.phi), fmaf(to_kink, m->by.theta, m->apart.theta)};
-    const float stray = fmaf(square(nonlinear), size2, m->scattering);
+    const float stray = fmaf(square(DEFLECTION_ASIDE), size2, m->scattering);
     return deflection_dot(miss, miss) / fmaf(stray, square(m->gap), square(JOINT_SIGMA)) +
            0.5f * size2 / square(kink_pt * m->q_over_pt) + square(m->slowed / momentum_sigma);
 }
@@ -77,21 +76,24 @@ TRK_INLINE float chi2_as_kink(const meeting *m, float kink_pt)
 /* An electron that radiates keeps its direction, so the pieces touch somewhere in the gap. */
 TRK_INLINE float chi2_as_radiation(const meeting *m)
 {
-    const float rarity = 6;
+    const float rarity = 6; /* chi-square: -2 ln of how much rarer that is than a kink */
+    /* The photon may leave anywhere in the gap. */
+    const float turn_share = 0.4f; /* of the added turn over the gap, by which directions differ in its middle */
+    const float scattering_lever2 = 0.25f, bend_lever2 = 0.06f; /* squared shares of the gap, from angles to offsets */
     if (!(1 + m->slowed > SLOWED_BY_DECAY))
         return TRK_HUGE;
     const float in_theta = m->scattering * square(1 + m->slowed),
-                bent = square(0.4f * m->slowed * m->curvature * m->gap);
+                bent = square(turn_share * m->slowed * m->curvature * m->gap);
     return rarity + square(m->by.theta) / in_theta + square(m->by.phi) / (in_theta + bent) +
            deflection_dot(m->apart, m->apart) /
-               fmaf(0.25f * in_theta + 0.06f * bent, square(m->gap), square(JOINT_SIGMA));
+               fmaf(scattering_lever2 * in_theta + bend_lever2 * bent, square(m->gap), square(JOINT_SIGMA));
 }
 
 /* `inner` is at its last hit, the point `end`, and `outer` at its first. */
 TRK_INLINE float joint_chi2(const search_space *space, const trk_point *end, trk_helix inner, trk_helix outer)
 {
     const float gap = helix_path_to_point(&inner, outer.position), secant = norm2(1, inner.slope);
-    if (!(gap > 0 && fabsf(helix_curvature(&inner)) * gap < 1))
+    if (!(gap > 0 && fabsf(helix_curvature(&inner)) * gap < WIDEST_TURN_AT_KINK))
         return TRK_HUGE;
     helix_advance(&inner, 0.5f * gap);
     helix_advance(&outer, helix_path_to_point(&outer, inner.position));
@@ -111,10 +113,9 @@ TRK_INLINE float joint_chi2(const search_space *space, const trk_point *end, trk
 TRK_INLINE void search_tails(const join_args *a, uint32_t outer, const trk_helix *head, layer_crossing crossing,
                              joint *best)
 {
-    const float widest = 3; /* deflections, in their sigma */
     const search_space *space = &a->ckf.space;
     const uint32_t event = a->store.tracks[outer].place.group / a->store.passes;
-    const float angle = least(widest * space->pass.kink_pt * fabsf(head->q_over_pt), 0.5f);
+    const float angle = least(KINK_SIGMAS * space->pass.kink_pt * fabsf(head->q_over_pt), WIDEST_DEFLECTION);
     const deflection none = {0, 0}, half_width = {angle, angle};
     deflection_window w = open_deflections(space, head, event, crossing, none, half_width);
     for (uint32_t index; window_next(&w.bins, &index);) {
@@ -140,7 +141,7 @@ TRK_INLINE uint64_t claim_of_joint(const joint *j, uint32_t outer)
 
 TRK_KERNEL void find_joint(const join_args *a, uint32_t index)
 {
-    const float chi2_max = 12;
+    const float chi2_max = 12; /* more joins more pieces, and more that are two particles */
     const trk_geometry *g = &a->ckf.space.geometry;
     const stored_track track = a->store.tracks[index];
     joint best = {TRK_NONE, 0, 0, chi2_max};

@@ -4,7 +4,9 @@
 
 #include "gpu/geometry/navigation.h"
 
+/* Highland's formula: theta = 13.6 MeV / (beta p) sqrt(x/X0) (1 + 0.038 ln(x/X0 / beta^2)). */
 #define HIGHLAND_GEV 0.0136f
+#define HIGHLAND_LOG 0.038f
 
 /* Sums over the sheets, times the lever to the power 0, 1 and 2. */
 typedef struct {
@@ -19,7 +21,7 @@ TRK_INLINE float inverse_beta2_of(const trk_geometry *g, float inverse_momentum)
 
 TRK_INLINE void add_sheet(crossed_material *sum, float x_over_x0, float density, float inverse_beta2, float lever)
 {
-    const float weight = x_over_x0 * square(fmaf(0.038f, rough_log(fmaf(x_over_x0, inverse_beta2, 1e-9f)), 1));
+    const float weight = x_over_x0 * square(fmaf(HIGHLAND_LOG, rough_log(fmaf(x_over_x0, inverse_beta2, 1e-9f)), 1));
     sum->scattering[0] += weight;
     sum->scattering[1] = fmaf(weight, lever, sum->scattering[1]);
     sum->scattering[2] = fmaf(weight * lever, lever, sum->scattering[2]);
@@ -87,13 +89,16 @@ TRK_INLINE void cross_sheets(const trk_geometry *g, step_end from, step_end to, 
 /* Bethe's mean loss in silicon, GeV for each g/cm2, with Sternheimer's density effect (Review of Particle Physics). */
 TRK_INLINE float stopping_power(float inverse_momentum, float mass)
 {
+    const float k_z_over_a = 0.15307e-3f;                                 /* GeV cm2/g */
+    const float electron_mass = 0.511e-3f;                                /* GeV */
+    const float log_2me_over_excitation = 8.6840f;                        /* I = 173 eV */
+    const float x0 = 0.2015f, x1 = 2.8716f, c_bar = 4.4355f, a = 0.1843f; /* Sternheimer's, for an exponent of 3 */
+    const float decades_per_log = 0.21714724f;                            /* 1 / (2 ln 10) */
     const float inverse_bg2 = square(mass * inverse_momentum), inverse_beta2 = 1 + inverse_bg2;
     const float log_bg2 = -rough_log(inverse_bg2);
-    const float recoil = fmaf(2 * 0.511e-3f / mass, sqrtf(inverse_beta2 / inverse_bg2), 1);
-    const float decades = log_bg2 * 0.21714724f, short_of_plateau = most(2.8716f - decades, 0);
-    const float density_effect =
-        decades < 0.2015f ? 0 : log_bg2 - 4.4355f + 0.1843f * short_of_plateau * square(short_of_plateau);
-    const float log_2me_over_excitation = 8.6840f; /* I = 173 eV */
+    const float recoil = fmaf(2 * electron_mass / mass, sqrtf(inverse_beta2 / inverse_bg2), 1);
+    const float decades = log_bg2 * decades_per_log, short_of_plateau = most(x1 - decades, 0);
+    const float density_effect = decades < x0 ? 0 : log_bg2 - c_bar + a * short_of_plateau * square(short_of_plateau);
     const float bracket = log_2me_over_excitation + log_bg2 - 0.5f * (rough_log(recoil) + density_effect);
-    return 0.15307e-3f * most(fmaf(bracket, inverse_beta2, -1), 0);
+    return k_z_over_a * most(fmaf(bracket, inverse_beta2, -1), 0);
 }

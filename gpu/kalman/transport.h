@@ -108,11 +108,14 @@ TRK_INLINE field_pull pull_at(const trk_geometry *g, const trk_helix *h, float s
  * the field varies. Returns the mean pull, and in `uneven` what the difference adds to left and z, over q/pT. */
 TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, field_pull *uneven)
 {
-    const bool is_short = s * s * stretch_of(h->slope) < 70 * 70; /* then the middle is enough */
-    const field_pull early = pull_at(g, h, (is_short ? 0.5f : 0.21132487f) * s);
-    const field_pull late = is_short ? early : pull_at(g, h, 0.78867513f * s);
+    const float short_step = 70; /* mm: the field in its middle is enough, which saves a look-up */
+    const float gauss_early = 0.21132487f, gauss_late = 0.78867513f; /* 1/2 -+ 1 / sqrt(12) */
+    const float gauss_skew = 0.14433757f;                            /* 1 / sqrt(48) */
+    const bool is_short = s * s * stretch_of(h->slope) < square(short_step);
+    const field_pull early = pull_at(g, h, (is_short ? 0.5f : gauss_early) * s);
+    const field_pull late = is_short ? early : pull_at(g, h, gauss_late * s);
     const field_pull mean = {0.5f * (early.bend + late.bend), 0.5f * (early.lift + late.lift)};
-    const float rise = mean.lift * h->q_over_pt * s, skew = -0.14433757f * s * s;
+    const float rise = mean.lift * h->q_over_pt * s, skew = -gauss_skew * s * s;
     uneven->bend = skew * (late.bend - early.bend);
     uneven->lift = skew * (late.lift - early.lift);
     /* The momentum stays, so pT follows the slope. */
@@ -130,11 +133,12 @@ TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, f
 /* Through the field alone. */
 TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float s)
 {
-    const float longest = 600, widest_turn = 0.6f; /* of one piece, in mm and radians */
+    const float longest = 600, widest_turn = 0.6f; /* of one piece, in mm and radians: accuracy against time */
+    const uint32_t most_pieces = 8;                /* bounds the work for a wild track */
     const float slope = h->slope, q_over_pt = h->q_over_pt;
     const float need =
         most(fabsf(s) * norm2(1, slope) * (1 / longest), fabsf(helix_curvature(h) * s) * (1 / widest_turn));
-    const uint32_t pieces = 1 + bin_of(need, 8);
+    const uint32_t pieces = 1 + bin_of(need, most_pieces);
     const float share = 1 / (float)(int32_t)pieces;
     field_pull mean = {0, 0}, uneven = {0, 0};
     for (uint32_t i = 0; i < pieces; i++) {
@@ -155,10 +159,11 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
 /* Returns the change of q/pT. */
 TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const crossed_material *crossed, float direction)
 {
+    const float most_lost = 0.5f; /* share of the momentum in one step, so that no track stops or turns round */
     trk_helix *h = &state->helix;
     const float inverse_p = state->inverse_momentum;
     const float loss = direction * stopping_power(inverse_p, g->mass) * crossed->mass[0];
-    const float lost_share = clamp(loss * inverse_p * norm2(1, g->mass * inverse_p), -0.5f, 0.5f);
+    const float lost_share = clamp(loss * inverse_p * norm2(1, g->mass * inverse_p), -most_lost, most_lost);
     const float growth = lost_share / (1 - lost_share), change = h->q_over_pt * growth;
     const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
     const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
@@ -253,19 +258,35 @@ TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float
 /* Trusts q/pT for the material from here on. The floor keeps a straight track's formulas finite. */
 TRK_INLINE void state_take_momentum(trk_state *state)
 {
+    const float stiffest = 1e-4f; /* 1/GeV */
     state->inverse_momentum =
-        clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), 1e-4f, TRK_MAX_Q_OVER_PT);
+        clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), stiffest, TRK_MAX_Q_OVER_PT);
+}
+
+/* For state_near, in mm: where a seed or a chain starts, and where a fit does, which should owe nothing to its start.
+ */
+#define FINDER_LEFT_SIGMA 5.f
+#define FIT_LEFT_SIGMA 10.f
+
+/* Likewise, in 1/GeV, for a q/pT that a few hits have given. */
+TRK_INLINE float rough_q_over_pt_sigma(float q_over_pt)
+{
+    const float share = 0.2f, when_stiff = 0.5f;
+    return fmaf(share, fabsf(q_over_pt), when_stiff);
 }
 
 /* A state that knows little more than where to linearise: its errors are many times what three hits leave, yet small
  * enough that the first updates cannot throw it far. */
 TRK_INLINE trk_state state_near(trk_helix helix, float left_sigma, float q_over_pt_sigma)
 {
-    const float stretch = norm2(1, helix.slope), angle = fmaf(0.015f, fabsf(helix.q_over_pt), 0.03f);
-    trk_state state = {helix, covariance_of_sigmas(left_sigma, 10 * stretch, angle, angle * stretch, q_over_pt_sigma),
-                       0,     0,
-                       0,     0,
-                       false, false};
+    const float z_sigma = 10;                                      /* mm, at right angles to the track */
+    const float angle_at_1_gev = 0.015f, angle_when_stiff = 0.03f; /* radians */
+    const float stretch = norm2(1, helix.slope), angle = fmaf(angle_at_1_gev, fabsf(helix.q_over_pt), angle_when_stiff);
+    trk_state state = {
+        helix, covariance_of_sigmas(left_sigma, z_sigma * stretch, angle, angle * stretch, q_over_pt_sigma),
+        0,     0,
+        0,     0,
+        false, false};
     state_take_momentum(&state);
     return state;
 }

@@ -22,11 +22,12 @@ typedef struct {
 TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int k, float extent, float *local,
                         float *variance)
 {
+    const float of_ratio = 0.125f; /* the variance of half the balance, for unit spread in both end cells */
     const float size = (float)m->size[k], ends = clamp(extent - (size - 2), 0, 2);
     float offset = 0, spread = square(least(ends, 2 - ends)) * (1.f / 12);
     if (m->size[k] > 1 && sensor->spread > 0) {
         offset = 0.5f * ends * m->balance[k];
-        spread = square(sensor->spread * ends * (1 - square(m->balance[k]))) * 0.125f;
+        spread = square(sensor->spread * ends * (1 - square(m->balance[k]))) * of_ratio;
     }
     *local = fmaf(offset, sensor->pitch[k], m->middle[k]);
     *variance = fmaf(spread, square(sensor->pitch[k]), sensor->least_variance[k]);
@@ -36,17 +37,24 @@ TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int 
 TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m, const trk_clustering_config *config,
                              const float tangent[2], trk_match *match, float local[2])
 {
+    /* Wider bounds call fewer lone clusters merged or misfits, and miss more that are. */
+    const float heaviest = 1.15f, heavy_sigmas = 4;      /* activation over the expected, and spreads on top of that */
+    const float slack_share = 0.03f, slack_cells = 0.1f; /* the error of the extent */
+    const float full_end_loss = 2;     /* cells of extent from which a threshold takes all that it can */
+    const float sigma_per_play = 0.4f; /* somewhat more than an even spread's 1 / sqrt(12) */
     const bool shaped = config->use_shapes && m->size[0] > 0 && sensor->thickness > 0 && !m->is_cloud;
     const float expected = sensor->gain * sensor->thickness * match->obliquity;
-    match->merged = shaped && expected > 0 && m->activation > expected * (1.15f + 4 * sensor->spread);
+    match->merged = shaped && expected > 0 && m->activation > expected * (heaviest + heavy_sigmas * sensor->spread);
     match->misfit = 0;
     float extent[2], misfit[2];
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
         extent[k] = fabsf(fmaf(sensor->thickness, tangent[k], sensor->drift[k])) / sensor->pitch[k];
-        const float slack = fmaf(0.03f, extent[k], 0.1f), size = (float)m->size[k];
+        const float slack = fmaf(slack_share, extent[k], slack_cells), size = (float)m->size[k];
         const float excess = size - 2 - extent[k] - slack,
-                    lack = m->at_edge[k] ? 0 : extent[k] - size - slack - sensor->end_loss * least(extent[k] * 0.5f, 1);
+                    lack = m->at_edge[k] ? 0
+                                         : extent[k] - size - slack -
+                                               sensor->end_loss * least(extent[k] * (1 / full_end_loss), 1);
         misfit[k] = shaped && match->measures[k] ? most(most(excess, lack), 0) : 0;
         match->merged |= misfit[k] > 0 && excess > 0;
         match->misfit += misfit[k];
@@ -59,7 +67,7 @@ TRK_INLINE void read_cluster(const trk_sensor *sensor, const trk_measurement *m,
             continue;
         const float play = fabsf((float)m->size[k] - 1 - extent[k]) + 0.5f; /* of the track within the cluster */
         if (match->merged || match->misfit > 0 || m->at_edge[k])
-            match->variance[k] += square(0.4f * play * sensor->pitch[k]);
+            match->variance[k] += square(sigma_per_play * play * sensor->pitch[k]);
         else
             sharpen(sensor, m, k, extent[k], &local[k], &match->variance[k]);
     }
@@ -73,11 +81,12 @@ TRK_INLINE float away_from_zero(float x, float smallest)
 TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clustering_config *config, const trk_helix *h,
                                        const trk_measurement *m)
 {
+    const float most_oblique = 100; /* path through a module over its thickness, so that a grazing track's is finite */
     const trk_sensor *sensor = &g->sensors[m->module];
     const float curvature = helix_curvature(h);
     const vec3 from_center = vec3_sub(h->position, sensor->center), normal = sensor->normal;
     const float normal_left = helix_left(h, normal), height = vec3_dot(from_center, normal);
-    const float grazing = 0.01f * norm2(1, h->slope);
+    const float grazing = (1 / most_oblique) * norm2(1, h->slope);
     const float approach = away_from_zero(fmaf(h->slope, normal.z, helix_ahead(h, normal)), grazing);
     const float straight = -height / approach;
     const float ahead = -height / away_from_zero(fmaf(0.5f * curvature * straight, normal_left, approach), grazing);
@@ -86,7 +95,7 @@ TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clusteri
 
     trk_match match;
     match.ahead = ahead;
-    match.obliquity = 100 * grazing * fabsf(inverse_approach);
+    match.obliquity = most_oblique * grazing * fabsf(inverse_approach);
     float tangent[2], predicted[2], local[2];
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
@@ -116,6 +125,7 @@ typedef struct {
 
 TRK_INLINE trk_agreement match_agreement(const trk_covariance *c, const trk_match *match)
 {
+    const float end_variance = 0.01f; /* mm2: of where a strip ends */
     float u[PAR_COUNT], v[PAR_COUNT];
     covariance_project(c, match->projection[0], u);
     covariance_project(c, match->projection[1], v);
@@ -135,7 +145,7 @@ TRK_INLINE trk_agreement match_agreement(const trk_covariance *c, const trk_matc
                 length = sqrtf(12 * (first ? match->variance[1] : match->variance[0]));
     const float beyond_end = most(fabsf(first ? match->residual[1] : match->residual[0]) - 0.5f * length, 0);
     agreement.chi2 = square(first ? match->residual[0] : match->residual[1]) / across +
-                     square(beyond_end) / ((first ? track_v : track_u) + 0.01f);
+                     square(beyond_end) / ((first ? track_v : track_u) + end_variance);
     agreement.area = sqrtf(2 * TRK_PI * across) * length;
     return agreement;
 }

@@ -4,8 +4,11 @@
 
 #include "gpu/math/helix.h"
 
+/* A symmetric matrix as its lower triangle, row by row, and where the row of the momentum begins. */
+enum { TRIANGLE_SIZE = PAR_COUNT * (PAR_COUNT + 1) / 2, TRIANGLE_LAST_ROW = TRIANGLE_SIZE - PAR_COUNT };
+
 typedef struct {
-    float lower[10]; /* below the diagonal, row by row */
+    float lower[TRIANGLE_SIZE - PAR_COUNT]; /* below the diagonal, row by row */
     float diagonal[PAR_COUNT];
 } trk_covariance;
 

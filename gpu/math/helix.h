@@ -6,8 +6,8 @@
 
 #include "gpu/math/vec3.h"
 
-#define TRK_GEV_PER_TESLA_MM 0.299792458e-3f
-#define TRK_MAX_TURN 5.f /* radians from one hit to the next */
+#define TRK_GEV_PER_TESLA_MM 0.299792458e-3f /* pT = c B R */
+#define TRK_MAX_TURN 5.f /* radians from one hit to the next; the rest of the circle counts as a step back */
 
 enum { PAR_LEFT, PAR_Z, PAR_PHI, PAR_SLOPE, PAR_Q_OVER_PT, PAR_COUNT };
 
@@ -83,8 +83,9 @@ TRK_INLINE void helix_advance(trk_helix *h, float s)
 /* Adds deviations to the parameters. */
 TRK_INLINE void helix_correct(trk_helix *h, const float delta[PAR_COUNT])
 {
+    const float widest = 1; /* radians: beyond, a linear correction means nothing */
     h->position = helix_offset(h, 0, delta[PAR_LEFT], delta[PAR_Z]);
-    helix_turn(h, clamp(delta[PAR_PHI], -1, 1));
+    helix_turn(h, clamp(delta[PAR_PHI], -widest, widest));
     h->slope += delta[PAR_SLOPE];
     h->q_over_pt += delta[PAR_Q_OVER_PT];
 }
@@ -92,10 +93,11 @@ TRK_INLINE void helix_correct(trk_helix *h, const float delta[PAR_COUNT])
 /* The path to where the track is transversely closest to a point. */
 TRK_INLINE float helix_path_to_point(const trk_helix *h, vec3 point)
 {
+    const float near_center = 0.1f; /* radii: from there on, the tangent of the turn is too large to go by */
     const vec3 d = vec3_sub(point, h->position);
     const float curvature = helix_curvature(h), ahead = helix_ahead(h, d);
     const float toward_center = fmaf(-curvature, helix_left(h, d), 1);
-    if (toward_center < 0.1f)
+    if (toward_center < near_center)
         return trk_atan2(curvature * ahead, toward_center) / curvature;
     const float tangent = ahead / toward_center;
     return tangent * atan_ratio(curvature * tangent);
@@ -143,7 +145,8 @@ TRK_INLINE float orbit_cosine_at(const trk_orbit *orbit, float radius)
 /* As much of a path as lies before the next perigee or apex, unless that is near one of its ends. */
 TRK_INLINE float helix_path_to_turning(const trk_helix *h, float s)
 {
-    const float near = 0.1f, slight = 0.5f; /* radians */
+    const float near = 0.1f;   /* radians from an end, within which r hardly changes */
+    const float slight = 0.5f; /* radians: so small a turn is not worth dividing */
     const float turn = fabsf(helix_curvature(h) * s);
     if (!(turn > slight))
         return s;

@@ -22,10 +22,10 @@ TRK_FUNCTION float log_p_value(float chi2, uint32_t ndf)
     for (uint32_t k = 1; k <= ndf / 2; k++) {
         sum += term;
         term *= x / ((float)k + (odd ? 0.5f : 0));
-        if (sum > 1e15f) {
+        if (sum > 1e15f) { /* rescaled, so that it cannot overflow */
             sum *= 1e-15f;
             term *= 1e-15f;
-            log_scale += 34.538776f;
+            log_scale += 34.538776f; /* ln(1e15) */
         }
     }
     return least(trk_log(sum) + log_scale - x, 0);

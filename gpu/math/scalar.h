@@ -10,9 +10,12 @@
 
 #define TRK_PI 3.14159265f
 #define TRK_ROOT_2PI 2.5066283f
+#define TRK_TAN_PI_8 0.41421356f
+#define TRK_LOG_2 0.69314718f
 #define TRK_HUGE 1e30f
 
-/* Floors for divisors. They are not tuned: any value too small to be measured would do. */
+/* Floors for divisors. Like the powers of ten in most(x, 1e-6f) and its kind, they are not tuned: any value too small
+ * to be measured would do. */
 #define TRK_TINY_LENGTH 1e-3f /* mm */
 #define TRK_TINY_SLOPE 1e-3f
 
@@ -102,7 +105,7 @@ TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
 
 TRK_INLINE bool is_finite(float x)
 {
-    return fabsf(x) < 3e38f;
+    return fabsf(x) < 3e38f; /* just below the largest float */
 }
 
 /* For differences of two angles in [-pi, pi]. */
@@ -121,7 +124,7 @@ TRK_INLINE float atan_series(float x2)
 TRK_INLINE float trk_atan2(float y, float x)
 {
     const float low = least(fabsf(x), fabsf(y)), high = most(most(fabsf(x), fabsf(y)), 1e-30f);
-    const bool diagonal = low > 0.41421356f * high;
+    const bool diagonal = low > TRK_TAN_PI_8 * high;
     const float ratio = diagonal ? (low - high) / (low + high) : low / high;
     float angle = fmaf(ratio, atan_series(ratio * ratio), diagonal ? TRK_PI / 4 : 0);
     angle = fabsf(y) > fabsf(x) ? TRK_PI / 2 - angle : angle;
@@ -132,14 +135,14 @@ TRK_INLINE float trk_atan2(float y, float x)
 /* atan(x) / x, which stays exact as x goes to 0. */
 TRK_INLINE float atan_ratio(float x)
 {
-    return fabsf(x) < 0.41421356f ? atan_series(x * x) : trk_atan2(x, 1) / x;
+    return fabsf(x) < TRK_TAN_PI_8 ? atan_series(x * x) : trk_atan2(x, 1) / x;
 }
 
 /* asin(x) / x; beyond |x| = 1 it is pi / 2 over |x|. */
 TRK_INLINE float asin_ratio(float x)
 {
     const float x2 = x * x;
-    if (x2 < 0.1f)
+    if (x2 < 0.1f) /* where five terms reach float precision */
         return fmaf(x2, fmaf(x2, fmaf(x2, fmaf(x2, 35.f / 1152, 15.f / 336), 3.f / 40), 1.f / 6), 1);
     return trk_atan2(x, sqrtf(most(1 - x2, 0))) / x;
 }
@@ -184,13 +187,14 @@ TRK_INLINE float trk_log(float x)
     const float exponent = (float)((int32_t)(shifted >> 23) - 127);
     const float mantissa = bits_float((shifted & 0x7fffffU) + 0x3f3504f3U);
     const float s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
-    return fmaf(exponent, 0.69314718f, 2 * s * fmaf(s2, fmaf(s2, fmaf(s2, 1.f / 7, 1.f / 5), 1.f / 3), 1));
+    return fmaf(exponent, TRK_LOG_2, 2 * s * fmaf(s2, fmaf(s2, fmaf(s2, 1.f / 7, 1.f / 5), 1.f / 3), 1));
 }
 
 /* Within 0.006, and without a division: for scores, and for the logarithms in material formulas. */
 TRK_INLINE float rough_log(float x)
 {
+    const float bulge = 0.24f; /* of the parabola that mends the straight line from one power of two to the next */
     const uint32_t bits = float_bits(x);
     const float above_one = bits_float((bits & 0x7fffffU) | 0x3f800000U) - 1;
-    return fmaf((float)(int32_t)bits, 0.69314718f / 8388608, -127 * 0.69314718f) + 0.24f * above_one * (1 - above_one);
+    return fmaf((float)(int32_t)bits, TRK_LOG_2 / (1 << 23), -127 * TRK_LOG_2) + bulge * above_one * (1 - above_one);
 }

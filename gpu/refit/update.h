@@ -56,7 +56,7 @@ TRK_INLINE adjoint weigh_hits(const update_given_args *a, const stored_track *tr
 /* With the covariance as R R^T, the smoothed one is R (1 - R^T matrix R) R^T, whose middle is of order 1. */
 TRK_INLINE bool smooth_given(trk_state *state, const adjoint *back)
 {
-    float root[PAR_COUNT][PAR_COUNT], column[PAR_COUNT][PAR_COUNT], delta[PAR_COUNT] = {0}, middle[15];
+    float root[PAR_COUNT][PAR_COUNT], column[PAR_COUNT][PAR_COUNT], delta[PAR_COUNT] = {0}, middle[TRIANGLE_SIZE];
     for (int j = 0; j < PAR_COUNT; j++)
         for (int i = 0; i < PAR_COUNT; i++)
             root[i][j] = column[j][i] =

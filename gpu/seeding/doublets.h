@@ -21,18 +21,23 @@ TRK_INLINE interval tangents_of_cluster(const trk_point *p, surface_shape shape,
     return tangents;
 }
 
+#define PHI_SIGMAS 6.f /* of one hit's error, in a window that must hold the errors of both */
+
 /* The most that a module's tilt and the track's bend stretch a cluster. */
 TRK_INLINE float most_oblique(float r, float max_curvature)
 {
+    /* A generous parabola for 1 / cos(tilt + bend), in the sine of the bend, for tilts up to 27 degrees. */
+    const float by_tilt = 1.12f, linear = 0.5f, quadratic = 2;
     const float sine = 0.5f * max_curvature * r;
-    return fmaf(sine, fmaf(2, sine, 0.5f), 1.12f);
+    return fmaf(sine, fmaf(quadratic, sine, linear), by_tilt);
 }
 
 /* The signed slopes that both the beam's stretch and the cluster allow; empty if low > high. */
 TRK_INLINE interval slopes_to_beam(const trk_point *p, const seed_partner *partner, interval allowed,
                                    float max_curvature)
 {
-    const float straight = 1 / p->r, curled = straight / fmaf(square(max_curvature * p->r), 1.f / 16, 1);
+    const float arc_excess = 1.f / 16; /* arc / r - 1 over (curvature r)^2: 1/24 for a stiff track, and a margin */
+    const float straight = 1 / p->r, curled = straight / fmaf(square(max_curvature * p->r), arc_excess, 1);
     const float low = p->z - partner->z0_max, high = p->z - partner->z0_min;
     interval slopes = {most(low * (low < 0 ? straight : curled), -allowed.high),
                        least(high * (high > 0 ? straight : curled), allowed.high)};
@@ -59,19 +64,22 @@ TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, cons
     const interval own = tangents_of_cluster(inner, rule->shape, rule->oblique, rule->slack, rule->end_loss);
     const vec3r step = vec3r_at(run, fabsf(rise));
     const float along = shape_along(rule->shape, step), across = shape_across(rule->shape, step);
-    return (dr > 1) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) & (rise >= rule->slopes.low * run) &
-           (rise <= rule->slopes.high * run) & (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) &
-           (along <= own.high * across);
+    return (dr > LEAST_STEP) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) &
+           (rise >= rule->slopes.low * run) & (rise <= rule->slopes.high * run) &
+           (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) & (along <= own.high * across);
 }
 
 /* Fills in the rule for a partner, and opens the window that holds all who meet it. False if there can be none. */
 TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle, const seed_partner *partner,
                              interval allowed, pairing *rule, grid_window *window)
 {
+    /* Both stand for ds/dr - 1 over (curvature r)^2, which is 1/8 for a stiff track and more for a soft one. */
+    const float excess_in_phi = 0.16f, excess_along = 0.2f;
     const trk_layer *layer = &space->geometry.layers[partner->layer];
-    const float max_curvature = pass_max_curvature(space), longer = fmaf(square(max_curvature * middle->r), 0.16f, 1);
+    const float max_curvature = pass_max_curvature(space),
+                longer = fmaf(square(max_curvature * middle->r), excess_in_phi, 1);
     rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
-    const float longest = fmaf(square(max_curvature * middle->r), 0.2f, 1);
+    const float longest = fmaf(square(max_curvature * middle->r), excess_along, 1);
     const layer_band band = layer_behind(layer, point_vec3r(middle), rule->slopes, longest);
     const interval along = band.along;
     if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
@@ -80,10 +88,10 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
     const float r_min = band.r.low, r_max = band.r.high;
     rule->least_slope = allowed.low;
     rule->turn_per_mm = 0.5f * max_curvature * longer +
-                        most(3 * pass_d0_sigma(space) / r_min,
-                             2.5f * d0_sigma_from(space, middle->flags & POINT_IN_JET ? 0 : r_max) / r_max) /
+                        most(D0_SIGMAS * pass_d0_sigma(space) / r_min,
+                             LATE_D0_SIGMAS * d0_sigma_from(space, middle->flags & POINT_IN_JET ? 0 : r_max) / r_max) /
                             middle->r;
-    rule->turn_margin = 6 * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
+    rule->turn_margin = PHI_SIGMAS * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
     rule->end_loss = layer->end_loss;
     rule->shape = layer->shape;
     *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
@@ -132,7 +140,7 @@ TRK_INLINE bool next_partner(const search_space *space, partner_search *search)
     return false;
 }
 
-enum { DOUBLET_BUNDLE = 16 };
+enum { DOUBLET_BUNDLE = 16 }; /* more take fewer atomics, and more local memory */
 
 /* One atomic for a bundle: all threads share the counter. Returns how many found room. */
 TRK_INLINE uint32_t queue_doublets(const seeding_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)

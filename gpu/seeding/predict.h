@@ -21,6 +21,8 @@ typedef struct {
 
 TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inner, const trk_point *outer, d0_belief d0)
 {
+    const float below_pt_min = 1.3f;     /* the softest track whose scattering is allowed for, as a factor */
+    const float inner_scattering = 1.3f; /* variance of the angle further in, over that at the outer point */
     const trk_geometry *g = &space->geometry;
     const float chord = norm2(outer->x - inner->x, outer->y - inner->y), radii = inner->r * outer->r;
     beam_arc arc;
@@ -29,12 +31,13 @@ TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inne
     arc.s_outer = arc_to_radius(arc.curvature, outer->r);
     arc.slope = (outer->z - inner->z) / (arc.s_outer - arc.s_inner);
 
-    const float curvature = fabsf(arc.curvature + 2 * d0.mean / radii) + 2 * sqrtf(d0.variance) / radii + 1e-5f;
-    const float q_over_pt = least(fabsf(q_over_pt_of_curvature(g, curvature)), 1.3f / space->pass.pt_min);
+    const float curvature =
+        fabsf(arc.curvature + 2 * d0.mean / radii) + 2 * sqrtf(d0.variance) / radii + TINY_CURVATURE;
+    const float q_over_pt = least(fabsf(q_over_pt_of_curvature(g, curvature)), below_pt_min / space->pass.pt_min);
     arc.kick = scattering_variance(space, outer, q_over_pt, arc.slope);
     arc.d0 = d0;
-    arc.d0_variance =
-        fmaf(1.3f * arc.kick, square(inner->r), d0.variance) + square(0.5f * d0.mean * square(d0.mean / inner->r));
+    arc.d0_variance = fmaf(inner_scattering * arc.kick, square(inner->r), d0.variance) +
+                      square(0.5f * d0.mean * square(d0.mean / inner->r));
     return arc;
 }
 
@@ -48,20 +51,22 @@ typedef struct {
 TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc *arc, const trk_point *inner,
                                        const trk_point *outer, uint32_t layer, float r, float s)
 {
+    const float bend_error = 0.005f; /* radians of phi for each of turn, from an uneven field and energy loss */
+    const float flattest = 0.1f;     /* (dr/ds)^2, which keeps a window near the apex finite */
     const vec3 first = pass_hit_sigma(space, outer->event, inner->layer),
                second = pass_hit_sigma(space, outer->event, outer->layer),
                third = pass_hit_sigma(space, outer->event, layer);
     const float step = s - arc->s_outer, lever = step / (arc->s_outer - arc->s_inner), inverse_r = 1 / r;
     const float inverse_radii = 1 / (inner->r * outer->r);
     const float from_d0 = step * (s - arc->s_inner) * inverse_radii * inverse_r;
-    const float oblique = 1 / most(1 - square(0.5f * arc->curvature * r), 0.1f);
+    const float oblique = 1 / most(1 - square(0.5f * arc->curvature * r), flattest);
     const float scattered = arc->kick * step * step;
     prediction_spread spread;
     spread.phi_per_d0 = from_d0;
     spread.oblique = oblique;
     spread.phi =
         square(inverse_radii) * (square(lever * first.x * outer->r) + square((1 + lever) * second.x * inner->r)) +
-        square(third.x * inverse_r) + square(0.005f * arc->curvature * step) + /* field and energy loss */
+        square(third.x * inverse_r) + square(bend_error * arc->curvature * step) +
         oblique * fmaf(scattered, square(inverse_r), arc->d0_variance * square(from_d0));
     spread.z = square(lever) * square(z_sigma_of_hit(first, arc->slope)) +
                square(1 + lever) * square(z_sigma_of_hit(second, arc->slope)) +
@@ -98,11 +103,12 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     const trk_layer *layer = &g->layers[at.layer];
     const float r = at.r, s = at.s;
     const prediction_spread spread = spread_at(space, arc, inner, outer, at.layer, r, s);
-    const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), 1e-3f);
+    const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), TRK_TINY_SLOPE);
     const layer_reach reach = prompt_reach(layer, steep, sqrtf(chi2_max * spread.z));
     const float along = shape_along(layer->shape, arc_point(arc, outer, r, s));
     const float half_curvature = 0.5f * arc->curvature,
-                phi_start = wrap_angle(outer->phi + clamp(arc->d0.mean * spread.phi_per_d0, -1, 1));
+                phi_start = wrap_angle(outer->phi +
+                                       clamp(arc->d0.mean * spread.phi_per_d0, -WIDEST_PHI_SHIFT, WIDEST_PHI_SHIFT));
     const float phi = fmaf(half_curvature, s - arc->s_outer, phi_start);
     const float phi_reach = fmaf(fabsf(half_curvature), reach.path, sqrtf(chi2_max * spread.phi));
     grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - reach.along,
@@ -117,7 +123,7 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
         const float step = fmaf(p.r - r, arc_per_r, s - arc->s_outer);
         const float miss = fmaf(-half_curvature, step, wrap_angle(p.phi - phi_start));
         const float chi2 = fmaf(square(miss), phi_weight, square(fmaf(-arc->slope, step, p.z - outer->z)) * z_weight);
-        const bool better = (chi2 < lowest) & (step > 1);
+        const bool better = (chi2 < lowest) & (step > LEAST_STEP);
         found = better ? index : found;
         lowest = better ? chi2 : lowest;
         its_miss = better ? miss : its_miss;
@@ -140,7 +146,8 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
 TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_arc *arc, const trk_point *outer,
                                              layer_cursor *cursor)
 {
-    const float edge = 2; /* mm at a layer's ends that a track may or may not hit */
+    const float widest_turn = 2.5f; /* radians from the beam: towards the apex, at pi, r no longer tells the path */
+    const float edge = 2;           /* mm at a layer's ends that a track may or may not hit */
     const prompt_helix h = {arc->curvature, 1 / arc->slope, arc->s_outer, outer->z};
     arc_crossing at = {TRK_NONE, 0, 0, false};
     for (bool found = false; !found;) {
@@ -151,14 +158,14 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
                 cursor_has(g, cursor, shape) ? prompt_path_to(shape, h, cursor_position(g, cursor, shape)) : TRK_HUGE;
         const nearest_surface next = nearest_of(paths);
         at.s = next.path;
-        if (!(fabsf(at.s) < 2 * g->r_max && fabsf(arc->curvature) * at.s < 2.5f))
+        if (!(fabsf(at.s) < longest_path(g) && fabsf(arc->curvature) * at.s < widest_turn))
             break;
         const uint32_t index = cursor_take(cursor, next.shape);
         const trk_layer *layer = &g->layers[index];
         at.r = prompt_radius_at(next.shape, h, layer->position, at.s);
         const float depth = layer_depth(layer, shape_along(next.shape, arc_point(arc, outer, at.r, at.s)));
         const float margin = prompt_margin(next.shape, layer, fabsf(arc->slope), edge);
-        found = depth >= -margin && at.s >= arc->s_outer + 1;
+        found = depth >= -margin && at.s >= arc->s_outer + LEAST_STEP;
         at.layer = found ? index : TRK_NONE;
         at.certain = depth > margin;
     }
@@ -169,7 +176,7 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
 TRK_INLINE next_point find_next_point(const search_space *space, const beam_arc *arc, const trk_point *inner,
                                       const trk_point *outer, int skips)
 {
-    const float skip_cost = 2;
+    const float skip_cost = 2; /* score, for each live layer without a point */
     const trk_geometry *g = &space->geometry;
     layer_cursor cursor = cursor_leaving(g, outer->layer, point_vec3r(outer), arc->slope, 1);
     next_point best = {TRK_NONE, -TRK_HUGE, arc->d0, 0, false};

@@ -31,6 +31,15 @@ typedef struct {
     int64_t *counts; /* the pass's, by trk_pass_count */
 } search_space;
 
+#define TINY_CURVATURE 1e-5f /* 1/mm, added to limits so that they are not 0 without a field */
+#define WIDEST_PHI_SHIFT 1.f /* radians: a linear correction means nothing beyond */
+#define LEAST_STEP 1.f       /* mm from one hit to the next, so that the two tell a direction */
+
+/* How far windows reach in d0: for any seed, and for one that starts late. Wider ones cost time, narrower ones tracks.
+ */
+#define D0_SIGMAS 3.f
+#define LATE_D0_SIGMAS 2.5f
+
 /* Work is bounded for each item, by rules that do not depend on timing. */
 enum {
     MAX_WINDOW_TRIES = 1 << 14, /* of a point for its doublets on one layer, or of a track for its hit */
@@ -99,18 +108,20 @@ TRK_INLINE float z_sigma_of_hit(vec3 sigma, float slope)
 /* The variance of the angle, in phi, by which a track scatters from this point to the next layer. */
 TRK_INLINE float scattering_variance(const search_space *space, const trk_point *p, float q_over_pt, float slope)
 {
+    const float highland = 0.0125f; /* GeV: 13.6 MeV, less a little for the logarithmic term */
+    const float heavier = 2;        /* than the mass assumed: generous, for kaons and protons too */
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[p->layer];
     const float stretch = stretch_of(slope), q_over_pt_squared = square(q_over_pt);
     const float path = radial_obliquity(layer->shape, stretch);
-    const float inverse_beta2 =
-        1 + square(2 * g->mass) * q_over_pt_squared / stretch; /* generous: kaons and protons too */
+    const float inverse_beta2 = 1 + square(heavier * g->mass) * q_over_pt_squared / stretch;
     const float x_over_x0 = g->row_material[layer->first_row + layer_row(layer, point_along(p, layer))];
-    return square(0.0125f * space->pass.scattering) * q_over_pt_squared * inverse_beta2 * x_over_x0 * path;
+    return square(highland * space->pass.scattering) * q_over_pt_squared * inverse_beta2 * x_over_x0 * path;
 }
 
 /* With a margin for scattering and for the hits' errors. */
 TRK_INLINE float pass_max_curvature(const search_space *space)
 {
-    return 1.05f * fabsf(space->geometry.central_bend) / space->pass.pt_min;
+    const float margin = 1.05f;
+    return margin * fabsf(space->geometry.central_bend) / space->pass.pt_min;
 }

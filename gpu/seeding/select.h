@@ -80,7 +80,7 @@ TRK_INLINE bool is_twin(const trk_helix *h, const trk_point *own, const trk_poin
  * then mostly neighbours in the grid. */
 TRK_INLINE bool has_better_twin(const select_args *a, uint32_t point)
 {
-    const uint32_t neighbours = 3;
+    const uint32_t neighbours = 3; /* on either side; the twins that this misses only cost the CKF time */
     const trk_grid *grid = &a->found.space.grid;
     const trk_seed *seed = &a->seed_of[point];
     const trk_point *second = &grid->points[point], *third = &grid->points[seed->points[2]];

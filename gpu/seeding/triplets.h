@@ -53,27 +53,32 @@ TRK_INLINE uint32_t queue_take(work_queue queue, uint32_t count)
 TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *first, const trk_point *second,
                                 const trk_point *third, float slope)
 {
+    const float margin = 1.01f;    /* on the pass's limit */
+    const float d0_reach = 4;      /* d0 adds 2 d0 / (r1 r3) to the curvature from the beam: this is two sigma */
+    const float chi2_of_kink = 12; /* about 3.5 sigma */
+    const float hit_weights = 6;   /* 1 + 4 + 1, of three hits' variances in the angle at the middle one */
     const float from_beam = curvature_from_beam(point_position(first), point_position(third));
     const float own = curvature_through(point_position(first), point_position(second), point_position(third));
-    const float limit = 1.01f * pass_max_curvature(space) + 1e-5f;
+    const float limit = margin * pass_max_curvature(space) + TINY_CURVATURE;
     const float kick = scattering_variance(space, second, q_over_pt_of_curvature(&space->geometry, from_beam), slope);
-    const float unsure = fmaf(4, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r;
+    const float unsure = fmaf(d0_reach, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r;
     if (!space->pass.displaced && fabsf(from_beam) < limit + unsure)
         return true;
     if (!(fabsf(own) < limit) || space->pass.displaced)
         return fabsf(own) < limit;
     /* It is stiff if it kinked, unless a soft track from the beam could have scattered so. */
-    const float chi2_of_kink = 12;
     const float lever = 2 / (third->r - first->r),
                 hit = grid_hit_sigma(&space->geometry, &space->grid, second->event, second->layer).x;
     return starts_late(space, first) &&
-           square(own - from_beam) > chi2_of_kink * square(lever) * fmaf(6, square(lever * hit), kick);
+           square(own - from_beam) > chi2_of_kink * square(lever) * fmaf(hit_weights, square(lever * hit), kick);
 }
 
 /* Two points trade d0 against curvature, so pt_min rules out part of a wide prior. */
 TRK_INLINE d0_belief d0_prior(const search_space *space, const trk_point *inner, const trk_point *middle)
 {
-    const float sigma = seed_d0_sigma(space, inner), reach = 2.5f * sigma;
+    const float sigma_per_range = 0.5f / LATE_D0_SIGMAS; /* as for the whole prior */
+    const float least_range = 0.2f;                      /* over the reach, where the two limits leave less or none */
+    const float sigma = seed_d0_sigma(space, inner), reach = LATE_D0_SIGMAS * sigma;
     d0_belief prior = {0, square(sigma)};
     if (!starts_late(space, inner))
         return prior;
@@ -82,7 +87,7 @@ TRK_INLINE d0_belief d0_prior(const search_space *space, const trk_point *inner,
         -fmaf(inner->x, middle->y, -inner->y * middle->x) / norm2(middle->x - inner->x, middle->y - inner->y);
     const float low = most(when_straight - allowed, -reach), high = least(when_straight + allowed, reach);
     prior.mean = 0.5f * (low + high);
-    prior.variance = square(0.2f * most(high - low, 0.2f * reach));
+    prior.variance = square(sigma_per_range * most(high - low, least_range * reach));
     return prior;
 }
 
@@ -103,11 +108,12 @@ TRK_INLINE bool may_be_pair(const seeding_args *a, const trk_point *inner, const
 /* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. */
 TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, trk_triplet *found)
 {
-    const float most_gained_by_strip = 3;
+    const float margin = 1.1f;            /* on the pass's limit: two points tell the curvature poorly */
+    const float most_gained_by_strip = 3; /* score: more lets more pairs into the CKF */
     const trk_point *inner = &space->grid.points[doublet.inner], *middle = &space->grid.points[doublet.middle];
     const d0_belief prompt = {0, square(pass_d0_sigma(space))};
     const beam_arc arc = arc_through(space, inner, middle, prompt);
-    if (!(fabsf(arc.curvature) < 1.1f * pass_max_curvature(space) + 1e-5f))
+    if (!(fabsf(arc.curvature) < margin * pass_max_curvature(space) + TINY_CURVATURE))
         return PASS_too_soft;
     const float score = pair_score(space, &arc, inner, middle);
     const trk_triplet pair = {{{doublet.inner, doublet.middle, TRK_NONE, TRK_NONE}, score, score}, prompt};
@@ -119,7 +125,7 @@ TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doubl
 TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, trk_triplet *triplet)
 {
     const search_space *space = &a->space;
-    const float most_gained_by_fourth = 8;
+    const float most_gained_by_fourth = 8; /* score: more has more triplets look for one */
     const trk_point inner = space->grid.points[doublet.inner], middle = space->grid.points[doublet.middle];
     const d0_belief prior = d0_prior(space, &inner, &middle);
     const beam_arc arc = arc_through(space, &inner, &middle, prior);

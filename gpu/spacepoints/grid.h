@@ -15,7 +15,7 @@ typedef struct TRK_ALIGNED {
     uint16_t event, layer;
 } trk_point;
 
-enum { TANGENT_SCALE = 2048 };
+enum { TANGENT_SCALE = 2048 }; /* 16 bits then reach a tangent of 32 */
 
 enum {
     POINT_CUT_SHORT = 1, /* the track may be longer than the cluster */
@@ -100,8 +100,9 @@ typedef struct {
 TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, uint32_t event, const trk_layer *layer,
                                    float phi, float half_width, float along_min, float along_max, uint32_t tries)
 {
+    const float widest = 3; /* radians: below pi, so that no bin comes twice */
     const uint32_t first_row = layer_row(layer, along_min), last_row = most_u32(layer_row(layer, along_max), first_row);
-    half_width = least(half_width, 3);
+    half_width = least(half_width, widest);
     const grid_window w = {grid->bin_offset + (size_t)grid_first_row(g, event, layer) * PHI_BINS + first_row,
                            layer->rows,
                            last_row - first_row + 1,

@@ -42,14 +42,17 @@ typedef place_args place_point_args, leave_crowd_args, list_members_args, sort_p
 /* Only a module that lies flat in its layer turns a cluster's length into a bound on the slope. */
 TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, const trk_measurement *m, trk_point *p)
 {
+    const float aligned = 0.9f; /* cosine: an axis within 26 degrees runs along the layer */
     const vec3 along = shape_along_axis(layer->shape, point_vec3r(p));
     const bool flat = shape_holds_flat(layer->shape, sensor->normal);
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
         const float tangent = sensor->pitch[k] / sensor->thickness * TANGENT_SCALE;
-        if (flat && fabsf(vec3_dot(sensor->axis[k], along)) > 0.9f && sensor->drift[k] == 0 && tangent < 65535) {
-            p->cells = (uint8_t)least_u32(m->size[k], 255);
-            p->flags = m->at_edge[0] || m->at_edge[1] || m->size[k] > 255 || m->size[k] == 0 ? POINT_CUT_SHORT : 0;
+        if (flat && fabsf(vec3_dot(sensor->axis[k], along)) > aligned && sensor->drift[k] == 0 &&
+            tangent < UINT16_MAX) {
+            p->cells = (uint8_t)least_u32(m->size[k], UINT8_MAX);
+            p->flags =
+                m->at_edge[0] || m->at_edge[1] || m->size[k] > UINT8_MAX || m->size[k] == 0 ? POINT_CUT_SHORT : 0;
             p->cell_tangent = (uint16_t)tangent;
         }
     }
@@ -81,7 +84,7 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
     if (a->faults[event] == TRK_NONE && g->conditions[m->module].dead_cell_count != TRK_NONE) {
         const trk_layer *layer = &g->layers[sensor->layer];
         const vec3 at = sensor_point(sensor, m->local);
-        trk_point p = {most(vec3_perp(at), 1e-3f),
+        trk_point p = {most(vec3_perp(at), TRK_TINY_LENGTH),
                        at.z,
                        trk_atan2(at.y, at.x),
                        0,
