@@ -8,12 +8,9 @@ typedef seeding_args find_doublets_args, try_unqueued_args;
 
 /* The tangents of incidence along a layer that a cluster's length allows: a track that covers n cells is between n - 2
  * and n of them long. */
-TRK_INLINE interval tangents_of_cluster(const trk_point *p, surface_shape shape, float oblique, float slack,
-                                        float end_loss)
+TRK_INLINE interval tangents_of_cluster(const trk_point *p, interval factors, float slack, float end_loss)
 {
     const float cell = (float)p->cell_tangent * (1.f / TANGENT_SCALE), cells = (float)p->cells;
-    const interval leeway = {0.98f, 1.02f}; /* for the rounding of cell_tangent, and a module that is not quite flat */
-    const interval factors = tangent_factors(shape, leeway, oblique);
     const float unbounded = 1e6f;
     const interval tangents = {most(cells - 2 - slack, 0) * cell * factors.low,
                                p->flags & POINT_CUT_SHORT ? unbounded
@@ -23,13 +20,14 @@ TRK_INLINE interval tangents_of_cluster(const trk_point *p, surface_shape shape,
 
 #define PHI_SIGMAS 6.f /* of one hit's error, in a window that must hold the errors of both */
 
-/* The most that a module's tilt and the track's bend stretch a cluster. */
-TRK_INLINE float most_oblique(float r, float max_curvature)
+/* What may lie between a cluster's length and that tangent, given the module's tilt and the track's bend. */
+TRK_INLINE interval cluster_factors(surface_shape shape, float r, float max_curvature)
 {
     /* A generous parabola for 1 / cos(tilt + bend), in the sine of the bend, for tilts up to 27 degrees. */
     const float by_tilt = 1.12f, linear = 0.5f, quadratic = 2;
+    const interval leeway = {0.98f, 1.02f}; /* for the rounding of cell_tangent, and a module that is not quite flat */
     const float sine = 0.5f * max_curvature * r;
-    return fmaf(sine, fmaf(quadratic, sine, linear), by_tilt);
+    return tangent_factors(shape, leeway, fmaf(sine, fmaf(quadratic, sine, linear), by_tilt));
 }
 
 /* The signed slopes that both the beam's stretch and the cluster allow; empty if low > high. */
@@ -51,7 +49,8 @@ typedef struct {
     interval slopes;                /* signed */
     float least_slope;              /* unsigned */
     float turn_per_mm, turn_margin; /* of phi with r */
-    float oblique, slack, end_loss;
+    interval factors;               /* these three for its cluster */
+    float slack, end_loss;
     surface_shape shape;
 } pairing;
 
@@ -61,7 +60,7 @@ TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, cons
     const float dr = middle->r - inner->r, turn = fabsf(middle->phi - inner->phi),
                 wrapped = least(turn, 2 * TRK_PI - turn);
     const float rise = (middle->z - inner->z) * dr, run = fmaf(0.5f * inner->r * middle->r, square(wrapped), dr * dr);
-    const interval own = tangents_of_cluster(inner, rule->shape, rule->oblique, rule->slack, rule->end_loss);
+    const interval own = tangents_of_cluster(inner, rule->factors, rule->slack, rule->end_loss);
     const vec3r step = vec3r_at(run, fabsf(rise));
     const float along = shape_along(rule->shape, step), across = shape_across(rule->shape, step);
     return (dr > LEAST_STEP) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) &
@@ -94,6 +93,7 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
     rule->turn_margin = PHI_SIGMAS * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
     rule->end_loss = layer->end_loss;
     rule->shape = layer->shape;
+    rule->factors = cluster_factors(layer->shape, middle->r, max_curvature);
     *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
                           fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high,
                           MAX_WINDOW_TRIES);
@@ -119,9 +119,9 @@ TRK_INLINE bool open_partners(const seeding_args *a, uint32_t index, partner_sea
     if (search->partner->layer == TRK_NONE || space->faults[middle.event] != TRK_NONE)
         return false;
     pairing *rule = &search->rule;
-    rule->oblique = most_oblique(middle.r, pass_max_curvature(space));
+    const interval factors = cluster_factors(own->shape, middle.r, pass_max_curvature(space));
     rule->slack = space->pass.seed_shape_slack;
-    const interval tangents = tangents_of_cluster(&middle, own->shape, rule->oblique, rule->slack, own->end_loss);
+    const interval tangents = tangents_of_cluster(&middle, factors, rule->slack, own->end_loss);
     search->slopes = slopes_of_tangents(own->shape, tangents);
     return true;
 }
