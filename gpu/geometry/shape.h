@@ -148,9 +148,10 @@ TRK_INLINE float step_obliquity(surface_shape shape, float position, step_end fr
 
 /* ---- Intersections ---- */
 
-/* A helix that comes from the beam line, and is at `z` after the path `s`. */
+/* A helix that comes from the beam line, and is at a point after the path `s`. */
 typedef struct {
-    float curvature, inverse_slope, s, z;
+    float curvature, inverse_slope, s;
+    vec3r at;
 } prompt_helix;
 
 /* From the beam line; TRK_HUGE if it does not get there. */
@@ -158,7 +159,7 @@ TRK_INLINE float prompt_path_to(surface_shape shape, prompt_helix h, float posit
 {
     const float widest = 1.9f; /* cylinder, in radii of the track: nearer to its apex, at 2, it only grazes one */
     return BY_SHAPE(shape, fabsf(h.curvature) * position < widest ? arc_to_radius(h.curvature, position) : TRK_HUGE,
-                    fmaf(position - h.z, h.inverse_slope, h.s));
+                    fmaf(position - h.at.z, h.inverse_slope, h.s));
 }
 
 /* Where it crosses that surface, after the path `s`. */

@@ -148,7 +148,7 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
 {
     const float widest_turn = 2.5f; /* radians from the beam: towards the apex, at pi, r no longer tells the path */
     const float edge = 2;           /* mm at a layer's ends that a track may or may not hit */
-    const prompt_helix h = {arc->curvature, 1 / arc->slope, arc->s_outer, outer->z};
+    const prompt_helix h = {arc->curvature, 1 / arc->slope, arc->s_outer, point_vec3r(outer)};
     arc_crossing at = {TRK_NONE, 0, 0, false};
     for (bool found = false; !found;) {
         float paths[SURFACE_SHAPES];
