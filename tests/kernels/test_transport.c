@@ -60,7 +60,7 @@ static exact_track exact_of(const trk_helix *h, const double deviation[PAR_COUNT
 static void lorentz_force(const double y[6], double qop, double rate[6])
 {
     double b[3];
-    trk_field_at(&detector.field, (double[]){y[0] + geometry.beam.x, y[1] + geometry.beam.y, y[2]}, b);
+    trk_field_at(&detector.field, (double[]){y[0] + geometry.beam.spot.x, y[1] + geometry.beam.spot.y, y[2]}, b);
     const double stretch = 1 / hypot(y[3], y[4]);
     for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
