@@ -13,11 +13,6 @@ enum { MAX_BATCH_EVENTS = 256 };
 typedef uint32_t trk_buffer;
 enum { BUFFERS_A_STAGE = 3, BUFFER_COUNT = TRK_STAGE_COUNT * BUFFERS_A_STAGE };
 #define FIRST_BUFFER(stage) (TRK_STAGE_##stage * BUFFERS_A_STAGE)
-//@temp
-enum { BUFFER_measurements = FIRST_BUFFER(clustering) };
-enum { BUFFER_seeds = FIRST_BUFFER(seeding), BUFFER_doublets, BUFFER_triplets };
-enum { BUFFER_tracks = FIRST_BUFFER(download), BUFFER_track_hits, BUFFER_seed_records };
-//@end
 
 /* The items for each cell with which a stream starts. It raises them when a batch overflows the buffer. */
 typedef struct {
@@ -47,6 +42,10 @@ typedef struct {
 typedef struct {
     bool reached[TRK_BOUND_COUNT];
 } reached_bounds;
+
+/* Says why a stage cannot work in this detector as it is configured. The geometry is on the host. */
+typedef trk_status stage_check(const trk_geometry *geometry, const trk_config *config, trk_error *error);
+#define NO_GAS_ADVICE "; this detector has no gas, so try the preset standard"
 
 typedef struct {
     trk_stream *stream;

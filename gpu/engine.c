@@ -1,6 +1,7 @@
 /* gpu/engine.c: sets up an engine's pool, streams and tables, and chooses their sizes. */
 #include "gpu/engine_state.h"
 #include "gpu/geometry/build.h"
+#include "gpu/pipeline.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -95,6 +96,19 @@ void trk_engine_destroy(trk_engine *engine)
     }
     pthread_rwlock_destroy(&engine->pool_lock);
     free(engine);
+}
+
+trk_status trk_tables_build(const trk_detector *detector, const trk_config *config, trk_tables *tables,
+                            trk_error *error)
+{
+    TRK_TRY(tables_derive(detector, config, tables, error));
+    const trk_geometry geometry = tables_geometry(tables->data, tables->data);
+    const trk_status status = pipeline_check(&geometry, config, error);
+    if (status != TRK_OK) {
+        free(tables->data);
+        *tables = (trk_tables){0};
+    }
+    return status;
 }
 
 trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables, void **on_device, trk_error *error)

@@ -28,6 +28,11 @@ typedef struct trk_engine trk_engine;
 trk_status trk_engine_create(const trk_engine_options *options, trk_engine **engine, trk_error *error);
 void trk_engine_destroy(trk_engine *engine);
 
+/* The detector must have passed trk_detector_check. Fails if a stage that the configuration asks for cannot work in it.
+ */
+trk_status trk_tables_build(const trk_detector *detector, const trk_config *config, trk_tables *tables,
+                            trk_error *error);
+
 /* Tables are replaced while no stream runs, in two steps. `place` makes room on the engine's device and copies `data`
  * there unless it is NULL; the caller may then broadcast from or into `*on_device`. `adopt` puts them in force. */
 trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables, void **on_device, trk_error *error);

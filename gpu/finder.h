@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     /* By trk_finder_role. They fill `seeds`, fill `candidates`, and leave TRK_SEED_KEPT to only those that stay. */
     void (*enqueue[TRK_FINDER_ROLES])(const trk_batch *batch, finder_work *work);
+    stage_check *check; /* may be NULL */
     buffer_size buffers[BUFFERS_A_STAGE];
 } track_finder;
 

@@ -17,6 +17,9 @@ static pipeline extending = {&clustering_step,  &open_store_step,   &given_step,
 static pipeline refitting = {&clustering_step, &open_store_step,   &given_step, &close_store_step,
                              &refit_step,      &close_events_step, NULL};
 
+static const pipeline_step *const *const jobs[] = {finding, extending, refitting};
+enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
+
 static const pipeline_step *const *steps_for(const trk_batch *batch)
 {
     if (!batch->plan.given)
@@ -24,12 +27,16 @@ static const pipeline_step *const *steps_for(const trk_batch *batch)
     return batch->config->extension.enabled ? extending : refitting;
 }
 
+static bool is_wanted(const pipeline_step *step, const trk_config *config)
+{
+    return !step->is_wanted || step->is_wanted(config);
+}
+
 /* Whatever a run has made by the stage that it stops after is downloaded. */
 static bool runs(const trk_batch *batch, const pipeline_step *step)
 {
-    if (step->is_wanted && !step->is_wanted(batch->config))
-        return false;
-    return step->stage == TRK_STAGE_download || trk_stage_is_reached(step->stage, batch->last_stage);
+    return is_wanted(step, batch->config) &&
+           (step->stage == TRK_STAGE_download || trk_stage_is_reached(step->stage, batch->last_stage));
 }
 
 trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input)
@@ -54,10 +61,21 @@ static void note_sizes(const buffer_size own[BUFFERS_A_STAGE], buffer_size sizes
 void pipeline_buffer_sizes(buffer_size sizes[BUFFER_COUNT])
 {
     memset(sizes, 0, BUFFER_COUNT * sizeof *sizes);
-    const pipeline_step *const *const jobs[] = {finding, extending, refitting};
-    for (size_t job = 0; job < sizeof jobs / sizeof *jobs; job++)
+    for (size_t job = 0; job < JOB_COUNT; job++)
         for (const pipeline_step *const *step = jobs[job]; *step; step++)
             note_sizes((*step)->buffers, sizes);
     for (trk_finder finder = 0; finder < TRK_FINDER_COUNT; finder++)
         note_sizes(track_finders[finder]->buffers, sizes);
+}
+
+trk_status pipeline_check(const trk_geometry *geometry, const trk_config *config, trk_error *error)
+{
+    for (int pass = 0; pass < config->pass_count; pass++)
+        if (track_finders[config->passes[pass].finder]->check)
+            TRK_TRY(track_finders[config->passes[pass].finder]->check(geometry, config, error));
+    for (size_t job = 0; job < JOB_COUNT; job++)
+        for (const pipeline_step *const *step = jobs[job]; *step; step++)
+            if ((*step)->check && is_wanted(*step, config))
+                TRK_TRY((*step)->check(geometry, config, error));
+    return TRK_OK;
 }

@@ -9,3 +9,6 @@ trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input);
 
 /* Of every stage's buffers, by trk_buffer. Those that no stage has are zeros. */
 void pipeline_buffer_sizes(buffer_size sizes[BUFFER_COUNT]);
+
+/* Asks each finder and stage that the configuration has switched on. */
+stage_check pipeline_check;

@@ -22,5 +22,6 @@ typedef struct {
     trk_stage stage; /* it is timed under this name, and left out of a run that stops before it */
     void (*enqueue)(const trk_batch *batch, batch_work *work);
     bool (*is_wanted)(const trk_config *config); /* NULL if it always is */
+    stage_check *check;                          /* may be NULL */
     buffer_size buffers[BUFFERS_A_STAGE];
 } pipeline_step;

@@ -2,9 +2,13 @@
  * the links that both ends agree on. What is left are chains that never branch. */
 #pragma once
 
-#include "gpu/automaton/automaton.h"
 #include "gpu/geometry/cylinders.h"
 #include "gpu/runtime/launch.h"
+#include "gpu/seeding/seed.h"
+
+typedef struct {
+    uint32_t down, up; /* points, or TRK_NONE */
+} point_links;
 
 typedef struct {
     search_space space;

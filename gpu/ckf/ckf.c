@@ -1,7 +1,9 @@
-#include "gpu/ckf/ckf.h"
-
+/* gpu/ckf/ckf.c: the finder for silicon: seeds, the combinatorial Kalman filter, and ambiguity resolution. */
+#include "gpu/ambiguity/ambiguity.h"
 #include "gpu/ckf/follow.h"
+#include "gpu/finder.h"
 #include "gpu/geometry/cylinders.h"
+#include "gpu/seeding/seeding.h"
 
 /* Enough for a looper's first turns, and for two hits on every cylinder. */
 static uint32_t hits_a_track(const trk_geometry *g)
@@ -10,10 +12,16 @@ static uint32_t hits_a_track(const trk_geometry *g)
     return least_u32(most_u32(g->layer_counts.count + cylinder_count(g) + INWARD_ROOM, fewest), MAX_TRACK_HITS);
 }
 
-trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const trk_measurements *measurements,
-                       const trk_seeds *seeds)
+static void make_seeds(const trk_batch *batch, finder_work *work)
+{
+    work->seeds = seeding_run(batch, &work->space, work->pass);
+}
+
+static void filter_seeds(const trk_batch *batch, finder_work *work)
 {
     trk_stream *stream = batch->stream;
+    const search_space *space = &work->space;
+    const trk_seeds *seeds = &work->seeds;
     const uint32_t capacity = seeds->count.capacity, stride = hits_a_track(batch->geometry);
     const trk_candidates candidates = {
         .items = ARENA_NEW(stream, trk_candidate, capacity),
@@ -28,7 +36,7 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
     const order_seed_args ordering = {*space, *seeds, order_open(stream, seeds->count)};
     launch_order_seed(stream, seeds->count, &ordering);
     follow_seeds_args follow = {
-        .ckf = ckf_space_of(batch, space, measurements),
+        .ckf = ckf_space_of(batch, space, &work->measurements),
         .seeds = *seeds,
         .order = order_close(stream, &ordering.order, seeds->count),
         .count = seeds->count.value,
@@ -63,5 +71,15 @@ trk_candidates ckf_run(const trk_batch *batch, const search_space *space, const 
         launch_follow_seeds(stream, groups, &follow);
     }
     arena_restore(stream, scratch);
-    return candidates;
+    work->candidates = candidates;
 }
+
+static void resolve_ambiguities(const trk_batch *batch, finder_work *work)
+{
+    ambiguity_run(batch, &work->candidates, work->uses, work->measurements.count.capacity);
+}
+
+const track_finder ckf_finder = {
+    .enqueue = {make_seeds, filter_seeds, resolve_ambiguities},
+    .buffers = {{BUFFER_seeds, 0.03f, 0.008f}, {BUFFER_doublets, 0.8f, 0}, {BUFFER_triplets, 0.12f, 0}},
+};

@@ -21,6 +21,15 @@ static inline ckf_space ckf_space_of(const trk_batch *batch, const search_space 
     ckf.space.geometry.scattering = space->pass.scattering;
     return ckf;
 }
+
+/* Outside the passes, errors and scattering are as they are, and the only cut is the extension's. */
+static inline ckf_space plain_ckf_space(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
+{
+    const trk_pass_config plain = {
+        .scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max, .chi2_tail = TRK_HUGE};
+    const search_space space = {*batch->geometry, plain, grid, batch->faults, batch->limited, NULL};
+    return ckf_space_of(batch, &space, measurements);
+}
 #endif
 
 /* What a cluster's shape takes from a hit's score. It is bounded, because neighbours and delta rays do distort

@@ -1,5 +1,5 @@
-#include "gpu/clustering/clustering.h"
-
+/* gpu/clustering/clustering.c: from the batch's input to its measurements. */
+#include "gpu/clustering/columns.h"
 #include "gpu/clustering/conditions.h"
 #include "gpu/clustering/label.h"
 #include "gpu/clustering/measure.h"
@@ -7,6 +7,9 @@
 #include "gpu/clustering/ready.h"
 #include "gpu/clustering/sort.h"
 #include "gpu/clustering/split.h"
+#include "gpu/step.h"
+
+enum { BUFFER_measurements = FIRST_BUFFER(clustering) };
 
 static trk_count input_rows(const trk_batch *batch, const batch_input *input)
 {
@@ -126,13 +129,32 @@ static trk_measurements cluster_cells(const trk_batch *batch, const batch_input 
     return out;
 }
 
-trk_measurements clustering_run(const trk_batch *batch, const batch_input *input, uint32_t *links)
+static trk_measurements take_measurements(const trk_batch *batch, const batch_input *input)
 {
-    if (!batch->plan.clustered)
-        return cluster_cells(batch, input, links);
     const trk_measurements out = {ARENA_NEW(batch->stream, trk_measurement, batch->plan.rows), input_rows(batch, input),
                                   input->offset};
     launch_take_measurement(batch->stream, out.count,
                             &(take_measurement_args){*batch->geometry, *input, out.items, batch->faults});
     return out;
 }
+
+static void measure_hits(const trk_batch *batch, batch_work *work)
+{
+    const batch_plan *plan = &batch->plan;
+    trk_results *out = &work->out;
+    out->capacity[TRK_TABLE_measurements] = plan->clustered ? plan->rows : plan->capacity[BUFFER_measurements];
+    out->capacity[TRK_TABLE_cell_links] = plan->rows;
+    batch_open_columns(batch, TRK_STAGE_clustering, out);
+    work->measurements = plan->clustered ? take_measurements(batch, &work->input)
+                                         : cluster_cells(batch, &work->input, out->cell_links_measurement);
+    if (plan->clustered)
+        out->events_cell_link_count = NULL; /* there are no cells to link */
+    if (out->measurements_module)
+        launch_write_measurement(batch->stream, work->measurements.count,
+                                 &(write_measurement_args){work->measurements.items, *out});
+    batch_count_rows(batch, out, TRK_TABLE_measurements, work->measurements.event_offset, 1);
+    batch_count_rows(batch, out, TRK_TABLE_cell_links, work->input.offset, 1);
+}
+
+const pipeline_step clustering_step = {
+    .stage = TRK_STAGE_clustering, .enqueue = measure_hits, .buffers = {{BUFFER_measurements, 0.33f, 0.14f}}};

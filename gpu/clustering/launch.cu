@@ -1,4 +1,5 @@
 /* The CUDA launches of this folder's kernels. */
+#include "gpu/clustering/columns.h"
 #include "gpu/clustering/conditions.h"
 #include "gpu/clustering/label.h"
 #include "gpu/clustering/measure.h"

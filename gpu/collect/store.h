@@ -3,6 +3,9 @@
 #pragma once
 
 #include "gpu/ambiguity/candidate.h"
+#include "gpu/batch.h"
+
+enum { BUFFER_tracks = FIRST_BUFFER(download), BUFFER_track_hits, BUFFER_seed_records };
 
 typedef struct {
     uint32_t group, rank; /* event * passes + pass, and the place within that */

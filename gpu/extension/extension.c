@@ -1,17 +1,7 @@
-#include "gpu/extension/extension.h"
-
+/* gpu/extension/extension.c: follows the stored tracks into the outer layers. */
 #include "gpu/collect/collect.h"
 #include "gpu/extension/append.h"
 #include "gpu/step.h"
-
-ckf_space extension_road(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
-{
-    const trk_pass_config road = {
-        .scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max, .chi2_tail = TRK_HUGE};
-    return (ckf_space){{*batch->geometry, road, grid, batch->faults, batch->limited, NULL},
-                       batch->config->clustering,
-                       measurements->items};
-}
 
 static void append_best(const trk_batch *batch, const hypothesis *best, const trk_store *store)
 {
@@ -33,7 +23,7 @@ static void extend_tracks(const trk_batch *batch, batch_work *work)
     const trk_count tracks = stored_tracks(batch, &work->store);
     const size_t scratch = arena_save(stream);
     const extend_track_args search = {
-        .ckf = extension_road(batch, &work->measurements, work->points.grid),
+        .ckf = plain_ckf_space(batch, &work->measurements, work->points.grid),
         .config = *config,
         .store = work->store,
         .states = batch->plan.given ? work->given_states : ARENA_NEW(stream, trk_state, tracks.capacity),
@@ -52,4 +42,16 @@ static bool is_enabled(const trk_config *config)
     return config->extension.enabled;
 }
 
-const pipeline_step extension_step = {.stage = TRK_STAGE_extension, .enqueue = extend_tracks, .is_wanted = is_enabled};
+static trk_status check_layers(const trk_geometry *g, const trk_config *config, trk_error *error)
+{
+    const layer_range outer = cylinders_between(g, config->extension.r_min, config->extension.r_max);
+    if (outer.begin < outer.end)
+        return TRK_OK;
+    const bool expects_gas = config->passes[0].finder == TRK_FINDER_AUTOMATON;
+    return trk_misuse(
+        error, "there is no cylinder layer to extend into between extension.r_min and extension.r_max, %g and %g mm%s",
+        config->extension.r_min, config->extension.r_max, expects_gas && g->gas_count == 0 ? NO_GAS_ADVICE : "");
+}
+
+const pipeline_step extension_step = {
+    .stage = TRK_STAGE_extension, .enqueue = extend_tracks, .is_wanted = is_enabled, .check = check_layers};

@@ -4,10 +4,10 @@
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
+#include "gpu/kalman/approach.h"
 #include "gpu/runtime/launch.h"
 
-enum { MAX_PICKS = 24 };     /* hits that a track may gain; every hypothesis has room for them */
-enum { APPROACH_STEPS = 3 }; /* each goes half the way that is left */
+enum { MAX_PICKS = 24 }; /* hits that a track may gain; every hypothesis has room for them */
 
 typedef struct TRK_ALIGNED {
     trk_state state; /* at its last hit */
@@ -57,14 +57,6 @@ TRK_KERNEL void leave_inner(const extend_track_args *a, uint32_t index)
     a->states[index] = state;
 }
 TRK_EACH(leave_inner, SHAPE_FILTER)
-
-/* A step of the way to a cylinder that may be far: the field there is not known until the track comes near. */
-TRK_INLINE trk_jacobian approach(const trk_geometry *g, trk_state *state, float radius)
-{
-    const float longest = 4 * g->r_max; /* more than half a turn within the detector: the track never gets there */
-    const float s = helix_path_to_cylinder(&state->helix, lerp_between(vec3_perp(state->helix.position), radius, 0.5f));
-    return transport(g, state, s < longest ? s : 0, 1);
-}
 
 /* Best first, and the earlier among equals. */
 typedef struct {

@@ -61,15 +61,7 @@ TRK_KERNEL void write_track(const output_args *a, uint32_t i)
         return;
     const trk_results *out = &a->out;
     const uint32_t row = a->tracks_before[i], first_measurement = a->measurements.event_offset[event_of_track(a, i)];
-    copy_floats(out->tracks_parameters, row, track->parameters, PAR_COUNT);
-    copy_floats(out->tracks_covariance, row, track->covariance, 15);
-    out->tracks_chi2[row] = track->chi2;
-    out->tracks_ndf[row] = track->ndf;
-    out->tracks_holes[row] = track->holes;
-    out->tracks_pass[row] = track->pass;
-    out->tracks_hit_count[row] = a->hits_before[i + 1] - a->hits_before[i];
-    out->tracks_inner_holes[row] = track->inner_holes;
-    out->tracks_outliers[row] = (uint8_t)(track->found_hits - out->tracks_hit_count[row]);
+    write_fitted(out, row, track);
     uint32_t shared = 0;
     for (uint32_t hit = track->first_hit, hit_row = a->hits_before[i]; hit < track->first_hit + track->hit_count;
          hit++) {

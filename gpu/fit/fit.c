@@ -1,6 +1,7 @@
 #include "gpu/fit/fit.h"
 
 #include "gpu/collect/collect.h"
+#include "gpu/fit/columns.h"
 #include "gpu/fit/fit_track.h"
 #include "gpu/fit/sums.h"
 
@@ -61,3 +62,38 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
     arena_restore(stream, scratch);
     return fitted;
 }
+
+void fit_write(const trk_batch *batch, const trk_fitted *fitted, batch_work *work)
+{
+    trk_stream *stream = batch->stream;
+    work->out.capacity[TRK_TABLE_tracks] = batch->plan.capacity[BUFFER_tracks];
+    work->out.capacity[TRK_TABLE_hits] = batch->plan.capacity[BUFFER_track_hits];
+    batch_open_columns(batch, TRK_STAGE_fit, &work->out);
+    const size_t scratch = arena_save(stream);
+    const output_args output = {
+        .events = batch->plan.events,
+        .measurements = work->measurements,
+        .store = work->store,
+        .fitted = *fitted,
+        .tracks_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
+        .hits_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
+        .users = ARENA_ZEROS(stream, uint32_t, work->measurements.count.capacity),
+        .tally = batch->tally,
+        .out = work->out,
+        .rows = batch->control->rows,
+    };
+    launch_size_output(stream, fitted->count, &output);
+    stream_scan(stream, output.tracks_before, fitted->count);
+    stream_scan(stream, output.hits_before, fitted->count);
+    launch_write_track(stream, fitted->count, &output);
+    launch_count_tracks(stream, exactly(batch->plan.events), &output);
+    arena_restore(stream, scratch);
+}
+
+static void fit_tracks(const trk_batch *batch, batch_work *work)
+{
+    const trk_fitted fitted = fit_run(batch, &work->measurements, &work->store);
+    fit_write(batch, &fitted, work);
+}
+
+const pipeline_step fit_step = {.stage = TRK_STAGE_fit, .enqueue = fit_tracks};

@@ -15,6 +15,21 @@ typedef struct TRK_ALIGNED {
     bool is_joined; /* another has taken over its hits */
 } fitted_track;
 
+/* The columns of /tracks that follow from the track alone. */
+TRK_INLINE void write_fitted(const trk_results *out, size_t row, const fitted_track *track)
+{
+    const uint32_t kept_hits = track->hit_count - track->outliers;
+    copy_floats(out->tracks_parameters, row, track->parameters, PAR_COUNT);
+    copy_floats(out->tracks_covariance, row, track->covariance, TRIANGLE_SIZE);
+    out->tracks_chi2[row] = track->chi2;
+    out->tracks_ndf[row] = track->ndf;
+    out->tracks_holes[row] = track->holes;
+    out->tracks_inner_holes[row] = track->inner_holes;
+    out->tracks_outliers[row] = (uint8_t)(track->found_hits - kept_hits);
+    out->tracks_pass[row] = track->pass;
+    out->tracks_hit_count[row] = kept_hits;
+}
+
 typedef struct {
     float residual[2], residual_variance[2], state[6];
 } smoothed_hit;

@@ -22,6 +22,12 @@ typedef struct TRK_ALIGNED {
     uint16_t channels[2];
 } trk_sensor;
 
+/* X(member, module column): what a sensor takes from its module as it is. */
+#define SENSOR_COPIES(X)    \
+    X(pitch, pitch)         \
+    X(thickness, thickness) \
+    X(spread, charge_spread) X(gain, gain) X(x_over_x0, x_over_x0) X(density, areal_density) X(shift, shift)
+
 typedef struct {
     float threshold;
     uint32_t first_dead_cell, dead_cell_count; /* TRK_NONE cells if the whole module is dead */

@@ -32,19 +32,17 @@ static trk_sensor sensor_of(const trk_module *module, const beam_line *beam, flo
         .center = to_beam_frame(beam, vec3_at(module->center)),
         .axis = {vec3_at(module->rotation), vec3_at(module->rotation + 3)},
         .normal = vec3_at(module->rotation + 6),
-        .thickness = module->thickness,
-        .spread = module->charge_spread,
-        .gain = module->gain,
-        .x_over_x0 = module->x_over_x0,
-        .density = module->areal_density,
         .end_loss = is_calibrated(module) ? 0 : UNCALIBRATED_END_LOSS,
         .corner = {-most(module->half_u[0], module->half_u[1]), -module->half_v},
     };
+#define X(member, column)                                                                \
+    _Static_assert(sizeof sensor.member == sizeof module->column, #member " is a copy"); \
+    memcpy(&sensor.member, &module->column, sizeof sensor.member);
+    SENSOR_COPIES(X)
+#undef X
     for (int k = 0; k < 2; k++) {
-        sensor.pitch[k] = module->pitch[k];
         sensor.channels[k] = (uint16_t)trk_module_channels(module, k);
         sensor.measures[k] = sensor.channels[k] > 1 || trk_module_channels(module, 1 - k) == 1;
-        sensor.shift[k] = module->shift[k];
         sensor.drift[k] = 2 * module->shift[k] * module->readout_side;
         const bool calibrated = module->resolution[k] > 0 && sensor.measures[k];
         sensor.sigma[k] = calibrated ? module->resolution[k] : module->pitch[k] / sqrtf(12);

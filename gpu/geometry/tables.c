@@ -1,7 +1,7 @@
 /* gpu/geometry/tables.c: packs the derived geometry into one block, which can be copied or broadcast as it is. */
-#include "gpu/engine.h"
+#include "gpu/geometry/tables.h"
+
 #include "gpu/geometry/build.h"
-#include "gpu/geometry/cylinders.h"
 
 #include <stdlib.h>
 
@@ -17,29 +17,6 @@ void *draft_alloc(size_t bytes)
     return calloc(bytes + 1, 1);
 }
 
-static trk_status check_radii(const trk_geometry *g, const trk_config *config, trk_error *error)
-{
-    const int fewest_steps = 4; /* across the rows: three linked points, and a neighbour beyond each end */
-    const char *advice = g->gas_count == 0 ? "; this detector has no gas, so try the preset standard" : "";
-    const trk_automaton_config *automaton = &config->automaton;
-    const layer_range rows = cylinders_between(g, automaton->r_min, automaton->r_max);
-    for (int pass = 0; pass < config->pass_count; pass++)
-        if (config->passes[pass].finder == TRK_FINDER_AUTOMATON &&
-            rows.end - rows.begin <= fewest_steps * automaton->row_step)
-            return trk_misuse(error,
-                              "the automaton needs more than %d cylinder layers between automaton.r_min and "
-                              "automaton.r_max, %g and %g mm%s",
-                              fewest_steps * automaton->row_step, automaton->r_min, automaton->r_max, advice);
-    const layer_range outer = cylinders_between(g, config->extension.r_min, config->extension.r_max);
-    if (config->extension.enabled && outer.end <= outer.begin)
-        return trk_misuse(
-            error,
-            "there is no cylinder layer to extend into between extension.r_min and extension.r_max, %g and %g mm%s",
-            config->extension.r_min, config->extension.r_max,
-            config->passes[0].finder == TRK_FINDER_AUTOMATON ? advice : "");
-    return TRK_OK;
-}
-
 static trk_status derive(geometry_draft *draft, trk_error *error)
 {
     const trk_beam_spot *beam = &draft->detector->beam;
@@ -53,7 +30,6 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     TRK_TRY(draft_sensors(draft, error));
     TRK_TRY(draft_material(draft, error));
     TRK_TRY(draft_layers(draft, error));
-    TRK_TRY(check_radii(&draft->geometry, draft->config, error));
     TRK_TRY(draft_coverage(draft, error));
     TRK_TRY(draft_row_material(draft, error));
     TRK_TRY(draft_field(draft, error));
@@ -64,7 +40,7 @@ static bool can_seed(const geometry_draft *draft)
 {
     bool can = false;
     for (int pass = 0; pass < draft->config->pass_count; pass++)
-        can |= draft->config->passes[pass].finder == TRK_FINDER_AUTOMATON;
+        can |= draft->config->passes[pass].finder != TRK_FINDER_CKF; /* any other checks for itself */
     for (size_t i = 0; i < draft->partners_count; i += MAX_PARTNERS)
         can |= draft->partners[i].layer != TRK_NONE;
     return can;
@@ -93,8 +69,7 @@ static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_erro
     return TRK_OK;
 }
 
-trk_status trk_tables_build(const trk_detector *detector, const trk_config *config, trk_tables *tables,
-                            trk_error *error)
+trk_status tables_derive(const trk_detector *detector, const trk_config *config, trk_tables *tables, trk_error *error)
 {
     geometry_draft draft = {.detector = detector, .config = config};
     trk_status status = derive(&draft, error);

@@ -13,5 +13,4 @@ typedef struct {
 } trk_tables;
 
 /* The detector must have passed trk_detector_check. */
-trk_status trk_tables_build(const trk_detector *detector, const trk_config *config, trk_tables *tables,
-                            trk_error *error);
+trk_status tables_derive(const trk_detector *detector, const trk_config *config, trk_tables *tables, trk_error *error);

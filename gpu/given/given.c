@@ -1,8 +1,5 @@
 /* gpu/given/given.c: fills the empty store with tracks that were found elsewhere. */
-#include "gpu/given/given.h"
-
 #include "gpu/collect/collect.h"
-#include "gpu/extension/extension.h"
 #include "gpu/given/take.h"
 #include "gpu/step.h"
 
@@ -13,7 +10,7 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
     work->given_states = ARENA_NEW(stream, trk_state, batch->plan.capacity[BUFFER_tracks]);
     work->search_mark = arena_save(stream); /* the refit needs the states */
     const take_given_args take = {
-        .ckf = extension_road(batch, &work->measurements, (trk_grid){0}),
+        .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),
         .given = work->input.given,
         .events = batch->plan.events,
         .measurement_offset = work->measurements.event_offset,
@@ -28,8 +25,3 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
 }
 
 const pipeline_step given_step = {.stage = TRK_STAGE_given, .enqueue = take_tracks};
-
-void given_keep(const trk_batch *batch, const given_input *given, const trk_fitted *fitted)
-{
-    launch_keep_given(batch->stream, fitted->count, &(keep_given_args){given->pass, *fitted});
-}

@@ -3,7 +3,6 @@
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
-#include "gpu/fit/fitted.h"
 #include "gpu/given/flight_order.h"
 #include "gpu/given/forms.h"
 #include "gpu/runtime/launch.h"
@@ -146,25 +145,3 @@ TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
     a->states[index] = state;
 }
 TRK_EACH(take_given, SHAPE_FILTER)
-
-typedef struct {
-    const uint8_t *pass; /* may be NULL */
-    trk_fitted fitted;   /* changes */
-} keep_given_args;
-
-/* Every given track keeps its row, also one whose fit has failed. */
-TRK_KERNEL void keep_given(const keep_given_args *a, uint32_t index)
-{
-    fitted_track *track = &a->fitted.tracks[index];
-    track->pass = a->pass ? a->pass[index] : 0;
-    if (track->good)
-        return;
-    const float unknown = not_a_number();
-    for (int k = 0; k < PAR_COUNT; k++)
-        track->parameters[k] = unknown;
-    for (int k = 0; k < TRIANGLE_SIZE; k++)
-        track->covariance[k] = unknown;
-    track->chi2 = unknown;
-    track->good = true;
-}
-TRK_EACH(keep_given, SHAPE_LIGHT)

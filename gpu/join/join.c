@@ -1,22 +1,31 @@
-#include "gpu/join/join.h"
-
+/* gpu/join/join.c: makes one track of the pieces that different passes have found before and after a kink. */
 #include "gpu/collect/collect.h"
 #include "gpu/join/pieces.h"
 #include "gpu/spacepoints/spacepoints.h"
+#include "gpu/step.h"
 
-void join_run(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store)
+/* A bit for each pass whose tracks may begin after a kink. */
+static uint32_t outer_passes(const trk_config *config)
 {
-    join_args join = {.store = *store};
-    const trk_pass_config *last = NULL;
-    for (int i = 0; i < batch->config->pass_count; i++) {
-        const trk_pass_config *pass = &batch->config->passes[i];
-        if (pass->displaced && pass->kink_pt > 0 && pass->finder == TRK_FINDER_CKF) {
-            join.outer_passes |= 1U << i;
-            last = pass;
-        }
+    uint32_t passes = 0;
+    for (int i = 0; i < config->pass_count; i++) {
+        const trk_pass_config *pass = &config->passes[i];
+        passes |= (uint32_t)(pass->displaced && pass->kink_pt > 0 && pass->finder == TRK_FINDER_CKF) << i;
     }
-    if (!last)
-        return;
+    return passes;
+}
+
+static bool has_outer_pass(const trk_config *config)
+{
+    return outer_passes(config) != 0;
+}
+
+static void join_tracks(const trk_batch *batch, batch_work *work)
+{
+    const trk_measurements *measurements = &work->measurements;
+    const trk_store *store = &work->store;
+    join_args join = {.store = *store, .outer_passes = outer_passes(batch->config)};
+    const trk_pass_config *last = &batch->config->passes[31 - __builtin_clz(join.outer_passes)];
     trk_stream *stream = batch->stream;
     const size_t scratch = arena_save(stream);
     const trk_count tracks = stored_tracks(batch, store);
@@ -35,3 +44,5 @@ void join_run(const trk_batch *batch, const trk_measurements *measurements, cons
     launch_link_pieces(stream, tracks, &join);
     arena_restore(stream, scratch);
 }
+
+const pipeline_step join_step = {.stage = TRK_STAGE_join, .enqueue = join_tracks, .is_wanted = has_outer_pass};

@@ -2,10 +2,12 @@
  * the outer hits, and the smoother brings what they tell back to that state, which then goes to the perigee. */
 #pragma once
 
-#include "gpu/extension/search.h"
+#include "gpu/ckf/steps.h"
 #include "gpu/fit/perigee.h"
 #include "gpu/fit/smoother.h"
 #include "gpu/given/forms.h"
+#include "gpu/kalman/approach.h"
+#include "gpu/runtime/launch.h"
 
 typedef struct {
     ckf_space ckf; /* without a grid */

@@ -4,6 +4,10 @@
 #include "gpu/batch.h"
 #include "gpu/spacepoints/grid.h"
 
+/* The doublets and the triplets are only queues: what finds no room there is worked on at once, with the same result
+ * but more slowly on a GPU. */
+enum { BUFFER_seeds = FIRST_BUFFER(seeding), BUFFER_doublets, BUFFER_triplets };
+
 typedef struct {
     uint32_t points[TRK_SEED_HITS]; /* in the pass's grid; the last ones may be TRK_NONE */
     float score;                    /* log-likelihood ratio against chance */

@@ -2,6 +2,7 @@
 
 #include "gpu/spacepoints/place.h"
 #include "gpu/spacepoints/thin.h"
+#include "gpu/step.h"
 
 static uint32_t bin_count(const trk_batch *batch)
 {
@@ -59,3 +60,10 @@ void spacepoints_thin(const trk_batch *batch, trk_spacepoints *points, const uin
     points->grid.points = thin.kept;
     arena_restore(stream, scratch);
 }
+
+static void place_points(const trk_batch *batch, batch_work *work)
+{
+    work->points = spacepoints_run(batch, &work->measurements);
+}
+
+const pipeline_step spacepoints_step = {.stage = TRK_STAGE_spacepoints, .enqueue = place_points};

@@ -130,8 +130,8 @@ static void assert_same_column(const char *name, const char *found, const char *
 void assert_same_results(const trk_results *found, const trk_results *expected)
 {
     assert_int_equal(found->rows[TRK_TABLE_events], expected->rows[TRK_TABLE_events]);
-#define X(table, name, type, width, request, meaning)                                              \
-    if (is_requested(found, request))                                                              \
+#define X(table, name, type, width, stage, request, ...)                                           \
+    if (is_requested(found, TRK_WRITE_##request))                                                  \
         assert_same_column(#table "/" #name, (const char *)found->table##_##name,                  \
                            (const char *)expected->table##_##name, found->rows[TRK_TABLE_##table], \
                            expected->rows[TRK_TABLE_##table], sizeof(type) * (width));
@@ -205,8 +205,8 @@ static void assert_sound_tally(const trk_results *results)
 
 void assert_sound(const trk_results *results, bool has_field)
 {
-#define X(table, name, type, width, request, meaning) \
-    if (is_requested(results, request))               \
+#define X(table, name, type, width, stage, request, ...) \
+    if (is_requested(results, TRK_WRITE_##request))      \
         assert_present(#table "/" #name, results->table##_##name, results->rows[TRK_TABLE_##table]);
     TRK_RESULT_COLUMNS(X)
 #undef X
@@ -217,7 +217,7 @@ void assert_sound(const trk_results *results, bool has_field)
     assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);
     assert_counts(results, results->events_seed_count, TRK_TABLE_events, TRK_TABLE_seeds);
     assert_counts(results, results->tracks_hit_count, TRK_TABLE_tracks, TRK_TABLE_hits);
-#define X(table, name, type, width, request, meaning)                          \
+#define X(table, name, type, width, stage, request, ...)                       \
     if ((type)0.5 > 0)                                                         \
         assert_finite(#table "/" #name, (const void *)results->table##_##name, \
                       results->rows[TRK_TABLE_##table] * (width), has_field);

@@ -19,7 +19,7 @@ static trk_results expected; /* each event from an arena that no other has used 
 static trk_engine *open_poisoned(trk_engine_options options, int byte)
 {
     trk_engine *engine = open_engine(&detector, &config, options);
-    trk_stream *stream = &engine->workers[0].stream;
+    trk_stream *stream = &engine->runners[0].stream;
     stream->backend->fill(stream, engine->pool, byte, options.pool_bytes);
     assert_ok(stream_wait(stream, &error));
     return engine;

@@ -140,7 +140,7 @@ static void the_detector_reads_back_with_each_kind_of_field(void **state)
         events_reader *reader = write_and_open(&written, &(trk_events){0}, NULL);
         trk_detector read;
         assert_ok(events_read_detector(reader, &read, &error));
-#define X(type, name, width, required, fallback, meaning) \
+#define X(type, name, width, required, fallback, ...) \
     assert_memory_equal(&read.modules[1].name, &modules[1].name, sizeof modules[1].name);
         TRK_MODULE_COLUMNS(X)
 #undef X

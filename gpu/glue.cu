@@ -1,2 +1,0 @@
-#include "gpu/clustering/columns.h"
-#include "gpu/fit/columns.h"
