@@ -74,9 +74,9 @@ def shown(things, manual):
 
 
 def announced(changelog, version):
-    """The code in the sections that are newer than this version."""
+    """The code in those lines of the newer sections that announce a break."""
     newer, _ = re.split(rf"^## {re.escape(version)}$", changelog, flags=re.M)
-    return code_in(newer)
+    return code_in("\n".join(re.findall(r"^.*\b(?:removed|renamed|redefined)\b.*$", newer, re.M)))
 
 
 def is_named(name, code):

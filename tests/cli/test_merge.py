@@ -4,7 +4,7 @@ import shutil
 
 import h5py
 import pytest
-from jobs import SMALL_STEPS, assert_same, edited, messages, parts, rearranged, tables
+from jobs import SMALL_STEPS, assert_same, changed_copy, edited, messages, parts, rearranged, tables
 
 pytest_plugins = ["jobs"]
 
@@ -22,6 +22,17 @@ def test_parts_in_any_order_give_the_whole_run(trkmpi, thirds, reference, out, r
     trkmpi("merge", *options, thirds[2], thirds[0], thirds[1], out, ranks=ranks)
     assert_same(tables(out), reference)
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_column_that_every_part_lacks_is_left_out_but_not_one_that_only_some_do(trkmpi, thirds, reference, out):
+    def without_outliers(file):
+        del file["tracks/outliers"]
+
+    older = [changed_copy(part, out.with_name(part.name), without_outliers) for part in thirds]
+    assert "also has /tracks/outliers" in trkmpi("merge", older[0], *thirds[1:], out, status=1).stderr
+    assert "lacks /tracks/outliers" in trkmpi("merge", *thirds[:2], older[2], out, status=1).stderr
+    trkmpi("merge", *older, out)
+    assert_same(tables(out), {name: column for name, column in reference.items() if name != "tracks/outliers"})
 
 
 def test_runs_on_different_inputs_give_one_run_on_all(trkmpi, events, thirds, tmp_path, out):

@@ -1,6 +1,7 @@
 """Holds the build to two promises towards each release that snapshot.py has saved.
 
-What the release's manual shows keeps working, unless a newer section of the changelog names it in backticks.
+What the release's manual shows keeps working, unless a newer section of the changelog names it in backticks
+as removed, renamed or redefined.
 The files that it wrote open whole, whatever the changelog says.
 """
 
@@ -206,12 +207,13 @@ def test_its_tracks_are_refitted_to_the_same_values(trkmpi, old, tmp_path):
     ids=lambda thing: thing[-1],
 )
 @pytest.mark.parametrize("version", ["0.1.0"], indirect=True)
-def test_only_its_name_in_backticks_in_a_newer_section_excuses_a_break(old, manual, thing):
+def test_only_an_announcement_in_a_newer_section_excuses_a_break(old, manual, thing):
     before, name = shown(offer(old), manual), thing[-1]
     without = {other: form for other, form in before.items() if other[: len(thing)] != thing}
     for after in without, before | {thing: "another form"}:
-        for newer, faults in [(f"`{name}`", []), ("", [thing]), (name, [thing]), (f"`{name}_2`", [thing])]:
-            changelog = f"## 0.2.0\n{newer}\n## 0.1.0\n`{name}`\n"
+        unexcused = "", f"`{name}` is faster\n`other` is removed", f"{name} is removed", f"`{name}_2` is removed"
+        for newer, faults in [(f"`{name}` is removed", []), *((words, [thing]) for words in unexcused)]:
+            changelog = f"## 0.2.0\n{newer}\n## 0.1.0\n`{name}` is removed\n"
             assert broken(before, after, announced(changelog, "0.1.0")) == faults
 
 

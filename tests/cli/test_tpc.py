@@ -1,5 +1,6 @@
 """The tpc preset, `extend` and `refit`, on a few small events of the built-in TPC."""
 
+import json
 import subprocess
 import sys
 from ctypes import c_size_t
@@ -41,6 +42,30 @@ def test_the_preset_finds_the_particles_with_right_errors(trkmpi, score, folder,
     in_pad_rows = read(folder / "events.h5", "detector/modules/layer")[read(out, "hits/module")] <= 152
     pulls = (read(out, "hits/residual") / np.sqrt(read(out, "hits/residual_variance")))[in_pad_rows]
     assert np.quantile(abs(pulls), 0.6827, axis=0) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("words", "stages"),
+    [
+        (["--preset", "tpc", "events.h5"], "spacepoints links tracklets selection extension fit"),
+        (["--preset", "tpc", "--stop-after", "tracklets", "events.h5"], "spacepoints links tracklets"),
+        (["extend", "events.h5", "inner.h5"], "given spacepoints extension fit"),
+        (["refit", "events.h5", "inner.h5"], "given fit"),
+    ],
+)
+def test_timing_shows_the_stages_of_each_job(trkmpi, folder, tmp_path, words, stages):
+    trkmpi(*words, tmp_path / "out.h5", "--timing", timing := tmp_path / "timing.json", cwd=folder)
+    timed = [stage for stage, ms in json.loads(timing.read_text())["stage_ms_per_event"].items() if ms > 0]
+    assert timed == ["upload", "clustering", *stages.split(), "download"]
+
+
+@pytest.mark.parametrize(("own", "silicon", "fates"), [("links", "seeding", {3}), ("tracklets", "ckf", {0, 1})])
+def test_either_finder_s_stage_stops_a_run_at_the_same_depth(trkmpi, folder, tmp_path, own, silicon, fates):
+    for stage in own, silicon:
+        trkmpi("--preset", "tpc", "--write", "seeds", "--stop-after", stage, folder / "events.h5", tmp_path / stage)
+        assert f"--stop-after {stage}" in trkmpi("score", folder / "events.h5", tmp_path / stage, status=1).stderr
+    assert_same(tables(tmp_path / own), tables(tmp_path / silicon))
+    assert set() < set(read(tmp_path / own, "seeds/fate")) <= fates
 
 
 def test_both_forms_pick_the_same_right_hits(folder):
