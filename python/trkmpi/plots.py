@@ -77,7 +77,7 @@ def stage_times(runs: Sequence[Run]) -> Figure:
     figure = Figure(figsize=(11, 2.7), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(runs)
-    times = [run.timing["stage_ms_per_event"] if run.timing else {} for run in runs]
+    times: list[dict[str, float]] = [run.timing["stage_ms_per_event"] if run.timing else {} for run in runs]
     named = dict.fromkeys(stage for each in times for stage in each)
     stages = [stage for stage in named if any(each.get(stage, 0) > 0 for each in times)]
     places = np.arange(len(stages))
