@@ -110,10 +110,12 @@ static trk_status skip_to_first_row(trk_events *batch)
     if (batch->offset[batch->count] <= first)
         return TRK_OK;
     const unsigned required = trk_required_columns(batch->clustered);
+    char missing[128] = "";
     FOR_INPUT_COLUMNS (c, required)
         if (!trk_column_at(batch, trk_input_columns[c].member))
-            return trk_misuse(lib_error(), "%s need %s, which is NULL", batch->clustered ? "measurements" : "cells",
-                              trk_input_columns[c].name);
+            trk_list_add(missing, sizeof missing, trk_input_columns[c].name);
+    if (*missing)
+        return trk_misuse(lib_error(), "%s need %s, not NULL", batch->clustered ? "measurements" : "cells", missing);
     trk_events_skip_rows(batch, first);
     return TRK_OK;
 }

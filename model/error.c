@@ -22,3 +22,9 @@ void trk_error_prefix(trk_error *error, const char *format, ...)
     const size_t used = strlen(error->message);
     snprintf(error->message + used, sizeof error->message - used, ": %.900s", cause.message);
 }
+
+void trk_list_add(char *list, size_t capacity, const char *item)
+{
+    const size_t used = strlen(list);
+    snprintf(list + used, capacity - used, "%s%s", used ? ", " : "", item);
+}

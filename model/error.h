@@ -1,6 +1,8 @@
 /* model/error.h: library code returns a status and fills a message; only app/ prints and exits. */
 #pragma once
 
+#include <stddef.h>
+
 /* The values are the program's exit statuses. */
 typedef enum { TRK_OK = 0, TRK_FAILED = 1, TRK_USAGE = 2, TRK_STOPPED = 3 } trk_status;
 
@@ -31,3 +33,6 @@ static inline trk_status trk_error_in(const char *place, trk_status status, trk_
         if (tried != TRK_OK)             \
             return tried;                \
     } while (0)
+
+/* Adds an item to a list that is separated by commas. */
+void trk_list_add(char *list, size_t capacity, const char *item);

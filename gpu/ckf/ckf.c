@@ -81,5 +81,7 @@ static void resolve_ambiguities(const trk_batch *batch, finder_work *work)
 
 const track_finder ckf_finder = {
     .enqueue = {make_seeds, filter_seeds, resolve_ambiguities},
-    .buffers = {{BUFFER_seeds, 0.03f, 0.008f}, {BUFFER_doublets, 0.8f, 0}, {BUFFER_triplets, 0.12f, 0}},
+    .buffers = {{BUFFER_seeds, .a_cell = 0.03f, .a_gas_cell = 0.008f},
+                {BUFFER_doublets, .a_cell = 0.8f},
+                {BUFFER_triplets, .a_cell = 0.12f}},
 };

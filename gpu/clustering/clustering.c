@@ -156,5 +156,6 @@ static void measure_hits(const trk_batch *batch, batch_work *work)
     batch_count_rows(batch, out, TRK_TABLE_cell_links, work->input.offset, 1);
 }
 
-const pipeline_step clustering_step = {
-    .stage = TRK_STAGE_clustering, .enqueue = measure_hits, .buffers = {{BUFFER_measurements, 0.33f, 0.14f}}};
+const pipeline_step clustering_step = {.stage = TRK_STAGE_clustering,
+                                       .enqueue = measure_hits,
+                                       .buffers = {{BUFFER_measurements, .a_cell = 0.33f, .a_gas_cell = 0.14f}}};

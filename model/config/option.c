@@ -7,12 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void trk_list_add(char *list, size_t capacity, const char *item)
-{
-    const size_t used = strlen(list);
-    snprintf(list + used, capacity - used, "%s%s", used ? ", " : "", item);
-}
-
 trk_phrase trk_option_range(const trk_option *option)
 {
     trk_phrase range;

@@ -30,6 +30,3 @@ typedef struct {
 
 /* "a number from 0 to 10", "a whole number from 0 to 16" or "one of ckf, automaton". */
 trk_phrase trk_option_range(const trk_option *option);
-
-/* Adds an item to a list that is separated by commas. */
-void trk_list_add(char *list, size_t capacity, const char *item);
