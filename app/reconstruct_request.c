@@ -4,7 +4,6 @@
 #include "dist/ranks.h"
 #include "hdf5io/tracks/given_reader.h"
 #include "model/config/load.h"
-#include "model/config/option.h"
 
 #include <limits.h>
 #include <stdio.h>
