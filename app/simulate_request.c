@@ -15,8 +15,8 @@ typedef struct {
     const char *gun, *eta, *beam;
 } given_options;
 
-/* Reads up to `capacity` numbers that commas separate, none larger than `limit`. Returns how many, or 0 if it cannot.
- */
+/* Reads up to `capacity` numbers that commas separate, none larger than `limit`. Returns how many, or 0 if it
+ * cannot. */
 static int parse_numbers(const char *text, int capacity, double limit, double *values)
 {
     for (int count = 0; count < capacity; count++) {

@@ -1,5 +1,5 @@
-/* app/storage_options.h: the options that say how a tracks file is laid on the disk, for the commands that write one.
- */
+/* app/storage_options.h: the options that say how a tracks file is laid on the disk, for the commands that write
+ * one. */
 #pragma once
 
 #include "app/options.h"

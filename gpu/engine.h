@@ -28,8 +28,8 @@ typedef struct trk_engine trk_engine;
 trk_status trk_engine_create(const trk_engine_options *options, trk_engine **engine, trk_error *error);
 void trk_engine_destroy(trk_engine *engine);
 
-/* The detector must have passed trk_detector_check. Fails if a stage that the configuration asks for cannot work in it.
- */
+/* The detector must have passed trk_detector_check. Fails if a stage that the configuration asks for cannot work in
+ * it. */
 trk_status trk_tables_build(const trk_detector *detector, const trk_config *config, trk_tables *tables,
                             trk_error *error);
 

@@ -94,8 +94,8 @@ float trk_module_half_size(const trk_module *module, int axis);
 /* Cells along that axis; the last may reach beyond the edge. */
 uint32_t trk_module_channels(const trk_module *module, int axis);
 
-/* Lists the layers' labels in rising order, and returns how many there are; one more than the limit if there are more.
- */
+/* Lists the layers' labels in rising order, and returns how many there are; one more than the limit if there are
+ * more. */
 uint32_t trk_detector_layers(const trk_detector *detector, uint32_t labels[TRK_MAX_LAYERS]);
 
 /* For qsort and bsearch, on uint32_t. */

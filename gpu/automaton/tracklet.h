@@ -25,8 +25,8 @@ typedef struct {
 /* At the chain's last point. A prompt track's first curvature is that of the circle through the beam. */
 TRK_INLINE trk_state chain_start(const search_space *space, vec3 first, vec3 middle, vec3 last)
 {
-    /* The error of its q/pT: a share, and in 1/GeV with the beam as a third point or over the chain's own short length.
-     */
+    /* The error of its q/pT: a share, and in 1/GeV with the beam as a third point or over the chain's own short
+     * length. */
     const float share = 0.2f, if_prompt = 0.7f, if_displaced = 5;
     const float curvature =
         space->pass.displaced ? curvature_through(first, middle, last) : curvature_from_beam(first, last);

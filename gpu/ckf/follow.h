@@ -75,8 +75,8 @@ TRK_INLINE trk_state outward_start(const search_space *space, const trk_seed *se
 /* At the seed's last point, with the momentum that the outward leg has measured. */
 TRK_INLINE trk_state inward_start(const search_space *space, uint32_t point, trk_helix h, const ckf_leg *outward)
 {
-    /* Shares of q/pT by which it may differ further in: by radiation, or by energy loss, which a soft track feels more.
-     */
+    /* Shares of q/pT by which it may differ further in: by radiation, or by energy loss, which a soft track feels
+     * more. */
     const float radiated = 0.3f, lost_at_1_gev = 0.01f, lost_when_stiff = 0.02f;
     const float outward_sigmas = 2; /* widened, since the seed's hits are taken a second time */
     helix_advance(&h, helix_path_to_point(&h, point_position(&space->grid.points[point])));

@@ -89,8 +89,8 @@ TRK_INLINE bool has_few_holes(const trk_pass_config *pass, const branch_tally *t
     return tally->holes + more <= pass->max_holes + tally->turnings;
 }
 
-/* False if the branch has too many holes to go on. A particle may end in the material, so a first hole is also an end.
- */
+/* False if the branch has too many holes to go on. A particle may end in the material, so a first hole is also an
+ * end. */
 TRK_INLINE bool take_hole(const trk_pass_config *pass, const ckf_search *search, ckf_branch *b, ckf_leg *best)
 {
     const float stop_cost = 4; /* score: about two in a hundred hadrons end in a layer */

@@ -1,6 +1,6 @@
 /* gpu/fit/accidents.h: what may befall a track between two hits, beside Gaussian scattering. The smoother's adjoints
- * tell how much likelier all the hits would be with such an accident, without fitting again (de Jong and Penzer, 1998).
- */
+ * tell how much likelier all the hits would be with such an accident, without fitting again (de Jong and Penzer,
+ * 1998). */
 #pragma once
 
 #include "gpu/fit/smoother.h"

@@ -22,8 +22,8 @@ TRK_INLINE float path_to_measurement(const ckf_space *ckf, const trk_helix *give
     const float turns = fabsf(pitch) > least_pitch ? rintf((point.z - there.position.z) / pitch)
                                                    : (float)(fmaf(orbit.curvature, s, orbit.phase) < -before_perigee);
     there.position.z = fmaf(turns, pitch, there.position.z);
-    /* A strip's middle says little of where it was crossed, and an end cap's cells may be long; their planes are exact.
-     */
+    /* A strip's middle says little of where it was crossed, and an end cap's cells may be long; their planes are
+     * exact. */
     if (!(sensor->measures[0] && sensor->measures[1]) || fabsf(sensor->normal.z) > faces_beam)
         s += match_measurement(g, &ckf->clustering, &there, m).ahead;
     return fmaf(turns, whole_turn, s);

@@ -263,8 +263,8 @@ TRK_INLINE void state_take_momentum(trk_state *state)
         clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), stiffest, TRK_MAX_Q_OVER_PT);
 }
 
-/* For state_near, in mm: where a seed or a chain starts, and where a fit does, which should owe nothing to its start.
- */
+/* For state_near, in mm: where a seed or a chain starts, and where a fit does, which should owe nothing to its
+ * start. */
 #define FINDER_LEFT_SIGMA 5.f
 #define FIT_LEFT_SIGMA 10.f
 

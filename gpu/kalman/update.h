@@ -17,8 +17,8 @@ typedef struct {
 } trk_match;
 
 /* Sets one coordinate from the cluster's ends, given the extent in cells that the track's angle implies. A track that
- * covers n cells leaves extent - (n - 2) in the two end cells, which activations share out if they tell path lengths.
- */
+ * covers n cells leaves extent - (n - 2) in the two end cells, which activations share out if they tell path
+ * lengths. */
 TRK_INLINE void sharpen(const trk_sensor *sensor, const trk_measurement *m, int k, float extent, float *local,
                         float *variance)
 {

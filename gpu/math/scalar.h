@@ -1,6 +1,6 @@
 /* gpu/math/scalar.h: elementary functions that give the same bits on the CPU and the GPU, because they use only
- * operations that IEEE 754 rounds exactly. The series are Taylor's, on ranges reduced until float precision is reached.
- */
+ * operations that IEEE 754 rounds exactly. The series are Taylor's, on ranges reduced until float precision is
+ * reached. */
 #pragma once
 
 #include "gpu/runtime/portable.h"

@@ -39,8 +39,8 @@ typedef struct {
 #define WIDEST_PHI_SHIFT 1.f /* radians: a linear correction means nothing beyond */
 #define LEAST_STEP 1.f       /* mm from one hit to the next, so that the two tell a direction */
 
-/* How far windows reach in d0: for any seed, and for one that starts late. Wider ones cost time, narrower ones tracks.
- */
+/* How far windows reach in d0: for any seed, and for one that starts late. Wider ones cost time, narrower ones
+ * tracks. */
 #define D0_SIGMAS 3.f
 #define LATE_D0_SIGMAS 2.5f
 

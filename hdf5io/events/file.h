@@ -1,5 +1,5 @@
-/* hdf5io/events/file.h: the events file. Every message names the file. One thread makes all calls, except where said.
- */
+/* hdf5io/events/file.h: the events file. Every message names the file. One thread makes all calls, except where
+ * said. */
 #pragma once
 
 #include "hdf5io/h5/sources.h"

@@ -55,8 +55,8 @@ trk_status h5_count_rows(hid_t file, const char *path, uint64_t limit, uint64_t 
 trk_status h5_read_offsets(hid_t file, const char *path, const char *owner, uint64_t owners, uint64_t owned_rows,
                            uint64_t *offsets, trk_error *error);
 
-/* Checks `owners + 1` of a dataset's offsets, which need not be its first: they never fall, and stay within the table.
- */
+/* Checks `owners + 1` of a dataset's offsets, which need not be its first: they never fall, and stay within the
+ * table. */
 trk_status h5_check_offsets(const char *path, const uint64_t *offsets, uint64_t owners, uint64_t owned_rows,
                             trk_error *error);
 

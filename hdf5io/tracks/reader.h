@@ -1,5 +1,5 @@
-/* hdf5io/tracks/reader.h: reads a complete tracks file, event by event, in one process. Every message names the file.
- */
+/* hdf5io/tracks/reader.h: reads a complete tracks file, event by event, in one process. Every message names the
+ * file. */
 #pragma once
 
 #include "hdf5io/tracks/header.h"

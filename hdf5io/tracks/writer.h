@@ -1,6 +1,6 @@
 /* hdf5io/tracks/writer.h: writes a tracks file. Every rank makes every call. Ranks on several nodes write collectively
- * through MPI-IO; on one node, ranks and threads write side by side. The caller puts the file's name before a message.
- */
+ * through MPI-IO; on one node, ranks and threads write side by side. The caller puts the file's name before a
+ * message. */
 #pragma once
 
 #include "hdf5io/tracks/header.h"

@@ -1,6 +1,6 @@
 /* tools/import/csv.h: streams a table of numbers whose columns go by name. The header is the first line that has all
- * the required names, in any letter case; that also settles the separator. Blank rows and # comments are passed over.
- */
+ * the required names, in any letter case; that also settles the separator. Blank rows and # comments are passed
+ * over. */
 #pragma once
 
 #include "model/error.h"

@@ -1,5 +1,5 @@
-/* tools/import/event_files.h: finds the files eventNUMBER-KIND.csv and .csv.gz of a folder, and groups them by event.
- */
+/* tools/import/event_files.h: finds the files eventNUMBER-KIND.csv and .csv.gz of a folder, and groups them by
+ * event. */
 #pragma once
 
 #include "tools/import/csv.h"

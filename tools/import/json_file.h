@@ -1,5 +1,5 @@
-/* tools/import/json_file.h: loads JSON through Jansson, and takes typed values from it with messages that name the key.
- */
+/* tools/import/json_file.h: loads JSON through Jansson, and takes typed values from it with messages that name the
+ * key. */
 #pragma once
 
 #include "model/error.h"

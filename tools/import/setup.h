@@ -8,6 +8,5 @@
 trk_status setup_apply_file(const char *path, geometry *g, bool *has_field, trk_error *error);
 
 /* The setup of tools/import/trackml.json. Unlike a user's, its rules may select nothing, so it suits a part of TrackML
- * too.
- */
+ * too. */
 trk_status setup_apply_trackml(geometry *g, trk_error *error);

@@ -3,8 +3,8 @@
  *     scorer s = {.options = SCORE_DEFAULTS};
  *     TRK_TRY(score_add_events(&s, &detector, &results, truths, error));
  *     const score_figures figures = score_get_figures(&s);
- *     score_free(&s);
- */
+ *
+ * score_free(&s); */
 #pragma once
 
 #include "tools/score/bins.h"

@@ -1,5 +1,5 @@
-/* tools/score/text_file.h: a text file that takes its name only once it is whole, and replaces another only if forced.
- */
+/* tools/score/text_file.h: a text file that takes its name only once it is whole, and replaces another only if
+ * forced. */
 #pragma once
 
 #include "model/error.h"
@@ -17,6 +17,6 @@ typedef struct {
 /* Not even `force` replaces an HDF5 file: that is an input given in the wrong place. */
 trk_status text_file_create(const char *path, bool force, text_file *file, trk_error *error);
 
-/* Keeps the file if `status`, that of the work on it, is TRK_OK, and removes it otherwise. Returns the first failure.
- */
+/* Keeps the file if `status`, that of the work on it, is TRK_OK, and removes it otherwise. Returns the first
+ * failure. */
 trk_status text_file_close(text_file *file, trk_status status, trk_error *error);

@@ -1,5 +1,5 @@
-/* tools/sim/list.h: a growing array. Failure is sticky, so that physics code appends freely and its caller checks once.
- */
+/* tools/sim/list.h: a growing array. Failure is sticky, so that physics code appends freely and its caller checks
+ * once. */
 #pragma once
 
 #include <stdbool.h>

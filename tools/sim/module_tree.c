@@ -106,8 +106,8 @@ sim_tree_search sim_tree_search_line(dvec start, dvec end, double margin)
     };
 }
 
-/* Narrows the line to the part between each pair of faces. Infinities from a line along a face compare as they should.
- */
+/* Narrows the line to the part between each pair of faces. Infinities from a line along a face compare as they
+ * should. */
 static bool line_meets_box(const sim_tree_search *line, const sim_tree_node *box)
 {
     double enter = 0, leave = 1;

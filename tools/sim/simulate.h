@@ -5,8 +5,8 @@
  *     sim_world_build(&detector, &world, &error);
  *     sim_options options = sim_options_default();
  *     options.pileup = 200;
- *     sim_batch_make(&world, &options, 0, 4, &batch, &error);
- */
+ *     sim_batch_make(&world, &options, 0, 4, &batch,
+ * &error); */
 #pragma once
 
 #include "model/events.h"

@@ -15,7 +15,7 @@ typedef struct {
 trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_error *error);
 void sim_world_free(sim_world *world);
 
-/* Appends a sim_hit for each live module, until the particle stops, leaves the world or has made `turns` of its helix.
- */
+/* Appends a sim_hit for each live module, until the particle stops, leaves the world or has made `turns` of its
+ * helix. */
 void sim_transport(const sim_world *world, sim_particle *particle, int32_t particle_row, double turns,
                    sim_random *random, sim_list *hits);

@@ -1,5 +1,5 @@
-/* tools/sim/geometry/barrel_endcap.c: a silicon tracker with the layers, cells and material of the TrackML challenge's.
- */
+/* tools/sim/geometry/barrel_endcap.c: a silicon tracker with the layers, cells and material of the TrackML
+ * challenge's. */
 #include "tools/sim/geometry/layers.h"
 
 static void add_pixels(sim_builder *builder)

@@ -1,5 +1,5 @@
-/* tools/sim/geometry/layers.h: silicon layers, tiled so that no stiff track from the beam spot slips between modules.
- */
+/* tools/sim/geometry/layers.h: silicon layers, tiled so that no stiff track from the beam spot slips between
+ * modules. */
 #pragma once
 
 #include "tools/sim/geometry/builder.h"
