@@ -25,6 +25,34 @@ static trk_status vet_pitches(const trk_detector *detector, trk_error *error)
     return TRK_OK;
 }
 
+/* Data sheets give these lengths in micrometres. Read as mm, they exceed both `usual` and many cells. */
+static trk_status vet_small_length(uint32_t module, const char *name, double length, double usual, double pitch,
+                                   trk_error *error)
+{
+    const double many_cells = 30;
+    if (fabs(length) <= fmax(usual, many_cells * pitch))
+        return TRK_OK;
+    return trk_fail(error,
+                    "/detector/modules: module %u has a %s of %g mm, with a pitch of %g mm; lengths must be in mm, not "
+                    "in micrometres",
+                    module, name, length, pitch);
+}
+
+static trk_status vet_small_lengths(const trk_detector *detector, trk_error *error)
+{
+    const double thickest_solid = 5, worst_offset = 1; /* mm */
+    for (uint32_t m = 0; m < detector->module_count; m++) {
+        const trk_module *module = &detector->modules[m];
+        const float *pitch = module->pitch;
+        TRK_TRY(vet_small_length(m, "thickness", module->thickness, thickest_solid, fminf(pitch[0], pitch[1]), error));
+        for (int axis = 0; axis < 2; axis++) {
+            TRK_TRY(vet_small_length(m, "resolution", module->resolution[axis], worst_offset, pitch[axis], error));
+            TRK_TRY(vet_small_length(m, "shift", module->shift[axis], worst_offset, pitch[axis], error));
+        }
+    }
+    return TRK_OK;
+}
+
 /* A module beside the axis that faces it, unlike a disc's or a telescope's. */
 static bool lines_narrow_barrel(const trk_module *module)
 {
@@ -180,6 +208,7 @@ static trk_status vet(const trk_detector *detector, trk_error *error)
 {
     TRK_TRY(vet_pitches(detector, error));
     TRK_TRY(vet_radii(detector, error));
+    TRK_TRY(vet_small_lengths(detector, error));
     TRK_TRY(vet_rotations(detector, error));
     envelope all = {0, INFINITY, -INFINITY};
     for (uint32_t m = 0; m < detector->module_count; m++)

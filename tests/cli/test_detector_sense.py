@@ -16,6 +16,20 @@ def in_unit(size):
     return change
 
 
+def in_micrometres(name):
+    def change(file):
+        file[f"detector/modules/{name}"][:] *= 1000
+
+    return change
+
+
+def setting(name, value):
+    def change(file):
+        file[f"detector/modules/{name}"][:] = value
+
+    return change
+
+
 def in_kilogauss(file):
     file["detector/field"].attrs["strength"] *= 10
 
@@ -65,6 +79,9 @@ def beam_in_missing_file(file):
     [
         (in_unit(1000), "not in metres or centimetres"),
         (in_unit(10), "not in metres or centimetres"),
+        (in_micrometres("thickness"), "has a thickness of"),
+        (in_micrometres("resolution"), "has a resolution of"),
+        (in_micrometres("shift"), "has a shift of"),
         (in_kilogauss, "not in kilogauss"),
         (transposed, "rotation seems transposed"),
         (with_map(unit=10), "the map covers"),
@@ -91,7 +108,14 @@ def test_it_is_refused_and_named(trkmpi, events, tmp_path, out, change, cause):
 
 @pytest.mark.parametrize(
     "change",
-    [with_map(), with_map("xyz_map", polarity=-1), with_map(radial=np.zeros_like), labelling("detector", note="mine")],
+    [
+        with_map(),
+        with_map("xyz_map", polarity=-1),
+        with_map(radial=np.zeros_like),
+        labelling("detector", note="mine"),
+        setting("resolution", 1),  # not aligned yet
+        setting("thickness", 3),
+    ],
 )
 def test_a_sound_one_passes(trkmpi, events, tmp_path, change):
     with edited(events, tmp_path / "sound.h5") as file:
