@@ -53,6 +53,8 @@ void h5_append_reason(trk_error *error)
                       "%s: it is damaged, or has the layout of a newer HDF5 than this build's %d.%d (%s); write it "
                       "without h5py's libver=\"latest\", or build trkmpi with the HDF5 that wrote it",
                       context.message, H5_VERS_MAJOR, H5_VERS_MINOR, reason.text);
+    else if (strcmp(reason.text, "file write failed") == 0) /* all that HDF5 says when MPI-IO writes too few bytes */
+        trk_error_set(error, "%s: only part of it was written; is the disk full, or a quota reached?", context.message);
     else
         trk_error_set(error, "%s: %s", context.message, reason.text);
 }

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from conftest import IS_OPEN_MPI
-from jobs import EVENTS, SMALL_STEPS, by_event, on_small_disk, preloading, tables
+from jobs import EVENTS, SMALL_STEPS, by_event, messages, on_small_disk, preloading, tables
 
 pytest_plugins = ["jobs"]
 
@@ -120,7 +120,8 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
     out.unlink()
     for percent in (5, 30, 60, 98):
         done = run_in(size * percent // 100)
-        assert done.returncode == 1 and "cannot write" in done.stderr and not out.exists()
+        assert done.returncode == 1 and not out.exists()
+        assert any(re.search("cannot write.*(No space left|a quota)", line) for line in messages(done)), done.stderr
 
 
 @pytest.mark.usefixtures("gpu")
