@@ -32,6 +32,10 @@ static herr_t note_reason(unsigned depth, const H5E_error2_t *entry, void *data)
     const char *system_words = strstr(text, quote);
     if (system_words)
         text = system_words + strlen(quote);
+    /* MPICH gives a stack of calls, one a line, with the cause last. */
+    static const char stack[] = "error stack:\n";
+    if (strstr(text, stack))
+        text = strrchr(text, '\n') + 1;
     snprintf(reason->text, sizeof reason->text, "%.*s", (int)strcspn(text, system_words ? "'" : "\n"), text);
     return 0;
 }
