@@ -28,6 +28,11 @@ void stop_set_time_limit(double seconds)
     time_limit = seconds;
 }
 
+bool stop_was_signalled(void)
+{
+    return signalled;
+}
+
 bool stop_is_wanted(void)
 {
     return signalled || (time_limit > 0 && ranks_seconds() >= time_limit);

@@ -9,4 +9,6 @@ void stop_catch_signals(void);
 /* In seconds since the program's start; 0 for none. */
 void stop_set_time_limit(double seconds);
 
+bool stop_was_signalled(void);
+
 bool stop_is_wanted(void);
