@@ -92,7 +92,7 @@ def read_rate(path: Path) -> float:
 
 
 def stage_columns(timing: Any, digits: int) -> Row:
-    return {stage: f"{ms:.{digits}f}" for stage, ms in timing["stage_ms_per_event"].items() if ms > 0}
+    return {stage: f"{ms:.{digits}f}" if ms > 0 else "" for stage, ms in timing["stage_ms_per_event"].items()}
 
 
 def files(bench: Bench) -> Iterator[Row]:
@@ -179,11 +179,11 @@ def pileup(bench: Bench) -> Iterator[Row]:
 
 
 def print_table(table: Callable[[Bench], Iterator[Row]], bench: Bench) -> None:
-    print(f"\n{table.__doc__}\n")
-    for number, row in enumerate(table(bench)):
-        if number == 0:
-            print(f"| {' | '.join(row)} |\n|{' --- |' * len(row)}")
-        print(f"| {' | '.join(row.values())} |", flush=True)
+    rows = list(table(bench))
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]  # presets differ in their stages
+    print(f"\n{table.__doc__}\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+    for row in rows:
+        print(f"| {' | '.join(row[name] for name in columns)} |", flush=True)
 
 
 def main() -> None:
