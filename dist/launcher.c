@@ -130,9 +130,9 @@ trk_status launcher_check_tasks(int ranks, trk_error *error)
 /* Once MPICH's mpiexec has passed a signal on, it often reports 0 whatever the ranks return. It does heed an abort. */
 void launcher_finish(trk_status status, bool signalled)
 {
-    if (status != TRK_OK && getenv("HYDI_CONTROL_FD")) {
+    if (getenv("HYDI_CONTROL_FD")) {
         MPI_Barrier(MPI_COMM_WORLD); /* every rank has saved its work, and the message is out */
-        if (signalled)
+        if (signalled && status != TRK_OK)
             MPI_Abort(MPI_COMM_WORLD, (int)status);
     }
     MPI_Finalize();
