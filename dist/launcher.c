@@ -1,5 +1,7 @@
 #include "dist/launcher.h"
 
+#include "hdf5io/h5/write.h"
+
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -130,10 +132,9 @@ trk_status launcher_check_tasks(int ranks, trk_error *error)
 /* Once MPICH's mpiexec has passed a signal on, it often reports 0 whatever the ranks return. It does heed an abort. */
 void launcher_finish(trk_status status, bool signalled)
 {
-    if (getenv("HYDI_CONTROL_FD")) {
-        MPI_Barrier(MPI_COMM_WORLD); /* every rank has saved its work, and the message is out */
-        if (signalled && status != TRK_OK)
-            MPI_Abort(MPI_COMM_WORLD, (int)status);
-    }
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (signalled && status != TRK_OK && rank == 0 && getenv("HYDI_CONTROL_FD"))
+        h5_abort(MPI_COMM_WORLD, status);
     MPI_Finalize();
 }

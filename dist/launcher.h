@@ -12,7 +12,7 @@ void launcher_prepare(void);
 /* Once it has, with the ranks that it sees. Fails if srun started more tasks than that. */
 trk_status launcher_check_tasks(int ranks, trk_error *error);
 
-/* Ends MPI so that the launcher exits with this status. All ranks call it, and it may not return. */
+/* Ends MPI so that the launcher exits with this status. It may not return. */
 void launcher_finish(trk_status status, bool signalled);
 
 /* Whether mpirun or srun chose this process's cores. */

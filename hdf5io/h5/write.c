@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 
 static bool writes_individually;
 
@@ -24,6 +25,14 @@ trk_status h5_agree(MPI_Comm ranks, trk_status status, trk_error *error)
         return TRK_OK;
     MPI_Bcast(error->message, sizeof error->message, MPI_CHAR, first.rank, ranks);
     return (trk_status)first.status;
+}
+
+void h5_abort(MPI_Comm ranks, trk_status status)
+{
+    /* MPICH's mpiexec drops what it has not read of standard error when the abort reaches it. */
+    const struct timespec time_to_read = {.tv_nsec = 300 * 1000 * 1000};
+    nanosleep(&time_to_read, NULL);
+    MPI_Abort(ranks, (int)status);
 }
 
 h5_share h5_share_rows(MPI_Comm ranks, uint64_t mine)

@@ -10,6 +10,9 @@
 /* Gives every rank the status and message of the lowest rank that failed. */
 trk_status h5_agree(MPI_Comm ranks, trk_status status, trk_error *error);
 
+/* Ends all ranks from this one, without their agreement. Print the cause first. */
+void h5_abort(MPI_Comm ranks, trk_status status);
+
 /* Whether, from now on, each rank makes its own MPI-IO calls. Collective ones hang if the disk is full for one rank. */
 void h5_write_individually(bool individually);
 

@@ -210,7 +210,7 @@ static trk_status abort_unless_alone(const tracks_writer *writer, trk_status sta
 {
     if (status != TRK_OK && writer->access.rank_count > 1) {
         fprintf(stderr, "trkmpi: %s: %s\n", writer->access.path, error->message);
-        MPI_Abort(writer->access.ranks, TRK_FAILED);
+        h5_abort(writer->access.ranks, TRK_FAILED);
     }
     return status;
 }
