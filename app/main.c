@@ -59,6 +59,6 @@ int main(int argc, char **argv)
         status = trk_fail(&error, "cannot write to standard output");
     if (status != TRK_OK && ranks_self(MPI_COMM_WORLD) == 0)
         fprintf(stderr, "trkmpi: %s\n", error.message);
-    launcher_finish(status, stop_was_signalled());
+    ranks_finish(status, stop_was_signalled());
     return (int)status;
 }

@@ -1,7 +1,5 @@
 #include "dist/launcher.h"
 
-#include "hdf5io/h5/write.h"
-
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -53,6 +51,11 @@ static bool is_typed_in_srun_shell(void)
 bool launcher_may_bind(void)
 {
     return is_under_mpirun() || getenv("SLURM_STEP_NUM_TASKS");
+}
+
+bool launcher_loses_status_after_signal(void)
+{
+    return getenv("HYDI_CONTROL_FD"); /* MPICH's mpiexec */
 }
 
 bool launcher_has_few_ranks_here(void)
@@ -127,14 +130,4 @@ trk_status launcher_check_tasks(int ranks, trk_error *error)
                           "suits this MPI",
                           tasks, ranks);
     return TRK_OK;
-}
-
-/* Once MPICH's mpiexec has passed a signal on, it often reports 0 whatever the ranks return. It does heed an abort. */
-void launcher_finish(trk_status status, bool signalled)
-{
-    int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (signalled && status != TRK_OK && rank == 0 && getenv("HYDI_CONTROL_FD"))
-        h5_abort(MPI_COMM_WORLD, status);
-    MPI_Finalize();
 }

@@ -12,8 +12,8 @@ void launcher_prepare(void);
 /* Once it has, with the ranks that it sees. Fails if srun started more tasks than that. */
 trk_status launcher_check_tasks(int ranks, trk_error *error);
 
-/* Ends MPI so that the launcher exits with this status. It may not return. */
-void launcher_finish(trk_status status, bool signalled);
+/* Whether, once it has passed a signal on, it may report 0 whatever the ranks return. It does heed an abort. */
+bool launcher_loses_status_after_signal(void);
 
 /* Whether mpirun or srun chose this process's cores. */
 bool launcher_may_bind(void);

@@ -1,6 +1,7 @@
 #include "dist/ranks.h"
 
 #include "dist/launcher.h"
+#include "hdf5io/h5/write.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -30,6 +31,13 @@ trk_status ranks_start(int *argc, char ***argv, trk_error *error)
     int provided = 0;
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
     return launcher_check_tasks(ranks_count(MPI_COMM_WORLD), error);
+}
+
+void ranks_finish(trk_status status, bool signalled)
+{
+    if (signalled && status != TRK_OK && launcher_loses_status_after_signal() && ranks_self(MPI_COMM_WORLD) == 0)
+        h5_abort(MPI_COMM_WORLD, status);
+    MPI_Finalize();
 }
 
 int ranks_self(MPI_Comm ranks)

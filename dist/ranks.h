@@ -11,6 +11,9 @@
 /* Starts MPI, after launcher_prepare. On failure MPI is still running, and must be finalised. */
 trk_status ranks_start(int *argc, char ***argv, trk_error *error);
 
+/* Ends MPI so that the launcher exits with this status. It may not return. */
+void ranks_finish(trk_status status, bool signalled);
+
 /* Since ranks_start was called. Any thread may ask. */
 double ranks_seconds(void);
 
