@@ -10,13 +10,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The tables and columns that are filled only on request. */
+/* The tables and columns that are filled only on request, and those that are left out on request. */
 enum {
     TRK_WRITE_ALWAYS = 0,
     TRK_WRITE_MEASUREMENTS = 1,
     TRK_WRITE_CELL_LINKS = 2,
     TRK_WRITE_SEEDS = 4,
-    TRK_WRITE_STATES = 8
+    TRK_WRITE_STATES = 8,
+    TRK_OMIT_HITS = 16
 };
 
 /* X(table, owner, counts, offsets, cells_a_row): the tables below that of the events. The owner's column `counts` says
@@ -128,7 +129,8 @@ extern const trk_result_table trk_result_tables[TRK_TABLE_COUNT]; /* that of the
 
 static inline bool trk_is_requested(const trk_result_column *column, unsigned requests)
 {
-    return (requests & column->request) == column->request;
+    const bool of_hits = column->table == TRK_TABLE_hits || column == &trk_result_columns[TRK_RESULT_tracks_hit_count];
+    return (requests & column->request) == column->request && !(of_hits && requests & TRK_OMIT_HITS);
 }
 
 /* The table whose rows a column counts; that of the events if it counts none. */

@@ -67,7 +67,8 @@ TRK_KERNEL void write_track(const output_args *a, uint32_t i)
          hit++) {
         if (a->fitted.is_outlier[hit])
             continue;
-        write_hit(a, hit, hit_row++, first_measurement);
+        if (out->hits_module)
+            write_hit(a, hit, hit_row++, first_measurement);
         shared += a->users[a->store.hits[hit]] > 1;
     }
     out->tracks_shared_hits[row] = (uint8_t)shared;

@@ -27,7 +27,8 @@ TRK_INLINE void write_fitted(const trk_results *out, size_t row, const fitted_tr
     out->tracks_inner_holes[row] = track->inner_holes;
     out->tracks_outliers[row] = (uint8_t)(track->found_hits - kept_hits);
     out->tracks_pass[row] = track->pass;
-    out->tracks_hit_count[row] = kept_hits;
+    if (out->tracks_hit_count)
+        out->tracks_hit_count[row] = kept_hits;
 }
 
 typedef struct {
