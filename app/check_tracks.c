@@ -109,11 +109,13 @@ static trk_status check_optional_tables(const trk_results *event, uint64_t modul
 
 trk_status check_event_results(const trk_results *event, tracks_traits file, trk_error *error)
 {
-    for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; hit += event->tracks_hit_count[track++]) {
-        if (is_failed_fit(event, track))
-            continue;
-        TRK_TRY(check_track(event, track, file.local_form, error));
-        TRK_TRY(check_states(event, hit, event->tracks_hit_count[track], error));
+    for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; track++) {
+        const size_t hits = event->tracks_hit_count ? event->tracks_hit_count[track] : 0;
+        if (!is_failed_fit(event, track)) {
+            TRK_TRY(check_track(event, track, file.local_form, error));
+            TRK_TRY(check_states(event, hit, hits, error));
+        }
+        hit += hits;
     }
     const uint64_t measurements =
         event->requests & TRK_WRITE_MEASUREMENTS ? event->rows[TRK_TABLE_measurements] : TRK_MAX_EVENT_CELLS;

@@ -95,7 +95,10 @@ static void print_tracks(const tracks_summary *summary)
                        trk_event_status_meaning(status));
     diagnosis_print_bounds(summary, "limited       ");
     print_line("tracks", "%" PRIu64, summary->tracks);
-    print_line("hits", "%" PRIu64, summary->hits);
+    if (header->requests & TRK_OMIT_HITS)
+        print_line("hits", "left out by --omit hits");
+    else
+        print_line("hits", "%" PRIu64, summary->hits);
     if (!header->version)
         return;
     print_line("modules", "%" PRIu64, header->module_count);

@@ -19,7 +19,7 @@ typedef struct {
     request_kind kind;
     trk_config_request config;
     option_repeats settings;
-    const char *events, *part, *device, *write, *stop_after, *writer;
+    const char *events, *part, *device, *write, *omit, *stop_after, *writer;
     bool force, resume, host_broadcast, cuda_broadcast;
 } words;
 
@@ -47,6 +47,17 @@ static trk_status parse_tables(const char *list, unsigned *requests, trk_error *
         *requests |= flags[table];
         list = list[length] ? list + length + 1 : NULL;
     }
+    return TRK_OK;
+}
+
+static trk_status parse_omission(const char *word, unsigned *requests, trk_error *error)
+{
+    if (!word)
+        return TRK_OK;
+    TRK_TRY(choose("omit", word, strlen(word), (const char *const[]){"hits", NULL}, &(int){0}, error));
+    if (*requests & TRK_WRITE_STATES)
+        return trk_misuse(error, "--omit hits and --write states exclude each other: the states are columns of /hits");
+    *requests |= TRK_OMIT_HITS;
     return TRK_OK;
 }
 
@@ -107,6 +118,7 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
     job->device = (job_device)device;
     job->storage.method = (tracks_method)writer;
     TRK_TRY(parse_tables(given->write, &job->requests, error));
+    TRK_TRY(parse_omission(given->omit, &job->requests, error));
     TRK_TRY(parse_stage(given->stop_after, &job->last_stage, error));
     return parse_selection(given, job, error);
 }
@@ -173,6 +185,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
          .text = &job->detector},
         {"keep-going", NULL, "mark bad events in /events/status instead of failing", .flag = &job->keep_going},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
+        {"omit", "hits", "leave out /hits, which score, export, refit and extend need", .text = &given->omit},
         {"stop-after", "STAGE", "a stage that --timing names, such as clustering, seeding or ckf",
          .text = &given->stop_after},
         {"force", NULL, "replace an existing output, once the new one is whole", .flag = &given->force},

@@ -200,12 +200,23 @@ static bool stops_before_fit(const char *last_stage)
     return false;
 }
 
+trk_status tracks_read_requests(hid_t file, uint64_t *requests, trk_error *error)
+{
+    *requests = 0;
+    if (!h5_has_attribute(file, "/", "optional_tables"))
+        return TRK_OK;
+    return h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, requests, error);
+}
+
 trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error)
 {
-    uint64_t complete;
+    uint64_t complete, requests;
     TRK_TRY(tracks_read_complete(file, &complete, error));
     if (!complete)
         return trk_fail(error, "incomplete: not every event was written; finish its run with --resume");
+    TRK_TRY(tracks_read_requests(file, &requests, error));
+    if (needs_tracks && requests & TRK_OMIT_HITS)
+        return trk_fail(error, "has no hits, as it was made with --omit hits; run again without that");
     char *stage;
     trk_status status = read_optional_text(file, "last_stage", &stage, error);
     if (needs_tracks && stage && stops_before_fit(stage))
@@ -286,6 +297,8 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return refuse_configuration(saved->configuration, wanted->configuration, error);
     if (!saved->given != !wanted->given)
         return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
+    if ((saved->requests ^ wanted->requests) & TRK_OMIT_HITS)
+        return trk_misuse(error, "was made %s --omit hits", saved->requests & TRK_OMIT_HITS ? "with" : "without");
     if (saved->requests != wanted->requests)
         return trk_misuse(error, "was made with another --write");
     if (strcmp(saved->last_stage, wanted->last_stage) != 0)

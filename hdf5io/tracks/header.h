@@ -64,8 +64,10 @@ trk_status tracks_header_read(const char *path, tracks_header *header, tracks_ex
 trk_status tracks_read_complete(hid_t file, uint64_t *complete, trk_error *error);
 
 /* For readers of tracks, which another program may have written without most of the header. The first fails for a run
- * that is unfinished, or was stopped before the fit. The others give NULL for what the file lacks, else from malloc. */
+ * that is unfinished or, with `needs_tracks`, lacks their fit or their hits. The others give 0 or NULL for what the
+ * file lacks; strings come from malloc. */
 trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error);
+trk_status tracks_read_requests(hid_t file, uint64_t *requests, trk_error *error);
 trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error *error);
 trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error);
 

@@ -41,9 +41,8 @@ static bool is_absent(const tracks_reader *reader, const tracks_dataset *dataset
 /* The optional tables that the file declares, or of which it has any dataset. */
 static trk_status find_tables(hid_t file, unsigned *tables, trk_error *error)
 {
-    uint64_t declared = 0;
-    if (h5_has_attribute(file, "/", "optional_tables"))
-        TRK_TRY(h5_read_attribute(file, "/", "optional_tables", H5_TYPE(uint64_t), 1, &declared, error));
+    uint64_t declared;
+    TRK_TRY(tracks_read_requests(file, &declared, error));
     *tables = (unsigned)declared;
     FOR_RESULT_COLUMNS (column)
         if (column->request != TRK_WRITE_ALWAYS && trk_counted_table(column) == TRK_TABLE_events &&
@@ -289,7 +288,7 @@ trk_status tracks_read_event(tracks_reader *reader, uint64_t event, trk_results 
     trk_status status = read_columns(&reading, error);
     if (status == TRK_OK)
         status = check_modules(results, reader->index.module_count, error);
-    if (status == TRK_OK && reader->lacks_shared_hits)
+    if (status == TRK_OK && reader->lacks_shared_hits && results->tracks_hit_count)
         status = count_shared_hits(results, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s: event %" PRIu64, reader->path, reader->index.id[event]);

@@ -21,7 +21,7 @@ typedef struct {
 /* In place of `requests`: any file that a command takes or writes is opened, with all the tables that it has. */
 #define TRACKS_AS_STORED (~0u)
 
-/* Each table in `requests` is read if the file has it. A run that was stopped before the fit is refused. */
+/* Each table in `requests` is read if the file has it. A run without the fit or the hits is refused. */
 trk_status tracks_reader_open(const char *path, unsigned requests, tracks_reader **reader, trk_error *error);
 void tracks_reader_close(tracks_reader *reader);
 const tracks_index *tracks_reader_index(const tracks_reader *reader);

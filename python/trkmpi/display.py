@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from trkmpi.events import Detector, EventsFile
+from trkmpi.events import EventsFile
 from trkmpi.hdf5 import Array, FormatError
 from trkmpi.tracks import Tracks, TracksFile
 
@@ -29,7 +29,10 @@ def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int 
     side_view.plot(*_from_side(positions, positions[:, 1]).T, **dots)
     if tracks is not None:
         found = tracks.tracks(event)
-        paths = _paths(events.detector, found, tracks.beam_position(event))
+        if found.hits is None or found.hit_count is None:
+            raise FormatError(f"{tracks.path}: has no hits to draw, as it was made with --omit hits")
+        places = events.detector.to_global(found.hits.module, found.hits.local)
+        paths = _paths(found, np.split(places, np.cumsum(found.hit_count))[:-1], tracks.beam_position(event))
         pt, eta = found.pt, found.eta  # each is computed whenever it is read
         shown = [t for t in np.argsort(pt) if pt[t] >= pt_min and found.hit_count[t] > 0]
         barrel = [t for t in shown if abs(eta[t]) < CENTRAL_ETA]
@@ -48,11 +51,10 @@ def _entry_in(events: EventsFile, tracks: TracksFile, event: int) -> int:
     return entry
 
 
-def _paths(detector: Detector, tracks: Tracks, beam: Array) -> list[Array]:
+def _paths(tracks: Tracks, hits: list[Array], beam: Array) -> list[Array]:
     """Each track's perigee and hits."""
     x, y = beam[0] - tracks.d0 * np.sin(tracks.phi), beam[1] + tracks.d0 * np.cos(tracks.phi)
     perigees = np.column_stack([x, y, tracks.z0])
-    hits = np.split(detector.to_global(tracks.hits.module, tracks.hits.local), np.cumsum(tracks.hit_count))[:-1]
     return [np.vstack(points) for points in zip(perigees, hits, strict=True)]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from trkmpi.hdf5 import Array, File, FormatError
 
 COUNTS = ("inner_holes", "shared_hits", "outliers")
+OMIT_HITS = 16  # in the attribute optional_tables
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,9 @@ class Tracks:
     chi2: Array
     ndf: Array
     holes: Array
-    hit_count: Array
-    hits: Hits
+    # None after --omit hits
+    hit_count: Array | None
+    hits: Hits | None
     # None in a file of version 0.1.0
     inner_holes: Array | None = None
     shared_hits: Array | None = None
@@ -97,8 +99,7 @@ class TracksFile(File):
         first, end = (0, len(self)) if event is None else (self.row(event), self.row(event) + 1)
         track_offset = self.read("events/track_offset", slice(first, end + 1)).astype(np.int64)
         rows = slice(track_offset[0], track_offset[-1])
-        hit_offset = self.read("tracks/hit_offset", slice(rows.start, rows.stop + 1)).astype(np.int64)
-        hit_rows, hit_count = slice(hit_offset[0], hit_offset[-1]), np.diff(hit_offset)
+        hit_count, hits = (None, None) if self._attribute("optional_tables", 0) & OMIT_HITS else self._hits(rows)
         return Tracks(
             event=np.repeat(np.arange(first, end), np.diff(track_offset)),
             parameters=self.read("tracks/parameters", rows),
@@ -107,13 +108,18 @@ class TracksFile(File):
             ndf=self.read("tracks/ndf", rows),
             holes=self.read("tracks/holes", rows),
             hit_count=hit_count,
-            hits=Hits(
-                track=np.repeat(np.arange(len(hit_count)), hit_count),
-                module=self.read("hits/module", hit_rows),
-                local=self.read("hits/local", hit_rows),
-                measurement=self.read("hits/measurement", hit_rows),
-            ),
+            hits=hits,
             **{name: self.read(f"tracks/{name}", rows) for name in COUNTS if f"tracks/{name}" in self.h5},
+        )
+
+    def _hits(self, tracks: slice) -> tuple[Array, Hits]:
+        offset = self.read("tracks/hit_offset", slice(tracks.start, tracks.stop + 1)).astype(np.int64)
+        rows, count = slice(offset[0], offset[-1]), np.diff(offset)
+        return count, Hits(
+            track=np.repeat(np.arange(len(count)), count),
+            module=self.read("hits/module", rows),
+            local=self.read("hits/local", rows),
+            measurement=self.read("hits/measurement", rows),
         )
 
     def origin(self, event: int) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def sigmas(path):
 
 def tables(path):
     with h5py.File(path) as file:
-        assert file.attrs["complete"] == 1 and all(name in file for name in ("events", "tracks", "hits"))
+        assert file.attrs["complete"] == 1 and all(name in file for name in ("events", "tracks"))
         return {f"{name}/{key}": column[()] for name in TABLES if name in file for key, column in file[name].items()}
 
 
