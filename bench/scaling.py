@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Makes the measurements of docs/scaling.md, in about two minutes on 16 cores and one GPU.
 
-It repeats the first few events of EVENTS.h5, which must hold cells and truth, and checks that every run on them
-writes the bits of a scored one. `scaling_page.py RESULT.json` then rewrites the page's tables.
+It repeats the first 16 events of EVENTS.h5 in random order, and checks that every run on them writes the bits of a
+scored one. They must hold cells and truth; variants.py makes 16 of one. `scaling_page.py RESULT.json` then rewrites the
+page's tables.
 The exit status is 1 if a run failed, differed or found no time.
 """
 
@@ -10,7 +11,6 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,11 +20,13 @@ from typing import Any
 
 import h5py
 import numpy as np
+from program import output_of, timed_run
+from repeats import check_repeats, inputs_for, shuffled_order, write_repeats
 
 Json = dict[str, Any]
 Words = Sequence[object]
 ROOT = Path(__file__).resolve().parents[1]
-DISTINCT_EVENTS = 4
+DISTINCT_EVENTS = 16
 FILE_EVENTS = 512  # longer runs name the file several times
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
 ONE_CORE = ("--device", "cpu", "--streams", 1)
@@ -33,103 +35,72 @@ MANY_RANKS = (16, 64)
 ROUNDS = 10
 
 
-def write_repeats(source: Path, path: Path, shares: Sequence[float]) -> Path:
-    """Event i of the new file has that share of the cells of one of the source's first events."""
-    with h5py.File(source) as old, h5py.File(path, "w") as new:
-        new.attrs.update(old.attrs)
-        old.copy("detector", new)
-        offset = old["events/cell_offset"][: DISTINCT_EVENTS + 1].astype(np.int64)
-        picks = np.arange(len(shares)) % (len(offset) - 1)
-        sizes = (np.diff(offset)[picks] * shares).astype(np.int64)
-        starts = np.cumsum([0, *sizes])
-        new["events/id"], new["events/cell_offset"] = np.arange(len(shares)), starts
-        for name, column in old["cells"].items():
-            values, repeated = column[: offset[-1]], new.create_dataset(f"cells/{name}", starts[-1:], column.dtype)
-            for start, first, size in zip(starts, offset[picks], sizes, strict=False):
-                repeated[start : start + size] = values[first : first + size]
-    return path
-
-
-def track_bits(file: h5py.File, event: int) -> bytes:
-    first, end = file["events/track_offset"][event : event + 2]
-    return bytes(file["tracks/parameters"][first:end].tobytes())
-
-
 class Bench:
     def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
         self.program, self.preset, self.source = arguments.program, arguments.preset, arguments.events
         self.run_seconds, self.deadline = arguments.seconds, time.monotonic() + arguments.limit
         self.folder, self.cores = folder, len(os.sched_getaffinity(0))
-        self.reference: list[bytes] = []
-        self.repeats = folder / "repeats.h5"
+        self.bandwidth_events = arguments.bandwidth_events
+        self.scored, self.repeats, self.output = (folder / f"{name}.h5" for name in ("scored", "repeats", "out"))
+        with h5py.File(self.source) as file:
+            self.distinct = min(len(file["events/id"]), DISTINCT_EVENTS)
+        self.order = shuffled_order(self.distinct, FILE_EVENTS)
         self.core_rate = self.gpu_rate = 0.0
 
+    def time_left(self) -> float:
+        return round(max(self.deadline - time.monotonic(), 0.01), 2)
+
     def call(self, *command: object, **environment: str) -> str:
-        words = [str(word) for word in command]
-        limited = ["timeout", f"{max(self.deadline - time.monotonic(), 0.01):.2f}", *words]  # mpirun ends its ranks
-        done = subprocess.run(limited, capture_output=True, text=True, env=os.environ | environment, check=False)
-        if done.returncode != 0:
-            raise RuntimeError("out of time" if done.returncode == 124 else f"{' '.join(words)}\n{done.stderr}")
-        return done.stdout
+        settings = (f"{name}={value}" for name, value in environment.items())
+        return output_of("env", *settings, *command, limit=self.time_left())
 
     def job(self, *arguments: object) -> Words:
-        timing, output = self.folder / "timing.json", self.folder / "out.h5"
-        return [self.program, "--preset", self.preset, "--force", "--timing", timing, *arguments, output]
+        return [self.program, "--preset", self.preset, "--timing", self.folder / "timing.json", *arguments, self.output]
 
     def on_repeats(self, events: float) -> Words:
-        count = max(round(events), 1)
-        return ["--events", f":{count}", *[self.repeats] * -(-count // FILE_EVENTS)]
+        return inputs_for(self.repeats, max(round(events), 1))[0]
 
     def run(self, ranks: int, *arguments: object, **environment: str) -> Json:
         return self.launch([*MPIRUN, "-n", ranks, *self.job(*arguments)], **environment)
 
     def launch(self, command: Words, **environment: str) -> Json:
-        (self.folder / "out.h5").unlink(missing_ok=True)
+        self.output.unlink(missing_ok=True)
         self.call(*command, **environment)
         timing: Json = json.loads((self.folder / "timing.json").read_text())
         if self.repeats in command:
-            self.check_bits(timing["events"])
+            check_repeats(self.scored, self.output, np.resize(self.order, timing["events"]))
         print(f"  {len(timing['ranks'])} ranks: {timing['events_per_second']:.1f} events/s", file=sys.stderr)
         return timing
 
-    def check_bits(self, events: int) -> None:
-        with h5py.File(self.folder / "out.h5") as file:
-            for event in np.linspace(0, events - 1, 128).astype(int):
-                if track_bits(file, event) != self.reference[event % FILE_EVENTS % len(self.reference)]:
-                    raise RuntimeError(f"event {event} differs from the scored run")
-
     def prepare(self) -> Json:
-        with h5py.File(self.source) as file:
-            distinct = min(len(file["events/id"]), DISTINCT_EVENTS)
-        timing = self.run(1, *ONE_CORE, "--events", f":{distinct}", self.source)
-        self.core_rate = timing["events_per_second"]
-        with h5py.File(self.folder / "out.h5") as file:
-            self.reference = [track_bits(file, event) for event in range(distinct)]
-        score = json.loads(self.call(self.program, "score", "--json", self.source, self.folder / "out.h5"))
-        write_repeats(self.source, self.repeats, [1] * FILE_EVENTS)
+        timing = self.run(1, "--device", "cpu", "--events", f":{self.distinct}", self.source)
+        self.core_rate = timing["events_per_second"] / timing["ranks"][0]["streams"]
+        self.output.rename(self.scored)
+        score = json.loads(self.call(self.program, "score", "--json", self.source, self.scored))
+        write_repeats(self.source, self.repeats, self.order)
         models = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
         return {
             "cpu": models[0].split(":")[1].strip() if models else "CPU",
             "cores": self.cores,
             "mpi": self.call("mpirun", "--version").splitlines()[0],
             "preset": self.preset,
-            "cells": timing["cells"] / distinct,
+            "cells": timing["cells"] / self.distinct,
+            "distinct": self.distinct,
             "efficiency": score["efficiency_pt1"],
             "fake_rate": score["fake_rate"],
         }
 
     def cpu_ranks(self) -> list[Json]:
         counts = [2**power for power in range(self.cores.bit_length())]
-        self.core_rate = self.run(1, *ONE_CORE, *self.on_repeats(1.5 * self.core_rate))[
-            "events_per_second"
-        ]  # warmed up
+        warmed_up = self.run(1, *ONE_CORE, *self.on_repeats(1.5 * self.core_rate))
+        self.core_rate = warmed_up["events_per_second"]
         return [self.run(n, *ONE_CORE, *self.on_repeats(n * self.core_rate * self.run_seconds)) for n in counts]
 
     def uneven_events(self) -> Json:
         events = round(self.cores * self.core_rate * self.run_seconds * 1.5)
         shares = np.random.default_rng(1).uniform(0.1, 1, min(events, FILE_EVENTS))
-        path = write_repeats(self.source, self.folder / "uneven.h5", list(shares))
-        return self.run(self.cores, *ONE_CORE, "--events", f":{events}", *[path] * -(-events // FILE_EVENTS))
+        path = write_repeats(self.source, self.folder / "uneven.h5", self.order[: len(shares)], shares=list(shares))
+        return self.run(self.cores, *ONE_CORE, *inputs_for(path, events)[0])
 
     def slow_rank(self) -> Json:
         others = min(max((self.cores - 1) // 3, 1), 3)
@@ -169,16 +140,41 @@ class Bench:
         return [self.on_gpu(ranks) for ranks in GPU_RANKS]
 
     def writers(self) -> Json:
-        return {method: self.on_gpu(1, "--writer", method) for method in ("hdf5", "pwrite", "mmap")}
+        return {method: self.on_gpu(1, "--writer", method) for method in ("hdf5", "pwrite")}
+
+    def traffic(self, path: Path, with_hits: bool) -> Json:
+        """Of a run as a user starts it, without --timing. The bytes are the files' sizes."""
+        arguments, order = inputs_for(path, self.bandwidth_events)
+        options = ("--preset", self.preset, *(() if with_hits else ("--omit", "hits")))
+        self.output.unlink(missing_ok=True)
+        run = timed_run(self.program, *options, *arguments, self.output, limit=self.time_left())
+        check_repeats(self.scored, self.output, order, with_hits)
+        print(f"  {path.name}: {run.events_per_second:.1f} events/s", file=sys.stderr)
+        return {
+            "device": run.device,
+            "events_per_second": run.events_per_second,
+            "bytes_in": path.stat().st_size / FILE_EVENTS,
+            "bytes_out": self.output.stat().st_size / len(order),
+        }
+
+    def bandwidth(self) -> Json:
+        packed = self.folder / "packed.h5"
+        self.call(self.program, "pack", self.repeats, packed)
+        return {
+            "plain": self.traffic(self.repeats, with_hits=True),
+            "packed": self.traffic(packed, with_hits=True),
+            "packed, `--omit hits`": self.traffic(packed, with_hits=False),
+        }
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("events", type=Path, metavar="EVENTS.h5")
     parser.add_argument("result", type=Path, metavar="RESULT.json", help="measurements that are not made again stay")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="such as cpu_ranks or round_cost")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="such as bandwidth, cpu_ranks or round_cost")
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--seconds", type=float, default=4, help="that a run on the CPU should take (4)")
+    parser.add_argument("--bandwidth-events", type=int, default=4000, help="in each run for the bandwidth (4000)")
     parser.add_argument("--limit", type=float, default=145, help="seconds after which the rest is dropped (145)")
     parser.add_argument("--scratch", default="/dev/shm", help="needs room for 20 GB (/dev/shm)")
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "trkmpi")
@@ -186,10 +182,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure(bench: Bench, only: list[str] | None, result: Json) -> None:
-    on_gpu: list[Callable[[], object]] = [bench.broadcasts, bench.writers, bench.gpu_ranks]
+    on_gpu: list[Callable[[], object]] = [bench.bandwidth, bench.broadcasts, bench.writers, bench.gpu_ranks]
     steps = [
         bench.cpu_ranks,
-        *(on_gpu if shutil.which("nvidia-smi") else []),
+        *(on_gpu if only or shutil.which("nvidia-smi") else []),
         bench.uneven_events,
         bench.slow_rank,
         bench.round_cost,

@@ -10,6 +10,7 @@ from typing import Any
 Json = dict[str, Any]
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "scaling.md"
 STREAM_PARTS = ("read", "copy", "compute", "wait")
+MANY_GPUS = 64
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -33,8 +34,8 @@ def setting(result: Json) -> str:
     facts = result["prepare"]
     return (
         f"Measured on {facts['cores']} cores ({facts['cpu']}) with `{facts['mpi']}`.\n"
-        f"The events have {facts['cells']:,.0f} cells. With the `{facts['preset']}` preset, efficiency above 1 GeV is "
-        f"{facts['efficiency']:.1%} and the fake rate {facts['fake_rate']:.2%}."
+        f"The {facts['distinct']} events have {facts['cells']:,.0f} cells on average. With the `{facts['preset']}` "
+        f"preset, efficiency above 1 GeV is {facts['efficiency']:.1%} and the fake rate {facts['fake_rate']:.2%}."
     )
 
 
@@ -93,10 +94,15 @@ def balance(result: Json) -> str:
     return table(["case", "ranks", "events", "run, s", "ideal, s", "excess"], rows)
 
 
-def demand(result: Json) -> str:
-    alone = result["gpu_ranks"][0]
-    bandwidth = rate(alone) * (alone["bytes_read"] + alone["bytes_written"]) / alone["events"]
-    return f"One rank on its own GPU, as measured above, reads and writes {bandwidth / 1e9:.0f} GB/s in all."
+def bandwidth(result: Json) -> str:
+    runs = result["bandwidth"]
+    rows = []
+    for name, run in runs.items():
+        one = rate(run) * (run["bytes_in"] + run["bytes_out"]) / 1e9
+        megabytes = (f"{run[key] / 1e6:.2f}" for key in ("bytes_in", "bytes_out"))
+        rows.append([name, *megabytes, f"{rate(run):,.0f}", f"{one:.1f}", f"{MANY_GPUS * one:,.0f}"])
+    speed = f"events/s on one {runs['plain']['device']}"
+    return table(["input", "MB in", "MB out", speed, "GB/s for one", f"GB/s for {MANY_GPUS}"], rows)
 
 
 SECTIONS: list[Callable[[Json], str]] = [
@@ -107,7 +113,7 @@ SECTIONS: list[Callable[[Json], str]] = [
     writers,
     round_cost,
     balance,
-    demand,
+    bandwidth,
 ]
 
 
@@ -121,8 +127,8 @@ def main() -> None:
         try:
             text = section(result)
         except KeyError as missing:
-            print(f"{section.__name__}: the result lacks {missing}")
-            text = "Not measured."
+            print(f"{section.__name__} stays as it is: the result lacks {missing}")
+            continue
         before, rest = page.split(f"<!-- {section.__name__} -->\n")
         page = f"{before}<!-- {section.__name__} -->\n{text}\n{rest[rest.index('<!-- end -->') :]}"
     arguments.page.write_text(page)

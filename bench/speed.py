@@ -1,7 +1,12 @@
 #!/usr/bin/env python3
-"""Measures speed and memory, each beside the efficiency and fake rate of the same run, and prints Markdown tables.
+"""Measures speed, beside the efficiency and fake rate of the same events, and prints Markdown tables.
 
-bench/speed.py [files] [memory] [cpu] [pileup]
+    bench/speed.py                               # every table but cpu
+    bench/speed.py memory files/gzip '*/odd'     # tables, rows, or patterns for them
+
+The events are 16 variants of each outside sample (see variants.py) or 4 simulated ones, repeated in random order. A
+run on files has no --timing. Its rate is that of its summary line: by the clock, from the first batch until the output
+has its name. Its tracks must be those of a run that was scored. The exit status is 1 if a row failed.
 """
 
 import argparse
@@ -9,201 +14,225 @@ import gzip
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from odd import import_odd
-from repeats import differing_columns, write_repeats
+import h5py
+from kernels import largest_kernels
+from program import output_of, timed_run
+from repeats import check_repeats, inputs_for
+from speed_inputs import Inputs, Prepared, Work
 
-ROOT = Path(__file__).resolve().parent.parent
-RUNS = (
-    ("odd", "standard"),
-    ("odd", "full"),
-    ("trackml", "fast"),
-    ("trackml", "standard"),
-    ("trackml", "full"),
-    ("traccc-toy", "standard"),
-)
-PILEUPS = (20, 200, 600, 2000)
-GIB = 1 << 30
 Row = dict[str, str]
+ROOT = Path(__file__).resolve().parent.parent
+CORES = sorted(os.sched_getaffinity(0))
+OMIT_HITS = ("--omit", "hits")
+OTHER_PIPELINES_STAGES = ("given", "links", "tracklets", "selection", "extension")
+EVENTS_ALONE, EVENTS_FOR_STAGES = 320, 48
+COLLISIONS_FOR_A_RATE = 40_000
 
-
-def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
+FILES = {
+    "trackml": Work("trackml"),
+    "4-cores": Work("trackml", cores=4),
+    "packed": Work("trackml", form="packed", options=OMIT_HITS, cores=4),
+    "gzip": Work("trackml", form="gzip"),
+    "wide": Work("trackml", form="wide"),
+    "unsorted": Work("trackml", form="unsorted"),
+    "compress": Work("trackml", options=("--compress",)),
+    "odd": Work("odd"),
+    "odd-packed": Work("odd", form="packed", options=OMIT_HITS, cores=4),
+    "pileup-1000": Work("pileup-1000"),
+}
+IN_MEMORY = {
+    "trackml-fast": Work("trackml", "fast", "memory"),
+    "trackml": Work("trackml", "standard", "memory"),
+    "trackml-full": Work("trackml", "full", "memory"),
+    "odd": Work("odd", "standard", "memory"),
+    "odd-full": Work("odd", "full", "memory"),
+    "traccc-toy": Work("traccc-toy", "standard", "memory"),
+}
+PILEUPS = {str(mu): Work(f"pileup-{mu}", form="memory") for mu in (20, 200, 600, 2000)}
 
 
 @dataclass
 class Bench:
-    build: Path
-    shared: Path
-    work: Path
-    device: str
-    events: int
+    inputs: Inputs
+    prepared: Prepared
+    limit: float
 
-    def trkmpi(self, *arguments: object) -> str:
-        return output_of(self.build / "trkmpi", *arguments)
+    def head(self, work: Work) -> Row:
+        return {"events": work.sample, "preset": f"`{work.preset}`"} | self.prepared.physics(work)
 
-    def sample(self, name: str) -> Path:
-        path, source = self.work / f"{name}.h5", self.shared / name
-        if name == "odd" and not path.exists():
-            self.trkmpi(*import_odd(self.shared, "odd/ttbar200", "cells"), path)
-        if not path.exists():
-            toy = ["--setup", ROOT / "bench/traccc-toy.json", source / "events"]
-            folder = [source / "full"] if name == "trackml" else toy
-            self.trkmpi("import", "trackml", "--detector", source / "detectors.csv.gz", *folder, path)
-        return path
+    def in_memory_command(self, work: Work, events: int, streams: int, batch: int) -> list[object]:
+        """With 0 streams or events in a batch, the engine chooses."""
+        inputs = self.inputs
+        arguments = (inputs.repeats(work), work.preset, inputs.device, min(events, inputs.events), streams, batch)
+        return [inputs.build / "in_memory", *arguments]
 
-    def repeats(self, source: Path, events: int) -> Path:
-        path = self.work / f"{source.stem}-{events}.h5"
-        if not path.exists():
-            write_repeats(source, path, events)
-        return path
-
-    def reconstruct(self, events: Path, preset: str, *options: object) -> tuple[Path, dict[str, Any]]:
-        tracks, timing = self.work / f"{events.stem}-tracks.h5", self.work / "timing.json"
-        tracks.unlink(missing_ok=True)
-        self.trkmpi("--device", self.device, "--preset", preset, "--timing", timing, *options, events, tracks)
-        return tracks, json.loads(timing.read_text())
-
-    def physics(self, events: Path, preset: str) -> tuple[Path, Row]:
-        tracks, timing = self.reconstruct(events, preset)
-        min_hits = 3 if events.stem == "traccc-toy" else 5
-        score = json.loads(self.trkmpi("score", "--json", "--min-hits", min_hits, events, tracks))
-        row = {"events": events.stem, "preset": preset, "device": timing["device"]}
-        return tracks, row | {"efficiency": f"{score['efficiency_pt1']:.2%}", "fakes": f"{score['fake_rate']:.2%}"}
-
-    def in_memory(self, events: Path, preset: str, *arguments: object) -> Any:
-        return json.loads(output_of(self.build / "in_memory", events, preset, *arguments))
+    def in_memory(self, work: Work, events: int, streams: int = 0, batch: int = 0, *more: str) -> Any:
+        return json.loads(output_of(*self.in_memory_command(work, events, streams, batch), *more, limit=self.limit))
 
 
-def read_rate(path: Path) -> float:
-    """Bytes a second for one thread, from the page cache."""
-    buffer, start, total = bytearray(64 << 20), time.perf_counter(), 0
-    with path.open("rb", buffering=0) as file:
-        while total < 4 * GIB and (count := file.readinto(buffer)):
-            total += count
-    return total / (time.perf_counter() - start)
+def stage_columns(figures: Any, digits: int) -> Row:
+    stages = figures["stage_ms_per_event"].items()
+    return {stage: f"{ms:.{digits}f}" for stage, ms in stages if stage not in OTHER_PIPELINES_STAGES}
 
 
-def stage_columns(timing: Any, digits: int) -> Row:
-    return {stage: f"{ms:.{digits}f}" if ms > 0 else "" for stage, ms in timing["stage_ms_per_event"].items()}
+def files(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
+    """File to file, on one rank; MB an event"""
+    head, inputs, tracks, cores = bench.head(work), bench.inputs, scratch / "tracks.h5", CORES[: work.cores]
+    arguments, order = inputs_for(inputs.repeats(work), inputs.events)
+    job = (inputs.program, "--device", inputs.device, "--preset", work.preset, *work.options, *arguments, tracks)
+    run = timed_run("taskset", "--cpu-list", ",".join(map(str, cores)), *job, limit=bench.limit)
+    check_repeats(inputs.scored(work), tracks, order, with_hits=work.options != OMIT_HITS)
+    with h5py.File(inputs.repeats(work)) as file:
+        bytes_in = inputs.repeats(work).stat().st_size / len(file["events/id"])
+    yield head | {
+        "input": work.form,
+        "options": f"`{' '.join(work.options)}`" if work.options else "",
+        "cores": str(len(cores)),
+        "events/s": f"{run.events_per_second:,.0f}",
+        "MB in": f"{bytes_in / 1e6:.2f}",
+        "MB out": f"{tracks.stat().st_size / inputs.events / 1e6:.2f}",
+        "start-up, s": f"{run.startup_seconds:.1f}",
+        "whole process, s": f"{run.process_seconds:.1f}",
+        "device": run.device,
+    }
 
 
-def files(bench: Bench) -> Iterator[Row]:
-    """File to file, on one rank"""
-    samples = [bench.sample(name) for name in dict(RUNS)]
-    with ProcessPoolExecutor() as pool:
-        list(pool.map(bench.repeats, samples, [bench.events] * len(samples)))
-    for name, preset in RUNS:
-        first, row = bench.physics(bench.sample(name), preset)
-        events = bench.repeats(bench.sample(name), bench.events)
-        tracks, timing = bench.reconstruct(events, preset)
-        if wrong := differing_columns(first, tracks):
-            raise SystemExit(f"{name}, {preset}: repeats differ from their first in {', '.join(wrong)}")
-        tracks.unlink()
-        bytes_in = timing["bytes_read"] / timing["events"]
-        yield row | {
-            "events/s": f"{timing['events_per_second']:.0f}",
-            "start-up, s": f"{timing['startup_seconds']:.2f}",
-            "device GiB": f"{timing['ranks'][0]['pool_bytes'] / GIB:.1f}",
-            "host GiB": f"{timing['peak_host_bytes'] / GIB:.2f}",
-            "MB in": f"{bytes_in / 1e6:.1f}",
-            "MB out": f"{timing['bytes_written'] / timing['events'] / 1e6:.1f}",
-            "one thread reads, events/s": f"{read_rate(events) / bytes_in:.0f}",
-        }
-
-
-def memory(bench: Bench) -> Iterator[Row]:
+def memory(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
     """Host memory to host memory; stages in ms an event, on one stream"""
-    for name, preset in RUNS:
-        _, row = bench.physics(bench.sample(name), preset)
-        events = bench.repeats(bench.sample(name), 64)
-        rate = bench.in_memory(events, preset, bench.device, bench.events, 0, 0)["events_per_second"]
-        alone = bench.in_memory(events, preset, bench.device, 20, 1, 1)["ms_per_batch"]
-        stages = bench.in_memory(events, preset, bench.device, 50, 1, 0, "stages")
-        yield row | {"events/s": f"{rate:.0f}", "one alone, ms": f"{alone:.2f}"} | stage_columns(stages, 3)
+    head, rate = bench.head(work), bench.in_memory(work, bench.inputs.events)["events_per_second"]
+    stages = bench.in_memory(work, EVENTS_FOR_STAGES, 1, 0, "stages")
+    yield head | {"events/s": f"{rate:,.0f}"} | stage_columns(stages, 3)
 
 
-def yardstick(bench: Bench, copies: int = 1) -> float:
-    """Seconds that gzip takes for the TrackML event's cells, with this many copies running at once."""
-    cells = bench.work / "cells.csv"
-    cells.write_bytes(gzip.decompress(next((bench.shared / "trackml/full").glob("*-cells.csv.gz")).read_bytes()))
+def alone(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
+    """One event at a time, from host memory to host memory"""
+    yield bench.head(work) | {"ms": f"{bench.in_memory(work, EVENTS_ALONE, 1, 1)['ms_per_batch']:.2f}"}
+
+
+def kernels(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
+    """The three largest kernels, by ncu, for batches of the default size on one stream"""
+    head, batch = bench.head(work), round(bench.in_memory(work, 1)["batch"])
+    for kernel in largest_kernels(bench.in_memory_command(work, batch, 1, batch), 3, scratch / "ncu.csv", bench.limit):
+        yield head | {"batch": str(batch)} | kernel
+
+
+def pileup(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
+    """Simulated pile-up, from host memory to host memory; stages in ms an event, on one stream"""
+    head, inputs, timing = bench.head(work), bench.inputs, scratch / "timing.json"
+    rate = bench.in_memory(work, COLLISIONS_FOR_A_RATE // work.pileup)["events_per_second"]
+    one_event = ("--device", inputs.device, "--streams", 1, "--events", ":1", "--timing", timing)
+    output_of(inputs.program, *one_event, inputs.distinct(work), scratch / "tracks.h5", limit=bench.limit)
+    first = json.loads(timing.read_text())
+    yield head | {
+        "ms an event": f"{1e3 / rate:.3f}",
+        "the first's cells": f"{first['cells']:,}",
+        "its MiB": f"{first['peak_device_bytes'] / (1 << 20):.0f}",
+        **stage_columns(bench.in_memory(work, 1, 1, 0, "stages"), 3),
+    }
+
+
+def yardstick(cells: Path, copies: int) -> float:
+    """Seconds that gzip takes for the file, with this many copies running at once."""
     start = time.perf_counter()
     for process in [subprocess.Popen(["gzip", "-6", "-c", cells], stdout=subprocess.DEVNULL) for _ in range(copies)]:
         process.wait()
     return time.perf_counter() - start
 
 
-def cpu(bench: Bench) -> Iterator[Row]:
-    """The CPU back end; stages in ms an event"""
-    cores = len(os.sched_getaffinity(0))
-    on_cpu = Bench(bench.build, bench.shared, bench.work, "cpu", bench.events)
-    for name, preset in RUNS:
-        events = bench.sample(name)
-        _, row = on_cpu.physics(events, preset)
-        one = bench.in_memory(events, preset, "cpu", 3, 1, 1, "stages")
-        many = bench.in_memory(events, preset, "cpu", 5 * cores, cores, 1)
-        alone = yardstick(bench)
-        yield row | {
-            "s an event": f"{1 / one['events_per_second']:.3f}",
-            "yardstick, s": f"{alone:.2f}",
-            f"gain on {cores} cores": f"{many['events_per_second'] / one['events_per_second']:.1f}",
-            "the yardstick's": f"{cores * alone / yardstick(bench, cores):.1f}",
-            **stage_columns(one, 0),
-        }
+def cpu(bench: Bench, work: Work, scratch: Path) -> Iterator[Row]:
+    """The CPU back end, on the samples as imported; stages in ms an event"""
+    inputs, cores, cells = bench.inputs, len(CORES), scratch / "cells.csv"
+    head = bench.head(work) | inputs.score(work, inputs.imported(work), scratch / "tracks.h5")
+    command = (inputs.build / "in_memory", inputs.imported(work), work.preset, "cpu")
+    one = json.loads(output_of(*command, 4, 1, 1, "stages", limit=bench.limit))
+    many = json.loads(output_of(*command, 4 * cores, cores, 1, limit=bench.limit))
+    cells.write_bytes(gzip.decompress(next((inputs.shared / "trackml/full").glob("*-cells.csv.gz")).read_bytes()))
+    seconds = yardstick(cells, 1)
+    yield head | {
+        "s an event": f"{1 / one['events_per_second']:.3f}",
+        "yardstick, s": f"{seconds:.2f}",
+        f"gain on {cores} cores": f"{many['events_per_second'] / one['events_per_second']:.1f}",
+        "the yardstick's": f"{cores * seconds / yardstick(cells, cores):.1f}",
+        **stage_columns(one, 0),
+    }
 
 
-def pileup(bench: Bench) -> Iterator[Row]:
-    """Simulated pile-up; stages in ms an event, on one stream"""
-    paths = {mu: bench.work / f"pileup-{mu}.h5" for mu in PILEUPS}
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda mu: bench.trkmpi("simulate", "--events", 1, "--pileup", mu, paths[mu]), PILEUPS))
-    for mu, path in paths.items():
-        _, row = bench.physics(path, "standard")
-        _, alone = bench.reconstruct(path, "standard", "--streams", 1)
-        events = bench.repeats(path, max(4000 // mu, 2))
-        rate = bench.in_memory(events, "standard", bench.device, 40_000 // mu, 0, 0)["events_per_second"]
-        stages = bench.in_memory(events, "standard", bench.device, 1, 1, 0, "stages")
-        yield row | {
-            "cells": str(alone["cells"]),
-            "ms an event": f"{1e3 / rate:.3f}",
-            "MiB an event": f"{alone['peak_device_bytes'] / (1 << 20):.0f}",
-            **stage_columns(stages, 3),
-        }
+Table = Callable[[Bench, Work, Path], Iterator[Row]]
+TABLES: dict[Table, dict[str, Work]] = {
+    memory: IN_MEMORY,
+    alone: {name: IN_MEMORY[name] for name in ("trackml-fast", "trackml", "odd")},
+    files: FILES,
+    kernels: {name: IN_MEMORY[name] for name in ("trackml", "odd")},
+    pileup: PILEUPS,
+    cpu: IN_MEMORY,
+}
+ROWS = {f"{table.__name__}/{name}": (table, work) for table, rows in TABLES.items() for name, work in rows.items()}
 
 
-def print_table(table: Callable[[Bench], Iterator[Row]], bench: Bench) -> None:
-    rows = list(table(bench))
-    columns = [name for name in rows[0] if any(row[name] for row in rows)]  # presets differ in their stages
-    print(f"\n{table.__doc__}\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
-    for row in rows:
-        print(f"| {' | '.join(row[name] for name in columns)} |", flush=True)
+def print_rows(bench: Bench, names: list[str]) -> list[str]:
+    """Returns the names of those that failed."""
+    failed, last_table = [], None
+    for name in names:
+        table, work = ROWS[name]
+        try:
+            with tempfile.TemporaryDirectory(dir=bench.inputs.folder) as scratch:
+                rows = list(table(bench, work, Path(scratch)))
+        except (RuntimeError, OSError, KeyError, ValueError) as failure:
+            print(f"{name} failed: {failure}", file=sys.stderr)
+            failed.append(name)
+            continue
+        if table != last_table:
+            print(f"\n{table.__doc__}\n\n| {' | '.join(rows[0])} |\n|{' --- |' * len(rows[0])}")
+            last_table = table
+        for row in rows:
+            print(f"| {' | '.join(row.values())} |", flush=True)
+    return failed
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--skip", nargs="+", default=[], metavar="ROW", help="leave these out")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="has odd/, trackml/, traccc-toy/")
+    parser.add_argument("--work", default="/dev/shm", help="needs room for 60 GB (/dev/shm)")
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument("--events", type=int, default=4000, help="in a run that gives events/s (4000)")
+    parser.add_argument("--limit", type=float, default=40, help="seconds after which a run fails its row (40)")
+    arguments = parser.parse_args()
+
+    def matching(patterns: list[str]) -> list[str]:
+        found = [[name for name in ROWS if fnmatch(name, each) or fnmatch(name, f"{each}/*")] for each in patterns]
+        if [] in found:
+            parser.error(f"no table or row is called {patterns[found.index([])]}")
+        return list(dict.fromkeys(name for names in found for name in names))
+
+    skipped = matching(arguments.skip)
+    chosen = matching(arguments.rows or [table.__name__ for table in TABLES if table != cpu])
+    arguments.rows = [name for name in chosen if name not in skipped]
+    if arguments.events < 1:
+        parser.error("--events must be at least 1")
+    return arguments
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (files, memory, cpu, pileup)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tables", nargs="*", help="the tables to measure (all)")
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument(
-        "--shared", type=Path, default=ROOT.parent / "shared", help="holds odd/, trackml/ and traccc-toy/"
-    )
-    parser.add_argument("--work", default="/dev/shm", help="where the inputs go: 20 MB an event")
-    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
-    parser.add_argument("--events", type=int, default=4000)
-    args = parser.parse_args()
-    if unknown := set(args.tables) - set(tables):
-        parser.error(f"no such table: {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory(dir=args.work) as work:
-        bench = Bench(args.build, args.shared, Path(work), args.device, args.events)
-        for name in args.tables or tables:
-            print_table(tables[name], bench)
+    arguments, start = parse_arguments(), time.perf_counter()
+    with tempfile.TemporaryDirectory(dir=arguments.work) as folder:
+        inputs = Inputs(arguments.build, arguments.shared, Path(folder), arguments.device, arguments.events)
+        prepared = Prepared(inputs, [ROWS[name][1] for name in arguments.rows])
+        print(f"the inputs took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        failed = print_rows(Bench(inputs, prepared, arguments.limit), arguments.rows)
+    print(f"\nall took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    sys.exit(f"failed: {' '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":
