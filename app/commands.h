@@ -10,6 +10,8 @@
     X(info, "say what an events or tracks file holds")                           \
     X(check, "read all of a file and name its faults")                           \
     X(simulate, "make events with truth, in a built-in detector or a file's")    \
+    X(pack, "store cells in a third of the bytes, for the GPU to decode")        \
+    X(unpack, "store packed cells plain again")                                  \
     X(extend, "follow tracks that were found elsewhere into outer layers")       \
     X(refit, "fit stored tracks again, in another field, material or alignment") \
     X(merge, "join tracks files")                                                \

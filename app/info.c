@@ -38,6 +38,8 @@ static void print_events(const events_reader *reader)
         print_line("ids", "%" PRIu64 " first, %" PRIu64 " last", index->id[0], index->id[index->count - 1]);
     print_line(index->clustered ? "measurements" : "cells", "%" PRIu64 ", from %" PRIu64 " to %" PRIu64 " an event",
                index->offset[index->count], fewest, most);
+    if (index->packed_offset)
+        print_line("packed", "in %" PRIu64 " bytes", index->packed_offset[index->count] * sizeof(uint32_t));
     print_line("storage", events_are_direct(reader) ? "read directly, by many threads"
                                                     : "read by one thread: filtered, finely chunked or of other types");
     print_line("truth", index->has_truth ? "yes" : "no");

@@ -53,13 +53,14 @@ static trk_status read_piece(void *context, int column, uint64_t first_row, uint
 static trk_status read_batch(stream_feeder *feeder, uint64_t first, uint32_t count, trk_events *events,
                              trk_error *error)
 {
-    feeder->bytes_read += events_buffer_bytes(feeder->reader, first, count);
+    feeder->bytes_read += events_stored_bytes(feeder->reader, first, count);
     if (!events_are_direct(feeder->reader))
         return read_whole(feeder, first, count, events, error);
     const events_index *index = events_get_index(feeder->reader);
     *events = (trk_events){.count = count,
                            .clustered = index->clustered,
                            .offset = index->offset + first,
+                           .packed_offset = index->packed_offset ? index->packed_offset + first : NULL,
                            .source = {read_piece, feeder, index->columns}};
     return TRK_OK;
 }

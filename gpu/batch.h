@@ -66,6 +66,7 @@ typedef struct {
 #define X(name, type, ...) type *name;
     TRK_INPUT_COLUMNS(X)
 #undef X
+    uint32_t *packed_offset, *packed; /* NULL unless the cells came packed */
     given_input given;
 } batch_input;
 

@@ -4,18 +4,19 @@
 #include "gpu/finder.h"
 #include "gpu/step.h"
 
-extern const pipeline_step clustering_step, open_store_step, given_step, spacepoints_step, passes_step, join_step,
-    extension_step, close_store_step, fit_step, refit_step, close_events_step;
+extern const pipeline_step unpack_step, clustering_step, open_store_step, given_step, spacepoints_step, passes_step,
+    join_step, extension_step, close_store_step, fit_step, refit_step, close_events_step;
 
 typedef const pipeline_step *const pipeline[];
 
-static pipeline finding = {&clustering_step, &open_store_step,  &spacepoints_step, &passes_step,       &join_step,
-                           &extension_step,  &close_store_step, &fit_step,         &close_events_step, NULL};
-static pipeline extending = {&clustering_step,  &open_store_step,   &given_step,
-                             &spacepoints_step, &extension_step,    &close_store_step,
-                             &refit_step,       &close_events_step, NULL};
-static pipeline refitting = {&clustering_step, &open_store_step,   &given_step, &close_store_step,
-                             &refit_step,      &close_events_step, NULL};
+static pipeline finding = {&unpack_step, &clustering_step, &open_store_step,  &spacepoints_step, &passes_step,
+                           &join_step,   &extension_step,  &close_store_step, &fit_step,         &close_events_step,
+                           NULL};
+static pipeline extending = {
+    &unpack_step,    &clustering_step,  &open_store_step, &given_step,        &spacepoints_step,
+    &extension_step, &close_store_step, &refit_step,      &close_events_step, NULL};
+static pipeline refitting = {&unpack_step,      &clustering_step, &open_store_step,   &given_step,
+                             &close_store_step, &refit_step,      &close_events_step, NULL};
 
 static const pipeline_step *const *const jobs[] = {finding, extending, refitting};
 enum { JOB_COUNT = sizeof jobs / sizeof *jobs };

@@ -1,6 +1,7 @@
 #include "gpu/upload.h"
 
 #include "gpu/collect/store.h"
+#include "model/packed.h"
 
 static given_input new_given(trk_stream *stream, const batch_plan *plan)
 {
@@ -26,6 +27,11 @@ batch_input input_new(trk_stream *stream, const batch_plan *plan)
         input.name = ARENA_NEW(stream, type, (size_t)plan->rows * (width));
     TRK_INPUT_COLUMNS(X)
 #undef X
+    if (plan->columns & TRK_PACKED) { /* room for the worst case, so that plans differ no more often than plain ones */
+        const size_t rows = plan->rows, tiles = rows / PACKED_TILE_CELLS + plan->events;
+        input.packed_offset = ARENA_NEW(stream, uint32_t, plan->events + 1);
+        input.packed = ARENA_NEW(stream, uint32_t, PACKED_MOST_WORDS(rows, tiles));
+    }
     if (plan->given)
         input.given = new_given(stream, plan);
     return input;
@@ -66,9 +72,11 @@ static size_t send_given(trk_stream *stream, const given_input *to, const trk_gi
 
 static trk_status send_from_source(trk_stream *stream, char *to, const trk_events *events, int column, trk_error *error)
 {
-    const size_t row_bytes = trk_input_columns[column].row_bytes;
-    const uint64_t end = events->offset[events->count], step = TRK_PIECE_BYTES / row_bytes;
-    for (uint64_t row = events->offset[0]; row < end; row += step, to += step * row_bytes) {
+    const bool is_packed = column == TRK_INPUT_PACKED;
+    const size_t row_bytes = is_packed ? sizeof(uint32_t) : trk_input_columns[column].row_bytes;
+    const uint64_t *offset = is_packed ? events->packed_offset : events->offset;
+    const uint64_t end = offset[events->count], step = TRK_PIECE_BYTES / row_bytes;
+    for (uint64_t row = offset[0]; row < end; row += step, to += step * row_bytes) {
         const uint64_t rows = end - row < step ? end - row : step;
         void *piece = stream->backend->begin_piece(stream, to);
         TRK_TRY(events->source.read(events->source.context, column, row, rows, piece, error));
@@ -87,7 +95,13 @@ trk_status input_upload(trk_stream *stream, const batch_input *input, const trk_
     void *const targets[] = {TRK_INPUT_COLUMNS(X)};
 #undef X
     const size_t rows = events->offset[events->count] - events->offset[0];
-    const unsigned columns = trk_events_columns(events);
+    unsigned columns = trk_events_columns(events);
+    if (events->packed_offset) {
+        *bytes += send_offsets(stream, input->packed_offset, events->packed_offset, events->count);
+        TRK_TRY(send_from_source(stream, (char *)input->packed, events, TRK_INPUT_PACKED, error));
+        *bytes += (events->packed_offset[events->count] - events->packed_offset[0]) * sizeof *input->packed;
+        columns &= ~trk_required_columns(false);
+    }
     FOR_INPUT_COLUMNS (c, columns) {
         const trk_input_column *column = &trk_input_columns[c];
         if (events->source.read)

@@ -49,6 +49,12 @@ trk_status draft_refuse_existing(const char *output, trk_error *error)
     return trk_fail(error, "%s exists; pass --force to replace it", output);
 }
 
+trk_status draft_check_target(const char *output, bool force, trk_error *error)
+{
+    TRK_TRY(draft_check_name(output, error));
+    return force || access(output, F_OK) != 0 ? TRK_OK : draft_refuse_existing(output, error);
+}
+
 void draft_remove(const output_draft *draft, const char *prefix, const char *first)
 {
     DIR *folder = opendir(draft->folder.text);

@@ -25,6 +25,9 @@ typedef struct {
 trk_status draft_check_name(const char *output, trk_error *error);
 trk_status draft_refuse_existing(const char *output, trk_error *error);
 
+/* Both of these, the second unless `force`. */
+trk_status draft_check_target(const char *output, bool force, trk_error *error);
+
 /* Collective; all ranks get the same status. Removes the file that a killed writer left. */
 trk_status draft_open(MPI_Comm ranks, const char *output, output_draft *draft, trk_error *error);
 

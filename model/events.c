@@ -49,7 +49,7 @@ unsigned trk_events_columns(const trk_events *events)
     FOR_INPUT_COLUMNS (c, possible)
         if (trk_column_at(events, trk_input_columns[c].member))
             set |= 1U << c;
-    return set;
+    return events->packed_offset ? set | TRK_PACKED : set;
 }
 
 void trk_events_skip_rows(trk_events *events, uint64_t rows)
@@ -68,6 +68,8 @@ trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t c
     if (first == 0)
         return slice;
     slice.offset += first;
+    if (slice.packed_offset)
+        slice.packed_offset += first;
     if (slice.given.offset)
         slice.given.offset += first;
     trk_events_skip_rows(&slice, events->offset[first] - events->offset[0]);

@@ -27,6 +27,10 @@ enum {
         TRK_INPUT_COLUMN_COUNT
 };
 
+/* The words of packed cells (model/packed.h) count as one more column, whose rows are words. It is stored and uploaded
+ * in place of the cells' required columns, which the device then decodes. */
+enum { TRK_INPUT_PACKED = TRK_INPUT_COLUMN_COUNT, TRK_PACKED = 1 << TRK_INPUT_PACKED };
+
 /* The list, for code that goes through it. */
 typedef struct {
     const char *name;
@@ -61,29 +65,32 @@ typedef struct {
 #define X(name, type, ...) const type *name;
     TRK_INPUT_COLUMNS(X)
 #undef X
-    trk_row_source source;  /* if it can read, it stands in for those columns */
-    trk_given_tracks given; /* if there are any, no others are sought */
+    trk_row_source source;         /* if it can read, it stands in for those columns */
+    const uint64_t *packed_offset; /* as `offset`, into the source's words; NULL unless it gives the cells packed */
+    trk_given_tracks given;        /* if there are any, no others are sought */
 } trk_events;
 
-/* The set of columns that these events have. The required ones count even where there are no rows to point to. */
+/* The set of columns that these events have, with TRK_PACKED if they come packed. The required ones count even where
+ * there are no rows to point to. */
 unsigned trk_events_columns(const trk_events *events);
 
 /* Moves the columns' pointers on by so many rows. */
 void trk_events_skip_rows(trk_events *events, uint64_t rows);
 
 /* X(name, value, meaning): /events/status. An event that is not good has no tracks. */
-#define TRK_EVENT_STATUSES(X)                                                                                   \
-    X(GOOD, 0, "reconstructed")                                                                                 \
-    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                            \
-    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                        \
-    X(BAD_VALUE, 3,                                                                                             \
-      "an activation is negative or not finite, a variance is not positive and finite, or cells are all zeros") \
-    X(TOO_LARGE, 4, "more cells than the limit")                                                                \
-    X(TOO_DENSE, 5, "too dense for version 0.1.0; no later one refuses such an event")                          \
-    X(BAD_TRACK, 6,                                                                                             \
-      "a given track has a value out of range or not finite, or a covariance that is not positive definite")    \
-    X(BAD_HITS, 7,                                                                                              \
-      "a given track has fewer than 3 hits, one twice, or one that this event lacks on that module and in that place")
+#define TRK_EVENT_STATUSES(X)                                                                                          \
+    X(GOOD, 0, "reconstructed")                                                                                        \
+    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                                   \
+    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                               \
+    X(BAD_VALUE, 3,                                                                                                    \
+      "an activation is negative or not finite, a variance is not positive and finite, or cells are all zeros")        \
+    X(TOO_LARGE, 4, "more cells than the limit")                                                                       \
+    X(TOO_DENSE, 5, "too dense for version 0.1.0; no later one refuses such an event")                                 \
+    X(BAD_TRACK, 6,                                                                                                    \
+      "a given track has a value out of range or not finite, or a covariance that is not positive definite")           \
+    X(BAD_HITS, 7,                                                                                                     \
+      "a given track has fewer than 3 hits, one twice, or one that this event lacks on that module and in that place") \
+    X(DAMAGED, 8, "its packed cells are damaged")
 
 typedef enum {
 #define X(name, value, meaning) TRK_EVENT_##name = value,

@@ -10,15 +10,16 @@
 #include <mpi.h>
 
 #define EVENTS_FORMAT "trkmpi-events"
-enum { EVENTS_FORMAT_VERSION = 1, EVENTS_MAX_COUNT = 1 << 28 };
+enum { EVENTS_FORMAT_VERSION = 1, EVENTS_PACKED_VERSION = 2, EVENTS_MAX_COUNT = 1 << 28 };
 
 /* Reading involves no other rank: each opens the file for itself and reads its own slices. */
 typedef struct events_reader events_reader;
 
 typedef struct {
     uint64_t count;
-    const uint64_t *id;     /* count */
-    const uint64_t *offset; /* count + 1, checked: into the cells, or into the measurements if `clustered` */
+    const uint64_t *id;            /* count */
+    const uint64_t *offset;        /* count + 1, checked: into the cells, or into the measurements if `clustered` */
+    const uint64_t *packed_offset; /* likewise, into the words of packed cells; NULL in a plain file */
     bool clustered, has_truth;
     unsigned columns; /* the set of input columns that the file has */
 } events_index;
@@ -45,16 +46,21 @@ trk_status events_check_written(const events_reader *reader, trk_error *error);
 /* The size of the buffer that events_read needs for these events. */
 size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t count);
 
+/* The bytes that are read for them, which are fewer if they are packed. */
+size_t events_stored_bytes(const events_reader *reader, uint64_t first, uint32_t count);
+
 /* True if the rows are stored unfiltered in their native types. Then events_read and events_read_rows make no HDF5
  * call, and any number of threads may call them at once. */
 bool events_are_direct(const events_reader *reader);
 
-/* `events` points into `buffer` and the index. A value that its column's native type cannot hold, such as a negative
- * channel, becomes that type's largest, so that the event is marked as bad and never misread. */
+/* `events` points into `buffer` and the index, and is plain even if the file is packed. A value that its column's
+ * native type cannot hold, such as a negative channel, becomes that type's largest, so that the event is marked as bad
+ * and never misread. */
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error);
 
-/* Part of one column, for a trk_row_source. It is sound only if events_check_unchanged passes afterwards. */
+/* Part of one column as the file has it, packed or not, for a trk_row_source. It is sound only if
+ * events_check_unchanged passes afterwards. */
 trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
                             trk_error *error);
 trk_status events_check_unchanged(const events_reader *reader, trk_error *error);

@@ -6,6 +6,9 @@
 #include "model/truth.h"
 
 #define EVENT_IDS "/events/id"
+#define PACKED_GROUP "/cells/packed"
+#define PACKED_WORDS PACKED_GROUP "/words"
+#define PACKED_OFFSETS PACKED_GROUP "/offset"
 #define PARTICLE_OFFSETS "/truth/particle_offset"
 #define TRUE_HIT_OFFSETS "/truth/hit_offset"
 

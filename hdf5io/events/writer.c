@@ -3,25 +3,14 @@
 #include "hdf5io/draft.h"
 #include "hdf5io/events/detector_group.h"
 #include "hdf5io/events/file.h"
+#include "hdf5io/events/growing.h"
 #include "hdf5io/events/tables.h"
-#include "hdf5io/h5/write.h"
-#include "hdf5io/tracks/access.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <unistd.h>
-
-/* Few chunks keep the file quick to open for direct reads; the unused part of the last one is wasted. */
-enum { CHUNKS_WANTED = 32, MIN_CHUNK_ROWS = 256, MAX_CHUNK_ROWS = 1 << 25, INDEX_BYTES_A_CHUNK = 256 };
 
 enum { ROWS, PARTICLES, TRUE_HITS, TABLE_COUNT };
-
-typedef struct {
-    h5_column column;
-    uint64_t chunk_rows;
-} growing_column;
 
 typedef struct {
     record_layout layout;
@@ -54,43 +43,19 @@ static trk_status agree(const events_writer *writer, trk_status status, trk_erro
     return h5_agree(writer->ranks, status, error);
 }
 
-static trk_status check_target(const char *path, bool force, trk_error *error)
-{
-    TRK_TRY(draft_check_name(path, error));
-    return force || access(path, F_OK) != 0 ? TRK_OK : draft_refuse_existing(path, error);
-}
-
 static trk_status create_file(events_writer *writer, trk_error *error)
 {
-    TRK_TRY(agree(writer, check_target(writer->path, writer->layout.force, error), error));
+    TRK_TRY(agree(writer, draft_check_target(writer->path, writer->layout.force, error), error));
     TRK_TRY(draft_open(writer->ranks, writer->path, &writer->draft, error));
     const trk_status status =
         tracks_access_create(writer->ranks, writer->draft.file.text, &(tracks_storage){0}, &writer->access, error);
     return trk_error_in(writer->path, status, error);
 }
 
-static trk_status append_column(events_writer *writer, growing_column *target, h5_share share, const void *values,
-                                trk_error *error)
-{
-    h5_column *column = &target->column;
-    const uint64_t rows = target->chunk_rows, chunk_bytes = rows * column->width * H5Tget_size(column->type);
-    const uint64_t new_chunks = howmany(column->rows + share.total, rows) - howmany(column->rows, rows);
-    TRK_TRY(tracks_access_reserve(&writer->access, new_chunks * (chunk_bytes + INDEX_BYTES_A_CHUNK), error));
-    return agree(writer, h5_column_append(column, share, values, error), error);
-}
-
-static trk_status create_column(events_writer *writer, const char *path, hid_t type, size_t width, double expected_rows,
-                                growing_column *target, trk_error *error)
-{
-    target->chunk_rows = (uint64_t)fmin(fmax(ceil(expected_rows / CHUNKS_WANTED), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS);
-    const h5_storage storage = {.chunk_rows = target->chunk_rows};
-    return agree(writer, h5_column_create(writer->access.file, path, type, width, storage, &target->column, error),
-                 error);
-}
-
 static trk_status create_index_column(events_writer *writer, const char *path, growing_column *target, trk_error *error)
 {
-    return create_column(writer, path, H5T_NATIVE_UINT64, 1, (double)writer->layout.expected_events, target, error);
+    return growing_create(&writer->access, path, H5T_NATIVE_UINT64, 1, (double)writer->layout.expected_events, target,
+                          error);
 }
 
 static trk_status start_file(events_writer *writer, const trk_detector *detector, trk_error *error)
@@ -103,7 +68,7 @@ static trk_status start_file(events_writer *writer, const trk_detector *detector
     const h5_share first = h5_share_rows(writer->ranks, writer->rank == 0);
     for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++) {
         TRK_TRY(create_index_column(writer, table->offsets_path, &table->offsets, error));
-        TRK_TRY(append_column(writer, &table->offsets, first, &zero, error));
+        TRK_TRY(growing_append(&writer->access, &table->offsets, first, &zero, error));
     }
     return TRK_OK;
 }
@@ -166,7 +131,8 @@ static trk_status create_columns(events_writer *writer, event_table *table, doub
         const record_member *member = &table->layout.members[i];
         char path[RECORD_PATH_SIZE];
         record_path(&table->layout, member, path);
-        TRK_TRY(create_column(writer, path, member->type, member->width, expected_rows, &table->columns[i], error));
+        TRK_TRY(growing_create(&writer->access, path, member->type, member->width, expected_rows, &table->columns[i],
+                               error));
     }
     return TRK_OK;
 }
@@ -177,7 +143,7 @@ static trk_status append_part(events_writer *writer, event_table *table, h5_shar
     const h5_share rows = h5_share_rows(writer->ranks, part->rows);
     for (uint64_t i = 0; i < events.mine; i++)
         part->end[i] += table->columns[0].column.rows + rows.before;
-    TRK_TRY(append_column(writer, &table->offsets, events, part->end, error));
+    TRK_TRY(growing_append(&writer->access, &table->offsets, events, part->end, error));
     if (rows.total == 0)
         return TRK_OK;
     if (table->columns[0].column.id == 0) {
@@ -186,7 +152,7 @@ static trk_status append_part(events_writer *writer, event_table *table, h5_shar
         TRK_TRY(create_columns(writer, table, appends * (double)rows.total, error));
     }
     for (int i = 0; table->layout.members[i].name; i++)
-        TRK_TRY(append_column(writer, &table->columns[i], rows, part->columns[i], error));
+        TRK_TRY(growing_append(&writer->access, &table->columns[i], rows, part->columns[i], error));
     return TRK_OK;
 }
 
@@ -261,7 +227,7 @@ trk_status events_append(events_writer *writer, const trk_events *events, const 
     const h5_share share = h5_share_rows(writer->ranks, events->count);
     trk_status status = settle_row_columns(writer, events, error);
     if (status == TRK_OK)
-        status = append_column(writer, &writer->ids, share, ids, error);
+        status = growing_append(&writer->access, &writer->ids, share, ids, error);
     for (int table = 0; table < writer->table_count && status == TRK_OK; table++)
         status = append_table(writer, table, share, events, truth, error);
     return trk_error_in(writer->path, status, error);
@@ -289,7 +255,7 @@ static trk_status complete_columns(events_writer *writer, trk_error *error)
 
 static trk_status give_name(const events_writer *writer, trk_error *error)
 {
-    TRK_TRY(check_target(writer->path, writer->layout.force, error));
+    TRK_TRY(draft_check_target(writer->path, writer->layout.force, error));
     return draft_publish(&writer->draft, error);
 }
 

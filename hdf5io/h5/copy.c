@@ -1,0 +1,252 @@
+#include "hdf5io/h5/copy.h"
+
+#include "hdf5io/h5/read.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { BLOCK_BYTES = 16 << 20, MOST_DEPTH = 32 };
+
+/* Without `to`, the walk only checks. */
+typedef struct {
+    hid_t from, to;
+    const char *output;
+    const char *const *except;
+    const char *path; /* of the object in hand; empty for the root */
+    int depth;
+    bool is_linked_in; /* that object lies in another file */
+    trk_status status;
+    trk_error *error;
+} walk;
+
+static trk_status refuse_references(const char *path, hid_t type, trk_error *error)
+{
+    if (H5Tdetect_class(type, H5T_REFERENCE) <= 0)
+        return TRK_OK;
+    return trk_fail(error, "%s/ has references to objects, which would point nowhere in another file", path);
+}
+
+static trk_status copy_attribute(hid_t attribute, const char *name, hid_t type, const walk *w)
+{
+    const hid_t space = H5Aget_space(attribute);
+    void *values = calloc((size_t)H5Sget_simple_extent_npoints(space) + 1, H5Tget_size(type));
+    const hid_t copy = H5Acreate2(w->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    const bool done = values && copy >= 0 && H5Aread(attribute, type, values) >= 0 && H5Awrite(copy, type, values) >= 0;
+    const trk_status status = done ? TRK_OK : h5_fail(w->error, "cannot copy the attribute %s of %s/", name, w->path);
+    if (values)
+        H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
+    free(values);
+    H5Aclose(copy);
+    H5Sclose(space);
+    return status;
+}
+
+static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *info, void *context)
+{
+    (void)info;
+    walk *w = context;
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
+    const hid_t type = H5Tcopy(stored); /* the stored one may be an object of its file */
+    w->status = w->to > 0 ? copy_attribute(attribute, name, type, w) : refuse_references(w->path, type, w->error);
+    H5Tclose(type);
+    H5Tclose(stored);
+    H5Aclose(attribute);
+    return w->status != TRK_OK;
+}
+
+static trk_status visit_attributes(hid_t object, const walk *w)
+{
+    walk each = *w;
+    each.to = w->to > 0 ? H5Oopen(w->to, w->path[0] ? w->path : "/", H5P_DEFAULT) : 0;
+    if (each.to < 0 || H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, visit_attribute, &each) < 0)
+        each.status = h5_fail(w->error, "cannot copy the attributes of %s/", w->path);
+    if (each.to > 0)
+        H5Oclose(each.to);
+    return each.status;
+}
+
+static trk_status make_group(hid_t file, const char *path, trk_error *error)
+{
+    if (!path[0] || h5_exists(file, path))
+        return TRK_OK;
+    const hid_t group = H5Gcreate2(file, path, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    return group >= 0 && H5Gclose(group) >= 0 ? TRK_OK : h5_fail(error, "cannot create %s", path);
+}
+
+static herr_t stop_at_first(hid_t object, const char *name, const H5A_info_t *info, void *context)
+{
+    (void)object, (void)name, (void)info, (void)context;
+    return 1;
+}
+
+trk_status h5_copy_attributes(hid_t from, const char *from_path, hid_t to, const char *to_path, trk_error *error)
+{
+    const hid_t object = H5Oopen(from, from_path, H5P_DEFAULT);
+    trk_status status = object < 0 ? h5_fail(error, "cannot open %s", from_path) : TRK_OK;
+    if (status == TRK_OK && H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_first, NULL) != 0 &&
+        (status = make_group(to, to_path, error)) == TRK_OK)
+        status = visit_attributes(object, &(walk){.to = to, .path = to_path, .error = error});
+    H5Oclose(object);
+    return status;
+}
+
+static trk_status refuse_output(const char *path, const char *file, const walk *w)
+{
+    if (!paths_are_same_file(file, w->output))
+        return TRK_OK;
+    return trk_misuse(w->error, "%s lies in the output %s; name another output", path, w->output);
+}
+
+static trk_status check_dataset(hid_t dataset, const walk *w)
+{
+    const hid_t type = H5Dget_type(dataset);
+    trk_status status = refuse_references(w->path, type, w->error);
+    H5Tclose(type);
+    h5_sources sources = {0};
+    if (status == TRK_OK)
+        status = trk_error_in(w->path, h5_sources_find(dataset, &sources, w->error), w->error);
+    for (size_t i = 0; i < sources.count && status == TRK_OK; i++)
+        status = refuse_output(w->path, sources.files[i].path, w);
+    h5_sources_free(&sources);
+    return status;
+}
+
+static trk_status copy_rows(const h5_dataset *from, hid_t type, hid_t to, trk_error *error)
+{
+    const size_t row_bytes = from->width * H5Tget_size(type), step = MAX(BLOCK_BYTES / MAX(row_bytes, 1), 1);
+    void *block = malloc(step * row_bytes + 1);
+    trk_status status = block ? TRK_OK : trk_fail(error, "out of memory for %s", from->path);
+    const hid_t space = H5Dget_space(to);
+    for (uint64_t first = 0; first < from->rows && row_bytes > 0 && status == TRK_OK; first += step) {
+        const uint64_t rows = MIN(step, from->rows - first);
+        const hid_t memory = h5_select_rows(space, first, rows);
+        status = h5_dataset_read(from, type, first, rows, block, error);
+        if (status == TRK_OK && H5Dwrite(to, type, memory, space, H5P_DEFAULT, block) < 0)
+            status = h5_fail(error, "cannot write %s", from->path);
+        H5Sclose(memory);
+    }
+    H5Sclose(space);
+    free(block);
+    return status;
+}
+
+/* HDF5's own copy would only name the same files, by paths that may not hold from the new place. */
+static trk_status bring_in(const walk *w)
+{
+    h5_dataset from;
+    TRK_TRY(h5_dataset_open(w->from, w->path, H5_ANY_ROWS, 0, &from, w->error));
+    const hid_t type = H5Dget_type(from.id), extensible = H5Dget_space(from.id);
+    hsize_t shape[H5S_MAX_RANK];
+    const int dimensions = H5Sget_simple_extent_dims(extensible, shape, NULL);
+    const hid_t space = H5Screate_simple(dimensions, shape, NULL);
+    const hid_t to = H5Dcreate2(w->to, w->path, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    trk_status status = to < 0 ? h5_fail(w->error, "cannot create %s", w->path) : copy_rows(&from, type, to, w->error);
+    if (H5Dclose(to) < 0 && status == TRK_OK)
+        status = h5_fail(w->error, "cannot finish %s", w->path);
+    H5Sclose(space);
+    H5Sclose(extensible);
+    H5Tclose(type);
+    h5_dataset_close(&from);
+    return status;
+}
+
+static bool is_stored_elsewhere(hid_t dataset)
+{
+    const hid_t properties = H5Dget_create_plist(dataset);
+    const bool elsewhere = H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) > 0;
+    H5Pclose(properties);
+    return elsewhere;
+}
+
+/* A dataset or a named type. */
+static trk_status visit_leaf(hid_t object, const walk *w)
+{
+    const bool is_dataset = H5Iget_type(object) == H5I_DATASET;
+    if (w->to == 0)
+        return is_dataset ? check_dataset(object, w) : TRK_OK;
+    if (is_dataset && is_stored_elsewhere(object))
+        return bring_in(w);
+    const hid_t options = H5Pcreate(H5P_OBJECT_COPY);
+    H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
+    const bool done = H5Ocopy(object, ".", w->to, w->path, options, H5P_DEFAULT) >= 0;
+    const trk_status status = done ? TRK_OK : h5_fail(w->error, "cannot copy %s", w->path);
+    H5Pclose(options);
+    return status;
+}
+
+static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *context);
+
+static trk_status visit_group(hid_t group, walk *w)
+{
+    if (w->depth > MOST_DEPTH)
+        return trk_fail(w->error, "has groups more than %d deep, or links in a circle: %s", MOST_DEPTH, w->path);
+    if (w->to > 0)
+        TRK_TRY(make_group(w->to, w->path, w->error));
+    char file[PATH_MAX] = "";
+    H5Fget_name(group, file, sizeof file);
+    TRK_TRY(refuse_output(w->path, file, w));
+    if (H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, w) < 0)
+        return h5_fail(w->error, "cannot list %s/", w->path);
+    return w->status;
+}
+
+static trk_status visit_object(hid_t group, const char *name, walk *w)
+{
+    const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    if (object < 0) {
+        TRK_TRY(h5_check_links(w->from, w->path, w->error));
+        return trk_fail(w->error, "cannot open %s", w->path);
+    }
+    trk_status status = H5Iget_type(object) == H5I_GROUP ? visit_group(object, w) : visit_leaf(object, w);
+    if (status == TRK_OK)
+        status = visit_attributes(object, w);
+    H5Oclose(object);
+    return status;
+}
+
+static trk_status copy_soft_link(hid_t group, const char *name, const walk *w)
+{
+    char target[PATH_MAX] = "";
+    const bool done = H5Lget_val(group, name, target, sizeof target - 1, H5P_DEFAULT) >= 0 &&
+                      H5Lcreate_soft(target, w->to, w->path, H5P_DEFAULT, H5P_DEFAULT) >= 0;
+    return done ? TRK_OK : h5_fail(w->error, "cannot copy the link %s", w->path);
+}
+
+static trk_status follow_link(hid_t group, const char *name, H5L_type_t kind, walk *w)
+{
+    for (const char *const *path = w->except; path && *path; path++)
+        if (strcmp(*path, w->path) == 0)
+            return TRK_OK;
+    if (kind == H5L_TYPE_SOFT && !w->is_linked_in && (w->to == 0 || !h5_exists(w->to, w->path)))
+        return w->to == 0 ? TRK_OK : copy_soft_link(group, name, w);
+    w->is_linked_in |= kind == H5L_TYPE_EXTERNAL;
+    return visit_object(group, name, w);
+}
+
+static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    walk *outer = context, inner = *outer;
+    char *path = NULL;
+    if (asprintf(&path, "%s/%s", outer->path, name) < 0) {
+        outer->status = trk_fail(outer->error, "out of memory");
+        return 1;
+    }
+    inner.path = path;
+    inner.depth++;
+    outer->status = follow_link(group, name, link->type, &inner);
+    free(path);
+    return outer->status != TRK_OK;
+}
+
+trk_status h5_check_copyable(hid_t from, const char *output, trk_error *error)
+{
+    return visit_object(from, "/", &(walk){.from = from, .output = output, .path = "", .error = error});
+}
+
+trk_status h5_copy_all(hid_t from, hid_t to, const char *const *except, trk_error *error)
+{
+    return visit_object(from, "/", &(walk){.from = from, .to = to, .except = except, .path = "", .error = error});
+}
