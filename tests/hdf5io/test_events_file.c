@@ -42,7 +42,7 @@ static trk_events all_events(bool clustered)
         local[2 * i] = variance[2 * i + 1] = activation[i] = 0.5f * i;
         local[2 * i + 1] = variance[2 * i] = -0.25f * i;
     }
-    return (trk_events){EVENTS, clustered, offset, module, channel0, channel1, activation, local, variance, {0}, {0}};
+    return (trk_events){EVENTS, clustered, offset, module, channel0, channel1, activation, local, .variance = variance};
 }
 
 /* Appends two events at a time, so that later ones span many chunks. */
