@@ -14,6 +14,7 @@ dependencies:
   - hdf5=1.14.*=mpi_openmpi*
   - jansson
   - zlib
+  - libdeflate
   - cmocka
   - python>=3.10
   - h5py

@@ -40,8 +40,9 @@ static void print_events(const events_reader *reader)
                index->offset[index->count], fewest, most);
     if (index->packed_offset)
         print_line("packed", "in %" PRIu64 " bytes", index->packed_offset[index->count] * sizeof(uint32_t));
-    print_line("storage", events_are_direct(reader) ? "read directly, by many threads"
-                                                    : "read by one thread: filtered, finely chunked or of other types");
+    print_line("storage", events_are_direct(reader)
+                              ? "read directly, by many threads"
+                              : "read by one thread: linked, unfinished, or of a rare type or filter");
     print_line("truth", index->has_truth ? "yes" : "no");
 }
 

@@ -1,1 +1,2 @@
-trk_folder(hdf5io trk_model HDF5::HDF5 MPI::MPI_C ZLIB::ZLIB)
+trk_folder(hdf5io trk_model HDF5::HDF5 MPI::MPI_C Threads::Threads ZLIB::ZLIB ${LIBDEFLATE_LIBRARY})
+target_include_directories(trk_hdf5io SYSTEM PRIVATE ${LIBDEFLATE_INCLUDE_DIR})

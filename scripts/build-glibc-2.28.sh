@@ -8,7 +8,7 @@ installer=$(command -v micromamba || command -v conda) || {
 }
 tools=$PWD/build-glibc/tools
 [[ -d $tools ]] || "$installer" create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge \
-  gcc_linux-64=13 sysroot_linux-64=2.28 pkg-config mpich 'hdf5=1.14.*=mpi_mpich*' jansson zlib
+  gcc_linux-64=13 sysroot_linux-64=2.28 pkg-config mpich 'hdf5=1.14.*=mpi_mpich*' jansson zlib libdeflate
 
 "$installer" run --prefix "$tools" cmake -S . -B build-glibc -DTRKMPI_CUDA=OFF -DTRKMPI_TESTS=OFF "$@"
 cmake --build build-glibc

@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="gcc g++ libc6-dev cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
-           libjansson-dev zlib1g-dev libcmocka-dev"
+           libjansson-dev zlib1g-dev libdeflate-dev libcmocka-dev"
   [test]="python3-pytest python3-h5py python3-numpy python3-scipy python3-pandas python3-matplotlib
           hdf5-tools"
   [package]="file dpkg-dev"

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void h5_lock(void)
 {

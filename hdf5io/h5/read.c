@@ -1,7 +1,8 @@
 #include "hdf5io/h5/read.h"
 
+#include "hdf5io/h5/convert.h"
+
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,69 +136,29 @@ static trk_status read_piece(const h5_dataset *dataset, hid_t type, uint64_t fir
     return status;
 }
 
-/* HDF5 turns a negative channel into 0 and 2.5 into 2 without a word, so integers are converted here, from the widest
- * type of their kind. */
-typedef enum { WIDE_UNSIGNED, WIDE_SIGNED, WIDE_REAL } wide_kind;
-
-typedef union {
-    uint64_t natural;
-    int64_t integer;
-    double real;
-} wide_value;
-
-static wide_kind wide_kind_of(hid_t stored)
+/* HDF5 gives the widest type of the stored kind, which loses nothing. */
+static hid_t widest_like(hid_t stored)
 {
     if (H5Tget_class(stored) == H5T_FLOAT)
-        return WIDE_REAL;
-    return H5Tget_sign(stored) == H5T_SGN_NONE ? WIDE_UNSIGNED : WIDE_SIGNED;
+        return H5T_NATIVE_DOUBLE;
+    return H5Tget_sign(stored) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
 }
 
-/* Gives the value in two's complement, if it is whole and within [min, max]. */
-static bool fits(wide_value value, wide_kind kind, int64_t min, uint64_t max, uint64_t *bits)
-{
-    if (kind == WIDE_REAL) {
-        if (!(fabs(value.real) <= 0x1p53) || value.real != floor(value.real))
-            return false;
-        value.integer = (int64_t)value.real;
-    }
-    *bits = value.natural;
-    return kind != WIDE_UNSIGNED && value.integer < 0 ? value.integer >= min : value.natural <= max;
-}
-
-static void store_integer(void *values, size_t i, size_t size, uint64_t bits)
-{
-    if (size == 1)
-        ((uint8_t *)values)[i] = (uint8_t)bits;
-    else if (size == 2)
-        ((uint16_t *)values)[i] = (uint16_t)bits;
-    else if (size == 4)
-        ((uint32_t *)values)[i] = (uint32_t)bits;
-    else
-        ((uint64_t *)values)[i] = bits;
-}
-
-static trk_status read_converted(const h5_dataset *dataset, wide_kind kind, hid_t type, uint64_t first, uint64_t rows,
+static trk_status read_converted(const h5_dataset *dataset, hid_t wide_type, hid_t type, uint64_t first, uint64_t rows,
                                  void *values, trk_error *error)
 {
-    const size_t count = rows * dataset->width, size = H5Tget_size(type);
-    const bool is_signed = H5Tget_sign(type) == H5T_SGN_2;
-    const uint64_t max = UINT64_MAX >> (64 - 8 * size + is_signed);
-    const int64_t min = is_signed ? -(int64_t)max - 1 : 0;
-    wide_value *wide = malloc(count * sizeof *wide);
+    h5_conversion conversion = {.saturate = dataset->saturate};
+    h5_number_of(wide_type, &conversion.from);
+    h5_number_of(type, &conversion.to);
+    const size_t count = rows * dataset->width;
+    void *wide = malloc(count * conversion.from.size);
     if (!wide)
         return trk_fail(error, "out of memory for %s", dataset->path);
-    const hid_t wide_types[] = {H5T_NATIVE_UINT64, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE};
-    trk_status status = read_piece(dataset, wide_types[kind], first, rows, wide, error);
-    for (size_t i = 0; i < count && status == TRK_OK; i++) {
-        uint64_t bits;
-        if (!fits(wide[i], kind, min, max, &bits)) {
-            bits = max;
-            if (!dataset->saturate)
-                status = trk_fail(error, "%s: row %" PRIu64 " is not an exact integer from %" PRId64 " to %" PRIu64,
-                                  dataset->path, first + i / dataset->width, min, max);
-        }
-        store_integer(values, i, size, bits);
-    }
+    trk_status status = read_piece(dataset, wide_type, first, rows, wide, error);
+    const size_t fitting = status == TRK_OK ? h5_convert(&conversion, wide, 0, count, values) : count;
+    if (fitting < count)
+        status =
+            trk_error_in(dataset->path, h5_refuse_row(&conversion, first + fitting / dataset->width, error), error);
     free(wide);
     return status;
 }
@@ -221,16 +182,16 @@ trk_status h5_dataset_read(const h5_dataset *dataset, hid_t type, uint64_t first
     TRK_TRY(h5_dataset_check_written(dataset, first, rows, error));
     const hid_t stored = H5Dget_type(dataset->id);
     const bool convert = H5Tget_class(type) == H5T_INTEGER && H5Tequal(stored, type) <= 0;
-    const wide_kind kind = wide_kind_of(stored);
+    const hid_t wide_type = widest_like(stored);
     H5Tclose(stored);
 
     const uint64_t fitting =
-        convert ? CONVERSION_BYTES / (dataset->width * sizeof(wide_value)) : h5_max_transfer() / row_bytes;
+        convert ? CONVERSION_BYTES / (dataset->width * sizeof(uint64_t)) : h5_max_transfer() / row_bytes;
     const uint64_t step = fitting > 0 ? fitting : 1;
     for (uint64_t done = 0; done < rows; done += step) {
         const uint64_t piece = rows - done < step ? rows - done : step;
         void *target = (char *)values + done * row_bytes;
-        TRK_TRY(convert ? read_converted(dataset, kind, type, first + done, piece, target, error)
+        TRK_TRY(convert ? read_converted(dataset, wide_type, type, first + done, piece, target, error)
                         : read_piece(dataset, type, first + done, piece, target, error));
     }
     return TRK_OK;

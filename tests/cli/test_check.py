@@ -203,8 +203,8 @@ STORAGE = {
     "chunked": (True, lambda path: store_cells(path, chunks=(7,))),
     "newest file format": (True, lambda path: rewrite(path, libver="latest")),
     "user block": (False, lambda path: rewrite(path, userblock_size=512)),
-    "compressed": (False, lambda path: store_cells(path, compression="gzip", shuffle=True, fletcher32=True)),
-    "big-endian": (False, lambda path: store_cells(path, {name: ">" + code for name, code in CELL_TYPES.items()})),
+    "compressed": (True, lambda path: store_cells(path, compression="gzip", shuffle=True, fletcher32=True)),
+    "big-endian": (True, lambda path: store_cells(path, {name: ">" + code for name, code in CELL_TYPES.items()})),
     "half floats": (False, lambda path: store_cells(path, dict.fromkeys(CELL_TYPES, "f2"))),
     "external link": (False, move_cells_to_another_file),
 }

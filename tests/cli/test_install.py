@@ -71,6 +71,6 @@ def test_the_debian_package_runs_the_main_job(build_dir, program, mpirun, tmp_pa
     output_of(CMAKE.with_name("cpack"), "--config", build_dir / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("trkmpi_*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson"))
+    assert all(name in depends for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson", "libdeflate"))
     output_of("dpkg-deb", "--extract", package, tmp_path / "root")
     assert_runs_the_main_job(tmp_path / "root/usr/bin/trkmpi", mpirun, tmp_path)
