@@ -49,6 +49,7 @@ static json_t *describe_rank(const rank_report *rank)
     set_count(object, "events", rank->events);
     set_count(object, "batches", rank->usage.batches);
     set_count(object, "retries", rank->usage.retries);
+    set_count(object, "graphs", rank->usage.graphs);
     set_real(object, "read_seconds", rank->read_seconds);
     set_real(object, "copy_seconds", rank->copy_seconds);
     set_real(object, "compute_seconds", rank->compute_seconds);

@@ -45,6 +45,7 @@ static trk_status start_engine(job_state *job, int input, trk_error *error)
     const trk_engine_options engine = {.gpu = placement->gpu,
                                        .streams = placement->streams,
                                        .pool_bytes = placement->pool_bytes,
+                                       .threads = placement->threads,
                                        .last_stage = options->last_stage,
                                        .time_stages = options->time_stages};
     TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
@@ -63,7 +64,7 @@ static double usual_batch_cost(const worker_setup *setup, const planner *plan)
     return event_cost * fmin(fmax(floor((double)setup->batch_cells / event_cost), 1), setup->batch_events);
 }
 
-static worker_setup set_up_workers(const job_state *job, int input)
+static worker_setup set_up_workers(const job_state *job, int input, uint64_t cost)
 {
     const int asked = job->options->batch_events;
     const input_summary *summary = &job->inputs.summaries[input];
@@ -72,6 +73,7 @@ static worker_setup set_up_workers(const job_state *job, int input)
                           .engine = job->engine,
                           .streams = job->mine.placement.streams,
                           .conditions = summary->conditions,
+                          .rank_cost = cost / (uint64_t)job->report->rank_count,
                           .batch_cells = asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_cells(job->engine),
                           .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
 }
@@ -88,7 +90,7 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
 
     const double round_seconds = fmin(options->round_seconds, options->checkpoint_seconds);
     const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
-    const worker_setup workers = set_up_workers(job, input);
+    const worker_setup workers = set_up_workers(job, input, plan.cost);
     TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,

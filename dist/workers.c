@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     tracks_batch *batches; /* those past `count` keep their memory for later rounds */
     batch_size *sizes;
+    trk_results_room room; /* results that find it full take ordinary memory, which is slower to copy into */
     int count, capacity;
     int begun, done;
     int failed_batch; /* the first, if `status` says so */
@@ -141,9 +142,26 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* Pinning memory takes time and holds up the GPU, so it is done once, and a short job pins little. */
+static trk_status reserve_rooms(worker_pool *pool, trk_error *error)
+{
+    const size_t largest = (size_t)512 << 20, bytes_a_cost = 2; /* a round is at most about a quarter of the job */
+    const worker_setup *setup = &pool->setup;
+    const size_t round_bytes = MIN(setup->options->round_bytes, largest);
+    const size_t bytes = MIN(round_bytes + round_bytes / 4, bytes_a_cost * setup->rank_cost);
+    for (queued_round *round = pool->rounds; round < pool->rounds + PLAN_ROUNDS_IN_FLIGHT; round++) {
+        round->room = (trk_results_room){.base = trk_engine_host_alloc(setup->engine, bytes), .size = bytes};
+        if (!round->room.base)
+            return trk_fail(error, "no host memory for a round's %zu MiB of results; lower --round-memory",
+                            bytes >> 20);
+    }
+    return TRK_OK;
+}
+
 static trk_status start_threads(worker_pool *pool, trk_error *error)
 {
     const worker_setup *setup = &pool->setup;
+    TRK_TRY(reserve_rooms(pool, error));
     TRK_TRY(readers_create(setup->inputs, &pool->readers, error));
     for (int stream = 0; stream < setup->streams; stream++) {
         worker *self = &pool->workers[stream];
@@ -192,7 +210,7 @@ static trk_status make_room(queued_round *round, unsigned requests, trk_error *e
     if (!batches || !sizes)
         return trk_fail(error, "out of host memory");
     while ((size_t)round->capacity < capacity)
-        round->batches[round->capacity++] = (tracks_batch){.results = {.requests = requests}};
+        round->batches[round->capacity++] = (tracks_batch){.results = {.requests = requests, .room = &round->room}};
     return TRK_OK;
 }
 
@@ -232,6 +250,7 @@ void workers_queue(worker_pool *pool, uint64_t first, uint64_t end)
 {
     queued_round *round = round_at(pool, pool->queued);
     round->count = round->begun = round->done = 0;
+    round->room.used = 0;
     trk_error error;
     const trk_status status = cut_batches(&pool->setup, round, first, end, &error);
 
@@ -293,14 +312,15 @@ static void add_to_report(const stream_feeder *feeder, int streams, rank_report 
     report->bytes_read += feeder->bytes_read;
     for (int stage = 0; stage < TRK_STAGE_COUNT; stage++)
         report->usage.seconds[stage] += usage.seconds[stage];
-    report->usage.peak_bytes += usage.peak_bytes;
+    report->usage.peak_bytes = MIN(report->usage.peak_bytes + usage.peak_bytes, report->placement.pool_bytes);
     report->usage.bytes_up += usage.bytes_up;
     report->usage.bytes_down += usage.bytes_down;
     report->usage.batches += usage.batches;
     report->usage.retries += usage.retries;
+    report->usage.graphs += usage.graphs;
 }
 
-static void free_round(queued_round *round)
+static void free_round(trk_engine *engine, queued_round *round)
 {
     for (int i = 0; i < round->capacity; i++) {
         free(round->batches[i].ids);
@@ -308,6 +328,8 @@ static void free_round(queued_round *round)
     }
     free(round->batches);
     free(round->sizes);
+    if (round->room.base)
+        trk_engine_host_free(engine, round->room.base);
 }
 
 void workers_stop(worker_pool *pool, rank_report *report)
@@ -322,7 +344,7 @@ void workers_stop(worker_pool *pool, rank_report *report)
         feeder_free(&self->feeder);
     }
     for (int i = 0; i < PLAN_ROUNDS_IN_FLIGHT; i++)
-        free_round(&pool->rounds[i]);
+        free_round(pool->setup.engine, &pool->rounds[i]);
     readers_destroy(&pool->readers);
     free(pool->workers);
     free(pool);

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t conditions;   /* of the tables that the engine has */
     uint64_t batch_cells;  /* at most, unless one event has more */
     uint32_t batch_events; /* at most */
-
+    uint64_t rank_cost;    /* an even share of the job */
 } worker_setup;
 
 trk_status workers_start(const worker_setup *setup, worker_pool **pool, trk_error *error);

@@ -1,17 +1,18 @@
-#include "gpu/capacity.h"
+#include "gpu/batch.h"
+
 #include "gpu/count_rows.h"
 
 _Static_assert((int)TRK_STAGE_COUNT <= (int)TRK_MAX_TIMERS, "each stage has a timer");
 
 void time_stage(trk_stream *stream, trk_stage stage)
 {
-    stream_time(stream, (int)stage, trk_stage_name(stage));
+    stream_time(stream, (int)stage);
 }
 
 trk_count batch_require(const trk_batch *batch, trk_buffer buffer, const uint32_t *needed)
 {
     const trk_count need = counted(needed, batch->plan.capacity[buffer]);
-    launch_check_capacity(batch->stream, exactly(1), &(check_capacity_args){need, buffer, batch->control});
+    stream_limit(batch->stream, (trk_limit){needed, need.capacity, &batch->control->needed[buffer]});
     return need;
 }
 

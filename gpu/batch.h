@@ -14,7 +14,7 @@ typedef uint32_t trk_buffer;
 enum { BUFFERS_A_STAGE = 3, BUFFER_COUNT = TRK_STAGE_COUNT * BUFFERS_A_STAGE };
 #define FIRST_BUFFER(stage) (TRK_STAGE_##stage * BUFFERS_A_STAGE)
 
-/* The items for each cell with which a stream starts. It raises them when a batch overflows the buffer. */
+/* The items for each cell with which an engine starts. It raises them when a batch needs more. */
 typedef struct {
     trk_buffer buffer;
     float a_cell;
@@ -23,13 +23,14 @@ typedef struct {
 
 /* On the device, and read back after each batch. */
 typedef struct {
-    uint32_t halted; /* a buffer overflowed, and nothing after that ran */
-    uint32_t buffer, needed;
+    uint32_t halted;                /* a buffer overflowed, and nothing after that ran */
+    uint32_t needed[BUFFER_COUNT];  /* by the buffers that were required */
     uint32_t wished[BUFFER_COUNT];  /* by the queues */
     uint32_t rows[TRK_TABLE_COUNT]; /* of the results */
 } batch_control;
 
-/* All that decides the launches and their addresses. Equal plans can replay the same graph. */
+/* All that decides the launches and their addresses. Equal plans can replay the same graph. A batch with fewer events
+ * than its plan is filled up with empty ones. */
 typedef struct {
     uint32_t events, rows; /* rows is room for the cells, or for ready measurements */
     uint32_t clustered, requests;

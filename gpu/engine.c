@@ -8,14 +8,20 @@
 
 #define MIB ((size_t)1 << 20)
 
-/* A GPU stream's thread reads, waits for the device and copies back in turn, so it takes many to keep a card busy. */
-static const size_t GPU_POOL = 7168 * MIB, GPU_SMALLEST_ARENA = 256 * MIB, CPU_POOL = 4096 * MIB, CPU_ARENA = 256 * MIB;
-static const int FEWEST_GPU_STREAMS = 8, MOST_GPU_STREAMS = 16;
+/* A stream's thread sleeps while the GPU has its batch, so their number does not follow that of the cores. */
+static const int GPU_STREAMS = 16;
 
-/* A batch's cells. The CPU's fit its caches; the GPU's bound the pinned memory that feeds it. */
-static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
+/* A usual batch takes under half of a GPU stream's share. The rest is for the queues of dense events. */
+static const size_t GPU_SHARE = 896 * MIB, GPU_SMALLEST_SHARE = 256 * MIB, GPU_POOL = 7168 * MIB;
+static const size_t CPU_SHARE = 256 * MIB, CPU_POOL = 4096 * MIB;
 
-/* An event that outgrows its arena takes the whole pool, so heavy-ion events get fewer and larger arenas. */
+/* So many dense batches fill a GPU, and each may take that part of the pool for its queues. */
+static const size_t FEWEST_GPU_BATCHES = 4;
+
+/* A batch's cells. The CPU's fit its caches; the GPU's bound the host memory that its results take. */
+static const size_t GPU_BATCH_CELLS = 4 << 20, CPU_BATCH_CELLS = 1 << 16;
+
+/* Heavy-ion events get a larger pool and fewer streams. */
 static const size_t BYTES_A_CELL = 72, LARGEST_POOL = 15360 * MIB;
 
 void trk_gpu_prepare_process(void)
@@ -26,15 +32,16 @@ void trk_gpu_prepare_process(void)
 void trk_engine_choose(trk_engine_options *options, size_t memory_share, int threads)
 {
     const bool gpu = options->gpu != TRK_CPU;
-    const int useful = gpu ? MIN(MAX(threads, FEWEST_GPU_STREAMS), MOST_GPU_STREAMS) : threads;
+    const int useful = gpu ? GPU_STREAMS : threads;
     const size_t most_streams = (size_t)(options->streams > 0 ? options->streams : useful);
     const size_t event_bytes = BYTES_A_CELL * options->event_cells;
     if (options->pool_bytes == 0) {
-        const size_t wanted = gpu ? GPU_POOL : MAX(most_streams * CPU_ARENA, CPU_POOL);
+        const size_t wanted = gpu ? MAX(MIN(most_streams, (size_t)GPU_STREAMS) * GPU_SHARE, GPU_POOL)
+                                  : MAX(most_streams * CPU_SHARE, CPU_POOL);
         options->pool_bytes = MIN(MAX(wanted, MIN(most_streams * event_bytes, LARGEST_POOL)), memory_share / 4 * 3);
     }
     if (options->streams == 0) {
-        const size_t arenas = options->pool_bytes / MAX(gpu ? GPU_SMALLEST_ARENA : CPU_ARENA / 2, event_bytes);
+        const size_t arenas = options->pool_bytes / MAX(gpu ? GPU_SMALLEST_SHARE : CPU_SHARE / 2, event_bytes);
         options->streams = (int)MIN(most_streams, MAX(arenas, 1));
     }
 }
@@ -45,15 +52,21 @@ static trk_status open_runners(trk_engine *engine, trk_error *error)
     for (int i = 0; i < options->streams; i++)
         TRK_TRY(stream_open(&engine->runners[i].stream, options->gpu, error));
     engine->backend = engine->runners[0].stream.backend;
-    engine->pool = engine->backend->alloc(options->gpu, options->pool_bytes);
-    if (!engine->pool)
+    engine->memory = engine->backend->alloc(options->gpu, options->pool_bytes);
+    if (!engine->memory)
         return trk_fail(error, "cannot allocate a pool of %zu MiB on the %s; ask for less with --memory",
                         options->pool_bytes / MIB, options->gpu == TRK_CPU ? "host" : "GPU");
-    engine->arena_bytes = options->pool_bytes / (size_t)options->streams / 4096 * 4096;
+    if (!pool_open(&engine->pool, options->pool_bytes, options->streams))
+        return trk_fail(error, "out of host memory");
+    engine->batch_bytes =
+        MAX(engine->pool.share, options->gpu == TRK_CPU ? 0 : options->pool_bytes / FEWEST_GPU_BATCHES);
     for (int i = 0; i < options->streams; i++) {
         stream_runner *runner = &engine->runners[i];
-        runner->stream.arena =
-            (trk_arena){.base = engine->pool + (size_t)i * engine->arena_bytes, .size = engine->arena_bytes};
+        runner->report = trk_engine_host_alloc(engine, sizeof *runner->report);
+        if (!runner->report)
+            return trk_fail(error, "out of host memory");
+        runner->readers = &engine->readers;
+        runner->stream.arena.base = engine->memory;
         runner->stream.timed = options->time_stages;
         runner->geometry = &engine->geometry;
         runner->config = &engine->header.config;
@@ -71,11 +84,9 @@ trk_status trk_engine_create(const trk_engine_options *options, trk_engine **eng
     if (!made)
         return trk_fail(error, "out of host memory");
     made->options = *options;
-    pthread_rwlockattr_t fair;
-    pthread_rwlockattr_init(&fair);
-    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&made->pool_lock, &fair);
-    pthread_rwlockattr_destroy(&fair);
+    pthread_mutex_init(&made->factors_lock, NULL);
+    /* If all streams shared a few cores, they would end their reading together, and cores and GPU would take turns. */
+    sem_init(&made->readers, 0, (unsigned)MAX(options->threads, (options->streams + 1) / 2));
     const trk_status status = open_runners(made, error);
     if (status == TRK_OK)
         *engine = made;
@@ -88,13 +99,18 @@ void trk_engine_destroy(trk_engine *engine)
 {
     if (!engine)
         return;
-    for (int i = 0; i < engine->options.streams; i++)
-        stream_close(&engine->runners[i].stream);
+    for (stream_runner *runner = engine->runners; runner < engine->runners + engine->options.streams; runner++) {
+        stream_close(&runner->stream);
+        if (runner->report)
+            trk_engine_host_free(engine, runner->report);
+    }
     if (engine->backend) {
-        engine->backend->release(engine->options.gpu, engine->pool);
+        engine->backend->release(engine->options.gpu, engine->memory);
         engine->backend->release(engine->options.gpu, engine->tables);
     }
-    pthread_rwlock_destroy(&engine->pool_lock);
+    pool_close(&engine->pool);
+    sem_destroy(&engine->readers);
+    pthread_mutex_destroy(&engine->factors_lock);
     free(engine);
 }
 
@@ -123,19 +139,19 @@ trk_status trk_engine_place_tables(trk_engine *engine, const trk_tables *tables,
     return stream_wait(&engine->runners[0].stream, error);
 }
 
-/* Halves a batch until it takes at most two thirds of an arena, which leaves room for buffers to grow. */
+/* Halves a batch until it takes at most two thirds of a stream's share, which leaves room for buffers to grow. */
 static void choose_batch(trk_engine *engine)
 {
     const stream_runner *runner = &engine->runners[0];
-    const size_t room = engine->arena_bytes / 3 * 2;
+    const size_t room = engine->pool.share / 3 * 2;
     const bool gpu = engine->options.gpu != TRK_CPU;
-    batch_plan plan = plan_rows(&runner->factors, gpu ? MAX_BATCH_EVENTS : 8, 0, false, 0);
+    batch_plan plan = plan_rows(&engine->factors[0], gpu ? MAX_BATCH_EVENTS : 8, 0, false, 0);
     while (plan.events > 1 && runner_measure(runner, &plan) > room / 2)
         plan.events /= 2;
     engine->batch_events = plan.events;
     for (engine->batch_cells = gpu ? GPU_BATCH_CELLS : CPU_BATCH_CELLS; engine->batch_cells > CPU_BATCH_CELLS;
          engine->batch_cells -= engine->batch_cells / 8) {
-        plan = plan_rows(&runner->factors, (engine->batch_events + 7) / 8, engine->batch_cells, false, 0);
+        plan = plan_rows(&engine->factors[0], (engine->batch_events + 7) / 8, engine->batch_cells, false, 0);
         if (runner_measure(runner, &plan) <= room)
             break;
     }
@@ -147,11 +163,14 @@ trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error)
     stream_download(stream, &engine->header, engine->tables, sizeof engine->header);
     TRK_TRY(stream_wait(stream, error));
     engine->geometry = tables_geometry(&engine->header, engine->tables);
+    for (int clustered = 0; clustered < 2; clustered++)
+        engine->factors[clustered] = plan_first_factors(&engine->geometry, clustered);
     for (stream_runner *runner = engine->runners; runner < engine->runners + engine->options.streams; runner++) {
-        runner_reset(runner, false);
-        runner->tally.pass_count = (uint32_t)engine->header.config.pass_count;
-        runner->tally.layer_count = engine->geometry.layer_counts.count;
-        memcpy(runner->tally.labels, engine->header.layer_labels, sizeof runner->tally.labels);
+        trk_tally *tally = &runner->report->tally;
+        runner->plan = (batch_plan){0};
+        tally->pass_count = (uint32_t)engine->header.config.pass_count;
+        tally->layer_count = engine->geometry.layer_counts.count;
+        memcpy(tally->labels, engine->header.layer_labels, sizeof tally->labels);
     }
     choose_batch(engine);
     return TRK_OK;

@@ -14,9 +14,10 @@
 typedef struct {
     int gpu;              /* an ordinal, or TRK_CPU */
     int streams;          /* at least 1 */
-    size_t pool_bytes;    /* shared evenly by the streams; on the CPU, only pages that are used cost memory */
+    size_t pool_bytes;    /* for all the streams' arenas; on the CPU, only pages that are used cost memory */
     trk_stage last_stage; /* before the fit there are no tracks; 0 runs all */
     bool time_stages;     /* fill trk_stream_usage.seconds */
+    int threads;          /* cores; so many streams read from their sources at once, or half of all if that is more */
     size_t event_cells;   /* in a usual event, for trk_engine_choose; 0 if unknown */
 } trk_engine_options;
 
@@ -41,7 +42,7 @@ trk_status trk_engine_adopt_tables(trk_engine *engine, trk_error *error);
 /* Fails if the configuration could find no track in this detector, and names one that could. Needs tables. */
 trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error);
 
-/* Host memory that the engine's device copies from at full speed. Any other memory works too, more slowly. */
+/* Host memory that the engine's device copies from and to at full speed. Any other memory works too, more slowly. */
 void *trk_engine_host_alloc(trk_engine *engine, size_t bytes);
 void trk_engine_host_free(trk_engine *engine, void *memory);
 
@@ -50,7 +51,8 @@ size_t trk_engine_batch_cells(const trk_engine *engine);
 uint32_t trk_engine_batch_events(const trk_engine *engine);
 
 /* Reconstructs a batch of any size and appends to `results`, one row of its events table for each event. Bad events
- * get a status and are no failure. On failure, the event that caused it is the first that was not appended. */
+ * get a status and are no failure. On failure, the event that caused it is the first that was not appended.
+ * Results come fastest if they are empty, and have a room from trk_engine_host_alloc. */
 trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *events, trk_results *results,
                           trk_error *error);
 

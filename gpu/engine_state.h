@@ -2,19 +2,21 @@
 #pragma once
 
 #include "gpu/engine.h"
+#include "gpu/pool.h"
 #include "gpu/runner.h"
-
-#include <pthread.h>
 
 struct trk_engine {
     trk_engine_options options;
     const trk_backend *backend;
-    char *pool;
-    size_t arena_bytes;
-    pthread_rwlock_t pool_lock; /* shared by streams in their own arenas, exclusive for one that takes the whole pool */
+    char *memory;
+    arena_pool pool;
+    size_t batch_bytes; /* a batch takes more only if it is one event that cannot do with less */
+    sem_t readers;
     void *tables;
     tables_header header;
     trk_geometry geometry;
+    pthread_mutex_t factors_lock;
+    buffer_factors factors[2]; /* for cells, and for ready measurements */
     uint32_t batch_events;
     size_t batch_cells; /* 0 until there are tables */
     stream_runner runners[];

@@ -4,9 +4,11 @@
 #include "gpu/pipeline.h"
 
 static const uint32_t MAX_ITEMS = 1U << 30;
-static const float HEADROOM = 1.25f; /* over what a batch was seen to need */
-static const float MOST_QUEUED = 64; /* items for each row */
-enum { SMALLEST_BUFFER = 4096 };
+static const float HEADROOM = 1.25f;     /* over what a batch was seen to need */
+static const float MOST_QUEUED = 64;     /* items for each row */
+static const float KEPT_A_BATCH = 0.98f; /* of what was learnt */
+static const double SPARE = 1.1;         /* in a plan that is to serve later batches too */
+enum { SMALLEST_BUFFER = 4096, FAR_LARGER = 16 };
 
 /* These turn the factors for cells into ones for ready measurements. */
 static const float CELLS_PER_MEASUREMENT = 3.3f, CELLS_PER_CLOUD = 8.5f;
@@ -16,17 +18,17 @@ buffer_factors plan_first_factors(const trk_geometry *geometry, bool clustered)
     const bool is_mostly_gas = 2 * geometry->gas_count > geometry->sensor_count;
     buffer_size sizes[BUFFER_COUNT];
     pipeline_buffer_sizes(sizes);
-    buffer_factors factors;
+    buffer_factors factors = {0};
     for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         const buffer_size size = sizes[buffer];
-        factors.items_a_row[buffer] = is_mostly_gas && size.a_gas_cell > 0
-                                          ? size.a_gas_cell * (clustered ? CELLS_PER_CLOUD : 1)
-                                          : size.a_cell * (clustered ? CELLS_PER_MEASUREMENT : 1);
+        factors.usual[buffer] = is_mostly_gas && size.a_gas_cell > 0
+                                    ? size.a_gas_cell * (clustered ? CELLS_PER_CLOUD : 1)
+                                    : size.a_cell * (clustered ? CELLS_PER_MEASUREMENT : 1);
     }
     return factors;
 }
 
-/* Up to the next of 16 steps an octave, so that similar batches have equal plans. */
+/* Up to the next of 16 steps an octave, so that similar batches need equal plans. */
 static uint32_t rounded_up(double items)
 {
     if (items > MAX_ITEMS)
@@ -42,8 +44,10 @@ batch_plan plan_rows(const buffer_factors *factors, uint32_t events, uint64_t ro
                        .clustered = clustered,
                        .columns = trk_required_columns(clustered),
                        .requests = requests};
-    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
-        plan.capacity[buffer] = rounded_up((double)plan.rows * factors->items_a_row[buffer]);
+    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        const float learnt = most(factors->needed[buffer], factors->wished[buffer]);
+        plan.capacity[buffer] = rounded_up((double)plan.rows * most(factors->usual[buffer], learnt));
+    }
     return plan;
 }
 
@@ -72,12 +76,63 @@ bool plan_is_indexable(const batch_plan *plan, const trk_geometry *geometry)
     return indexable;
 }
 
-void plan_learn(buffer_factors *factors, const batch_plan *plan, const batch_control *control)
+static bool is_far_larger(const batch_plan *plan, const batch_plan *need)
 {
-    const float rows = (float)plan->rows;
-    for (trk_buffer queue = 0; queue < BUFFER_COUNT; queue++)
-        if (control->wished[queue] > plan->capacity[queue])
-            factors->items_a_row[queue] = least(HEADROOM * (float)control->wished[queue] / rows, MOST_QUEUED);
-    if (control->halted)
-        factors->items_a_row[control->buffer] = HEADROOM * (float)control->needed / rows;
+    return plan->rows / FAR_LARGER > need->rows || plan->events / FAR_LARGER > need->events;
+}
+
+/* The first, with each size raised to the other's. */
+static batch_plan raised(batch_plan plan, const batch_plan *other)
+{
+    plan.events = most_u32(plan.events, other->events);
+    plan.rows = most_u32(plan.rows, other->rows);
+    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        plan.capacity[buffer] = most_u32(plan.capacity[buffer], other->capacity[buffer]);
+    return plan;
+}
+
+bool plan_serves(const batch_plan *plan, const batch_plan *need)
+{
+    const batch_plan both = raised(*need, plan);
+    return memcmp(&both, plan, sizeof both) == 0 && !is_far_larger(plan, need);
+}
+
+batch_plan plan_widened(const batch_plan *need, const batch_plan *earlier)
+{
+    batch_plan plan = *need;
+    plan.rows = rounded_up(SPARE * plan.rows);
+    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        plan.capacity[buffer] = rounded_up(SPARE * plan.capacity[buffer]);
+    return is_far_larger(earlier, need) ? plan : raised(plan, earlier);
+}
+
+void plan_learn(buffer_factors *factors, uint64_t rows, const batch_control *control)
+{
+    const float a_row = HEADROOM / (float)(rows + SMALLEST_BUFFER);
+    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        factors->needed[buffer] = most(factors->needed[buffer], a_row * (float)control->needed[buffer]);
+        factors->wished[buffer] =
+            most(factors->wished[buffer], least(a_row * (float)control->wished[buffer], MOST_QUEUED));
+    }
+}
+
+void plan_forget_a_little(buffer_factors *factors)
+{
+    for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        factors->needed[buffer] *= KEPT_A_BATCH;
+        factors->wished[buffer] *= KEPT_A_BATCH;
+    }
+}
+
+bool plan_shorten_queues(buffer_factors *factors)
+{
+    const float kept = 0.75f, smallest = 1e-3f;
+    bool were_longer = false;
+    for (trk_buffer queue = 0; queue < BUFFER_COUNT; queue++) {
+        const float wished = factors->wished[queue];
+        const bool is_longer = wished > most(factors->usual[queue], smallest);
+        factors->wished[queue] = is_longer ? kept * wished : 0;
+        were_longer |= is_longer;
+    }
+    return were_longer;
 }

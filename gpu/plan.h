@@ -3,8 +3,11 @@
 
 #include "gpu/batch.h"
 
+/* Items for each row of input. A buffer gets the largest of its three. */
 typedef struct {
-    float items_a_row[BUFFER_COUNT]; /* for each row of input */
+    float usual[BUFFER_COUNT];  /* what its stage asks for */
+    float needed[BUFFER_COUNT]; /* by earlier batches, which fail with less */
+    float wished[BUFFER_COUNT]; /* by their queues, which are only slower with less */
 } buffer_factors;
 
 /* What the stages ask for at first. */
@@ -18,5 +21,17 @@ batch_plan plan_events(const buffer_factors *factors, const trk_events *events, 
 /* False if a buffer's indices would not fit 32 bits. */
 bool plan_is_indexable(const batch_plan *plan, const trk_geometry *geometry);
 
-/* Raises the factors of the buffers and queues that a batch has found too small. */
-void plan_learn(buffer_factors *factors, const batch_plan *plan, const batch_control *control);
+/* Whether a batch that needs one plan can run with the other, and is not far smaller. */
+bool plan_serves(const batch_plan *plan, const batch_plan *need);
+
+/* With room to spare, and for what the earlier plan served if that is not far larger. */
+batch_plan plan_widened(const batch_plan *need, const batch_plan *earlier);
+
+/* Raises the factors to what a batch of so many rows has asked for. */
+void plan_learn(buffer_factors *factors, uint64_t rows, const batch_control *control);
+
+/* Lowers what was learnt by a batch's worth, so that one odd event does not size every later batch. */
+void plan_forget_a_little(buffer_factors *factors);
+
+/* False if no queue is larger than usual. */
+bool plan_shorten_queues(buffer_factors *factors);

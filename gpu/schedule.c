@@ -1,9 +1,12 @@
-/* gpu/schedule.c: gets any batch through an arena of any size. A batch that does not fit is halved, and an event that
- * does not fit takes the whole pool. Bad events are cut out, so that the results never depend on the batch. */
+/* gpu/schedule.c: gets any batch through a pool of any size. A stream keeps its plan while that is large enough, so
+ * that its graph is replayed. A batch that would take too much is halved, and then its queues are shortened. */
 #include "gpu/engine_state.h"
+
+enum { MOST_TIMES_KEPT = 256 }; /* after which a plan is made afresh, and so may shrink */
 
 typedef struct {
     trk_engine *engine;
+    int stream;
     stream_runner *runner;
     const trk_events *events;
     trk_results *results;
@@ -11,34 +14,18 @@ typedef struct {
     uint32_t next; /* the first event without results */
 } schedule;
 
-static trk_status append_bad_event(schedule *s, trk_event_status status)
-{
-    TRK_TRY(trk_results_add_bad_event(s->results, status, s->error));
-    s->next++;
-    return TRK_OK;
-}
+/* The next events, on their way to a plan that holds them. */
+typedef struct {
+    uint32_t count;
+    buffer_factors factors;
+    bool has_own_factors; /* and none that other events taught */
+    batch_plan plan;
+    size_t bytes;
+} attempt;
 
 static uint64_t rows_of(const schedule *s, uint32_t event)
 {
     return s->events->offset[event + 1] - s->events->offset[event];
-}
-
-static trk_status run_plan(schedule *s, const batch_plan *plan, bool whole_pool, batch_outcome *outcome)
-{
-    trk_engine *engine = s->engine;
-    trk_arena *arena = &s->runner->stream.arena;
-    const trk_arena own = *arena;
-    if (whole_pool) {
-        pthread_rwlock_wrlock(&engine->pool_lock);
-        *arena = (trk_arena){engine->pool, engine->options.pool_bytes, 0, own.peak};
-    } else {
-        pthread_rwlock_rdlock(&engine->pool_lock);
-    }
-    const trk_events slice = trk_events_slice(s->events, s->next, plan->events);
-    const trk_status status = runner_run(s->runner, plan, &slice, s->results, outcome, s->error);
-    *arena = (trk_arena){own.base, own.size, 0, arena->peak};
-    pthread_rwlock_unlock(&engine->pool_lock);
-    return status;
 }
 
 static trk_status refuse(schedule *s, size_t bytes)
@@ -49,47 +36,92 @@ static trk_status refuse(schedule *s, size_t bytes)
                     (bytes >> 20) + 1, s->engine->options.pool_bytes >> 20);
 }
 
-static uint32_t first_fault(const stream_runner *runner)
+static void add_spare_room(const schedule *s, attempt *a, const batch_plan *earlier)
 {
-    uint32_t event = 0;
-    while (runner->faults[event] == TRK_NONE)
-        event++;
-    return event;
+    const batch_plan wider = plan_widened(&a->plan, earlier);
+    const size_t bytes = runner_measure(s->runner, &wider);
+    if (bytes <= s->engine->batch_bytes) {
+        a->plan = wider;
+        a->bytes = bytes;
+    }
+}
+
+static trk_status choose_plan(schedule *s, attempt *a)
+{
+    const trk_engine *engine = s->engine;
+    stream_runner *runner = s->runner;
+    const bool may_keep = runner->arena_bytes <= engine->batch_bytes && runner->times_kept < MOST_TIMES_KEPT;
+    const batch_plan kept = may_keep ? runner->plan : (batch_plan){0};
+    for (;;) {
+        const trk_events slice = trk_events_slice(s->events, s->next, a->count);
+        a->plan = plan_events(&a->factors, &slice, s->results->requests);
+        if (plan_serves(&kept, &a->plan)) {
+            a->plan = kept;
+            a->bytes = runner->arena_bytes;
+            runner->times_kept++;
+            return TRK_OK;
+        }
+        a->bytes = runner_measure(runner, &a->plan);
+        if (a->bytes <= engine->batch_bytes) {
+            add_spare_room(s, a, &kept);
+            runner->times_kept = 0;
+            return TRK_OK;
+        }
+        if (a->count > 1) {
+            a->count /= 2;
+            continue;
+        }
+        if (plan_shorten_queues(&a->factors))
+            continue;
+        if (a->bytes <= engine->pool.size)
+            return TRK_OK;
+        if (a->has_own_factors)
+            return refuse(s, a->bytes);
+        /* What a denser event taught must not count against this one. */
+        a->factors = plan_first_factors(&engine->geometry, s->events->clustered);
+        a->has_own_factors = true;
+    }
+}
+
+static trk_status run_attempt(schedule *s, const attempt *a)
+{
+    trk_engine *engine = s->engine;
+    trk_stream *stream = &s->runner->stream;
+    stream->arena.base = engine->memory + pool_borrow(&engine->pool, s->stream, a->bytes, &stream->alone);
+    stream->arena.size = a->bytes;
+    const trk_events slice = trk_events_slice(s->events, s->next, a->count);
+    const trk_status status = runner_run(s->runner, &a->plan, &slice, s->results, s->error);
+    pool_return(&engine->pool, s->stream);
+    return status;
 }
 
 /* Finishes at least one event, and at most `count`. */
 static trk_status advance(schedule *s, uint32_t count)
 {
-    stream_runner *runner = s->runner;
-    const bool clustered = s->events->clustered;
-    for (bool own_factors = false;;) {
-        const trk_events slice = trk_events_slice(s->events, s->next, count);
-        const batch_plan plan = plan_events(&runner->factors, &slice, s->results->requests);
-        const size_t bytes = runner_measure(runner, &plan);
-        const bool too_large = bytes > s->engine->arena_bytes;
-        if (too_large && count > 1) {
-            count /= 2;
-            continue;
-        }
-        if (too_large && !own_factors) { /* what an earlier, denser event taught must not count against this one */
-            runner_reset(runner, clustered);
-            own_factors = true;
-            continue;
-        }
-        if (bytes > s->engine->options.pool_bytes)
-            return refuse(s, bytes);
-        batch_outcome outcome;
-        TRK_TRY(run_plan(s, &plan, too_large, &outcome));
-        if (outcome == BATCH_DONE) {
-            s->next += count;
-            return TRK_OK;
-        }
-        if (outcome == BATCH_HAS_FAULTS) {
-            count = first_fault(runner);
-            if (count == 0)
-                return append_bad_event(s, (trk_event_status)runner->faults[0]);
-        }
-    }
+    pthread_mutex_t *lock = &s->engine->factors_lock;
+    buffer_factors *shared = &s->engine->factors[s->events->clustered];
+    const batch_control *control = &s->runner->report->control;
+    pthread_mutex_lock(lock);
+    attempt a = {.count = count, .factors = *shared};
+    pthread_mutex_unlock(lock);
+    do {
+        TRK_TRY(choose_plan(s, &a));
+        TRK_TRY(run_attempt(s, &a));
+        const uint64_t rows = s->events->offset[s->next + a.count] - s->events->offset[s->next];
+        plan_learn(&a.factors, rows, control);
+        pthread_mutex_lock(lock);
+        plan_forget_a_little(shared);
+        plan_learn(shared, rows, control);
+        pthread_mutex_unlock(lock);
+    } while (control->halted);
+    s->next += a.count;
+    return TRK_OK;
+}
+
+static trk_status skip_large_event(schedule *s)
+{
+    s->next++;
+    return trk_results_add_bad_event(s->results, TRK_EVENT_TOO_LARGE, s->error);
 }
 
 trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *events, trk_results *results,
@@ -101,15 +133,13 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
         return trk_misuse(error, "states can be written only for tracks that are given with their hits");
     if (!events->given.offset)
         TRK_TRY(trk_engine_check_finding(engine, error));
-    schedule s = {engine, &engine->runners[stream], events, results, error, 0};
-    if (events->clustered != (bool)s.runner->replayable.clustered)
-        runner_reset(s.runner, events->clustered);
+    schedule s = {engine, stream, &engine->runners[stream], events, results, error, 0};
     while (s.next < events->count) {
         uint32_t count = 0;
         while (s.next + count < events->count && count < MAX_BATCH_EVENTS &&
                rows_of(&s, s.next + count) <= TRK_MAX_EVENT_CELLS)
             count++;
-        TRK_TRY(count > 0 ? advance(&s, count) : append_bad_event(&s, TRK_EVENT_TOO_LARGE));
+        TRK_TRY(count > 0 ? advance(&s, count) : skip_large_event(&s));
     }
     return TRK_OK;
 }

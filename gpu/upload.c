@@ -44,18 +44,20 @@ static size_t send(trk_stream *stream, void *to, const void *from, size_t bytes)
     return bytes;
 }
 
-static size_t send_offsets(trk_stream *stream, uint32_t *to, const uint64_t *from, uint32_t events)
+/* Empty events follow, up to the number that was `planned`. */
+static size_t send_offsets(trk_stream *stream, uint32_t *to, const uint64_t *from, uint32_t events, uint32_t planned)
 {
     uint32_t offsets[MAX_BATCH_EVENTS + 1];
-    for (uint32_t i = 0; i <= events; i++)
-        offsets[i] = (uint32_t)(from[i] - from[0]);
-    return send(stream, to, offsets, (events + 1) * sizeof *offsets);
+    for (uint32_t i = 0; i <= planned; i++)
+        offsets[i] = (uint32_t)(from[least_u32(i, events)] - from[0]);
+    return send(stream, to, offsets, (planned + 1) * sizeof *offsets);
 }
 
-static size_t send_given(trk_stream *stream, const given_input *to, const trk_given_tracks *from, uint32_t events)
+static size_t send_given(trk_stream *stream, const given_input *to, const trk_given_tracks *from, uint32_t events,
+                         uint32_t planned)
 {
     uint64_t first = from->offset[0], end = from->offset[events];
-    size_t bytes = send_offsets(stream, to->offset, from->offset, events);
+    size_t bytes = send_offsets(stream, to->offset, from->offset, events, planned);
 #define X(member, path, type, width) \
     if (to->member)                  \
         bytes += send(stream, to->member, from->member + first * (width), (end - first) * (width) * sizeof(type));
@@ -88,16 +90,16 @@ static trk_status send_from_source(trk_stream *stream, char *to, const trk_event
 trk_status input_upload(trk_stream *stream, const batch_input *input, const trk_events *events, uint64_t *bytes,
                         trk_error *error)
 {
-    *bytes += send_offsets(stream, input->offset, events->offset, events->count);
+    *bytes += send_offsets(stream, input->offset, events->offset, events->count, input->events);
     if (events->given.offset)
-        *bytes += send_given(stream, &input->given, &events->given, events->count);
+        *bytes += send_given(stream, &input->given, &events->given, events->count, input->events);
 #define X(name, ...) input->name,
     void *const targets[] = {TRK_INPUT_COLUMNS(X)};
 #undef X
     const size_t rows = events->offset[events->count] - events->offset[0];
     unsigned columns = trk_events_columns(events);
     if (events->packed_offset) {
-        *bytes += send_offsets(stream, input->packed_offset, events->packed_offset, events->count);
+        *bytes += send_offsets(stream, input->packed_offset, events->packed_offset, events->count, input->events);
         TRK_TRY(send_from_source(stream, (char *)input->packed, events, TRK_INPUT_PACKED, error));
         *bytes += (events->packed_offset[events->count] - events->packed_offset[0]) * sizeof *input->packed;
         columns &= ~trk_required_columns(false);

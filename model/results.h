@@ -87,6 +87,13 @@ typedef enum {
         TRK_TABLE_COUNT
 } trk_table;
 
+/* Memory that the results of several threads may borrow, such as what a GPU copies into at full speed. Its owner sets
+ * `used` to 0 once they have all been cleared, or will be before they are read again. */
+typedef struct {
+    char *base;
+    size_t size, used;
+} trk_results_room;
+
 /* Zeroed, with `requests` set, it is empty and ready. Columns that were not requested stay NULL. */
 typedef struct {
     unsigned requests;
@@ -94,7 +101,9 @@ typedef struct {
 #define X(table, name, type, ...) type *table##_##name;
     TRK_RESULT_COLUMNS(X)
 #undef X
-    trk_tally *tally; /* of these events; NULL until the pipeline has run */
+    trk_tally *tally;       /* of these events; NULL until the pipeline has run */
+    trk_results_room *room; /* may be NULL */
+    bool is_borrowed;       /* the columns lie there, and are not from malloc */
 } trk_results;
 
 enum {
@@ -145,10 +154,23 @@ void trk_results_blank(trk_results *results, const trk_result_column *column, si
 /* Adds an event that has no rows in any other table. */
 trk_status trk_results_add_bad_event(trk_results *results, trk_event_status status, trk_error *error);
 
+/* Of the rows from `first` on, removes those of events whose status is not good, which must have no tracks. The events
+ * stay, as trk_results_add_bad_event would have added them. */
+void trk_results_drop_bad_rows(trk_results *results, const size_t first[TRK_TABLE_COUNT]);
+
+/* In a block, the requested columns follow each other in the order of their list, each with this many bytes. */
+enum { TRK_COLUMN_ALIGNMENT = 16 };
+#define TRK_COLUMN_SPAN(bytes) (((bytes) + TRK_COLUMN_ALIGNMENT - 1) / TRK_COLUMN_ALIGNMENT * TRK_COLUMN_ALIGNMENT)
+size_t trk_block_bytes(unsigned requests, const size_t rows[TRK_TABLE_COUNT]);
+
+/* Gives empty results these uninitialised rows, in one block of their room, and returns it. Returns NULL, and changes
+ * nothing, if they are not empty or the block does not fit. */
+void *trk_results_borrow(trk_results *results, const size_t rows[TRK_TABLE_COUNT]);
+
 /* Adds uninitialised rows at the end of a table. */
 trk_status trk_results_grow(trk_results *results, trk_table table, size_t rows, trk_error *error);
 
-/* Empties the tables and keeps their memory. */
+/* Empties the tables and keeps their memory, unless it is borrowed. */
 void trk_results_clear(trk_results *results);
 
 void trk_results_free(trk_results *results);

@@ -24,13 +24,12 @@ static trk_cells sorted_cells(const trk_batch *batch, const batch_input *input)
                              input_rows(batch, input)};
     const size_t scratch = arena_save(stream);
     sort_work *work = ARENA_ZEROS(stream, sort_work, 1);
+    uint32_t *slot_offset = ARENA_ZEROS(stream, uint32_t, slots + 1);
     launch_key_cells(stream, cells.count, &(key_cells_args){*batch->geometry, *input, cells, batch->faults});
     launch_check_order(stream, cells.count, &(check_order_args){cells, slots, work});
 
     const trk_count unsorted_cells = counted(&work->cells, rows), unsorted_slots = counted(&work->slots, slots);
-    const sort_args sort = {cells, ARENA_NEW(stream, uint32_t, slots + 1), ARENA_NEW(stream, uint32_t, rows),
-                            ARENA_NEW(stream, uint64_t, rows)};
-    launch_clear_slots(stream, unsorted_slots, &sort);
+    const sort_args sort = {cells, slot_offset, ARENA_NEW(stream, uint32_t, rows), ARENA_NEW(stream, uint64_t, rows)};
     launch_count_slots(stream, unsorted_cells, &sort);
     stream_scan(stream, sort.slot_offset, unsorted_slots);
     launch_scatter_cells(stream, unsorted_cells, &sort);
@@ -42,7 +41,8 @@ static trk_cells sorted_cells(const trk_batch *batch, const batch_input *input)
 static trk_cells kept_cells(const trk_batch *batch, trk_cells cells)
 {
     float *activation = ARENA_NEW(batch->stream, float, batch->plan.rows);
-    launch_apply_conditions(batch->stream, cells.count, &(apply_conditions_args){*batch->geometry, cells, activation});
+    launch_apply_conditions(batch->stream, cells.count,
+                            &(apply_conditions_args){*batch->geometry, cells, batch->faults, activation});
     cells.activation = activation;
     return cells;
 }

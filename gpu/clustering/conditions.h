@@ -1,4 +1,5 @@
-/* gpu/clustering/conditions.h: sums repeated cells into the first of them, and drops the dead and the faint. */
+/* gpu/clustering/conditions.h: sums repeated cells into the first of them, and drops the dead, the faint
+ * and those of bad events. */
 #pragma once
 
 #include "gpu/clustering/cells.h"
@@ -7,6 +8,7 @@
 typedef struct {
     trk_geometry geometry;
     trk_cells cells;
+    const uint32_t *faults;
     float *activation; /* out: the sum, or CELL_DROPPED */
 } apply_conditions_args;
 
@@ -21,7 +23,7 @@ TRK_INLINE bool cell_is_dead(const trk_geometry *g, const trk_conditions *own, u
 TRK_KERNEL void apply_conditions(const apply_conditions_args *a, uint32_t i)
 {
     const uint64_t key = a->cells.key[i];
-    if (i > 0 && a->cells.key[i - 1] == key) {
+    if ((i > 0 && a->cells.key[i - 1] == key) || a->faults[cell_slot(key) / a->geometry.sensor_count] != TRK_NONE) {
         a->activation[i] = CELL_DROPPED;
         return;
     }

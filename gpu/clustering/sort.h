@@ -62,18 +62,12 @@ TRK_EACH(check_order, SHAPE_LIGHT)
 
 typedef struct {
     trk_cells cells;       /* in, and in the end out */
-    uint32_t *slot_offset; /* counts, until they are scanned */
+    uint32_t *slot_offset; /* zeroed; counts, until they are scanned */
     uint32_t *rank;        /* of each cell in its slot, by arrival */
     uint64_t *packed;      /* channels and activation, grouped by slot */
 } sort_args;
 
-typedef sort_args clear_slots_args, count_slots_args, scatter_cells_args, sort_slot_args;
-
-TRK_KERNEL void clear_slots(const sort_args *a, uint32_t slot)
-{
-    a->slot_offset[slot] = 0;
-}
-TRK_EACH(clear_slots, SHAPE_LIGHT)
+typedef sort_args count_slots_args, scatter_cells_args, sort_slot_args;
 
 TRK_KERNEL void count_slots(const sort_args *a, uint32_t i)
 {

@@ -26,7 +26,7 @@ typedef struct {
     trk_results out;
 } write_event_args;
 
-/* A batch with a bad event gives no results. */
+/* The host gives a bad event its status. */
 TRK_KERNEL void write_event(const write_event_args *a, uint32_t event)
 {
     a->out.events_status[event] = TRK_EVENT_GOOD;

@@ -7,20 +7,28 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
 {
     trk_stream *stream = batch->stream;
     const uint32_t hits = batch->plan.capacity[BUFFER_track_hits];
-    work->given_states = ARENA_NEW(stream, trk_state, batch->plan.capacity[BUFFER_tracks]);
-    work->search_mark = arena_save(stream); /* the refit needs the states */
+    const trk_count tracks =
+        counted(work->input.given.offset + batch->plan.events, batch->plan.capacity[BUFFER_tracks]);
+    work->given_states = ARENA_NEW(stream, trk_state, tracks.capacity);
+    uint8_t *pass = work->input.given.pass ? ARENA_NEW(stream, uint8_t, tracks.capacity) : NULL;
+    work->search_mark = arena_save(stream); /* the refit needs these */
     const take_given_args take = {
         .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),
         .given = work->input.given,
         .events = batch->plan.events,
         .measurement_offset = work->measurements.event_offset,
         .store = work->store,
-        .states = work->given_states,
+        .tracks = ARENA_NEW(stream, stored_track, tracks.capacity),
+        .states = ARENA_NEW(stream, trk_state, tracks.capacity),
         .paths = ARENA_NEW(stream, float, hits),
         .sorted = ARENA_NEW(stream, uint32_t, hits),
     };
-    launch_index_given(stream, exactly(batch->plan.events), &take);
-    launch_take_given(stream, stored_tracks(batch, &work->store), &take);
+    const store_given_args store = {take, ARENA_NEW(stream, uint32_t, take.events + 1), work->given_states, pass};
+    launch_take_given(stream, tracks, &take);
+    launch_count_given(stream, exactly(take.events), &store);
+    stream_scan(stream, store.kept_before, exactly(take.events));
+    launch_store_given(stream, tracks, &store);
+    work->input.given.pass = pass;
     arena_restore(stream, work->search_mark);
 }
 

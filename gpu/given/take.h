@@ -1,4 +1,5 @@
-/* gpu/given/take.h: checks the given tracks, and puts them in the store as if the first pass had found them. */
+/* gpu/given/take.h: checks the given tracks, and puts those of good events in the store as if the first pass had found
+ * them. */
 #pragma once
 
 #include "gpu/ckf/steps.h"
@@ -12,22 +13,12 @@ typedef struct {
     given_input given;
     uint32_t events;
     const uint32_t *measurement_offset;
-    trk_store store;   /* out */
-    trk_state *states; /* out, by track */
-    float *paths;      /* scratch, as the store's hits */
-    uint32_t *sorted;  /* likewise */
+    trk_store store;      /* out: the hits */
+    stored_track *tracks; /* out, by given track */
+    trk_state *states;    /* likewise */
+    float *paths;         /* scratch, as the store's hits */
+    uint32_t *sorted;     /* likewise */
 } take_given_args;
-
-typedef take_given_args index_given_args;
-
-TRK_KERNEL void index_given(const take_given_args *a, uint32_t event)
-{
-    const uint32_t *offset = a->given.offset;
-    a->store.track_index.group_count[event * a->store.passes] = offset[event + 1] - offset[event];
-    for (uint32_t pass = 1; event == 0 && pass <= a->store.passes; pass++)
-        a->store.track_index.pass_offset[pass] = offset[a->events];
-}
-TRK_EACH(index_given, SHAPE_LIGHT)
 
 TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_state *state)
 {
@@ -132,7 +123,9 @@ TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
     track.place.rank = index - given->offset[event];
     track.holes = given->holes ? given->holes[index] : 0;
     trk_state state;
-    if (!take_parameters(a, index, &state)) {
+    if (a->ckf.space.faults[event] == TRK_EVENT_DAMAGED) { /* which is no fault of the track's */
+        memset(&state, 0, sizeof state);
+    } else if (!take_parameters(a, index, &state)) {
         atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_TRACK);
         memset(&state, 0, sizeof state);
     } else if (given->hit_offset && !take_hits(a, index, event, state.helix, &track)) {
@@ -141,7 +134,41 @@ TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
     track.last = track.hit_count > 0
                      ? helix_after_hits(&a->ckf, state.helix, a->store.hits + track.first_hit, track.hit_count)
                      : state.helix;
-    a->store.tracks[index] = track;
+    a->tracks[index] = track;
     a->states[index] = state;
 }
 TRK_EACH(take_given, SHAPE_FILTER)
+
+typedef struct {
+    take_given_args taken;
+    uint32_t *kept_before; /* by event */
+    trk_state *states;     /* out, by stored track, as is the next */
+    uint8_t *pass;         /* NULL if none was given */
+} store_given_args;
+
+typedef store_given_args count_given_args;
+
+TRK_KERNEL void count_given(const store_given_args *a, uint32_t event)
+{
+    const take_given_args *taken = &a->taken;
+    const uint32_t *offset = taken->given.offset;
+    const uint32_t kept = taken->ckf.space.faults[event] == TRK_NONE ? offset[event + 1] - offset[event] : 0;
+    taken->store.track_index.group_count[event * taken->store.passes] = a->kept_before[event] = kept;
+}
+TRK_EACH(count_given, SHAPE_LIGHT)
+
+TRK_KERNEL void store_given(const store_given_args *a, uint32_t index)
+{
+    const take_given_args *taken = &a->taken;
+    for (uint32_t pass = 1; index == 0 && pass <= taken->store.passes; pass++)
+        taken->store.track_index.pass_offset[pass] = a->kept_before[taken->events];
+    const stored_track track = taken->tracks[index];
+    const uint32_t event = track.place.group / taken->store.passes, row = a->kept_before[event] + track.place.rank;
+    if (taken->ckf.space.faults[event] != TRK_NONE)
+        return;
+    taken->store.tracks[row] = track;
+    a->states[row] = taken->states[index];
+    if (a->pass)
+        a->pass[row] = taken->given.pass[index];
+}
+TRK_EACH(store_given, SHAPE_LIGHT)

@@ -63,27 +63,29 @@ static void cpu_send_piece(trk_stream *stream, void *to, size_t bytes)
     (void)bytes;
 }
 
-static void cpu_fill(trk_stream *stream, void *memory, int byte, size_t bytes)
+static void cpu_chores(trk_stream *stream, const trk_chores *chores)
 {
-    (void)stream;
-    memset(memory, byte, bytes);
+    check_limits(chores->limits, chores->limit_count, stream->halted);
+    for (const trk_fill *fill = chores->fills; fill < chores->fills + chores->fill_count; fill++)
+        memset(fill->memory, fill->byte, fill->bytes);
 }
 
-static void cpu_scan(trk_stream *stream, uint32_t *values, trk_count count, uint32_t *total)
+static void cpu_scan(trk_stream *stream, const trk_scan *scan)
 {
-    const uint32_t end = count_now(count, stream->halted);
+    uint32_t *values = scan->values;
+    const uint32_t end = count_now(scan->count, stream->halted);
     uint32_t sum = 0;
     for (uint32_t i = 0; i < end; i++) {
         const uint32_t value = values[i];
         values[i] = sum;
         sum += value;
     }
-    values[end] = *total = sum;
+    values[end] = *scan->total = sum;
+    check_limits(&scan->limit, scan->limit.needed != NULL, stream->halted);
 }
 
-static void cpu_time(trk_stream *stream, int timer, const char *name)
+static void cpu_time(trk_stream *stream, int timer)
 {
-    (void)name;
     cpu_state *state = stream->state;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -93,7 +95,7 @@ static void cpu_time(trk_stream *stream, int timer, const char *name)
     *state = (cpu_state){timer, now};
 }
 
-static void cpu_run(trk_stream *stream, void (*enqueue)(trk_stream *, void *), void *context, bool changed)
+static void cpu_run(trk_stream *stream, stream_work *enqueue, void *context, bool changed)
 {
     (void)changed;
     enqueue(stream, context);
@@ -117,7 +119,7 @@ const trk_backend cpu_backend = {
     .begin_piece = cpu_begin_piece,
     .send_piece = cpu_send_piece,
     .download = cpu_copy,
-    .fill = cpu_fill,
+    .chores = cpu_chores,
     .scan = cpu_scan,
     .time = cpu_time,
     .run = cpu_run,

@@ -16,6 +16,20 @@ TRK_INLINE uint32_t count_now(trk_count count, const uint32_t *halted)
     return count.value && *count.value < count.capacity ? *count.value : count.capacity;
 }
 
+/* For one thread alone. */
+TRK_INLINE void check_limits(const trk_limit *limits, int count, uint32_t *halted)
+{
+    if (count == 0 || *halted)
+        return;
+    for (const trk_limit *limit = limits; limit < limits + count; limit++) {
+        const uint32_t needed = *limit->needed;
+        if (needed > *limit->most_needed)
+            *limit->most_needed = needed;
+        if (needed > limit->capacity)
+            *halted = 1;
+    }
+}
+
 #ifdef __CUDACC__
 
 #define TRK_CUDA_LAUNCH(name, kind, per_block, first, stride, between)                                                \
@@ -49,20 +63,22 @@ TRK_INLINE uint32_t count_now(trk_count count, const uint32_t *halted)
 #endif
 
 /* The payload is copied so that the compiler sees that no store can change it. */
-#define TRK_EACH(name, kind)                                                                             \
-    void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args);         \
-    static inline void launch_##name(const trk_stream *stream, trk_count count, const name##_args *args) \
-    {                                                                                                    \
-        if (stream->dry || count.capacity == 0)                                                          \
-            return;                                                                                      \
-        if (stream->gpu >= 0) {                                                                          \
-            TRK_LAUNCH_ON_GPU(name);                                                                     \
-            return;                                                                                      \
-        }                                                                                                \
-        const name##_args payload = *args;                                                               \
-        const uint32_t end = count_now(count, stream->halted);                                           \
-        for (uint32_t i = 0; i < end; i++)                                                               \
-            name(&payload, i);                                                                           \
+#define TRK_EACH(name, kind)                                                                       \
+    void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args);   \
+    static inline void launch_##name(trk_stream *stream, trk_count count, const name##_args *args) \
+    {                                                                                              \
+        if (stream->dry || count.capacity == 0)                                                    \
+            return;                                                                                \
+        stream_flush(stream);                                                                      \
+        stream->launches++;                                                                        \
+        if (stream->gpu >= 0) {                                                                    \
+            TRK_LAUNCH_ON_GPU(name);                                                               \
+            return;                                                                                \
+        }                                                                                          \
+        const name##_args payload = *args;                                                         \
+        const uint32_t end = count_now(count, stream->halted);                                     \
+        for (uint32_t i = 0; i < end; i++)                                                         \
+            name(&payload, i);                                                                     \
     }
 
 #define TRK_EACH_GROUP TRK_EACH

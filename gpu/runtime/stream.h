@@ -1,5 +1,6 @@
 /* gpu/runtime/stream.h: a queue of work on one device, with its arena. Calls return at once and report nothing;
- * the first failure comes back from stream_wait. While `dry` is set, only the arena moves: that measures a batch. */
+ * the first failure comes back from stream_wait. While `dry` is set, only the arena moves: that measures a batch.
+ * Fills, limits and scans are held back until something needs them done, so that neighbours share one launch. */
 #pragma once
 
 #include "gpu/runtime/shapes.h"
@@ -20,7 +21,36 @@ typedef struct {
     uint32_t capacity;
 } trk_count;
 
+typedef struct {
+    void *memory;
+    size_t bytes;
+    int byte;
+} trk_fill;
+
+/* Halts the stream if a count on the device exceeds the room there is. */
+typedef struct {
+    const uint32_t *needed; /* NULL for no limit */
+    uint32_t capacity;
+    uint32_t *most_needed; /* on the device: rises to that count */
+} trk_limit;
+
+typedef struct {
+    uint32_t *values; /* NULL for no scan */
+    trk_count count;
+    uint32_t *total;
+    trk_limit limit; /* on the total */
+} trk_scan;
+
+/* What one launch does, in any order. Fills happen on a halted stream too. */
+enum { TRK_MAX_FILLS = 12, TRK_MAX_LIMITS = 2 };
+typedef struct {
+    int fill_count, limit_count;
+    trk_fill fills[TRK_MAX_FILLS];
+    trk_limit limits[TRK_MAX_LIMITS];
+} trk_chores;
+
 typedef struct trk_stream trk_stream;
+typedef void stream_work(trk_stream *stream, void *context);
 enum { TRK_MAX_TIMERS = 32, TRK_PIECE_BYTES = 1 << 20 };
 
 /* What CUDA and the CPU each provide. */
@@ -36,12 +66,10 @@ typedef struct {
     void *(*begin_piece)(trk_stream *stream, void *to);
     void (*send_piece)(trk_stream *stream, void *to, size_t bytes);
     void (*download)(trk_stream *stream, void *to, const void *from, size_t bytes); /* there after stream_wait */
-    void (*fill)(trk_stream *stream, void *memory, int byte, size_t bytes);
-    void (*scan)(trk_stream *stream, uint32_t *values, trk_count count, uint32_t *total);
-    void (*time)(trk_stream *stream, int timer, const char *name);
-    /* Runs what `enqueue` launches. Unless `changed`, that is the same as last time, and a record of it may be
-     * replayed. */
-    void (*run)(trk_stream *stream, void (*enqueue)(trk_stream *, void *), void *context, bool changed);
+    void (*chores)(trk_stream *stream, const trk_chores *chores);
+    void (*scan)(trk_stream *stream, const trk_scan *scan);
+    void (*time)(trk_stream *stream, int timer);
+    void (*run)(trk_stream *stream, stream_work *enqueue, void *context, bool changed);
     trk_status (*wait)(trk_stream *stream, trk_error *error);
 } trk_backend;
 
@@ -55,6 +83,11 @@ struct trk_stream {
     void *state;  /* the back end's own */
     trk_arena arena;
     bool dry, timed;
+    bool alone;         /* nothing else runs on the device, so a short wait may keep its core */
+    trk_scan held_scan; /* comes before the chores */
+    trk_chores held_chores;
+    int timer;
+    uint32_t launches;                /* since the last stream_run began to enqueue */
     uint32_t *halted;                 /* on the device: once it is not 0, every launch covers nothing */
     uint32_t max_blocks[SHAPE_COUNT]; /* from the launch table */
     double seconds[TRK_MAX_TIMERS];
@@ -76,6 +109,18 @@ void *arena_take_filled(trk_stream *stream, size_t bytes, int byte);
 size_t arena_save(const trk_stream *stream);
 void arena_restore(trk_stream *stream, size_t mark);
 
+/* The memory starts at a multiple of 16 bytes, and may be set up to the next one after its end. */
+void stream_fill(trk_stream *stream, void *memory, int byte, size_t bytes);
+
+void stream_limit(trk_stream *stream, trk_limit limit);
+
+/* Launches what has been held back. */
+void stream_flush(trk_stream *stream);
+
+/* Runs what `enqueue` launches. Unless `changed`, that is the same as last time, and a record of it may be replayed.
+ * The calls to stream_time since the last wait must then be the same too. */
+void stream_run(trk_stream *stream, stream_work *enqueue, void *context, bool changed);
+
 void stream_upload(trk_stream *stream, void *to, const void *from, size_t bytes);
 void stream_download(trk_stream *stream, void *to, const void *from, size_t bytes);
 
@@ -83,8 +128,9 @@ void stream_download(trk_stream *stream, void *to, const void *from, size_t byte
  * Returns where on the device that sum also stands. */
 uint32_t *stream_scan(trk_stream *stream, uint32_t *values, trk_count count);
 
-/* What follows counts towards seconds[timer], and has this name in a profiler. A negative timer ends the last. */
-void stream_time(trk_stream *stream, int timer, const char *name);
+/* If the stream is timed, what follows counts towards seconds[timer]. A negative timer ends the last, and must come
+ * before a wait. */
+void stream_time(trk_stream *stream, int timer);
 
 trk_status stream_wait(trk_stream *stream, trk_error *error);
 

@@ -55,6 +55,22 @@ def test_hits_must_lie_where_the_tracks_file_says(trkmpi, events, found, tmp_pat
     assert "one twice" in trkmpi("refit", events, tmp_path / "given.h5", out, status=1).stderr
 
 
+def test_a_bad_track_costs_its_event_all_rows_and_no_batch_is_run_again(trkmpi, events, found, tmp_path, out):
+    given, timing = tmp_path / "given.h5", tmp_path / "timing.json"
+    with edited(found, given) as file:
+        file["tracks/parameters"][int(file["events/track_offset"][1]), 0] = np.nan
+    refit = ("refit", "--keep-going", "--write", "measurements,cell-links", "--streams", 1, events, given)
+    trkmpi(*refit, tmp_path / "alone.h5", "--batch", 1)
+    trkmpi(*refit, out, "--batch", 256, "--timing", timing)
+    together = tables(out)
+    assert_same(together, tables(tmp_path / "alone.h5"))
+    assert list(together["events/status"][:3]) == [0, 6, 0]
+    for table in ("track", "measurement", "cell_link"):
+        assert list(np.diff(together[f"events/{table}_offset"])[:3] > 0) == [True, False, True]
+    rank = json.loads(timing.read_text())["ranks"][0]
+    assert (rank["batches"], rank["retries"]) == (1, 0)
+
+
 @pytest.mark.parametrize("disorder", [np.flip, np.random.default_rng(1).permutation])
 def test_hits_are_put_in_the_order_of_flight(trkmpi, tmp_path, out, disorder):
     events, found, given = (tmp_path / name for name in ("events.h5", "found.h5", "given.h5"))

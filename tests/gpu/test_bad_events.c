@@ -1,4 +1,5 @@
-/* The device marks the events that trk_event_check finds fault with, and a bad event changes no other. */
+/* The device marks the events that trk_event_check finds fault with, and a bad event neither changes nor delays
+ * another. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/toy.h"
 
@@ -78,7 +79,10 @@ static void check_statuses(bool clustered)
     const trk_config config = preset(NULL);
     test_input input = make_events(&detector, clustered), emptied = {0};
     const trk_events events = events_of(&input);
-    trk_results results = reconstruct(&detector, &config, &events);
+    trk_engine *engine = open_engine(&detector, &config, test_options());
+    trk_results results = run_engine(engine, &events, WRITE_ALL);
+    assert_int_equal(trk_engine_usage(engine, 0).batches + trk_engine_usage(engine, 0).retries, 1);
+    trk_engine_destroy(engine);
     int seen[TRK_EVENT_BAD_VALUE + 1] = {0};
     for (uint32_t event = 0; event < EVENTS; event++) {
         trk_error error;

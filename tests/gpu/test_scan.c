@@ -1,4 +1,4 @@
-/* The runtime's prefix sum against a loop. */
+/* The runtime's prefix sum against a loop, and the fills and limits that share launches. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/input.h"
 
@@ -49,12 +49,59 @@ static void a_count_beyond_the_capacity_stops_there(void **state)
     close_stream(&stream);
 }
 
+static void neighbouring_fills_share_a_launch(void **state)
+{
+    enum { FILLS = TRK_MAX_FILLS + 1, LARGEST = 3 << 20 };
+    trk_stream stream;
+    open_stream(&stream);
+    stream_flush(&stream);
+    const uint32_t launches = stream.launches;
+    const void *filled[FILLS];
+    for (int i = 0; i < FILLS; i++)
+        filled[i] = arena_take_filled(&stream, (LARGEST >> i) + 1, 0xf0 + i);
+    uint8_t *found = malloc(LARGEST + 1);
+    for (int i = 0; i < FILLS; i++) {
+        from_device(&stream, found, filled[i], (LARGEST >> i) + 1);
+        assert_int_equal(found[0], 0xf0 + i);
+        assert_memory_equal(found, found + 1, LARGEST >> i);
+    }
+    assert_int_equal(stream.launches - launches, 2);
+    free(found);
+    close_stream(&stream);
+}
+
+/* The limit is on a scan's total, whose launch it shares, or on the same number after the last value. */
+static void check_limit(uint32_t count, uint32_t capacity, bool on_total)
+{
+    trk_stream stream;
+    open_stream(&stream);
+    uint32_t *most = ARENA_ZEROS(&stream, uint32_t, 1), found, halted;
+    uint32_t *values = arena_take_filled(&stream, (count + 1) * sizeof *values, 0);
+    stream_upload(&stream, values + count / 2, &(uint32_t){1000}, sizeof *values);
+    const uint32_t launches = stream.launches, *total = stream_scan(&stream, values, exactly(count));
+    stream_limit(&stream, (trk_limit){on_total ? total : values + count, capacity, most});
+    from_device(&stream, &found, most, sizeof found);
+    from_device(&stream, &halted, stream.halted, sizeof halted);
+    assert_int_equal(found, 1000);
+    assert_int_equal(halted, capacity < 1000);
+    assert_int_equal(stream.launches - launches, on_total ? 1 : 2);
+    close_stream(&stream);
+}
+
+static void a_limit_halts_the_stream_only_when_it_is_exceeded(void **state)
+{
+    for (int i = 0; i < 8; i++)
+        check_limit(i & 1 ? 900000 : 5, i & 2 ? 1000 : 999, i & 4);
+}
+
 int main(void)
 {
     test_device();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_become_offsets_and_nothing_beyond_is_touched),
         cmocka_unit_test(a_count_beyond_the_capacity_stops_there),
+        cmocka_unit_test(neighbouring_fills_share_a_launch),
+        cmocka_unit_test(a_limit_halts_the_stream_only_when_it_is_exceeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,7 @@ static trk_engine *open_poisoned(trk_engine_options options, int byte)
 {
     trk_engine *engine = open_engine(&detector, &config, options);
     trk_stream *stream = &engine->runners[0].stream;
-    stream->backend->fill(stream, engine->pool, byte, options.pool_bytes);
+    stream_fill(stream, engine->memory, byte, options.pool_bytes);
     assert_ok(stream_wait(stream, &error));
     return engine;
 }
@@ -110,6 +110,70 @@ static void optional_tables_and_timers_change_no_track(void **state)
     assert_expected(run_engine(engine, &events, 0));
     assert_expected(run_engine(engine, &events, TRK_WRITE_CELL_LINKS));
     assert_expected(run_engine(engine, &events, TRK_WRITE_SEEDS));
+    trk_engine_destroy(engine);
+}
+
+/* The last of them replays the graph. */
+static trk_stream_usage usage_of_three_runs(bool timed)
+{
+    trk_engine_options options = test_options();
+    options.time_stages = timed;
+    trk_engine *engine = open_engine(&detector, &config, options);
+    trk_stream_usage before = {0}, after = {0};
+    for (int run = 0; run < 3; run++) {
+        trk_results results = {0};
+        run_slice(engine, 0, LARGE_EVENT, &results);
+        trk_results_free(&results);
+        before = after;
+        after = trk_engine_usage(engine, 0);
+    }
+    assert_int_equal(after.graphs, before.graphs);
+    const trk_stage stages[] = {TRK_STAGE_upload, TRK_STAGE_clustering, TRK_STAGE_ckf, TRK_STAGE_download};
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
+        assert_int_equal(after.seconds[stages[i]] > before.seconds[stages[i]], timed);
+    assert_true(after.seconds[TRK_STAGE_extension] == 0);
+    trk_engine_destroy(engine);
+    return after;
+}
+
+static void timers_run_in_a_replayed_graph_and_add_no_launch(void **state)
+{
+    const trk_stream_usage plain = usage_of_three_runs(false), timed = usage_of_three_runs(true);
+    assert_int_equal(timed.graphs, plain.graphs);
+    assert_int_equal(timed.launches, plain.launches);
+}
+
+/* Both the events and the cells are fewer in the later batches. */
+static void a_graph_serves_smaller_batches_with_the_same_bits(void **state)
+{
+    trk_engine *engine = open_engine(&detector, &config, test_options());
+    for (int run = 0; run < 2; run++)
+        assert_expected(run_engine(engine, &events, WRITE_ALL));
+    const uint64_t graphs = trk_engine_usage(engine, 0).graphs;
+    trk_results results = {.requests = WRITE_ALL};
+    run_slice(engine, 0, 5, &results);
+    run_slice(engine, 5, EVENTS, &results);
+    assert_expected(results);
+    assert_int_equal(trk_engine_usage(engine, 0).graphs, graphs);
+    trk_engine_destroy(engine);
+}
+
+static void results_borrow_a_room_if_they_come_whole_and_fit(void **state)
+{
+    trk_engine *engine = open_engine(&detector, &config, test_options());
+    trk_results_room room = {.base = trk_engine_host_alloc(engine, 32 * MIB), .size = 32 * MIB};
+    trk_results whole = {.requests = WRITE_ALL, .room = &room}, in_parts = whole, too_late = whole;
+    run_slice(engine, 0, EVENTS, &whole);
+    assert_ptr_equal(whole.events_status, room.base);
+    run_slice(engine, 0, 5, &in_parts);
+    run_slice(engine, 5, EVENTS, &in_parts);
+    room.size = room.used + 1000;
+    run_slice(engine, 0, EVENTS, &too_late);
+    assert_false(in_parts.is_borrowed || too_late.is_borrowed);
+    assert_expected(whole);
+    assert_expected(in_parts);
+    assert_expected(too_late);
+    trk_engine_host_free(engine, room.base);
     trk_engine_destroy(engine);
 }
 
@@ -225,6 +289,24 @@ static void streams_take_turns_in_the_whole_pool_for_a_large_event(void **state)
     check_streams(2 * smallest_pool());
 }
 
+/* The event needs more than a stream's share of the pool, and more than the stages ask for at first. */
+static void what_one_stream_has_learnt_serves_the_others(void **state)
+{
+    enum { SHARES = 64 };
+    const trk_engine_options options = {.gpu = test_device(), .streams = SHARES, .pool_bytes = 256 * MIB};
+    trk_engine *engine = open_engine(&detector, &config, options);
+    memset(engine->factors[0].usual, 0, sizeof engine->factors[0].usual);
+    const trk_events large = trk_events_slice(&events, LARGE_EVENT, 1);
+    trk_results results = {0};
+    for (int run = 0; run < 3; run++)
+        assert_ok(trk_engine_run(engine, run > 0, &large, &results, &error));
+    assert_true(trk_engine_usage(engine, 0).retries > 0);
+    assert_int_equal(trk_engine_usage(engine, 1).retries, 0);
+    assert_true(trk_engine_usage(engine, 1).peak_bytes > options.pool_bytes / SHARES);
+    trk_results_free(&results);
+    trk_engine_destroy(engine);
+}
+
 static void more_events_than_one_launch_takes_may_all_be_empty(void **state)
 {
     static const uint64_t offsets[1001];
@@ -246,11 +328,15 @@ int main(void)
         cmocka_unit_test(any_batch_size_gives_the_same_bits),
         cmocka_unit_test(a_poisoned_arena_changes_nothing),
         cmocka_unit_test(optional_tables_and_timers_change_no_track),
+        cmocka_unit_test(timers_run_in_a_replayed_graph_and_add_no_launch),
+        cmocka_unit_test(a_graph_serves_smaller_batches_with_the_same_bits),
+        cmocka_unit_test(results_borrow_a_room_if_they_come_whole_and_fit),
         cmocka_unit_test(the_order_of_cells_changes_only_their_links),
         cmocka_unit_test(new_tables_replace_the_old_ones_wholly),
         cmocka_unit_test(the_memory_that_a_failure_names_gives_the_same_bits),
         cmocka_unit_test(streams_side_by_side_give_the_same_bits),
         cmocka_unit_test(streams_take_turns_in_the_whole_pool_for_a_large_event),
+        cmocka_unit_test(what_one_stream_has_learnt_serves_the_others),
         cmocka_unit_test(more_events_than_one_launch_takes_may_all_be_empty),
     };
     return cmocka_run_group_tests(tests, make_events, free_events);

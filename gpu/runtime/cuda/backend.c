@@ -1,33 +1,31 @@
-/* gpu/runtime/cuda/backend.c: the CUDA back end. Downloads pass through pinned memory of the stream's own, because
- * their targets are ordinary memory. */
+/* gpu/runtime/cuda/backend.c: the CUDA back end. What stream_run enqueues becomes a graph, with the timers' marks. */
+#include "gpu/runtime/cuda/chores.h"
 #include "gpu/runtime/cuda/scan.h"
 
 #include <cuda_runtime_api.h>
-#include <nvtx3/nvToolsExt.h>
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
+#include <time.h>
 
-enum { STAGING_BYTES = 8 << 20, PIECE_SLOTS = 2, MAX_PENDING = 32, MAX_MARKS = 256 };
+enum { PIECE_SLOTS = 2, MAX_MARKS = 256 };
+static const double POLL_SECONDS = 0.005; /* after which waking up is a small part of a wait */
 
+/* The timer that each of the first marks starts. */
 typedef struct {
-    void *to;
-    size_t offset, bytes;
-} pending_copy;
+    int count, timers[MAX_MARKS];
+} mark_list;
 
 typedef struct {
     cudaError_t failure; /* the first since the last wait */
     cudaEvent_t done;
     cudaGraphExec_t graph;
-    uint32_t *scan_sums;
-    char *staging;
-    size_t staged;
-    cudaEvent_t piece_sent[PIECE_SLOTS]; /* pieces take turns in the staging memory, before any download is in it */
+    bool capturing;
+    scan_board *board;
+    char *pieces; /* pinned; they take turns */
+    cudaEvent_t piece_sent[PIECE_SLOTS];
     size_t slot;
-    pending_copy pending[MAX_PENDING];
-    int pending_count;
     cudaEvent_t marks[MAX_MARKS];
-    int mark_timers[MAX_MARKS], mark_count;
-    bool in_range;
+    mark_list marked, marked_by_graph; /* since the last wait, and by the end of the graph */
 } cuda_state;
 
 static void note(trk_stream *stream, cudaError_t code)
@@ -44,35 +42,43 @@ static cuda_state *enter(trk_stream *stream)
     return stream->state;
 }
 
-static void drain(trk_stream *stream)
+static double seconds_now(void)
 {
-    cuda_state *state = enter(stream);
-    note(stream, cudaGetLastError());
-    note(stream, cudaEventRecord(state->done, stream->native));
-    note(stream, cudaEventSynchronize(state->done));
-    for (int i = 0; i < state->pending_count && state->failure == cudaSuccess; i++)
-        memcpy(state->pending[i].to, state->staging + state->pending[i].offset, state->pending[i].bytes);
-    state->pending_count = 0;
-    state->staged = 0;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void poll_briefly(cudaEvent_t event)
+{
+    const double end = seconds_now() + POLL_SECONDS;
+    while (cudaEventQuery(event) == cudaErrorNotReady && seconds_now() < end)
+        sched_yield();
+    cudaGetLastError(); /* not being ready is no failure, and a real one comes again */
 }
 
 static void read_marks(trk_stream *stream)
 {
     cuda_state *state = stream->state;
-    for (int i = 0; i + 1 < state->mark_count; i++) {
+    for (int i = 0; i + 1 < state->marked.count; i++) {
         float milliseconds = 0;
+        if (state->marked.timers[i] < 0)
+            continue;
         note(stream, cudaEventElapsedTime(&milliseconds, state->marks[i], state->marks[i + 1]));
-        if (state->mark_timers[i] >= 0)
-            stream->seconds[state->mark_timers[i]] += 1e-3 * milliseconds;
+        stream->seconds[state->marked.timers[i]] += 1e-3 * milliseconds;
     }
-    state->mark_count = 0;
+    state->marked.count = 0;
 }
 
 static trk_status cuda_wait(trk_stream *stream, trk_error *error)
 {
-    drain(stream);
+    cuda_state *state = enter(stream);
+    note(stream, cudaGetLastError());
+    note(stream, cudaEventRecord(state->done, stream->native));
+    if (stream->alone)
+        poll_briefly(state->done);
+    note(stream, cudaEventSynchronize(state->done));
     read_marks(stream);
-    cuda_state *state = stream->state;
     const cudaError_t failure = state->failure;
     state->failure = cudaSuccess;
     return failure == cudaSuccess ? TRK_OK : trk_fail(error, "GPU %d: %s", stream->gpu, cudaGetErrorString(failure));
@@ -110,8 +116,9 @@ static trk_status cuda_open(trk_stream *stream, trk_error *error)
     note(stream, cudaEventCreateWithFlags(&state->done, cudaEventBlockingSync | cudaEventDisableTiming));
     for (int i = 0; i < PIECE_SLOTS; i++)
         note(stream, cudaEventCreateWithFlags(&state->piece_sent[i], cudaEventBlockingSync | cudaEventDisableTiming));
-    note(stream, cudaMalloc((void **)&state->scan_sums, SCAN_BLOCKS * sizeof(uint32_t)));
-    note(stream, cudaMallocHost((void **)&state->staging, STAGING_BYTES));
+    note(stream, cudaMalloc((void **)&state->board, sizeof *state->board));
+    note(stream, cudaMemsetAsync(state->board, 0, sizeof *state->board, stream->native));
+    note(stream, cudaMallocHost((void **)&state->pieces, (size_t)PIECE_SLOTS * TRK_PIECE_BYTES));
     return cuda_wait(stream, error);
 }
 
@@ -128,8 +135,8 @@ static void cuda_close(trk_stream *stream)
         cudaEventDestroy(state->done);
     if (stream->native)
         cudaStreamDestroy(stream->native);
-    cudaFree(state->scan_sums);
-    cudaFreeHost(state->staging);
+    cudaFree(state->board);
+    cudaFreeHost(state->pieces);
     free(state);
 }
 
@@ -172,65 +179,56 @@ static void *cuda_begin_piece(trk_stream *stream, void *to)
     cuda_state *state = enter(stream);
     state->slot = (state->slot + 1) % PIECE_SLOTS;
     note(stream, cudaEventSynchronize(state->piece_sent[state->slot]));
-    return state->staging + state->slot * TRK_PIECE_BYTES;
+    return state->pieces + state->slot * TRK_PIECE_BYTES;
 }
 
 static void cuda_send_piece(trk_stream *stream, void *to, size_t bytes)
 {
     cuda_state *state = stream->state;
-    cuda_upload(stream, to, state->staging + state->slot * TRK_PIECE_BYTES, bytes);
+    cuda_upload(stream, to, state->pieces + state->slot * TRK_PIECE_BYTES, bytes);
     note(stream, cudaEventRecord(state->piece_sent[state->slot], stream->native));
 }
 
 static void cuda_download(trk_stream *stream, void *to, const void *from, size_t bytes)
 {
-    cuda_state *state = enter(stream);
-    for (size_t done = 0; done < bytes;) {
-        if (state->staged == STAGING_BYTES || state->pending_count == MAX_PENDING)
-            drain(stream);
-        const size_t room = STAGING_BYTES - state->staged, piece = bytes - done < room ? bytes - done : room;
-        note(stream, cudaMemcpyAsync(state->staging + state->staged, (const char *)from + done, piece,
-                                     cudaMemcpyDeviceToHost, stream->native));
-        state->pending[state->pending_count++] = (pending_copy){(char *)to + done, state->staged, piece};
-        state->staged += piece;
-        done += piece;
-    }
+    enter(stream);
+    note(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream->native));
 }
 
-static void cuda_fill(trk_stream *stream, void *memory, int byte, size_t bytes)
+static void chores(trk_stream *stream, const trk_chores *held)
 {
     enter(stream);
-    note(stream, cudaMemsetAsync(memory, byte, bytes, stream->native));
+    cuda_chores(stream, held);
 }
 
-static void scan(trk_stream *stream, uint32_t *values, trk_count count, uint32_t *total)
+static void scan(trk_stream *stream, const trk_scan *held)
 {
-    cuda_scan(stream, values, count, enter(stream)->scan_sums, total);
+    cuda_scan(stream, held, enter(stream)->board);
 }
 
-static void cuda_time(trk_stream *stream, int timer, const char *name)
+static void cuda_time(trk_stream *stream, int timer)
 {
     cuda_state *state = enter(stream);
-    if (state->in_range)
-        nvtxRangePop();
-    state->in_range = timer >= 0;
-    if (state->in_range)
-        nvtxRangePushA(name);
-    if (!stream->timed || state->mark_count == MAX_MARKS)
+    if (state->marked.count == MAX_MARKS)
         return;
-    cudaEvent_t *mark = &state->marks[state->mark_count];
-    if (!*mark)
-        note(stream, cudaEventCreate(mark));
-    note(stream, cudaEventRecord(*mark, stream->native));
-    state->mark_timers[state->mark_count++] = timer;
+    if (!state->marks[0])
+        for (int i = 0; i < MAX_MARKS; i++)
+            note(stream, cudaEventCreate(&state->marks[i]));
+    /* A captured event is only a dependency unless it is external, and that flag is refused outside a capture. */
+    note(stream, cudaEventRecordWithFlags(state->marks[state->marked.count], stream->native,
+                                          state->capturing ? cudaEventRecordExternal : cudaEventRecordDefault));
+    state->marked.timers[state->marked.count++] = timer;
 }
 
-static void record_graph(trk_stream *stream, void (*enqueue)(trk_stream *, void *), void *context)
+static void record_graph(trk_stream *stream, stream_work *enqueue, void *context)
 {
     cuda_state *state = stream->state;
     cudaGraph_t graph = NULL;
     note(stream, cudaStreamBeginCapture(stream->native, cudaStreamCaptureModeThreadLocal));
+    state->capturing = true;
     enqueue(stream, context);
+    state->capturing = false;
+    state->marked_by_graph = state->marked;
     note(stream, cudaGetLastError());
     note(stream, cudaStreamEndCapture(stream->native, &graph));
     /* Batches mostly differ in sizes alone, and updating a graph is far cheaper than making one. */
@@ -247,15 +245,12 @@ static void record_graph(trk_stream *stream, void (*enqueue)(trk_stream *, void 
     cudaGraphDestroy(graph);
 }
 
-static void cuda_run(trk_stream *stream, void (*enqueue)(trk_stream *, void *), void *context, bool changed)
+static void cuda_run(trk_stream *stream, stream_work *enqueue, void *context, bool changed)
 {
     cuda_state *state = enter(stream);
-    if (stream->timed) { /* a graph would hide the stages from the timers and from profilers' ranges */
-        enqueue(stream, context);
-        return;
-    }
     if (changed || !state->graph)
         record_graph(stream, enqueue, context);
+    state->marked = state->marked_by_graph;
     if (state->graph)
         note(stream, cudaGraphLaunch(state->graph, stream->native));
 }
@@ -271,7 +266,7 @@ static const trk_backend backend = {
     .begin_piece = cuda_begin_piece,
     .send_piece = cuda_send_piece,
     .download = cuda_download,
-    .fill = cuda_fill,
+    .chores = chores,
     .scan = scan,
     .time = cuda_time,
     .run = cuda_run,

@@ -5,14 +5,19 @@
 
 enum { SCAN_BLOCKS = 512 };
 
+/* Where the blocks of one scan meet, on the device. It is all zeros between scans. */
+typedef struct {
+    uint32_t begun, ended;      /* counts of blocks */
+    uint64_t sums[SCAN_BLOCKS]; /* each with bit 32 set once it is there */
+} scan_board;
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* `sums` is scratch of SCAN_BLOCKS words. */
-void cuda_scan(const trk_stream *stream, uint32_t *values, trk_count count, uint32_t *sums, uint32_t *total);
+void cuda_scan(const trk_stream *stream, const trk_scan *scan, scan_board *board);
 
-/* One of its kernels, which is compiled for the same cards as every other. */
+/* Its kernel, which is compiled for the same cards as every other. */
 const void *cuda_scan_kernel(void);
 
 #ifdef __cplusplus
