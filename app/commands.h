@@ -10,11 +10,11 @@
     X(info, "say what an events or tracks file holds")                           \
     X(check, "read all of a file and name its faults")                           \
     X(simulate, "make events with truth, in a built-in detector or a file's")    \
-    X(pack, "store cells in a third of the bytes, for the GPU to decode")        \
-    X(unpack, "store packed cells plain again")                                  \
     X(extend, "follow tracks that were found elsewhere into outer layers")       \
     X(refit, "fit stored tracks again, in another field, material or alignment") \
     X(merge, "join tracks files")                                                \
+    X(pack, "store cells in about a third of the bytes, for the GPU to decode")  \
+    X(unpack, "store packed cells plain again")                                  \
     X(config, "print the configuration in force, or the table of options")       \
     X(score, "hold tracks against the truth: efficiency, fakes, resolutions")    \
     X(export, "write tracks as ACTS's CSV files or a TrackML submission")

@@ -6,8 +6,8 @@
 #include "model/packed.h"
 
 typedef struct {
-    const uint32_t *words;
-    uint32_t size; /* 0 if the event's list of ends is at fault */
+    const uint32_t *words; /* NULL if the event's list of ends is at fault */
+    uint32_t size;
     uint32_t first_cell, cells, runs;
     uint32_t salt; /* ties the checksum to the tile's place, and to the event's number of cells */
 } packed_tile;
@@ -68,7 +68,7 @@ TRK_INLINE uint32_t class_width(uint32_t form, uint32_t number)
 TRK_INLINE bool tile_is_sound(const packed_tile *tile)
 {
     const uint32_t fixed_words = PACKED_PALETTE + (tile->runs + 1) / 2;
-    if (tile->size < fixed_words || tile->words[PACKED_PALETTE_SIZE] > tile->size - fixed_words)
+    if (!tile->words || tile->size < fixed_words || tile->words[PACKED_PALETTE_SIZE] > tile->size - fixed_words)
         return false;
     for (uint32_t column = 0; column < PACKED_COLUMNS; column++)
         for (uint32_t number = 0; number < PACKED_CLASSES; number++)
@@ -143,7 +143,7 @@ TRK_INLINE uint32_t decode_run(const packed_tile *tile, uint32_t column, uint64_
 TRK_INLINE void store_value(const packed_tile *tile, uint32_t column, uint32_t value, const unpacked_cells *out,
                             size_t row)
 {
-    const uint32_t colours = tile->words[PACKED_PALETTE_SIZE];
+    const uint32_t entries = tile->words[PACKED_PALETTE_SIZE];
     if (column == PACKED_MODULE)
         out->module[row] = value;
     else if (column == PACKED_CHANNEL0)
@@ -151,7 +151,7 @@ TRK_INLINE void store_value(const packed_tile *tile, uint32_t column, uint32_t v
     else if (column == PACKED_CHANNEL1)
         out->channel1[row] = (uint16_t)value;
     else
-        out->activation[row] = colours ? tile->words[PACKED_PALETTE + (value < colours ? value : colours - 1)] : value;
+        out->activation[row] = entries ? tile->words[PACKED_PALETTE + (value < entries ? value : entries - 1)] : value;
 }
 
 /* The tile must be sound. Its event's cells begin at `first_row` of `out`. */

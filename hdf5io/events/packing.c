@@ -11,7 +11,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bytes are written int
 enum {
     LENGTHS = 33,     /* of a number, in bits: from 0 to 32 */
     RARE_SHARE = 128, /* a length that fewer than one in so many numbers have is not tried as a width */
-    MOST_COLOURS = PACKED_TILE_CELLS / 2,
+    MOST_ENTRIES = PACKED_TILE_CELLS / 2,
     HASH_BITS = 12,
     MOST_TILE_WORDS = PACKED_MOST_WORDS(PACKED_TILE_CELLS, 1),
 };
@@ -97,36 +97,36 @@ static void code_differences(const uint32_t *values, uint32_t count, tile_column
 static uint32_t find_palette(const uint32_t *values, uint32_t count, uint32_t *palette, uint32_t *numbers)
 {
     uint16_t table[1 << HASH_BITS] = {0}; /* places in the palette, from 1 */
-    uint32_t colours = 0;
+    uint32_t entries = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t slot = values[i] * 0x9e3779b9U >> (32 - HASH_BITS);
         while (table[slot] && palette[table[slot] - 1] != values[i])
             slot = (slot + 1) % (1 << HASH_BITS);
         if (!table[slot]) {
-            if (colours == MOST_COLOURS)
+            if (entries == MOST_ENTRIES)
                 return 0;
-            palette[colours++] = values[i];
-            table[slot] = (uint16_t)colours;
+            palette[entries++] = values[i];
+            table[slot] = (uint16_t)entries;
         }
         numbers[i] = table[slot] - 1U;
     }
-    return colours;
+    return entries;
 }
 
 /* Takes the place of the column's differences if it is shorter. Returns the palette's size, or 0. */
 static uint32_t try_palette(const uint32_t *values, uint32_t count, uint32_t *palette, tile_column *column)
 {
     uint32_t numbers[PACKED_TILE_CELLS];
-    const uint32_t colours = find_palette(values, count, palette, numbers);
-    if (colours == 0)
+    const uint32_t entries = find_palette(values, count, palette, numbers);
+    if (entries == 0)
         return 0;
     const column_code code = shortest_code(numbers, count);
-    if (code.bits + 32 * colours >= column->code.bits)
+    if (code.bits + 32 * entries >= column->code.bits)
         return 0;
     memcpy(column->numbers, numbers, count * sizeof *numbers);
     column->base = 0;
     column->code = code;
-    return colours;
+    return entries;
 }
 
 static uint32_t form_of(const column_code *code)
@@ -197,7 +197,7 @@ static uint32_t write_tile(const packed_tile *tile, const tile_column *columns, 
 
 static uint32_t pack_tile(const trk_events *event, packed_tile tile, uint32_t *to)
 {
-    uint32_t values[PACKED_COLUMNS][PACKED_TILE_CELLS], palette[MOST_COLOURS];
+    uint32_t values[PACKED_COLUMNS][PACKED_TILE_CELLS], palette[MOST_ENTRIES];
     for (uint32_t i = 0; i < tile.cells; i++) {
         values[PACKED_MODULE][i] = event->module[tile.first_cell + i];
         values[PACKED_CHANNEL0][i] = event->channel0[tile.first_cell + i];
@@ -207,10 +207,10 @@ static uint32_t pack_tile(const trk_events *event, packed_tile tile, uint32_t *t
     tile_column columns[PACKED_COLUMNS];
     for (int c = 0; c < PACKED_COLUMNS; c++)
         code_differences(values[c], tile.cells, &columns[c]);
-    const uint32_t colours = try_palette(values[PACKED_ACTIVATION], tile.cells, palette, &columns[PACKED_ACTIVATION]);
+    const uint32_t entries = try_palette(values[PACKED_ACTIVATION], tile.cells, palette, &columns[PACKED_ACTIVATION]);
 
-    uint32_t words[MOST_TILE_WORDS + 2] = {[PACKED_PALETTE_SIZE] = colours};
-    memcpy(words + PACKED_PALETTE, palette, colours * sizeof *palette);
+    uint32_t words[MOST_TILE_WORDS + 2] = {[PACKED_PALETTE_SIZE] = entries};
+    memcpy(words + PACKED_PALETTE, palette, entries * sizeof *palette);
     tile.words = words;
     tile.size = write_tile(&tile, columns, words);
     words[PACKED_CHECKSUM] = tile_checksum(&tile);
@@ -236,7 +236,7 @@ trk_status unpack_event(const packed_event *event, uint32_t tiles, const unpacke
         if (!tile_is_sound(&tile))
             return trk_fail(error, "its packed cells are damaged: the tile of cells %u to %u %s; see /cells/packed",
                             tile.first_cell, tile.first_cell + tile.cells - 1,
-                            tile.size == 0 ? "has an impossible start or end" : "does not match its checksum");
+                            !tile.words ? "has an impossible start or end" : "does not match its checksum");
         decode_tile(&tile, out, first_row);
     }
     return TRK_OK;

@@ -1,14 +1,14 @@
 #include "hdf5io/h5/copy.h"
 
-#include "hdf5io/h5/read.h"
+#include "hdf5io/h5/copy_dataset.h"
+#include "hdf5io/h5/sources.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-enum { BLOCK_BYTES = 16 << 20, MOST_DEPTH = 32 };
+enum { MOST_DEPTH = 32 };
 
 /* Without `to`, the walk only checks. */
 typedef struct {
@@ -114,66 +114,15 @@ static trk_status check_dataset(hid_t dataset, const walk *w)
     return status;
 }
 
-static trk_status copy_rows(const h5_dataset *from, hid_t type, hid_t to, trk_error *error)
-{
-    const size_t row_bytes = from->width * H5Tget_size(type), step = MAX(BLOCK_BYTES / MAX(row_bytes, 1), 1);
-    void *block = malloc(step * row_bytes + 1);
-    trk_status status = block ? TRK_OK : trk_fail(error, "out of memory for %s", from->path);
-    const hid_t space = H5Dget_space(to);
-    for (uint64_t first = 0; first < from->rows && row_bytes > 0 && status == TRK_OK; first += step) {
-        const uint64_t rows = MIN(step, from->rows - first);
-        const hid_t memory = h5_select_rows(space, first, rows);
-        status = h5_dataset_read(from, type, first, rows, block, error);
-        if (status == TRK_OK && H5Dwrite(to, type, memory, space, H5P_DEFAULT, block) < 0)
-            status = h5_fail(error, "cannot write %s", from->path);
-        H5Sclose(memory);
-    }
-    H5Sclose(space);
-    free(block);
-    return status;
-}
-
-/* HDF5's own copy would only name the same files, by paths that may not hold from the new place. */
-static trk_status bring_in(const walk *w)
-{
-    h5_dataset from;
-    TRK_TRY(h5_dataset_open(w->from, w->path, H5_ANY_ROWS, 0, &from, w->error));
-    const hid_t type = H5Dget_type(from.id), extensible = H5Dget_space(from.id);
-    hsize_t shape[H5S_MAX_RANK];
-    const int dimensions = H5Sget_simple_extent_dims(extensible, shape, NULL);
-    const hid_t space = H5Screate_simple(dimensions, shape, NULL);
-    const hid_t to = H5Dcreate2(w->to, w->path, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    trk_status status = to < 0 ? h5_fail(w->error, "cannot create %s", w->path) : copy_rows(&from, type, to, w->error);
-    if (H5Dclose(to) < 0 && status == TRK_OK)
-        status = h5_fail(w->error, "cannot finish %s", w->path);
-    H5Sclose(space);
-    H5Sclose(extensible);
-    H5Tclose(type);
-    h5_dataset_close(&from);
-    return status;
-}
-
-static bool is_stored_elsewhere(hid_t dataset)
-{
-    const hid_t properties = H5Dget_create_plist(dataset);
-    const bool elsewhere = H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) > 0;
-    H5Pclose(properties);
-    return elsewhere;
-}
-
 /* A dataset or a named type. */
 static trk_status visit_leaf(hid_t object, const walk *w)
 {
-    const bool is_dataset = H5Iget_type(object) == H5I_DATASET;
-    if (w->to == 0)
-        return is_dataset ? check_dataset(object, w) : TRK_OK;
-    if (is_dataset && is_stored_elsewhere(object))
-        return bring_in(w);
-    const hid_t options = H5Pcreate(H5P_OBJECT_COPY);
-    H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
-    const bool done = H5Ocopy(object, ".", w->to, w->path, options, H5P_DEFAULT) >= 0;
+    if (H5Iget_type(object) == H5I_DATASET)
+        return w->to == 0 ? check_dataset(object, w) : h5_copy_dataset(object, w->to, w->path, w->error);
+    const hid_t type = H5Tcopy(object);
+    const bool done = w->to == 0 || H5Tcommit2(w->to, w->path, type, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT) >= 0;
     const trk_status status = done ? TRK_OK : h5_fail(w->error, "cannot copy %s", w->path);
-    H5Pclose(options);
+    H5Tclose(type);
     return status;
 }
 

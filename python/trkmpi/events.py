@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from trkmpi.hdf5 import Array, File
+from trkmpi import packed
+from trkmpi.hdf5 import Array, File, FormatError
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,37 @@ class EventsFile(File):
     """Events are named by their row in the file."""
 
     FORMAT = "trkmpi-events"
+    NEWEST_VERSION = 2
+    _unpacked: tuple[int, dict[str, Array]] | None = None  # the last event, whose other columns are often read next
+
+    def read(self, dataset: str, rows: slice = slice(None)) -> Array:
+        """The columns of packed cells are decoded, and come as from the plain file."""
+        group, _, name = dataset.lstrip("/").partition("/")
+        if group != "cells" or name not in packed.COLUMNS or dataset in self.h5 or "cells/packed" not in self.h5:
+            return super().read(dataset, rows)
+        wanted = range(self._cell_offset[-1])[rows]
+        if not wanted:
+            return np.zeros(0, packed.COLUMNS[name])
+        first, last = np.searchsorted(self._cell_offset, sorted([wanted[0], wanted[-1]]), side="right") - 1
+        values = np.concatenate([self._unpack(event)[name] for event in range(first, last + 1)])
+        return values[wanted[0] - self._cell_offset[first] :: wanted.step][: len(wanted)]
+
+    @cached_property
+    def _cell_offset(self) -> Array:
+        offset = self.read("events/cell_offset").astype(int)
+        if len(offset) != len(self) + 1 or offset[0] != 0 or np.any(np.diff(offset) < 0):
+            raise FormatError(f"{self.path}: /events/cell_offset is damaged: it does not rise from 0, event by event")
+        return offset
+
+    def _unpack(self, event: int) -> dict[str, Array]:
+        if self._unpacked is None or self._unpacked[0] != event:
+            words = self.read("cells/packed/words", self.rows_of(event, "cells/packed/offset"))
+            try:
+                self._unpacked = event, packed.unpack(words, int(np.diff(self._cell_offset[event : event + 2])[0]))
+            except packed.DamageError as error:
+                place = f"{self.path}: event {self.ids[event]}"
+                raise FormatError(f"{place}: its packed cells are damaged: {error}") from error
+        return self._unpacked[1]
 
     @cached_property
     def detector(self) -> Detector:

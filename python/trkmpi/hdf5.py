@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Self = TypeVar("Self", bound="File")
-NEWEST_VERSION = 1
 
 
 class FormatError(ValueError):
@@ -50,6 +49,7 @@ class File:
     """An open file of events or tracks. `h5` reaches every dataset; len() is the number of events."""
 
     FORMAT: ClassVar[str]
+    NEWEST_VERSION: ClassVar[int] = 1
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = fspath(path)
@@ -72,9 +72,9 @@ class File:
         found = found.decode(errors="replace") if isinstance(found, bytes) else found
         if found != self.FORMAT:
             raise FormatError(f"{self.path}: is not a {self.FORMAT} file: its format is {found}")
-        version = self._attribute("format_version", None)
-        if version not in range(1, NEWEST_VERSION + 1):
-            raise FormatError(f"{self.path}: has format version {version}; this package reads up to {NEWEST_VERSION}")
+        version, newest = self._attribute("format_version", None), self.NEWEST_VERSION
+        if version not in range(1, newest + 1):
+            raise FormatError(f"{self.path}: has format version {version}; this package reads up to {newest}")
 
     def _attribute(self, name: str, default: Any) -> Any:
         values = np.ravel(self.h5.attrs.get(name, default)).tolist()
