@@ -162,6 +162,7 @@ static trk_status start_threads(worker_pool *pool, trk_error *error)
 {
     const worker_setup *setup = &pool->setup;
     TRK_TRY(reserve_rooms(pool, error));
+    trk_engine_warm_up(setup->engine, setup->options->requests);
     TRK_TRY(readers_create(setup->inputs, &pool->readers, error));
     for (int stream = 0; stream < setup->streams; stream++) {
         worker *self = &pool->workers[stream];

@@ -207,6 +207,18 @@ uint32_t trk_engine_batch_events(const trk_engine *engine)
     return engine->batch_events;
 }
 
+void trk_engine_warm_up(trk_engine *engine, unsigned requests)
+{
+    const trk_events empty = {.count = 1, .offset = (const uint64_t[]){0, 0}};
+    trk_results results = {.requests = requests};
+    trk_engine_run(engine, 0, &empty, &results, &(trk_error){0}); /* a failure that matters comes again */
+    trk_results_free(&results);
+    stream_runner *runner = &engine->runners[0];
+    runner->usage = (trk_stream_usage){0};
+    runner->plan = (batch_plan){0};
+    memset(runner->stream.seconds, 0, sizeof runner->stream.seconds);
+}
+
 trk_stream_usage trk_engine_usage(const trk_engine *engine, int stream)
 {
     const stream_runner *runner = &engine->runners[stream];

@@ -56,4 +56,7 @@ uint32_t trk_engine_batch_events(const trk_engine *engine);
 trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *events, trk_results *results,
                           trk_error *error);
 
+/* Before the first batch: has the driver load the kernels, which it otherwise does when they first run. */
+void trk_engine_warm_up(trk_engine *engine, unsigned requests);
+
 trk_stream_usage trk_engine_usage(const trk_engine *engine, int stream);

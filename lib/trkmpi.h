@@ -111,7 +111,7 @@ enum { TRKMPI_CPU = -1 };
 int trkmpi_gpu_count(void);
 
 /* `device` is a GPU's ordinal or TRKMPI_CPU. Up to `streams` threads may reconstruct at once, each with its own stream
- * number and results. The streams share `memory_bytes` evenly; 0 leaves it to the library, which takes at most half of
+ * number and results. The streams share `memory_bytes`; 0 leaves it to the library, which takes at most half of
  * what the device has. The detector and the configuration may be destroyed afterwards. */
 trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmpi_config *config, int device,
                                     int streams, size_t memory_bytes, trkmpi_tracker **tracker);

@@ -25,8 +25,7 @@ static trk_cells sorted_cells(const trk_batch *batch, const batch_input *input)
     const size_t scratch = arena_save(stream);
     sort_work *work = ARENA_ZEROS(stream, sort_work, 1);
     uint32_t *slot_offset = ARENA_ZEROS(stream, uint32_t, slots + 1);
-    launch_key_cells(stream, cells.count, &(key_cells_args){*batch->geometry, *input, cells, batch->faults});
-    launch_check_order(stream, cells.count, &(check_order_args){cells, slots, work});
+    launch_key_cells(stream, cells.count, &(key_cells_args){*batch->geometry, *input, cells, batch->faults, work});
 
     const trk_count unsorted_cells = counted(&work->cells, rows), unsorted_slots = counted(&work->slots, slots);
     const sort_args sort = {cells, slot_offset, ARENA_NEW(stream, uint32_t, rows), ARENA_NEW(stream, uint64_t, rows)};

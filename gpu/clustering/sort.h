@@ -6,16 +6,29 @@
 #include "gpu/runtime/group_sort.h"
 #include "gpu/runtime/launch.h"
 
+/* Sorted input leaves these at 0, so that the sort's launches cover nothing. */
+typedef struct {
+    uint32_t cells, slots;
+} sort_work;
+
 typedef struct {
     trk_geometry geometry;
     batch_input input;
     trk_cells cells;  /* out */
     uint32_t *faults; /* out */
+    sort_work *work;  /* out */
 } key_cells_args;
 
 TRK_INLINE bool cell_is_blank(const batch_input *in, uint32_t i)
 {
     return in->activation[i] == 0 && (in->module[i] | in->channel0[i] | in->channel1[i]) == 0;
+}
+
+TRK_INLINE bool cell_follows_in_order(const batch_input *in, uint32_t i)
+{
+    const uint64_t before = cell_key(in->module[i - 1], in->channel0[i - 1], in->channel1[i - 1]);
+    const uint64_t own = cell_key(in->module[i], in->channel0[i], in->channel1[i]);
+    return before < own || (before == own && in->activation[i - 1] <= in->activation[i]);
 }
 
 TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
@@ -35,30 +48,12 @@ TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
         atomic_min(&a->faults[event], fault);
     a->cells.key[i] = fault ? cell_key(first_slot, 0, 0) : cell_key(first_slot + module, channel0, channel1);
     a->cells.activation[i] = fault ? 0 : fabsf(activation); /* -0 would sort last */
+    if (fault || (i > in->offset[event] && !cell_follows_in_order(in, i))) {
+        a->work->cells = in->offset[in->events];
+        a->work->slots = in->events * a->geometry.sensor_count;
+    }
 }
 TRK_EACH(key_cells, SHAPE_LIGHT)
-
-/* Sorted input leaves these at 0, so that the sort's launches cover nothing. */
-typedef struct {
-    uint32_t cells, slots;
-} sort_work;
-
-typedef struct {
-    trk_cells cells;
-    uint32_t slots;
-    sort_work *work; /* out */
-} check_order_args;
-
-TRK_KERNEL void check_order(const check_order_args *a, uint32_t i)
-{
-    const trk_cells *cells = &a->cells;
-    if (i == 0 || cells->key[i - 1] < cells->key[i] ||
-        (cells->key[i - 1] == cells->key[i] && cells->activation[i - 1] <= cells->activation[i]))
-        return;
-    a->work->cells = *cells->count.value;
-    a->work->slots = a->slots;
-}
-TRK_EACH(check_order, SHAPE_LIGHT)
 
 typedef struct {
     trk_cells cells;       /* in, and in the end out */

@@ -163,7 +163,8 @@ TRK_KERNEL void store_given(const store_given_args *a, uint32_t index)
     for (uint32_t pass = 1; index == 0 && pass <= taken->store.passes; pass++)
         taken->store.track_index.pass_offset[pass] = a->kept_before[taken->events];
     const stored_track track = taken->tracks[index];
-    const uint32_t event = track.place.group / taken->store.passes, row = a->kept_before[event] + track.place.rank;
+    const uint32_t event = owner_of(taken->given.offset, taken->events, index),
+                   row = a->kept_before[event] + track.place.rank;
     if (taken->ckf.space.faults[event] != TRK_NONE)
         return;
     taken->store.tracks[row] = track;

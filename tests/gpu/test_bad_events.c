@@ -1,5 +1,4 @@
-/* The device marks the events that trk_event_check finds fault with, and a bad event neither changes nor delays
- * another. */
+/* The device marks the events that trk_event_check finds fault with. They change no other, and cause no second run. */
 #include "tests/gpu/device.h"
 #include "tests/gpu/toy.h"
 
