@@ -99,11 +99,7 @@ static trk_status parse_selection(const words *given, job_options *job, trk_erro
 static trk_status parse_words(const words *given, job_options *job, trk_error *error)
 {
     static const char *const devices[] = {[JOB_ON_ANY] = "auto", [JOB_ON_CUDA] = "cuda", [JOB_ON_CPU] = "cpu", NULL};
-    static const char *const writers[] = {[TRACKS_BY_CHOICE] = "auto",
-                                          [TRACKS_BY_HDF5] = "hdf5",
-                                          [TRACKS_BY_PWRITE] = "pwrite",
-                                          [TRACKS_BY_MMAP] = "mmap",
-                                          NULL};
+    static const char *const writers[] = {"auto", "hdf5", "pwrite", NULL};
     if (given->force && given->resume)
         return trk_misuse(error, "--force and --resume exclude each other");
     job->start = given->force ? JOB_FORCE : given->resume ? JOB_RESUME : JOB_FRESH;
@@ -116,7 +112,7 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
     TRK_TRY(choose("device", given->device, strlen(given->device), devices, &device, error));
     TRK_TRY(choose("writer", given->writer, strlen(given->writer), writers, &writer, error));
     job->device = (job_device)device;
-    job->storage.method = (tracks_method)writer;
+    job->storage.method = strcmp(writers[writer], "hdf5") == 0 ? TRACKS_BY_HDF5 : TRACKS_BY_PWRITE;
     TRK_TRY(parse_tables(given->write, &job->requests, error));
     TRK_TRY(parse_omission(given->omit, &job->requests, error));
     TRK_TRY(parse_stage(given->stop_after, &job->last_stage, error));
@@ -205,7 +201,8 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"cuda-broadcast", NULL, "hand it to an MPI that cannot tell if it is CUDA-aware",
          .flag = &given->cuda_broadcast},
         STORAGE_OPTIONS(request->storage),
-        {"writer", "METHOD", "on one node: auto, hdf5 (collective), pwrite or mmap (auto)", .text = &given->writer},
+        {"writer", "METHOD", "on one node: hdf5 (collective), or pwrite, which auto means (auto)",
+         .text = &given->writer},
         {"timing", "FILE.json", "write where the time and the memory went", .text = &request->timing},
         {"verbose", NULL, "print each rank's host, GPU and cores", .flag = &job->verbose},
         {0},

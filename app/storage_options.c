@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { DEFLATE_LEVEL = 1 }; /* floats gain almost nothing from more effort */
-
 static trk_status check_hint(const char *hint, trk_error *error)
 {
     const size_t key_length = strcspn(hint, "=");
@@ -20,7 +18,6 @@ trk_status storage_from_request(const storage_request *request, tracks_storage *
     for (int i = 0; i < request->hints.count; i++)
         TRK_TRY(check_hint(request->hints.items[i], error));
     *storage = request->storage;
-    storage->deflate = request->compress ? DEFLATE_LEVEL : 0;
     storage->collective_metadata = !request->independent_metadata;
     storage->hints = request->hints.items;
     storage->hint_count = request->hints.count;

@@ -7,7 +7,7 @@
 
 typedef struct {
     tracks_storage storage;
-    bool compress, independent_metadata;
+    bool independent_metadata;
     option_repeats hints;
 } storage_request;
 
@@ -19,7 +19,7 @@ typedef struct {
 /* Rows for a command's table of options. */
 /* clang-format off */
 #define STORAGE_OPTIONS(request)                                                                                      \
-    {"compress", NULL, "write the output with shuffle and gzip", .flag = &(request).compress},                        \
+    {"compress", NULL, "write the output with shuffle and gzip", .flag = &(request).storage.compress},                \
     {"chunk", "SIZE", "of the output's chunks (from the output's size, up to 16M)",                                   \
      .bytes = &(request).storage.chunk_bytes, .min = 1, .max = 1 << 30},                                              \
     {"align", "SIZE", "start large chunks at multiples of this, such as the stripe size (1M)",                        \

@@ -13,7 +13,6 @@
 #include <sys/param.h>
 
 enum {
-    MOST_WRITER_THREADS = 8,
     MOST_CELLS_ASKED = 1 << 25, /* in a batch whose size the user has set */
 };
 
@@ -84,7 +83,7 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
     const uint64_t first = job->inputs.range[0] + job->report->resumed_events;
     const int input = inputs_find(&job->inputs, first);
     TRK_TRY(start_engine(job, input, error));
-    job->output.storage.threads = MIN(MAX(job->mine.placement.threads / 2, 1), MOST_WRITER_THREADS);
+    job->output.storage.threads = job->mine.placement.threads;
     job->output.first_rank = job->mine.placement;
     ranks_broadcast(job->ranks, 0, &job->output.first_rank, sizeof job->output.first_rank);
 
@@ -175,6 +174,7 @@ trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *repor
     *report = (job_report){.rank_count = ranks_count(ranks)};
     job_state job = {.ranks = ranks, .options = options, .report = report};
     job.output = (job_output){.inputs = &job.inputs, .storage = options->storage};
+    job.output.storage.threads = placement_cores(ranks); /* for a run that only joins its segments */
     const char *const others[] = {options->given, options->detector, options->config_file};
     TRK_TRY(parts_check_inputs(ranks, options->output, others, sizeof others / sizeof *others, error));
     TRK_TRY(parts_check_inputs(ranks, options->output, options->inputs, options->input_count, error));

@@ -3,6 +3,7 @@
 #include "dist/merge.h"
 
 #include "dist/parts.h"
+#include "dist/placement.h"
 #include "dist/ranks.h"
 #include "hdf5io/tracks/join.h"
 
@@ -224,13 +225,13 @@ static trk_status write_output(MPI_Comm ranks, const merger *merge, job_start st
     rank_placement first_rank = {0};
     gethostname(first_rank.host, sizeof first_rank.host - 1);
     ranks_broadcast(ranks, 0, &first_rank, sizeof first_rank);
-    const tracks_joining joining = {
-        .parts = merge->parts,
-        .count = (size_t)options->file_count,
-        .header = &merge->joined,
-        .storage = options->storage,
-        .run = {.ranks = (uint64_t)ranks_count(ranks), .host = first_rank.host, .device = ""},
-        .if_damaged = "make that file again"};
+    tracks_joining joining = {.parts = merge->parts,
+                              .count = (size_t)options->file_count,
+                              .header = &merge->joined,
+                              .storage = options->storage,
+                              .run = {.ranks = (uint64_t)ranks_count(ranks), .host = first_rank.host, .device = ""},
+                              .if_damaged = "make that file again"};
+    joining.storage.threads = placement_cores(ranks);
     parts_folder folder;
     TRK_TRY(parts_open(ranks, options->output, start, &merge->joined, &folder, error));
     trk_status status = tracks_join(ranks, &joining, folder.draft.file.text, error);

@@ -199,6 +199,14 @@ static trk_status tell_findings(MPI_Comm ranks, const job_options *options, cons
     return TRK_OK;
 }
 
+static void leave_node(node *here)
+{
+    free(here->views);
+    free(here->masks);
+    free(here->ordinals);
+    MPI_Comm_free(&here->ranks);
+}
+
 trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t event_cells, rank_placement *placement,
                           trk_error *error)
 {
@@ -211,12 +219,20 @@ trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t eve
     here.count = ranks_count(here.ranks);
     finding found = {.why_no_gpu = *error};
     const trk_status status = place_on_node(&here, options, &view, event_cells, &found, error);
-    free(here.views);
-    free(here.masks);
-    free(here.ordinals);
-    MPI_Comm_free(&here.ranks);
+    leave_node(&here);
     TRK_TRY(ranks_agree(ranks, status, error));
 
     *placement = found.placement;
     return tell_findings(ranks, options, &found, error);
+}
+
+int placement_cores(MPI_Comm ranks)
+{
+    node here = {0};
+    MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &here.ranks);
+    here.count = ranks_count(here.ranks);
+    const bool surveyed = survey_node(&here, &(binding_view){0}, &(trk_error){0}) == TRK_OK;
+    const int cores = surveyed ? cores_share(here.masks, here.count, ranks_self(here.ranks)) : 1;
+    leave_node(&here);
+    return cores;
 }

@@ -7,3 +7,6 @@
 /* Collective; all ranks get the same status. */
 trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t event_cells, rank_placement *placement,
                           trk_error *error);
+
+/* Collective. This rank's share of its node's cores, for work that needs no device. */
+int placement_cores(MPI_Comm ranks);

@@ -20,14 +20,12 @@ trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t
     uint64_t expected_rows[TRK_TABLE_COUNT] = {[TRK_TABLE_events] = expected_events};
     for (trk_table table = TRK_TABLE_events + 1; table < TRK_TABLE_COUNT; table++)
         expected_rows[table] = expected_cost / trk_result_tables[table].cells_a_row;
-    /* Chunks are compressed once, when the output is put together, and never while they are still filling. */
-    tracks_storage storage = output->storage;
-    storage.deflate = 0;
     output->events = 0;
     output->opened_seconds = ranks_seconds();
     h5_lock();
-    const trk_status status = tracks_create(output->parts.draft.ranks, output->parts.draft.file.text,
-                                            &output->inputs->header, &storage, expected_rows, &output->writer, error);
+    const trk_status status =
+        tracks_create(output->parts.draft.ranks, output->parts.draft.file.text, &output->inputs->header,
+                      &output->storage, expected_rows, &output->writer, error);
     h5_unlock();
     return trk_error_in(output->parts.draft.output, status, error);
 }
@@ -82,7 +80,7 @@ static trk_status join_segments(job_output *output, trk_error *error)
 
 trk_status segments_publish(job_output *output, trk_error *error)
 {
-    if (output->parts.saved.segments == 0 && output->storage.deflate == 0) {
+    if (output->parts.saved.segments == 0) {
         TRK_TRY(finish_file(output, true, error));
     } else {
         if (output->writer)

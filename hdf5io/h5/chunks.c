@@ -130,16 +130,6 @@ void h5_chunks_free(h5_chunks *chunks)
     chunks->places = NULL;
 }
 
-trk_status h5_buffer_reserve(h5_buffer *buffer, size_t bytes, trk_error *error)
-{
-    if (buffer->bytes && bytes <= buffer->capacity)
-        return TRK_OK;
-    free(buffer->bytes);
-    buffer->capacity = bytes + bytes / 4 + 1;
-    buffer->bytes = malloc(buffer->capacity);
-    return buffer->bytes ? TRK_OK : trk_fail(error, "out of host memory for %zu bytes", bytes);
-}
-
 trk_status h5_read_bytes(int descriptor, uint64_t address, size_t bytes, void *to, trk_error *error)
 {
     const size_t cap = h5_max_transfer();

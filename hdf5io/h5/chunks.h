@@ -1,6 +1,7 @@
 /* hdf5io/h5/chunks.h: how a dataset is cut into chunks, where they lie, and their bytes as they are stored. */
 #pragma once
 
+#include "hdf5io/h5/buffer.h"
 #include "hdf5io/h5/read.h"
 
 /* The filters that are undone without HDF5, in the only order in which they may have been applied. */
@@ -26,14 +27,6 @@ typedef struct {
 /* False unless all the dataset's rows are stored in this file, in such chunks, with no other filter. */
 bool h5_chunks_find(hid_t file, const h5_dataset *dataset, h5_chunks *chunks);
 void h5_chunks_free(h5_chunks *chunks);
-
-/* Grows as needed, and keeps no contents then. Zeroed, it is empty. */
-typedef struct {
-    char *bytes;
-    size_t capacity;
-} h5_buffer;
-
-trk_status h5_buffer_reserve(h5_buffer *buffer, size_t bytes, trk_error *error);
 
 /* Without `places` it goes through HDF5, and the caller holds h5_lock. */
 trk_status h5_chunk_fetch(const h5_chunks *chunks, int descriptor, uint64_t chunk, h5_chunk_place *place,

@@ -148,16 +148,13 @@ static size_t make_integers(const h5_conversion *conversion, const block *values
 {
     uint64_t bits[BLOCK];
     const size_t misfit = fit_integers(conversion, values, count, bits);
-#define X(name)                                                                                \
-    if (conversion->to.size == sizeof(name)) {                                                 \
-        _Pragma("omp simd") for (size_t i = 0; i < count; i++)((name *)to)[i] = (name)bits[i]; \
-    }
-    X(uint8_t)
-        X(uint16_t) X(uint32_t) X(uint64_t)
+#define X(name, number_kind, ...)                                           \
+    if ((number_kind) == H5_NATURAL && conversion->to.size == sizeof(name)) \
+        for (size_t i = 0; i < count; i++)                                  \
+            ((name *)to)[i] = (name)bits[i];
+    NUMBERS(X)
 #undef X
-            return conversion->saturate
-        ? count
-        : misfit;
+    return conversion->saturate ? count : misfit;
 }
 
 size_t h5_convert(const h5_conversion *conversion, const void *from, size_t plane_bytes, size_t count, void *to)

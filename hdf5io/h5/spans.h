@@ -30,13 +30,10 @@ typedef struct {
 } h5_span_cursor;
 
 /* `values` must stay as they are until the flush; NULL passes over rows that other ranks write. Every rank must come
- * through all the rows, since allocating is collective. */
+ * through all the rows, since allocating is collective. In the end, h5_column_resize gives the dataset its length. */
 trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_cursor *cursor, uint64_t rows,
                            const void *values, trk_error *error);
 
-/* Makes the copies and empties the queue, with no HDF5 call. Most local file systems let only one pwrite into a file at
- * a time, while the pages of a `mapped` file fill side by side. */
-trk_status h5_spans_flush(h5_span_queue *queue, int descriptor, int threads, bool mapped, trk_error *error);
-
-/* Gives the dataset its final length. */
-trk_status h5_spans_finish(const h5_column *column, trk_error *error);
+/* Makes the copies and empties the queue, with no HDF5 call. For a file `in_memory` the threads first take its pages
+ * side by side, which is most of the work that pwrite does there under the file's lock. */
+trk_status h5_spans_flush(h5_span_queue *queue, int descriptor, int threads, bool in_memory, trk_error *error);

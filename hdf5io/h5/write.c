@@ -1,5 +1,6 @@
 #include "hdf5io/h5/write.h"
 
+#include "hdf5io/h5/deflate.h"
 #include "hdf5io/h5/read.h"
 
 #include <limits.h>
@@ -60,7 +61,7 @@ static trk_status create_dataset(hid_t file, const char *path, hid_t space, hid_
                                  trk_error *error)
 {
     snprintf(column->path, sizeof column->path, "%s", path);
-    column->collective = uses_mpi_io(file) && (!writes_individually || H5Pget_nfilters(properties) > 0);
+    column->collective = uses_mpi_io(file) && !writes_individually;
     const hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, 1);
     H5Pset_obj_track_times(properties, false);
@@ -82,9 +83,9 @@ trk_status h5_column_create(hid_t file, const char *path, hid_t type, size_t wid
     H5Pset_chunk(properties, dimensions, chunk);
     if (storage.early)
         H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
-    if (storage.deflate > 0) {
+    if (storage.compressed) {
         H5Pset_shuffle(properties);
-        H5Pset_deflate(properties, (unsigned)storage.deflate);
+        H5Pset_deflate(properties, H5_DEFLATE_LEVEL);
     } else {
         H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
     }
@@ -97,8 +98,6 @@ static trk_status write_piece(const h5_column *column, uint64_t first, uint64_t 
     const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
     if (column->collective)
         H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
-    if (column->collective && writes_individually)
-        H5Pset_dxpl_mpio_collective_opt(transfer, H5FD_MPIO_INDIVIDUAL_IO);
     const hid_t space = H5Dget_space(column->id);
     const hid_t memory = h5_select_rows(space, first, rows);
     const bool done = H5Dwrite(column->id, column->type, memory, space, transfer, values) >= 0;
@@ -124,13 +123,17 @@ static trk_status write_share(const h5_column *column, h5_share share, const cha
     return status;
 }
 
+trk_status h5_column_resize(const h5_column *column, uint64_t rows, trk_error *error)
+{
+    const hsize_t shape[] = {rows, column->width};
+    return H5Dset_extent(column->id, shape) < 0 ? h5_fail(error, "cannot extend %s", column->path) : TRK_OK;
+}
+
 trk_status h5_column_append(h5_column *column, h5_share share, const void *values, trk_error *error)
 {
     if (share.total == 0)
         return TRK_OK;
-    const hsize_t shape[] = {column->rows + share.total, column->width};
-    const trk_status grown =
-        H5Dset_extent(column->id, shape) < 0 ? h5_fail(error, "cannot extend %s", column->path) : TRK_OK;
+    const trk_status grown = h5_column_resize(column, column->rows + share.total, error);
     trk_error later;
     const trk_status written = write_share(column, share, values, grown == TRK_OK ? error : &later);
     column->rows += share.total;

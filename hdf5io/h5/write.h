@@ -37,13 +37,15 @@ typedef struct {
 
 typedef struct {
     uint64_t chunk_rows;
-    int deflate; /* 0 for none, or zlib's level, after a byte shuffle */
-    bool early;  /* give chunks their place in the file as the dataset grows, not as they are written */
+    bool compressed; /* with shuffle and gzip; then h5_compressor appends */
+    bool early;      /* give chunks their place in the file as the dataset grows, not as they are written */
 } h5_storage;
 
 /* Creates the groups on the way. A width of 1 gives one dimension, any other two. */
 trk_status h5_column_create(hid_t file, const char *path, hid_t type, size_t width, h5_storage storage,
                             h5_column *column, trk_error *error);
+
+trk_status h5_column_resize(const h5_column *column, uint64_t rows, trk_error *error);
 
 /* Appends each rank's rows in the order of the ranks, in transfers of at most h5_max_transfer() bytes. */
 trk_status h5_column_append(h5_column *column, h5_share share, const void *values, trk_error *error);

@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { METADATA_BLOCK = 64 << 10, METADATA_ROOM = 8 * METADATA_BLOCK };
@@ -54,7 +56,7 @@ static trk_status create_file(tracks_access *access, const tracks_storage *stora
     if (access->rank_count > 1)
         use_mpi_io(properties, access, storage);
     /* Compressed chunks have odd sizes, and padding them would undo the gain. */
-    if (storage->alignment > 1 && storage->deflate == 0)
+    if (storage->alignment > 1 && !storage->compress)
         H5Pset_alignment(properties, storage->alignment / 2 + 1, storage->alignment);
     H5Pset_meta_block_size(properties, METADATA_BLOCK);
     access->file = H5Fcreate(access->path, H5F_ACC_TRUNC, H5P_DEFAULT, properties);
@@ -66,7 +68,12 @@ static trk_status create_file(tracks_access *access, const tracks_storage *stora
 static trk_status open_descriptor(tracks_access *access, trk_error *error)
 {
     access->descriptor = open(access->path, O_RDWR | O_CLOEXEC);
-    return access->descriptor >= 0 ? TRK_OK : trk_fail(error, "cannot open: %s", strerror(errno));
+    if (access->descriptor < 0)
+        return trk_fail(error, "cannot open: %s", strerror(errno));
+    struct statfs disk;
+    access->in_memory =
+        access->rank_count == 1 && fstatfs(access->descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+    return TRK_OK;
 }
 
 static bool are_on_one_node(MPI_Comm ranks, int count)

@@ -10,6 +10,7 @@ typedef struct {
     MPI_Comm ranks;
     int rank, rank_count;
     bool one_node, can_reserve;
+    bool in_memory; /* on tmpfs, and its pages are not taken by reserving */
     char path[PATH_MAX];
     hid_t file;
     int descriptor;    /* beside HDF5's own */

@@ -1,17 +1,21 @@
-/* Datasets are copied one after the other, in turns. In a turn each rank takes a slab of whole chunks, so that no two
- * ranks compress the same chunk and memory stays small. Offsets and checksums are verified on the way. */
+/* Datasets are copied one after the other, in turns. In a turn each rank takes a slab of whole chunks, which its
+ * threads read and write, so that memory stays small. Offsets and checksums are verified on the way. */
 #include "hdf5io/tracks/join.h"
 
 #include "hdf5io/h5/checksum.h"
+#include "hdf5io/h5/direct.h"
+#include "hdf5io/h5/threads.h"
 #include "hdf5io/h5/write.h"
 #include "hdf5io/tracks/tally.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-enum { SLAB_BYTES = 16 << 20 };
+enum { SLAB_BYTES = 16 << 20, PIECE_BYTES = 1 << 20 };
 
 typedef struct {
     MPI_Comm ranks;
@@ -26,6 +30,8 @@ typedef struct {
     h5_checksum (*sums)[2]; /* for each part: the stored one, and that of the rows which this rank has read */
     size_t part;
     h5_dataset source; /* that part's */
+    h5_direct direct;
+    int descriptor; /* -1 unless the source is read directly */
 } joiner;
 
 static trk_status blame(const joiner *join, size_t part, trk_status status, trk_error *error)
@@ -92,17 +98,59 @@ static void shift_rows(const joiner *join, const tracks_dataset *dataset, size_t
             ((uint32_t *)values)[i] += join->joining->parts[part].first_input;
 }
 
+static void close_source(joiner *join)
+{
+    if (join->descriptor >= 0)
+        close(join->descriptor);
+    join->descriptor = -1;
+    h5_direct_free(&join->direct);
+    h5_dataset_close(&join->source);
+}
+
 static trk_status open_source(joiner *join, const tracks_dataset *dataset, size_t part, uint64_t rows, trk_error *error)
 {
     if (join->source.id > 0 && join->part == part)
         return TRK_OK;
-    h5_dataset_close(&join->source);
+    close_source(join);
     join->part = part;
     hid_t file = H5I_INVALID_HID;
     TRK_TRY(h5_open(join->joining->parts[part].path, &file, error));
     const trk_status status = h5_dataset_open(file, dataset->path, rows + (dataset->source == TRACKS_OFFSETS),
                                               dataset->width, &join->source, error);
+    if (status == TRK_OK && h5_direct_locate(file, &join->source, dataset->type, &join->direct))
+        join->descriptor = open(join->joining->parts[part].path, O_RDONLY | O_CLOEXEC);
     H5Fclose(file); /* the dataset keeps it open */
+    return status;
+}
+
+typedef struct {
+    const joiner *join;
+    uint64_t first, rows, piece_rows;
+    char *values;
+} slab_reading;
+
+static trk_status read_piece(void *context, size_t piece, int thread, trk_error *error)
+{
+    (void)thread;
+    const slab_reading *slab = context;
+    const h5_direct *direct = &slab->join->direct;
+    const uint64_t done = piece * slab->piece_rows;
+    return h5_direct_read(direct, slab->join->descriptor, slab->first + done, MIN(slab->rows - done, slab->piece_rows),
+                          slab->values + done * direct->row_bytes, error);
+}
+
+static trk_status read_rows(const joiner *join, const tracks_dataset *dataset, uint64_t first, uint64_t rows,
+                            void *values, trk_error *error)
+{
+    if (join->descriptor < 0)
+        return h5_dataset_read(&join->source, dataset->type, first, rows, values, error);
+    slab_reading slab = {join, first, rows, PIECE_BYTES / dataset->row_bytes, values};
+    trk_status status =
+        h5_run_tasks(read_piece, &slab, howmany(rows, slab.piece_rows), join->joining->storage.threads, error);
+    if (status == TRK_OK)
+        status = h5_sources_check_unchanged(&join->source.sources, first, first + rows, error);
+    if (status != TRK_OK)
+        trk_error_prefix(error, "cannot read %s", dataset->path);
     return status;
 }
 
@@ -113,7 +161,7 @@ static trk_status read_part(joiner *join, const tracks_dataset *dataset, size_t 
     const uint64_t length = join->starts[part + 1][dataset->table] - join->starts[part][dataset->table];
     const bool are_offsets = dataset->source == TRACKS_OFFSETS;
     TRK_TRY(open_source(join, dataset, part, length, error));
-    TRK_TRY(h5_dataset_read(&join->source, dataset->type, first, rows + are_offsets, values, error));
+    TRK_TRY(read_rows(join, dataset, first, rows + are_offsets, values, error));
     if (are_offsets)
         TRK_TRY(h5_check_offsets(dataset->path, values, rows, H5_ANY_ROWS, error));
     h5_checksum stored;
@@ -180,7 +228,7 @@ static trk_status copy_dataset(joiner *join, int index, trk_error *error)
     char *slab = malloc((slab_rows + 1) * dataset->row_bytes);
     memset(join->sums, 0, join->joining->count * sizeof *join->sums);
     const trk_status status = copy_in_turns(join, index, slab_rows, slab, error);
-    h5_dataset_close(&join->source);
+    close_source(join);
     free(slab);
     return status;
 }
@@ -188,10 +236,8 @@ static trk_status copy_dataset(joiner *join, int index, trk_error *error)
 static trk_status copy_parts(joiner *join, trk_error *error)
 {
     const tracks_joining *joining = join->joining;
-    tracks_storage storage = joining->storage;
-    storage.method = TRACKS_BY_HDF5;
-    trk_status status = tracks_create(join->ranks, join->path, joining->header, &storage, join->starts[joining->count],
-                                      &join->writer, error);
+    trk_status status = tracks_create(join->ranks, join->path, joining->header, &joining->storage,
+                                      join->starts[joining->count], &join->writer, error);
     TRK_TRY(trk_error_in(join->path, status, error));
     trk_tally_add(tracks_own_tally(join->writer), &join->tally);
     for (int i = 0; i < join->layout.count && status == TRK_OK; i++)
@@ -205,7 +251,7 @@ static trk_status copy_parts(joiner *join, trk_error *error)
 
 trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char *path, trk_error *error)
 {
-    joiner join = {.ranks = ranks, .joining = joining, .path = path};
+    joiner join = {.ranks = ranks, .joining = joining, .path = path, .descriptor = -1};
     MPI_Comm_rank(ranks, &join.rank);
     MPI_Comm_size(ranks, &join.rank_count);
     tracks_layout_of(joining->header, &join.layout);

@@ -42,7 +42,7 @@ static void add_tallies(void *more, void *sum, int *count, MPI_Datatype *type)
         trk_tally_add((trk_tally *)sum + i, (const trk_tally *)more + i);
 }
 
-static void sum_over_ranks(MPI_Comm ranks, trk_tally *tally)
+void tracks_tally_sum(MPI_Comm ranks, trk_tally *tally)
 {
     MPI_Datatype type;
     MPI_Op sum;
@@ -88,7 +88,6 @@ static trk_status write_figures(MPI_Comm ranks, hid_t file, const trk_tally *tal
 
 trk_status tracks_tally_write(MPI_Comm ranks, hid_t file, trk_tally *tally, trk_error *error)
 {
-    sum_over_ranks(ranks, tally);
     for (const tally_dataset *dataset = datasets; dataset < datasets + DATASET_COUNT; dataset++) {
         int64_t column[TRK_MAX_LAYERS];
         const uint32_t rows = rows_of(tally, dataset);

@@ -6,7 +6,8 @@
 
 #include <mpi.h>
 
-/* Collective. Writes the sum of the ranks' tallies, which it leaves in each; all ranks get the same status. */
+/* Both are collective. The first leaves the sum of the ranks' tallies in each, for the second. */
+void tracks_tally_sum(MPI_Comm ranks, trk_tally *tally);
 trk_status tracks_tally_write(MPI_Comm ranks, hid_t file, trk_tally *tally, trk_error *error);
 
 bool tracks_has_tally(hid_t file);

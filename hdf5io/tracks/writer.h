@@ -1,24 +1,24 @@
 /* hdf5io/tracks/writer.h: writes a tracks file. Every rank makes every call. Ranks on several nodes write collectively
- * through MPI-IO; on one node, ranks and threads write side by side. The caller puts the file's name before a
- * message. */
+ * through MPI-IO; on one node, ranks and threads write side by side. Compressed chunks all go through rank 0. The
+ * caller puts the file's name before a message. */
 #pragma once
 
 #include "hdf5io/tracks/header.h"
 #include "hdf5io/tracks/layout.h"
 
-/* How ranks on one node write. */
-typedef enum { TRACKS_BY_CHOICE, TRACKS_BY_HDF5, TRACKS_BY_PWRITE, TRACKS_BY_MMAP } tracks_method;
+/* How ranks on one node write without compression. */
+typedef enum { TRACKS_BY_PWRITE, TRACKS_BY_HDF5 } tracks_method;
 
 /* Changes the speed and the file's size, never its values. */
 typedef struct {
-    int deflate;        /* 0 for none, or zlib's level */
+    bool compress;
     size_t chunk_bytes; /* 0 to choose from a dataset's expected size */
     size_t alignment;   /* of large chunks in the file */
     bool collective_metadata;
     const char *const *hints; /* KEY=VALUE, for MPI-IO */
     int hint_count;
     tracks_method method;
-    int threads;
+    int threads; /* this rank's cores */
 } tracks_storage;
 
 /* Consecutive events of one input. */
@@ -46,7 +46,7 @@ trk_status tracks_create(MPI_Comm ranks, const char *path, const tracks_header *
  * this rank's alone: agree on it before the next call. */
 trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int count, trk_error *error);
 
-/* In place of tracks_append, for a writer with TRACKS_BY_HDF5: appends each rank's rows to one dataset of the layout.
+/* In place of tracks_append: appends each rank's rows to one dataset of the layout.
  * Offsets are given without their last row. All ranks get the same status. */
 trk_status tracks_append_rows(tracks_writer *writer, int dataset, uint64_t rows, const void *values, trk_error *error);
 uint64_t tracks_chunk_rows(const tracks_writer *writer, int dataset);

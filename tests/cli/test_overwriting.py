@@ -106,4 +106,4 @@ def test_an_output_named_for_another_format_is_refused(trkmpi, events, tmp_path,
 @pytest.mark.parametrize("words", [["scroe"], ["simluate", "--gun", "muon"], ["--force", "score"]])
 def test_a_mistyped_command_is_called_one(trkmpi, events, out, words):
     said = trkmpi(*words, events, out, ranks=2, status=2, cwd=out.parent).stderr
-    assert "no command" in said and "simulate, extend" in said
+    assert "no command" in said and "import, info" in said

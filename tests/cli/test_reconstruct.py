@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -30,11 +31,11 @@ pytest_plugins = ["jobs"]
     ("ranks", "options"),
     [
         (None, ("--writer", "pwrite", "--streams", 3, "--batch", 2, "--chunk", 100)),
-        (None, ("--writer", "mmap", "--streams", 1, "--batch", 5, "--chunk", "5K", "--align", "4K")),
+        (None, ("--streams", 1, "--batch", 5, "--chunk", "5K", "--align", "4K")),
         (None, ("--compress",)),
         (None, SMALL_STEPS),
         (4, ("--writer", "pwrite", "--chunk", 100, "--batch", 1, "--round-memory", 0)),
-        (3, ("--writer", "mmap", "--batch", 2, "--round-memory", 0)),
+        (3, ("--batch", 2, "--round-memory", 0)),
         (
             3,
             (
@@ -51,6 +52,8 @@ pytest_plugins = ["jobs"]
                 "--independent-metadata",
             ),
         ),
+        (3, ("--compress", "--chunk", 200, "--batch", 1, "--streams", 1, "--round-memory", 0)),
+        (2, ("--writer", "hdf5", "--checkpoint", 0, "--round-memory", 0)),
         (5, ("--compress", "--chunk", "1K", "--checkpoint", 0)),
         (64, ("--memory", "256M")),
     ],
@@ -62,6 +65,19 @@ def test_any_way_to_run_gives_the_same_bits(trkmpi, events, reference, out, rank
     assert list(out.parent.iterdir()) == [out]
     with h5py.File(out) as file:
         assert (file["hits/local"].compression == "gzip") == ("--compress" in options)
+
+
+def test_large_rounds_arrive_whole_in_memory_and_compressed(trkmpi, tmp_path, out):
+    large = tmp_path / "large.h5"
+    trkmpi("simulate", "--events", 1, "--particles", 20000, large)
+    job = ("--force", "--stop-after", "clustering", "--write", "measurements,cell-links", *[large] * 3)
+    trkmpi("--writer", "hdf5", *job, out)
+    expected = tables(out)
+    assert sum(column.nbytes for column in expected.values()) > 3 * (4 << 20)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        for options in ((), ("--compress",)):
+            trkmpi(*options, *job, f"{folder}/out.h5")
+            assert_same(tables(f"{folder}/out.h5"), expected)
 
 
 def test_several_aggregators_lose_no_bytes(trkmpi, events, reference, out):

@@ -157,7 +157,8 @@ def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, ou
         ("100k", None, ()),
         ("100k", 3, ()),
         ("1m", None, ("--writer", "pwrite")),
-        ("1m", None, ("--writer", "mmap")),
+        ("1m", None, ("--compress",)),
+        ("1m", 3, ("--compress",)),
         ("1m", None, ("--writer", "hdf5")),
         ("1m", 3, ("--align", 1)),
         ("1500k", 3, ("--align", 1, "--writer", "hdf5")),
@@ -185,3 +186,13 @@ def test_a_limit_on_file_size_is_reported(program, events, out):
     job = ["env", "UCX_TLS=self", "prlimit", "--fsize=1000000", program, *[events] * 10, out]  # UCX has files too
     done = subprocess.run(job, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 1 and "File too large" in done.stderr and not out.exists()
+
+
+def test_segments_are_compressed_as_they_are_written_and_mix_with_plain_ones(trkmpi, events, reference, out):
+    trkmpi("--compress", *ONE_ROUND, events, out, ranks=2, status=3)
+    with h5py.File(parts(out) / "segment-000000.h5") as segment:
+        assert segment["hits/local"].compression == "gzip" and segment["hits/local"].shuffle
+    trkmpi("--resume", *ONE_ROUND, events, out, status=3)
+    trkmpi("--resume", "--compress", events, out)
+    assert_same(tables(out), reference)
+    trkmpi("check", out)

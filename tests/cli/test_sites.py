@@ -121,7 +121,9 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
     for percent in (5, 30, 60, 98):
         done = run_in(size * percent // 100)
         assert done.returncode == 1 and not out.exists()
-        assert any(re.search("cannot write.*(No space left|a quota)", line) for line in messages(done)), done.stderr
+        assert any(re.search("cannot (write|finish).*(No space left|a quota)", line) for line in messages(done)), (
+            done.stderr
+        )
 
 
 @pytest.mark.usefixtures("gpu")
