@@ -82,7 +82,8 @@ typedef struct {
     int descriptor, threads;
 } copy_job;
 
-/* Takes the huge page that begins in a span, if one does. Any of this may fail: pwrite then allocates as usual. */
+/* Takes the huge page that begins in a span, if one does. The file must reach its end and have a byte in it, and the
+ * mapping must be aligned; before Linux 6.1 there are only small pages. After a failure, pwrite allocates as usual. */
 static trk_status take_memory(void *context, size_t task, int thread, trk_error *error)
 {
     (void)thread, (void)error;
@@ -102,8 +103,7 @@ static trk_status take_memory(void *context, size_t task, int thread, trk_error 
     return TRK_OK;
 }
 
-/* Most local file systems let one pwrite into a file at a time. It is shorter once the checksum has fetched the span.
- */
+/* The checksum goes first: it brings the span into the cache, which shortens pwrite's hold on the file's lock. */
 static trk_status write_span(void *context, size_t task, int thread, trk_error *error)
 {
     (void)thread;
