@@ -229,13 +229,13 @@ static batch_size measure_batch(const worker_setup *setup, uint64_t first, uint6
     return size;
 }
 
-/* A short range is spread over all the streams, unless the user has set the size of a batch. */
-static trk_status cut_batches(const worker_setup *setup, queued_round *round, uint64_t first, uint64_t end,
+/* A short range is spread over so many streams, unless the user has set the size of a batch. */
+static trk_status cut_batches(const worker_setup *setup, queued_round *round, uint64_t first, uint64_t end, int streams,
                               trk_error *error)
 {
     const job_inputs *inputs = setup->inputs;
     const uint64_t cost = plan_total_cost(inputs->cells, first, end);
-    const uint64_t enough_cost = setup->options->batch_events > 0 ? cost : howmany(cost, (uint64_t)setup->streams);
+    const uint64_t enough_cost = setup->options->batch_events > 0 ? cost : howmany(cost, (uint64_t)streams);
     while (first < end) {
         TRK_TRY(make_room(round, setup->options->requests, error));
         const int input = inputs_find(inputs, first);
@@ -253,7 +253,9 @@ void workers_queue(worker_pool *pool, uint64_t first, uint64_t end)
     round->count = round->begun = round->done = 0;
     round->room.used = 0;
     trk_error error;
-    const trk_status status = cut_batches(&pool->setup, round, first, end, &error);
+    /* Small batches use a GPU poorly, and any round but the first shares the streams with others. */
+    const int streams = pool->queued == 0 ? pool->setup.streams : howmany(pool->setup.streams, 2);
+    const trk_status status = cut_batches(&pool->setup, round, first, end, streams, &error);
 
     pthread_mutex_lock(&pool->mutex);
     if (status != TRK_OK) {
