@@ -2,10 +2,12 @@
  * layers at the same time, and finish together. It changes no result. */
 #pragma once
 
-#include "gpu/math/helix.h"
+#include "gpu/math/scalar.h"
 #include "gpu/runtime/launch.h"
+#include "gpu/runtime/warp.h"
 
-enum { ORDER_SLOPES = 32, ORDER_KINDS = 8, ORDER_KEYS = ORDER_SLOPES * ORDER_KINDS };
+enum { ORDER_KEYS = 256 };
+enum { ORDER_IS_KEPT = TRK_WARP > 1 }; /* a CPU's one lane gains more from a warm cache, and takes items as they come */
 
 typedef struct {
     uint32_t *before; /* by key, zeroed */
@@ -19,13 +21,16 @@ work_order order_open(trk_stream *stream, trk_count count);
 /* After a kernel has entered every item. Returns them in order. */
 const uint32_t *order_close(trk_stream *stream, const work_order *order, trk_count count);
 
-/* Lower kinds come first, so they should be the slower ones. */
-TRK_INLINE void order_enter(const work_order *order, uint32_t item, float slope, uint32_t kind)
+/* Lower keys come first, so they should be the slower items'. */
+TRK_INLINE void order_enter(const work_order *order, uint32_t item, uint32_t key)
 {
-    const float steps_an_eta = 8; /* so the keys reach eta = 4 */
-    const float eta = rough_log(fabsf(slope) + sqrtf(stretch_of(slope)));
-    const uint32_t is_sorted = TRK_LANES > 1; /* a CPU's one lane gains more from a warm cache */
-    const uint32_t key = is_sorted * (kind * ORDER_SLOPES + bin_of(steps_an_eta * eta, ORDER_SLOPES));
+    key = ORDER_IS_KEPT ? key : 0;
     order->keys[item] = (uint8_t)key;
     order->ranks[item] = atomic_add(&order->before[key], 1);
+}
+
+/* Once it is closed. */
+TRK_INLINE uint32_t order_count(const work_order *order, uint32_t key)
+{
+    return order->before[key + 1] - order->before[key];
 }

@@ -21,8 +21,7 @@ static void run_pass(const trk_batch *batch, int pass, const batch_work *work)
     const trk_pass_config *config = &batch->config->passes[pass];
     finder_work found = {
         .pass = pass,
-        .space = {*batch->geometry, *config, work->points.grid, batch->faults, batch->limited,
-                  batch->tally->passes[pass]},
+        .space = search_space_of(batch, config, work->points.grid, batch->tally->passes[pass]),
         .measurements = work->measurements,
         .uses = work->store.uses,
     };

@@ -44,8 +44,8 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[row];
-    const float sine = least(
-        0.5f * pass_max_curvature(space) * middle->r + D0_SIGMAS * pass_d0_sigma(space) / middle->r, STEEPEST_CROSSING);
+    const float sine =
+        least(0.5f * space->max_curvature * middle->r + D0_SIGMAS * space->d0_sigma / middle->r, STEEPEST_CROSSING);
     const float slant = 1.5f; /* a flat row slants against the circle, so a neighbour may be so many steps out */
     const float step = layer->position - g->layers[middle->layer].position, longest = slant * fabsf(step);
     const float secant = 1 / sqrtf(1 - sine * sine), slope = (middle->z - g->beam.spot.z) / middle->r;

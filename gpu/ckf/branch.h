@@ -1,20 +1,17 @@
-/* gpu/ckf/branch.h: takes one branch of a leg across its next layer. */
+/* gpu/ckf/branch.h: takes one branch of a leg across its next layer, in three steps: it enters the layer, gathers its
+ * hits there one by one, and leaves. */
 #pragma once
 
 #include "gpu/ckf/leg.h"
 
 TRK_INLINE uint32_t seed_point(const ckf_search *search, const ckf_branch *b)
 {
-    if (b->seed_hits_left == 0)
-        return TRK_NONE;
-    return b->seed_hits_left == 1   ? search->seed_points[0]
-           : b->seed_hits_left == 2 ? search->seed_points[1]
-                                    : search->seed_points[2];
+    return b->seed_hits_left == 0 ? TRK_NONE : search->seed_points[b->seed_hits_left - 1];
 }
 
 TRK_INLINE bool is_at_kink(const ckf_search *search, const ckf_branch *b)
 {
-    return !search->inwards && b->seed_hits_left == 0 && b->last_point == search->kink.from;
+    return !search->inwards && b->seed_hits_left == 0 && b->last_point == search->kink_from;
 }
 
 /* The angle by which a track may stray between two layers: several sigma of scattering, plus the seed's error. */
@@ -28,13 +25,13 @@ TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *
 {
     const trk_geometry *g = &ckf->space.geometry;
     const bool kinks = is_at_kink(search, b);
-    const uint32_t forced = kinks ? search->kink.to : seed_point(search, b);
+    const uint32_t forced = kinks ? search->kink->to : seed_point(search, b);
     const trk_point *p = forced == TRK_NONE ? NULL : &ckf->space.grid.points[forced];
     if (!p || !(search->inwards || kinks || b->seed_hits_left == search->seed_hits))
         return next_layer(g, &b->state.helix, usual_wander(&b->state), &b->cursor, p ? p->layer : TRK_NONE);
     b->cursor = cursor_leaving(g, p->layer, point_vec3r(p), b->state.helix.slope, search->inwards ? -1 : 1);
-    if (kinks && search->kink.q_over_pt != 0) {
-        b->state.helix.q_over_pt = search->kink.q_over_pt;
+    if (kinks && search->kink->q_over_pt != 0) {
+        b->state.helix.q_over_pt = search->kink->q_over_pt;
         state_take_momentum(&b->state);
     }
     const layer_crossing crossing = {p->layer, helix_path_to_point(&b->state.helix, point_position(p))};
@@ -49,11 +46,11 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     const float seed_slack = 8;          /* on chi2_max, because the score judges the seed's hits better than a cut */
     const search_space *space = &ckf->space;
     const trk_point *p = &space->grid.points[hit.point];
-    const trk_measurement *m = &ckf->measurements[p->measurement];
-    const trk_layer *layer = &space->geometry.layers[p->layer];
-    const trk_match match = match_in_layer(ckf, &b->state, layer, m);
+    const uint32_t measurement = p->measurement;
+    const trk_layer *layer = &space->geometry.layers[search->layer];
+    const trk_match match = match_in_layer(ckf, &b->state, layer, &ckf->measurements[measurement]);
     trk_update update;
-    const float chi2 = update_state(&space->geometry, &b->state, &match, m->module, &update);
+    const float chi2 = update_state(&b->state, &match, &update);
     const float scaled = chi2 / (1 + b->state.excess),
                 cost = chi2_cost(&space->pass, scaled) + shape_cost(&b->state, &match);
     b->state.was_merged = match.merged;
@@ -61,9 +58,11 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     if (of_seed && search->inwards)
         return true;
     if (of_seed) { /* the chances of the first two are in the seed's pair score */
-        const float density = grid_density(&space->geometry, &space->grid, p->event, layer, point_along(p, layer));
-        const float area = 2 * TRK_PI / sqrtf(update.weight[0] * update.weight[1]);
-        hit.gain = -cost - (search->seed_hits - b->seed_hits_left == FORCED_HITS ? rough_log(density * area) : 0);
+        hit.gain = -cost;
+        if (search->seed_hits - b->seed_hits_left == FORCED_HITS) {
+            const float density = grid_density(&space->geometry, &space->grid, p->event, layer, point_along(p, layer));
+            hit.gain -= rough_log(density * (2 * TRK_PI / sqrtf(update.weight[0] * update.weight[1])));
+        }
     }
     const int coordinates = match.measures[0] + match.measures[1];
     b->tally.score += b->doubted && hit.gain > 0 ? trust_after_hole * hit.gain : hit.gain;
@@ -71,8 +70,7 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     b->tally.coordinates = (uint16_t)(b->tally.coordinates + coordinates);
     b->regret += cost - 0.5f * (float)coordinates;
     b->last_point = taken->count == 0 ? hit.point : b->last_point;
-    add_layer_hit(taken, p->measurement | (match.merged ? HIT_MERGED : 0), m->module,
-                  search->inwards ? -match.ahead : match.ahead);
+    add_layer_hit(taken, measurement | (match.merged ? HIT_MERGED : 0), search->inwards ? -match.ahead : match.ahead);
     return !of_seed || scaled < seed_slack * space->pass.chi2_max;
 }
 
@@ -88,6 +86,7 @@ TRK_INLINE float excess_variance_of(const trk_pass_config *pass, const branch_ta
 TRK_INLINE void close_layer(const ckf_space *ckf, ckf_search *search, const ckf_branch *before, ckf_branch *b,
                             uint32_t layer, const layer_hits *taken)
 {
+    TRK_ROLLED
     for (uint32_t i = 0; i < taken->count && b->tally.hits < search->room; i++)
         search->hits[b->tally.hits++] = taken->hits[i];
     b->tally.layers += taken->count > 0;
@@ -105,51 +104,59 @@ TRK_INLINE void close_layer(const ckf_space *ckf, ckf_search *search, const ckf_
     }
 }
 
-typedef enum { LAYER_HIT, LAYER_HOLE, LAYER_GAP, LAYER_MISFIT } layer_outcome;
-
-/* Gathers the branch's hits on the layer that it has reached. After the first the window is tight, and takes those on
- * overlapping modules without branching. */
-TRK_INLINE layer_outcome gather_hits(const ckf_space *ckf, ckf_search *search, const ckf_branch *before, ckf_branch *b,
-                                     uint32_t layer, layer_hits *taken)
+TRK_INLINE void begin_stay(const search_space *space, ckf_search *search, const ckf_branch *b, uint32_t layer)
 {
-    const float kink_cost = 3;              /* score: a few in a hundred tracks kink on a layer */
-    const float most_gained_by_twin = 2.5f; /* score */
-    const search_space *space = &ckf->space;
+    const float kink_cost = 3; /* score: a few in a hundred tracks kink on a layer */
     const uint32_t forced = seed_point(search, b);
     const bool kinks = is_at_kink(search, b);
-    bool of_seed = forced != TRK_NONE && space->grid.points[forced].layer == layer;
-    bool chosen = of_seed || kinks || search->resumed, more = true;
-    ranked_hit hit = {kinks ? search->kink.to : forced, kinks ? search->kink.gain - kink_cost : 0};
-    hit = of_seed || kinks ? hit : search->choice;
-    layer_outcome outcome = LAYER_GAP;
-    for (; more; chosen = of_seed = false) {
-        if (!chosen) {
-            layer_ranking ranking =
-                rank_hits(ckf, &b->state, &space->geometry.layers[layer], search->event, taken, &search->tries);
-            if (search->distrusts)
-                drop_unlikely(&ranking);
-            more = ranking.second.point != TRK_NONE;
-            hit = ranking.best;
-            if (taken->count == 0) {
-                const bool live = layer_place_of(&space->geometry, layer, b->state.helix.position) == PLACE_LIVE;
-                hit = choose(search, before, ranking, live ? most(space->pass.hole_cost, 1e-6f) : 0, /* 0 is no hole */
-                             layer_has_strips(&space->geometry.layers[layer]));
-            }
-        }
-        /* Another particle's hit has a twin too, so a twin tells less than its tiny window suggests. */
-        hit.gain = taken->count > 0 ? least(hit.gain, most_gained_by_twin) : hit.gain;
-        const bool wanted = hit.point != TRK_NONE && (taken->count == 0 || hit.gain >= 0);
-        if (wanted && taken->count == MAX_LAYER_HITS) {
-            note_bound(space->limited, search->event, TRK_BOUND_TRACK_HITS);
-            break;
-        }
-        if (wanted)
-            outcome = take_hit(ckf, search, hit, of_seed, b, taken) ? LAYER_HIT : LAYER_MISFIT;
-        else if (taken->count == 0 && hit.gain < 0)
-            outcome = LAYER_HOLE;
-        more = more && wanted && outcome == LAYER_HIT && !(of_seed && search->inwards);
+    search->place_before = search->waiting_count;
+    search->layer = (uint16_t)layer;
+    search->outcome = LAYER_GAP;
+    search->of_seed = forced != TRK_NONE && space->grid.points[forced].layer == layer;
+    if (search->of_seed || kinks) {
+        const ranked_hit given = {kinks ? search->kink->to : forced, kinks ? search->kink->gain - kink_cost : 0};
+        search->choice = given;
+        search->chosen = true;
     }
-    return outcome;
+}
+
+/* Takes the hit that was chosen, or else one from the ranking. False when there can be no more. After the first the
+ * window is tight, and takes those on overlapping modules without branching. */
+TRK_INLINE bool gather_hit(const ckf_space *ckf, ckf_search *search, branch_stack *stack, ckf_branch *b,
+                           layer_ranking ranking, layer_hits *taken)
+{
+    const float most_gained_by_twin = 2.5f; /* score */
+    const search_space *space = &ckf->space;
+    const bool of_seed = search->of_seed;
+    ranked_hit hit = search->choice;
+    bool more = true;
+    if (!search->chosen) {
+        if (search->distrusts)
+            drop_unlikely(&ranking);
+        more = ranking.second.point != TRK_NONE;
+        hit = ranking.best;
+        if (taken->count == 0) {
+            const bool live = layer_place_of(&space->geometry, search->layer, b->state.helix.position) == PLACE_LIVE;
+            hit = choose(search, stack, b, ranking, live ? most(space->pass.hole_cost, 1e-6f) : 0, /* 0 is no hole */
+                         layer_has_strips(&space->geometry.layers[search->layer]));
+        }
+    }
+    search->chosen = search->of_seed = false;
+    /* Another particle's hit has a twin too, so a twin tells less than its tiny window suggests. */
+    hit.gain = taken->count > 0 ? least(hit.gain, most_gained_by_twin) : hit.gain;
+    const bool wanted = hit.point != TRK_NONE && (taken->count == 0 || hit.gain >= 0);
+    if (wanted && taken->count == MAX_LAYER_HITS) {
+        note_bound(space->limited, search->event, TRK_BOUND_TRACK_HITS);
+        return false;
+    }
+    /* A runner-up that is the best hit's twin would only lead to the same hits again. */
+    if (wanted && taken->count > 0 && search->waiting_count > search->place_before && hit.point == search->choice.point)
+        search->waiting_count--;
+    if (wanted)
+        search->outcome = take_hit(ckf, search, hit, of_seed, b, taken) ? LAYER_HIT : LAYER_MISFIT;
+    else if (taken->count == 0 && hit.gain < 0)
+        search->outcome = LAYER_HOLE;
+    return more && wanted && search->outcome == LAYER_HIT && !(of_seed && search->inwards);
 }
 
 /* Beside what transport adds: a kink, or an electron's loss to radiation. */
@@ -164,11 +171,11 @@ TRK_INLINE crossed_material allow_for_accidents(const ckf_space *ckf, const ckf_
     crossed_material unlisted = {{0}, {0}};
     float loss_variance = 0;
     const bool kinks = is_at_kink(search, b);
-    b->radiates |= kinks && search->kink.q_over_pt != 0;
+    b->radiates |= kinks && search->kink->q_over_pt != 0;
     if (ckf->space.pass.electrons || b->radiates)
         loss_variance = with_tails * radiated * next->x_over_x0 * helix_obliquity(next->shape, &b->state.helix);
     if (kinks) {
-        add_kink(&unlisted, search->kink.kick);
+        add_kink(&unlisted, search->kink->kick);
         loss_variance += square(b->radiates ? radiation_loss : kink_loss);
     }
     b->state.covariance.diagonal[PAR_Q_OVER_PT] += loss_variance * square(b->state.helix.q_over_pt);
@@ -195,13 +202,13 @@ TRK_INLINE bool is_coming_back(const ckf_branch *b, float s)
     return fmaf(orbit.curvature, s, orbit.phase) > TRK_PI;
 }
 
-/* Takes a branch across its next layer. False when it ends. */
-TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch *b, ckf_leg *best)
+/* Finds a branch's next layer. There is none when it ends. */
+TRK_INLINE layer_crossing aim_at_layer(const ckf_space *ckf, ckf_search *search, branch_stack *stack, ckf_branch *b,
+                                       ckf_leg *best)
 {
     const float margin = 1.1f; /* on the pass's highest q/pT, for the error of the track's */
-    const trk_geometry *g = &ckf->space.geometry;
-    const ckf_branch before = *b;
-    const layer_crossing crossing = next_crossing(ckf, search, b);
+    stack->at[search->waiting_count].branch = *b;
+    layer_crossing crossing = next_crossing(ckf, search, b);
     const bool full = b->tally.hits >= search->room && b->seed_hits_left == 0;
     const bool returns = crossing.layer != TRK_NONE && is_coming_back(b, crossing.s);
     /* The way back is costly, and not gone for a track that the pass did not ask for. */
@@ -212,39 +219,51 @@ TRK_INLINE bool cross_layer(const ckf_space *ckf, ckf_search *search, ckf_branch
         best->regret = TRK_HUGE;
     if (full && crossing.layer != TRK_NONE)
         note_bound(ckf->space.limited, search->event, TRK_BOUND_TRACK_HITS);
-    if (crossing.layer == TRK_NONE || full || too_soft)
-        return false;
     b->state.is_returning = returns;
-    const crossed_material unlisted = allow_for_accidents(ckf, search, b, crossing.layer);
-    transport_through(g, &b->state, crossing.s, search->inwards ? -1.f : 1.f, &unlisted);
-    layer_hits taken;
-    taken.count = 0;
-    taken.earlier = search->inwards ? search->best_hits - search->outward_hits : search->hits;
-    taken.earlier_count = search->inwards ? search->outward_hits : returns ? b->tally.hits : 0;
-    const layer_outcome outcome = gather_hits(ckf, search, &before, b, crossing.layer, &taken);
-    if (outcome == LAYER_HIT) {
-        close_layer(ckf, search, &before, b, crossing.layer, &taken);
-        return true;
-    }
-    if (outcome == LAYER_MISFIT)
-        return false;
-    const trk_helix there = b->state.helix;
-    b->state = before.state;
-    pass_modules(g, crossing.layer, &there, &b->state);
-    return outcome == LAYER_GAP || take_hole(&ckf->space.pass, search, b, best);
+    crossing.layer = full || too_soft ? TRK_NONE : crossing.layer;
+    return crossing;
 }
 
-/* One layer of a leg. False when no branch is left, or no tries. */
-TRK_INLINE bool advance_leg(const ckf_space *ckf, ckf_search *search, ckf_branch *b, ckf_leg *best)
+TRK_INLINE void enter_layer(const ckf_space *ckf, ckf_search *search, ckf_branch *b, layer_crossing crossing,
+                            layer_hits *taken)
 {
-    const bool alive = cross_layer(ckf, search, b, best);
+    begin_stay(&ckf->space, search, b, crossing.layer);
+    const crossed_material unlisted = allow_for_accidents(ckf, search, b, crossing.layer);
+    transport_through(&ckf->space.geometry, &b->state, crossing.s, search->inwards ? -1.f : 1.f, &unlisted);
+    taken->count = 0;
+    taken->earlier = search->inwards ? search->best_hits - search->outward_hits : search->hits;
+    taken->earlier_count = search->inwards ? search->outward_hits : b->state.is_returning ? b->tally.hits : 0;
+}
+
+/* False when the branch ends there. */
+TRK_INLINE bool leave_layer(const ckf_space *ckf, ckf_search *search, const branch_stack *stack, ckf_branch *b,
+                            ckf_leg *best, const layer_hits *taken)
+{
+    const ckf_branch *before = &stack->at[search->place_before].branch;
+    if (search->outcome == LAYER_HIT) {
+        close_layer(ckf, search, before, b, search->layer, taken);
+        return true;
+    }
+    if (search->outcome == LAYER_MISFIT)
+        return false;
+    const trk_helix there = b->state.helix;
+    b->state = before->state;
+    pass_modules(&ckf->space.geometry, search->layer, &there, &b->state);
+    return search->outcome == LAYER_GAP || take_hole(&ckf->space.pass, search, b, best);
+}
+
+/* After each layer, goes on with this branch if it is alive, or else with one that waits. False when none is left, or
+ * no tries. */
+TRK_INLINE bool continue_leg(const ckf_space *ckf, ckf_search *search, const branch_stack *stack, ckf_branch *b,
+                             bool alive, ckf_leg *best)
+{
     if (search->tries > MAX_SEED_TRIES) {
         offer_end(search, b, 0, true, best);
         note_bound(ckf->space.limited, search->event, TRK_BOUND_TRIES);
         return false;
     }
-    const waiting_branch *waiting = alive ? NULL : next_waiting(search, best, ckf->space.pass.max_branches);
-    search->resumed = waiting;
+    const waiting_branch *waiting = alive ? NULL : next_waiting(search, stack, best, ckf->space.pass.max_branches);
+    search->chosen = waiting;
     if (waiting) {
         *b = waiting->branch;
         search->choice = waiting->choice;

@@ -17,13 +17,62 @@ static void make_seeds(const trk_batch *batch, finder_work *work)
     work->seeds = seeding_run(batch, &work->space, work->pass);
 }
 
+/* A batch of one event is wanted soon, so its seeds are spread over the whole GPU. Others are to take little of it. */
+static void follow(const trk_batch *batch, const seed_jobs *jobs, trk_count count)
+{
+    enum { MOST_PARKINGS = 2 };
+    const uint32_t warps_of_a_gpu = 1024;
+    trk_stream *stream = batch->stream;
+    const size_t scratch = arena_save(stream);
+    const bool is_alone = batch->plan.events == 1;
+    const int parkings = is_alone || jobs->kinks ? 0 : MOST_PARKINGS;
+    uint32_t *parked_counts = parkings > 0 ? ARENA_ZEROS(stream, uint32_t, MOST_PARKINGS) : NULL;
+    follow_seeds_args args = {.jobs = *jobs, .count = count.value, .least_warps = is_alone ? warps_of_a_gpu : 1};
+    uint32_t groups = most_u32(count.capacity, args.least_warps * WARP_SEEDS) / GROUP_SEEDS + 1;
+    for (int parking = 0; parking < parkings; parking++) {
+        args.parked = ARENA_NEW(stream, parked_seed, groups * (GROUP_SEEDS / PARKING_SHARE));
+        args.parked_count = &parked_counts[parking];
+        launch_follow_seeds(stream, exactly(groups), &args);
+        args.resumed = args.parked;
+        args.count = args.parked_count;
+        groups = groups / PARKING_SHARE + 1;
+    }
+    args.parked = NULL;
+    launch_follow_seeds(stream, exactly(groups), &args);
+    arena_restore(stream, scratch);
+}
+
+static void follow_through_kinks(const trk_batch *batch, const search_space *space, seed_jobs jobs)
+{
+    trk_stream *stream = batch->stream;
+    const uint32_t capacity = jobs.seeds.count.capacity;
+    const trk_count stopped = counted(jobs.stopped_count, capacity);
+    const kink_args search = {
+        .space = *space,
+        .stopped = jobs.stopped,
+        .stopped_count = jobs.stopped_count,
+        .guesses = jobs.trails,
+        .stride = jobs.out.stride,
+        .guesses_before = ARENA_NEW(stream, uint32_t, capacity + 1),
+        .best = ARENA_ZEROS(stream, uint64_t, capacity),
+        .kinks = ARENA_NEW(stream, trk_kink, capacity),
+        .kink_count = ARENA_ZEROS(stream, uint32_t, 1),
+    };
+    launch_guess_kinks(stream, stopped, &search);
+    launch_judge_kink(stream, counted(stream_scan(stream, search.guesses_before, stopped), INT32_MAX), &search);
+    launch_list_kink(stream, stopped, &search);
+    jobs.kinks = search.kinks;
+    jobs.stopped = NULL;
+    follow(batch, &jobs, counted(search.kink_count, capacity));
+}
+
 static void filter_seeds(const trk_batch *batch, finder_work *work)
 {
     trk_stream *stream = batch->stream;
     const search_space *space = &work->space;
     const trk_seeds *seeds = &work->seeds;
     const uint32_t capacity = seeds->count.capacity, stride = hits_a_track(batch->geometry);
-    const trk_candidates candidates = {
+    work->candidates = (trk_candidates){
         .items = ARENA_NEW(stream, trk_candidate, capacity),
         .hits = ARENA_NEW(stream, uint32_t, (size_t)capacity * stride),
         .stride = stride,
@@ -31,47 +80,24 @@ static void filter_seeds(const trk_batch *batch, finder_work *work)
         .event_offset = seeds->event_offset,
     };
     const size_t scratch = arena_save(stream);
-    uint32_t *counters = ARENA_ZEROS(stream, uint32_t, 4);
-    const trk_count groups = exactly(capacity / (SHAPE_QUEUE_MAX_THREADS / SPARSE_LANES) + 1);
-    const order_seed_args ordering = {*space, *seeds, order_open(stream, seeds->count)};
-    launch_order_seed(stream, seeds->count, &ordering);
-    follow_seeds_args follow = {
+    uint32_t *stopped_count = ARENA_ZEROS(stream, uint32_t, 1);
+    const start_seed_args start = {*space, *seeds, ARENA_NEW(stream, seed_start, capacity), work->candidates.items,
+                                   order_open(stream, seeds->count)};
+    launch_start_seed(stream, seeds->count, &start);
+    const seed_jobs jobs = {
         .ckf = ckf_space_of(batch, space, &work->measurements),
         .seeds = *seeds,
-        .order = order_close(stream, &ordering.order, seeds->count),
-        .count = seeds->count.value,
-        .next = &counters[0],
+        .starts = start.starts,
+        .order = order_close(stream, &start.order, seeds->count),
         .trails = ARENA_NEW(stream, uint32_t, (size_t)capacity * stride),
         .stopped = space->pass.kink_pt > 0 ? ARENA_NEW(stream, stopped_track, capacity) : NULL,
-        .stopped_count = &counters[1],
-        .out = candidates,
+        .stopped_count = stopped_count,
+        .out = work->candidates,
     };
-    launch_follow_seeds(stream, groups, &follow);
-
-    if (space->pass.kink_pt > 0) {
-        const trk_count stopped = counted(follow.stopped_count, capacity);
-        const kink_args search = {
-            .space = *space,
-            .stopped = follow.stopped,
-            .stopped_count = follow.stopped_count,
-            .guesses = follow.trails,
-            .stride = stride,
-            .guesses_before = ARENA_NEW(stream, uint32_t, capacity + 1),
-            .best = ARENA_ZEROS(stream, uint64_t, capacity),
-            .kinks = ARENA_NEW(stream, trk_kink, capacity),
-            .kink_count = &counters[2],
-        };
-        launch_guess_kinks(stream, stopped, &search);
-        launch_judge_kink(stream, counted(stream_scan(stream, search.guesses_before, stopped), INT32_MAX), &search);
-        launch_list_kink(stream, stopped, &search);
-        follow.kinks = search.kinks;
-        follow.count = search.kink_count;
-        follow.next = &counters[3];
-        follow.stopped = NULL;
-        launch_follow_seeds(stream, groups, &follow);
-    }
+    follow(batch, &jobs, seeds->count);
+    if (jobs.stopped)
+        follow_through_kinks(batch, space, jobs);
     arena_restore(stream, scratch);
-    work->candidates = candidates;
 }
 
 static void resolve_ambiguities(const trk_batch *batch, finder_work *work)

@@ -48,7 +48,7 @@ typedef kink_args guess_kinks_args, judge_kink_args, list_kink_args;
 TRK_INLINE bool next_deflection(const search_space *space, deflection_window *w, uint32_t *index)
 {
     while (window_next(&w->bins, index)) {
-        const trk_point *p = &space->grid.points[*index];
+        TRK_WHOLE(trk_point, p, &space->grid.points[*index]);
         if (p->r > w->r_min && fabsf(point_along(p, w->layer) - w->along) < w->reach)
             return true;
     }

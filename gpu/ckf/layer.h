@@ -25,9 +25,12 @@ static inline ckf_space ckf_space_of(const trk_batch *batch, const search_space 
 /* Outside the passes, errors and scattering are as they are, and the only cut is the extension's. */
 static inline ckf_space plain_ckf_space(const trk_batch *batch, const trk_measurements *measurements, trk_grid grid)
 {
-    const trk_pass_config plain = {
-        .scattering = 1, .hit_errors = 1, .chi2_max = batch->config->extension.chi2_max, .chi2_tail = TRK_HUGE};
-    const search_space space = {*batch->geometry, plain, grid, batch->faults, batch->limited, NULL};
+    const trk_pass_config plain = {.pt_min = TRK_HUGE,
+                                   .scattering = 1,
+                                   .hit_errors = 1,
+                                   .chi2_max = batch->config->extension.chi2_max,
+                                   .chi2_tail = TRK_HUGE};
+    const search_space space = search_space_of(batch, &plain, grid, NULL);
     return ckf_space_of(batch, &space, measurements);
 }
 #endif
@@ -56,15 +59,16 @@ TRK_INLINE trk_match match_in_layer(const ckf_space *ckf, const trk_state *state
                                     const trk_measurement *m)
 {
     const float highland = 0.01f; /* GeV: 13.6 MeV, for about half of the layer's material */
+    const float x_over_x0 = layer->x_over_x0;
+    const bool has_gas = layer->has_gas;
     trk_match match = match_measurement(&ckf->space.geometry, &ckf->clustering, &state->helix, m);
     const float stretch = stretch_of(state->helix.slope);
-    const float kick = square(highland * ckf->space.pass.scattering * state->inverse_momentum) * stretch *
-                       layer->x_over_x0 * match.obliquity;
-    const bool doubted = m->size[0] == 0 && !layer->has_gas;
+    const float kick =
+        square(highland * ckf->space.pass.scattering * state->inverse_momentum) * stretch * x_over_x0 * match.obliquity;
+    const bool doubted = match.is_ready && !has_gas;
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
-        const float own = doubted ? most(match.variance[k], square(ckf->space.geometry.sensors[m->module].sigma[k]))
-                                  : match.variance[k];
+        const float own = doubted ? most(match.variance[k], match.module_variance[k]) : match.variance[k];
         match.variance[k] =
             fmaf(kick, fmaf(square(match.projection[k][PAR_SLOPE]), stretch, square(match.projection[k][PAR_PHI])),
                  own * (match.measures[k] ? square(ckf->space.pass.hit_errors) : 1));
@@ -85,11 +89,10 @@ enum { MAX_LAYER_HITS = 8 };
 
 /* The hits that a track has on the layer that it is crossing, in the order that it meets them. */
 typedef struct {
-    uint32_t hits[MAX_LAYER_HITS], modules[MAX_LAYER_HITS];
+    uint32_t hits[MAX_LAYER_HITS];
     float ahead[MAX_LAYER_HITS];
-    uint32_t count;
+    uint32_t count, earlier_count;
     const uint32_t *earlier; /* its hits before, if it may come by them again */
-    uint32_t earlier_count;
 } layer_hits;
 
 TRK_INLINE void clear_layer_hits(layer_hits *taken)
@@ -97,13 +100,28 @@ TRK_INLINE void clear_layer_hits(layer_hits *taken)
     taken->count = taken->earlier_count = 0;
 }
 
-TRK_INLINE bool is_taken(const layer_hits *taken, uint32_t measurement, uint32_t module)
+TRK_INLINE bool is_among(const uint32_t *hits, uint32_t count, uint32_t measurement)
 {
     bool found = false;
+    TRK_ROLLED
+    for (uint32_t i = 0; i < count; i++)
+        found |= hit_measurement(hits[i]) == measurement;
+    return found;
+}
+
+TRK_INLINE bool is_taken(const layer_hits *taken, uint32_t measurement)
+{
+    return is_among(taken->hits, taken->count, measurement) ||
+           is_among(taken->earlier, taken->earlier_count, measurement);
+}
+
+/* A track has at most one hit on a module. */
+TRK_INLINE bool has_hit_on(const ckf_space *ckf, const layer_hits *taken, uint32_t module)
+{
+    bool found = false;
+    TRK_ROLLED
     for (uint32_t i = 0; i < taken->count; i++)
-        found |= taken->modules[i] == module;
-    for (uint32_t i = 0; i < taken->earlier_count; i++)
-        found |= hit_measurement(taken->earlier[i]) == measurement;
+        found |= ckf->measurements[hit_measurement(taken->hits[i])].module == module;
     return found;
 }
 
@@ -123,9 +141,11 @@ TRK_INLINE float window_sigmas(const trk_pass_config *pass, const trk_state *sta
     return sqrtf(least(pass->chi2_max * (1 + state->excess), most(most_tried / by_chance, square(fewest_sigmas))));
 }
 
-TRK_INLINE search_window open_search(const search_space *space, const trk_state *state, const trk_layer *layer,
+TRK_INLINE search_window open_search(const search_space *space, const trk_state *state, const trk_layer *stored,
                                      uint32_t event)
 {
+    TRK_WHOLE(trk_layer, layer, stored);
+    const vec3 typical = pass_hit_sigma(space, event, (uint32_t)(stored - space->geometry.layers));
     const float phi_margin = 1.05f; /* the window is straight, and the grid round */
     const trk_helix *h = &state->helix;
     vec3r at = vec3r_of(h->position);
@@ -144,7 +164,6 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
     search_window w;
     w.density = grid_density(&space->geometry, &space->grid, event, layer, along);
     const float sigmas = window_sigmas(&space->pass, state, 4 * w.density * in_left * in_z / facing);
-    const vec3 typical = pass_hit_sigma(space, event, (uint32_t)(layer - space->geometry.layers));
     const vec3 reach = vec3_of(most(layer->reach_phi, sigmas * typical.x), most(layer->reach_r, sigmas * typical.y),
                                most(layer->reach_z, sigmas * typical.z));
     w.left = fmaf(sigmas, in_left, fmaf(reach.y, around, reach.x));
@@ -178,20 +197,46 @@ TRK_INLINE bool in_window(const search_window *w, const trk_helix *h, const trk_
 
 /* The next point of the window, on a module that the track has no hit on yet. */
 TRK_INLINE bool next_in_window(const ckf_space *ckf, search_window *w, const trk_helix *h, const layer_hits *taken,
-                               uint32_t *index, uint32_t *tries)
+                               uint32_t *index)
 {
     while (window_next(&w->bins, index)) {
         const trk_point *p = &ckf->space.grid.points[*index];
-        ++*tries;
         TRK_PREFETCH(&ckf->measurements[p->measurement]);
         if (!in_window(w, h, p))
             continue;
         const uint32_t module = ckf->measurements[p->measurement].module;
         prefetch_sensor(&ckf->space.geometry, module);
-        if (!is_taken(taken, p->measurement, module))
+        if (!is_taken(taken, p->measurement) && !has_hit_on(ckf, taken, module))
             return true;
     }
     return false;
+}
+
+/* -TRK_HUGE for a hit beyond the pass's cut. */
+TRK_INLINE float gain_of_match(const trk_pass_config *pass, const trk_state *state, const trk_match *match,
+                               float density)
+{
+    const trk_agreement agreement = match_agreement(&state->covariance, match);
+    const float scale = 1 + state->excess, chi2 = agreement.chi2 / scale;
+    if (!(chi2 < pass->chi2_max))
+        return -TRK_HUGE;
+    const float area = agreement.area * (match->measures[0] && match->measures[1] ? scale : sqrtf(scale));
+    return -rough_log(density * area) - chi2_cost(pass, chi2) - shape_cost(state, match);
+}
+
+/* Hits come in showers and jets, where chance is far higher than around the layer. */
+TRK_INLINE void close_search(const search_space *space, const search_window *w, uint32_t event, uint32_t neighbours,
+                             layer_ranking *ranking, uint32_t *tries)
+{
+    const float usual_neighbours = 5; /* its own hits, and those that chance leaves on top of the density */
+    const float beyond_usual = (float)neighbours - usual_neighbours;
+    const float crowding = beyond_usual > 0 ? beyond_usual / (w->density * w->area) : 0;
+    if (crowding > 1) {
+        ranking->best.gain -= rough_log(crowding);
+        ranking->second.gain -= rough_log(crowding);
+    }
+    *tries += MAX_WINDOW_TRIES - w->bins.tries_left;
+    close_window(space, &w->bins, event, TRK_BOUND_TRIES);
 }
 
 TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state, const trk_layer *layer, uint32_t event,
@@ -200,16 +245,10 @@ TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state,
     search_window w = open_search(&ckf->space, state, layer, event);
     layer_ranking ranking = {{TRK_NONE, -TRK_HUGE}, {TRK_NONE, -TRK_HUGE}};
     uint32_t neighbours = 0;
-    for (uint32_t index; next_in_window(ckf, &w, &state->helix, taken, &index, tries); neighbours++) {
+    for (uint32_t index; next_in_window(ckf, &w, &state->helix, taken, &index); neighbours++) {
         const trk_measurement *m = &ckf->measurements[ckf->space.grid.points[index].measurement];
         const trk_match match = match_in_layer(ckf, state, layer, m);
-        const trk_agreement agreement = match_agreement(&state->covariance, &match);
-        const float scale = 1 + state->excess, chi2 = agreement.chi2 / scale;
-        if (!(chi2 < ckf->space.pass.chi2_max))
-            continue;
-        const float area = agreement.area * (match.measures[0] && match.measures[1] ? scale : sqrtf(scale));
-        const ranked_hit hit = {index, -rough_log(w.density * area) - chi2_cost(&ckf->space.pass, chi2) -
-                                           shape_cost(state, &match)};
+        const ranked_hit hit = {index, gain_of_match(&ckf->space.pass, state, &match, w.density)};
         if (hit.gain > ranking.best.gain) {
             ranking.second = ranking.best;
             ranking.best = hit;
@@ -217,14 +256,7 @@ TRK_INLINE layer_ranking rank_hits(const ckf_space *ckf, const trk_state *state,
             ranking.second = hit;
         }
     }
-    /* Hits come in showers and jets, where chance is far higher than around the layer. */
-    const float usual_neighbours = 5; /* its own hits, and those that chance leaves on top of the density */
-    const float crowding = ((float)neighbours - usual_neighbours) / (w.density * w.area);
-    if (crowding > 1) {
-        ranking.best.gain -= rough_log(crowding);
-        ranking.second.gain -= rough_log(crowding);
-    }
-    close_window(&ckf->space, &w.bins, event, TRK_BOUND_TRIES);
+    close_search(&ckf->space, &w, event, neighbours, &ranking, tries);
     return ranking;
 }
 
@@ -236,10 +268,10 @@ TRK_INLINE void drop_unlikely(layer_ranking *ranking)
     ranking->second = ranking->second.gain < 0 ? none : ranking->second;
 }
 
-TRK_INLINE void add_layer_hit(layer_hits *taken, uint32_t hit, uint32_t module, float ahead)
+TRK_INLINE void add_layer_hit(layer_hits *taken, uint32_t hit, float ahead)
 {
     uint32_t place = taken->count++;
-    taken->modules[place] = module;
+    TRK_ROLLED
     for (; place > 0 && taken->ahead[place - 1] > ahead; place--) {
         taken->hits[place] = taken->hits[place - 1];
         taken->ahead[place] = taken->ahead[place - 1];

@@ -16,7 +16,7 @@ TRK_INLINE float take_measurement_at(const ckf_space *ckf, trk_state *state, uin
     const float chi2 = match_agreement(&state->covariance, &match).chi2;
     trk_update update;
     if (chi2 < chi2_max)
-        update_state(g, state, &match, m->module, &update);
+        update_state(state, &match, &update);
     return chi2;
 }
 
@@ -41,7 +41,7 @@ TRK_INLINE float take_point(const ckf_space *ckf, trk_state *state, uint32_t poi
     const trk_match match = match_in_layer(ckf, state, &ckf->space.geometry.layers[p->layer], m);
     trk_update update;
     *ahead = match.ahead;
-    return update_state(&ckf->space.geometry, state, &match, m->module, &update);
+    return update_state(state, &match, &update);
 }
 
 TRK_INLINE vec3 measurement_position(const ckf_space *ckf, uint32_t measurement)

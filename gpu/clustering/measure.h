@@ -71,17 +71,19 @@ TRK_KERNEL void measure_cluster(const measure_args *a, uint32_t index)
     m.is_cloud = false;
     cluster_profile profile[2] = {{0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}};
     for (uint32_t i = root; i <= last; i++) {
+        const uint64_t key = a->cells.key[i]; /* read beside the root, and not after it */
+        const float activation = a->cells.activation[i];
         if (a->root[i] != root)
             continue;
-        m.activation += a->cells.activation[i];
+        m.activation += activation;
         TRK_UNROLL
         for (int k = 0; k < 2; k++)
-            profile_add(&profile[k], (int32_t)cell_channel(a->cells.key[i], k) - (int32_t)cell_channel(origin, k),
-                        a->cells.activation[i]);
+            profile_add(&profile[k], (int32_t)cell_channel(key, k) - (int32_t)cell_channel(origin, k), activation);
     }
+    TRK_WHOLE(trk_sensor, sensor, &a->geometry.sensors[m.module]);
     TRK_UNROLL
     for (int k = 0; k < 2; k++)
-        profile_finish(&profile[k], &a->geometry.sensors[m.module], k, (int32_t)cell_channel(origin, k), &m);
+        profile_finish(&profile[k], sensor, k, (int32_t)cell_channel(origin, k), &m);
     a->out.items[index] = m;
 }
 TRK_EACH(measure_cluster, SHAPE_LIGHT)

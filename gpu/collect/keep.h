@@ -77,9 +77,9 @@ TRK_KERNEL void count_fate(const record_args *a, uint32_t i)
         a->counts[PASS_seeds] = *a->seeds.count.value;
     const uint32_t fate = a->candidates ? a->candidates[i].fate : (uint32_t)TRK_SEED_NOT_FOLLOWED;
     if (fate == TRK_SEED_NO_TRACK)
-        atomic_add64(&a->counts[a->candidates[i].cut], 1);
+        atomic_tally(&a->counts[a->candidates[i].cut], 1);
     else if (fate != TRK_SEED_KEPT)
-        atomic_add64(&a->counts[fate == TRK_SEED_AMBIGUOUS ? PASS_ambiguous : PASS_not_followed], 1);
+        atomic_tally(&a->counts[fate == TRK_SEED_AMBIGUOUS ? PASS_ambiguous : PASS_not_followed], 1);
 }
 TRK_EACH(count_fate, SHAPE_LIGHT)
 

@@ -94,7 +94,7 @@ TRK_INLINE bool pick_up(outer_search *search, hypothesis *h, ranked_hit hit, uin
         const uint32_t measurement = ckf->space.grid.points[hit.point].measurement;
         float ahead;
         take_point(ckf, &h->state, hit.point, &ahead);
-        add_layer_hit(&taken, measurement, ckf->measurements[measurement].module, ahead);
+        add_layer_hit(&taken, measurement, ahead);
         h->score += hit.gain;
         took_rival |= hit.point == rival;
         hit = rank_hits(ckf, &h->state, layer, search->event, &taken, &search->tries).best;

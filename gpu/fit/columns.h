@@ -30,7 +30,7 @@ TRK_KERNEL void size_output(const output_args *a, uint32_t i)
     const fitted_track *track = &a->fitted.tracks[i];
     a->tracks_before[i] = track->good;
     a->hits_before[i] = track->good ? (uint32_t)(track->hit_count - track->outliers) : 0;
-    atomic_add64(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good        ? PASS_tracks
+    atomic_tally(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good        ? PASS_tracks
                                                                                 : track->is_joined ? PASS_ambiguous
                                                                                                    : PASS_fit_failed],
                  1);

@@ -5,6 +5,13 @@
 #include "gpu/fit/accidents.h"
 #include "gpu/fit/between.h"
 #include "gpu/fit/fitted.h"
+#include "gpu/fit/steps.h"
+
+/* A track's fit so far. */
+typedef struct {
+    uint32_t track;
+    uint8_t outliers, accidents;
+} fit_progress;
 
 typedef struct {
     trk_geometry geometry;
@@ -12,15 +19,20 @@ typedef struct {
     trk_fit_config config;
     const trk_measurement *measurements;
     trk_store store;
-    const uint32_t *order;          /* of its tracks */
-    filter_step *steps;             /* scratch, as the store's hits */
-    uint8_t *accidents;             /* likewise, zeroed */
+    work_order order;               /* of its tracks */
+    const fit_progress *resumed;    /* what the launch before has deferred; NULL in the first */
+    fit_progress *deferred;         /* out; NULL in the last */
+    uint32_t *deferred_count;       /* zeroed */
+    step_piece *pieces;             /* scratch */
+    track_steps *steps;             /* out: by track */
+    uint8_t *accidents;             /* scratch, as the store's hits; zeroed */
     filter_prediction *predictions; /* likewise; NULL unless states are written */
     uint64_t *holes_before;         /* likewise: missed_layers.hole_layers of the step that leads to a hit */
     trk_fitted out;
 } fit_track_args;
 
 typedef struct {
+    track_steps steps;
     bool floored; /* no hit counts as better than its module's clusters */
     trk_state state;
     float chi2;
@@ -35,7 +47,7 @@ TRK_INLINE void filter_hit(const fit_track_args *a, filter_run *run, float delta
     TRK_UNROLL
     for (int k = 0; k < 2; k++)
         if (run->floored)
-            match.variance[k] = most(match.variance[k], square(a->geometry.sensors[m->module].sigma[k]));
+            match.variance[k] = most(match.variance[k], match.module_variance[k]);
     if (a->predictions) {
         filter_prediction prediction = {state->helix, state->covariance, {0}};
         memcpy(prediction.delta, delta, sizeof prediction.delta);
@@ -43,35 +55,37 @@ TRK_INLINE void filter_hit(const fit_track_args *a, filter_run *run, float delta
     }
     filter_step step;
     step.jacobian = *jacobian;
-    step.layer = a->geometry.sensors[m->module].layer;
+    step.unused[0] = step.unused[1] = 0;
     memcpy(step.projection, match.projection, sizeof step.projection);
-    run->chi2 += update_deviation(&a->geometry, state, &match, m->module, delta, &step.update);
-    a->steps[hit] = step;
+    run->chi2 += update_deviation(state, &match, delta, &step.update);
+    save_step(run->steps, hit, &step);
     run->coordinates += (uint32_t)(match.measures[0] + match.measures[1]);
     run->holes += run->inner_holes - (run->inner_holes > 0);
     run->inner_holes = 0;
 }
 
 /* An outlier's module still scatters. */
-TRK_INLINE void pass_outlier(const fit_track_args *a, trk_state *state, uint32_t hit, const trk_measurement *m,
+TRK_INLINE void pass_outlier(const fit_track_args *a, filter_run *run, uint32_t hit, const trk_measurement *m,
                              const trk_jacobian *jacobian)
 {
-    a->steps[hit].jacobian = *jacobian;
-    a->steps[hit].layer = a->geometry.sensors[m->module].layer;
-    state->x_over_x0 += a->geometry.sensors[m->module].x_over_x0;
-    state->density += a->geometry.sensors[m->module].density;
+    filter_step step;
+    memset(&step, 0, sizeof step);
+    step.jacobian = *jacobian;
+    save_step(run->steps, hit, &step);
+    run->state.x_over_x0 += a->geometry.sensors[m->module].x_over_x0;
+    run->state.density += a->geometry.sensors[m->module].density;
 }
 
 /* A hit's module is known only from its measurement, so that is fetched one step earlier. */
-TRK_INLINE void prefetch_next_hits(const fit_track_args *a, uint32_t hit, uint32_t left)
+TRK_INLINE void prefetch_next_hits(const fit_track_args *a, track_steps steps, uint32_t hit, uint32_t left)
 {
     if (left > 2)
         TRK_PREFETCH(&a->measurements[a->store.hits[hit - 2]].module);
     if (left > 1) {
         TRK_PREFETCH(&a->measurements[a->store.hits[hit - 1]]);
         prefetch_sensor(&a->geometry, a->measurements[a->store.hits[hit - 1]].module);
-        TRK_PREFETCH(&a->steps[hit - 1]);
-        TRK_PREFETCH(&a->steps[hit - 1].update);
+        TRK_PREFETCH(piece_of(steps, hit - 1, 0));
+        TRK_PREFETCH(piece_of(steps, hit - 1, PIECES_A_HIT / 2));
     }
 }
 
@@ -103,6 +117,19 @@ TRK_INLINE uint32_t layers_to_settle(const fit_track_args *a, const stored_track
     return hits_in_gas(a, track) > long_way ? in_gas : in_solids;
 }
 
+/* The beam, if there is no hit. */
+TRK_INLINE step_place place_of_hit(const trk_geometry *g, const trk_measurement *stored)
+{
+    step_place place = {TRK_NONE, on_beam_line(0)};
+    if (stored) {
+        TRK_WHOLE(trk_measurement, m, stored);
+        TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
+        place.layer = sensor->layer;
+        place.position = sensor_point(sensor, m->local);
+    }
+    return place;
+}
+
 /* Ends at the perigee, which is one more step of the same loop.
  * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
@@ -122,9 +149,10 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
     for (uint32_t left = track->hit_count;; left--) {
         const uint32_t hit = track->first_hit + left - 1;
         const trk_measurement *m = left ? &a->measurements[a->store.hits[hit]] : NULL;
-        prefetch_next_hits(a, hit, left);
-        step_place to = {left ? g->sensors[m->module].layer : TRK_NONE,
-                         left ? sensor_point(&g->sensors[m->module], m->local) : on_beam_line(0)};
+        prefetch_next_hits(a, run->steps, hit, left);
+        const uint32_t accident_here = left ? a->accidents[hit] : 0;
+        const bool is_outlier = left && a->out.is_outlier[hit];
+        step_place to = place_of_hit(g, m);
         const bool settled =
             layers >= settling && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
                                       square(settled_share * state->helix.q_over_pt);
@@ -142,7 +170,6 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         missed_layers missed = layers_missed(g, &state->helix, s, state->inverse_momentum, from, to);
         if (left < track->hit_count)
             a->holes_before[hit + 1] = missed.hole_layers;
-        const uint32_t accident_here = left ? a->accidents[hit] : 0;
         add_kinks(&missed.material, accident_here);
         allow_radiation(state, accident_here);
         const trk_jacobian jacobian = transport_through(g, state, s, -1, &missed.material);
@@ -153,9 +180,10 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         accidents |= accident_here;
         layers += leaves_layer;
         from = to;
+        note_of(run->steps, hit)->layer = to.layer;
         jacobian_apply(&jacobian, delta, delta);
-        if (a->out.is_outlier[hit])
-            pass_outlier(a, state, hit, m, &jacobian);
+        if (is_outlier)
+            pass_outlier(a, run, hit, m, &jacobian);
         else
             filter_hit(a, run, delta, hit, m, &jacobian);
     }

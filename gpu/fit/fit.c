@@ -15,19 +15,37 @@ static uint32_t displaced_passes(const trk_batch *batch)
 
 static void tally_tracks(const trk_batch *batch, const fit_track_args *fit)
 {
-    const uint32_t words = RUN_SUMS + batch->geometry->layer_counts.count * LAYER_SUMS;
-    const sums_args sums = {
+    const tally_track_args sums = {
         .geometry = *batch->geometry,
         .displaced_passes = displaced_passes(batch),
+        .store = fit->store,
+        .order = fit->order.items,
         .steps = fit->steps,
         .holes_before = fit->holes_before,
         .fitted = fit->out,
-        .copies = ARENA_ZEROS(batch->stream, int64_t, SUM_COPIES * words),
-        .words = words,
         .tally = batch->tally,
     };
     launch_tally_track(batch->stream, fit->out.count, &sums);
-    launch_gather_sums(batch->stream, exactly(words), &sums);
+}
+
+/* Deferring keeps a GPU's lanes busy. It gains a CPU nothing, and makes a lone event take longer. */
+static void launch_fits(const trk_batch *batch, fit_track_args fit)
+{
+    enum { MOST_DEFERRALS = 3 };
+    trk_stream *stream = batch->stream;
+    trk_count count = fit.out.count;
+    const int deferrals = stream->gpu >= 0 && batch->plan.events > 1 ? MOST_DEFERRALS : 0;
+    fit_progress *lists = ARENA_NEW(stream, fit_progress, MOST_DEFERRALS * (size_t)count.capacity);
+    uint32_t *counts = ARENA_ZEROS(stream, uint32_t, MOST_DEFERRALS);
+    for (int i = 0; i < deferrals; i++) {
+        fit.deferred = lists + (size_t)i * count.capacity;
+        fit.deferred_count = &counts[i];
+        launch_fit_track(stream, count, &fit);
+        fit.resumed = fit.deferred;
+        count.value = fit.deferred_count;
+    }
+    fit.deferred = NULL;
+    launch_fit_track(stream, count, &fit);
 }
 
 trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store)
@@ -44,20 +62,22 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
     const size_t scratch = arena_save(stream);
     const order_track_args ordering = {*store, order_open(stream, fitted.count)};
     launch_order_track(stream, fitted.count, &ordering);
+    order_close(stream, &ordering.order, fitted.count);
     const fit_track_args fit = {
         .geometry = *batch->geometry,
         .clustering = batch->config->clustering,
         .config = batch->config->fit,
         .measurements = measurements->items,
         .store = *store,
-        .order = order_close(stream, &ordering.order, fitted.count),
-        .steps = ARENA_NEW(stream, filter_step, hits + TALLY_AHEAD),
+        .order = ordering.order,
+        .pieces = ARENA_NEW(stream, step_piece, (size_t)(hits + TALLY_AHEAD) * PIECES_A_HIT),
+        .steps = ARENA_NEW(stream, track_steps, tracks),
         .predictions = states ? ARENA_NEW(stream, filter_prediction, hits) : NULL,
         .accidents = ARENA_ZEROS(stream, uint8_t, hits),
         .holes_before = ARENA_NEW(stream, uint64_t, hits),
         .out = fitted,
     };
-    launch_fit_track(stream, fitted.count, &fit);
+    launch_fits(batch, fit);
     tally_tracks(batch, &fit);
     arena_restore(stream, scratch);
     return fitted;

@@ -5,7 +5,6 @@
 
 #include "gpu/fit/filter.h"
 #include "gpu/fit/perigee.h"
-#include "gpu/order.h"
 
 typedef struct {
     uint32_t hit; /* the worst */
@@ -26,7 +25,7 @@ TRK_INLINE fit_culprits run_smoother(const fit_track_args *a, const stored_track
     memset(&back, 0, sizeof back);
     fit_culprits worst = {TRK_NONE, 0, {TRK_NONE, 0, 0}};
     for (uint32_t hit = track->first_hit, end = hit + track->hit_count; hit < end; hit++) {
-        const filter_step step = a->steps[hit];
+        const filter_step step = load_step(run->steps, hit);
         if (!a->out.is_outlier[hit]) {
             smoothed_hit smoothed;
             const float chi2 = smooth_hit(&back, &step, &smoothed);
@@ -34,7 +33,7 @@ TRK_INLINE fit_culprits run_smoother(const fit_track_args *a, const stored_track
             worst.chi2 = most(chi2, worst.chi2);
             TRK_UNROLL
             for (int k = 0; k < 2; k++)
-                a->steps[hit].pull[k] = smoothed.residual[k] / sqrtf(smoothed.residual_variance[k]);
+                note_of(run->steps, hit)->pull[k] = smoothed.residual[k] / sqrtf(smoothed.residual_variance[k]);
             if (a->predictions) {
                 smooth_state(g, &a->clustering, &back, &a->predictions[hit], &a->measurements[a->store.hits[hit]],
                              &smoothed);
@@ -85,26 +84,29 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     helix_advance(&track->last, helix_path_to_point(&track->last, outer));
 }
 
-typedef struct {
-    int outliers, accidents;
-} fit_remedies;
+/* No hit's chi-square can exceed the whole track's. */
+TRK_INLINE bool is_suspect(const trk_fit_config *config, const filter_run *run)
+{
+    const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
+    return run->chi2 > config->outlier_chi2 && run->coordinates >= fewest_coordinates && config->max_outliers > 0;
+}
+
+TRK_INLINE bool may_have_had_accident(const trk_fit_config *config, const filter_run *run)
+{
+    const float accident_share = 0.5f; /* of the cut, that the chi-square must be above its mean to pay for a search */
+    return is_suspect(config, run) && run->chi2 > ndf_of(run) + accident_share * config->outlier_chi2;
+}
 
 /* Drops a hit or allows an accident; false if neither is called for. Where all the errors are too small, no single hit
  * is to blame, so the cut grows with the chi-square that two such hits would leave. */
 TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, const filter_run *run,
-                           fit_remedies *used, float *worst_share)
+                           fit_progress *used, float *worst_share)
 {
-    const float accident_share = 0.5f; /* of the cut, that the chi-square must be above its mean to pay for a search */
-    const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
-    const float accident_handicap = 12;    /* its evidence has paid for its freedom, and a hit's chi-square has not */
+    const float accident_handicap = 12; /* its evidence has paid for its freedom, and a hit's chi-square has not */
     const trk_fit_config *config = &a->config;
     const float ndf = ndf_of(run);
-    /* No hit's chi-square can exceed the whole track's. */
-    const bool suspect =
-        run->chi2 > config->outlier_chi2 && run->coordinates >= fewest_coordinates && config->max_outliers > 0;
-    const bool may_drop = suspect && used->outliers < config->max_outliers;
-    const bool may_allow =
-        suspect && used->accidents < config->max_kinks && run->chi2 > ndf + accident_share * config->outlier_chi2;
+    const bool may_drop = is_suspect(config, run) && used->outliers < config->max_outliers;
+    const bool may_allow = may_have_had_accident(config, run) && used->accidents < config->max_kinks;
     const fit_culprits worst = run_smoother(a, track, run, may_allow);
     const float as_accident = may_allow ? worst.likeliest.evidence + accident_handicap : 0,
                 as_outlier = may_drop ? worst.chi2 : 0;
@@ -123,7 +125,7 @@ TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, c
     return true;
 }
 
-TRK_INLINE void forget_remedies(const fit_track_args *a, const stored_track *track, fit_remedies *used)
+TRK_INLINE void forget_remedies(const fit_track_args *a, const stored_track *track, fit_progress *used)
 {
     for (uint32_t hit = track->first_hit; hit < track->first_hit + track->hit_count; hit++)
         a->out.is_outlier[hit] = a->accidents[hit] = 0;
@@ -147,14 +149,9 @@ typedef struct {
     work_order order;
 } order_track_args;
 
-/* The first pass's tracks are clean, and seldom fitted twice. */
 TRK_KERNEL void order_track(const order_track_args *a, uint32_t index)
 {
-    const uint32_t usual_hits = 12; /* in silicon; the kinds part at half, once and twice that */
-    const stored_track *track = &a->store.tracks[index];
-    order_enter(&a->order, index, track->last.slope,
-                4U * (track->place.group % a->store.passes == 0) + (track->hit_count <= 2 * usual_hits) +
-                    (track->hit_count <= usual_hits) + (2U * track->hit_count <= usual_hits));
+    order_enter(&a->order, index, key_of_length(a->store.tracks[index].hit_count));
 }
 TRK_EACH(order_track, SHAPE_LIGHT)
 
@@ -166,20 +163,30 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     const int most_cuts = 2, fewest_hits = 3; /* each cut costs a fit, and three hits fix a helix */
     const float measured_variance = 0.1f;     /* of q/pT in 1/GeV^2: a tenth of the least that the filter starts with */
     const float most_understated = 9;         /* variances, by this factor */
-    stored_track track = a->store.tracks[a->order[job]];
+    const fit_progress fresh = {a->resumed ? 0 : a->order.items[job], 0, 0};
+    fit_progress used = a->resumed ? a->resumed[job] : fresh;
+    stored_track track = a->store.tracks[used.track];
     fitted_track out;
     out.pass = (uint8_t)(track.place.group % a->store.passes);
     out.found_hits = track.hit_count;
     out.is_joined = track.is_joined;
     filter_run run;
+    run.steps = a->resumed ? a->steps[used.track] : place_steps(a->pieces, &a->order, job, &track);
+    a->steps[used.track] = run.steps;
     run.floored = false;
-    fit_remedies used = {0, 0};
     bool lost = false;
     for (int cuts_left = most_cuts;;) {
         run_filter(a, &track, &run);
-        float worst_share;
-        if (mend_track(a, &track, &run, &used, &worst_share))
-            continue;
+        /* Few tracks need the search for an accident, or another run, so their warps do not wait for those. */
+        const bool may_defer = a->deferred && !run.floored;
+        float worst_share = 0;
+        if ((may_defer && !a->resumed && may_have_had_accident(&a->config, &run)) ||
+            mend_track(a, &track, &run, &used, &worst_share)) {
+            if (!may_defer)
+                continue;
+            a->deferred[atomic_add(a->deferred_count, 1)] = used;
+            return;
+        }
         const float usual = fmaf(usual_per_coordinate, (float)run.coordinates, usual_outliers * a->config.outlier_chi2);
         lost = a->config.max_outliers > 0 &&
                !(run.chi2 < (run.floored && worst_share < one_hits_share ? most_understated * usual : usual));
@@ -195,7 +202,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.chi2 = run.chi2;
     out.first_hit = track.first_hit;
     out.hit_count = track.hit_count;
-    out.outliers = (uint16_t)used.outliers;
+    out.outliers = used.outliers;
     out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
     out.good = !lost && !track.is_joined && is_sound(&out);

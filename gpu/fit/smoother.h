@@ -10,8 +10,7 @@ typedef struct TRK_ALIGNED {
     trk_jacobian jacobian; /* of the step to it */
     float projection[2][PAR_COUNT];
     trk_update update;
-    float pull[2]; /* from the smoother; NaN for an unmeasured coordinate */
-    uint32_t layer;
+    float unused[2]; /* fills it up to whole pieces */
 } filter_step;
 
 /* The filter's state before that update; kept only when states are written. */

@@ -136,7 +136,7 @@ TRK_INLINE layer_crossing next_layer(const trk_geometry *g, const trk_helix *h, 
         TRK_UNROLL
         for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
             paths[shape] = shape == next.shape ? unknown : paths[shape];
-        const trk_layer *layer = &g->layers[crossing.layer];
+        TRK_WHOLE(trk_layer, layer, &g->layers[crossing.layer]);
         const float along = helix_along_after(next.shape, h, crossing.s);
         const float blur =
             fmaf(wander * fabsf(next.path), stretch, layer_half_thickness(layer) * along_per_path(next.shape, steep));

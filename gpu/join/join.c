@@ -36,7 +36,7 @@ static void join_tracks(const trk_batch *batch, batch_work *work)
     launch_mark_tail(stream, tracks, &join);
     trk_spacepoints tails = spacepoints_run(batch, measurements);
     spacepoints_thin(batch, &tails, join.is_no_tail);
-    const search_space space = {*batch->geometry, *last, tails.grid, batch->faults, batch->limited, NULL};
+    const search_space space = search_space_of(batch, last, tails.grid, NULL);
     join.ckf = ckf_space_of(batch, &space, measurements);
     launch_find_joint(stream, tracks, &join);
     launch_place_joined(stream, tracks, &join);

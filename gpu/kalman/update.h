@@ -14,6 +14,10 @@ typedef struct {
     float obliquity; /* path through the module over its thickness */
     float misfit;    /* cells by which the cluster's shape contradicts the track */
     bool merged;     /* it is larger than this track alone would make it */
+    bool is_ready;   /* it came as a measurement, and not as cells */
+    uint32_t module;
+    float module_variance[2]; /* of that module's usual clusters */
+    float x_over_x0, density; /* its material, at normal incidence */
 } trk_match;
 
 /* Sets one coordinate from the cluster's ends, given the extent in cells that the track's angle implies. A track that
@@ -78,11 +82,10 @@ TRK_INLINE float away_from_zero(float x, float smallest)
     return fabsf(x) > smallest ? x : x < 0 ? -smallest : smallest;
 }
 
-TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clustering_config *config, const trk_helix *h,
-                                       const trk_measurement *m)
+TRK_INLINE trk_match match_on_sensor(const trk_sensor *sensor, const trk_clustering_config *config, const trk_helix *h,
+                                     const trk_measurement *m)
 {
     const float most_oblique = 100; /* path through a module over its thickness, so that a grazing track's is finite */
-    const trk_sensor *sensor = &g->sensors[m->module];
     const float curvature = helix_curvature(h);
     const vec3 from_center = vec3_sub(h->position, sensor->center), normal = sensor->normal;
     const float normal_left = helix_left(h, normal), height = vec3_dot(from_center, normal);
@@ -95,6 +98,10 @@ TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clusteri
 
     trk_match match;
     match.ahead = ahead;
+    match.module = m->module;
+    match.is_ready = m->size[0] == 0;
+    match.x_over_x0 = sensor->x_over_x0;
+    match.density = sensor->density;
     match.obliquity = most_oblique * grazing * fabsf(inverse_approach);
     float tangent[2], predicted[2], local[2];
     TRK_UNROLL
@@ -110,12 +117,21 @@ TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clusteri
         projection[PAR_SLOPE] = projection[PAR_Z] * ahead;
         projection[PAR_Q_OVER_PT] = projection[PAR_PHI] * 0.5f * ahead * h->bend;
         match.measures[k] = sensor->measures[k];
+        match.module_variance[k] = square(sensor->sigma[k]);
     }
     read_cluster(sensor, m, config, tangent, &match, local);
     TRK_UNROLL
     for (int k = 0; k < 2; k++)
         match.residual[k] = local[k] - predicted[k];
     return match;
+}
+
+TRK_INLINE trk_match match_measurement(const trk_geometry *g, const trk_clustering_config *config, const trk_helix *h,
+                                       const trk_measurement *stored)
+{
+    TRK_WHOLE(trk_measurement, m, stored);
+    TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
+    return match_on_sensor(sensor, config, h, m);
 }
 
 typedef struct {
@@ -158,8 +174,7 @@ typedef struct {
 
 /* Updates the covariance and `delta`, the best estimate's deviation from the state's helix, which stays where it is.
  * Returns the chi-square that the measurement adds. */
-TRK_INLINE float update_deviation(const trk_geometry *g, trk_state *state, const trk_match *match, uint32_t module,
-                                  float delta[PAR_COUNT], trk_update *update)
+TRK_INLINE float update_deviation(trk_state *state, const trk_match *match, float delta[PAR_COUNT], trk_update *update)
 {
     float chi2 = 0;
     TRK_UNROLL
@@ -180,17 +195,16 @@ TRK_INLINE float update_deviation(const trk_geometry *g, trk_state *state, const
             delta[i] = fmaf(update->gain[k][i], residual, delta[i]);
     }
 
-    state->x_over_x0 = fmaf(g->sensors[module].x_over_x0, match->obliquity, state->x_over_x0);
-    state->density = fmaf(g->sensors[module].density, match->obliquity, state->density);
+    state->x_over_x0 = fmaf(match->x_over_x0, match->obliquity, state->x_over_x0);
+    state->density = fmaf(match->density, match->obliquity, state->density);
     return chi2;
 }
 
 /* The same, and moves the helix to the new estimate. */
-TRK_INLINE float update_state(const trk_geometry *g, trk_state *state, const trk_match *match, uint32_t module,
-                              trk_update *update)
+TRK_INLINE float update_state(trk_state *state, const trk_match *match, trk_update *update)
 {
     float delta[PAR_COUNT] = {0};
-    const float chi2 = update_deviation(g, state, match, module, delta, update);
+    const float chi2 = update_deviation(state, match, delta, update);
     helix_correct(&state->helix, delta);
     return chi2;
 }

@@ -159,7 +159,7 @@ TRK_INLINE float helix_path_to_turning(const trk_helix *h, float s)
 TRK_INLINE float curvature_through(vec3 a, vec3 b, vec3 c)
 {
     const vec3 ab = vec3_sub(b, a), bc = vec3_sub(c, b);
-    const float sides = vec3_perp(ab) * vec3_perp(bc) * vec3_perp(vec3_sub(c, a));
+    const float sides = sqrtf(vec3_perp2(ab) * vec3_perp2(bc) * vec3_perp2(vec3_sub(c, a)));
     return 2 * (ab.x * bc.y - ab.y * bc.x) / most(sides, 1e-12f);
 }
 

@@ -103,6 +103,12 @@ TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
     return (uint64_t)ordered_bits(score) << 32 | bidder;
 }
 
+TRK_INLINE float score_of_bid(uint64_t bid)
+{
+    const uint32_t bits = (uint32_t)(bid >> 32);
+    return bits_float(bits >> 31 ? bits & 0x7fffffffU : ~bits);
+}
+
 TRK_INLINE bool is_finite(float x)
 {
     return fabsf(x) < 3e38f; /* just below the largest float */
@@ -125,7 +131,7 @@ TRK_INLINE float trk_atan2(float y, float x)
 {
     const float low = least(fabsf(x), fabsf(y)), high = most(most(fabsf(x), fabsf(y)), 1e-30f);
     const bool diagonal = low > TRK_TAN_PI_8 * high;
-    const float ratio = diagonal ? (low - high) / (low + high) : low / high;
+    const float ratio = (diagonal ? low - high : low) / (diagonal ? low + high : high);
     float angle = fmaf(ratio, atan_series(ratio * ratio), diagonal ? TRK_PI / 4 : 0);
     angle = fabsf(y) > fabsf(x) ? TRK_PI / 2 - angle : angle;
     angle = x < 0 ? TRK_PI - angle : angle;

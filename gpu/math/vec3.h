@@ -29,6 +29,11 @@ TRK_INLINE float vec3_dot(vec3 a, vec3 b)
     return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z));
 }
 
+TRK_INLINE float vec3_perp2(vec3 v)
+{
+    return fmaf(v.x, v.x, v.y * v.y);
+}
+
 TRK_INLINE float vec3_perp(vec3 a)
 {
     return norm2(a.x, a.y);

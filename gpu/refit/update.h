@@ -26,7 +26,7 @@ TRK_INLINE void filter_outer_hit(const update_given_args *a, trk_state *state, u
     step.jacobian = transport(g, state, helix_path_to_point(&state->helix, target), 1);
     const trk_match match = match_measurement(g, &a->ckf.clustering, &state->helix, m);
     memcpy(step.projection, match.projection, sizeof step.projection);
-    out->chi2 += update_state(g, state, &match, m->module, &step.update);
+    out->chi2 += update_state(state, &match, &step.update);
     out->ndf = (uint16_t)(out->ndf + match.measures[0] + match.measures[1]);
     a->steps[hit] = step;
 }

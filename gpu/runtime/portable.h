@@ -5,16 +5,34 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 
 #define TRK_INLINE static __device__ __forceinline__
 #define TRK_SHARED __shared__
 #define TRK_UNROLL _Pragma("unroll")
+#define TRK_ROLLED _Pragma("unroll 1") /* for short loops, to spare the instruction cache */
 #define TRK_VECTOR _Pragma("unroll")
 #define TRK_LANE threadIdx.x
 #define TRK_LANES blockDim.x
 #define TRK_PREFETCH(address) (void)(address) /* other warps hide the wait */
+
+TRK_INLINE void read_whole(void *to, const void *from, size_t bytes)
+{
+    TRK_UNROLL
+    for (size_t at = 0; at < bytes; at += sizeof(uint4)) {
+        const uint4 words = __ldg((const uint4 *)((const char *)from + at));
+        memcpy((char *)to + at, &words, sizeof words);
+    }
+}
+
+/* Declares a pointer to a TRK_ALIGNED struct that this kernel does not change. A GPU reads it all at once, where it
+ * would otherwise wait for each member in turn. */
+#define TRK_WHOLE(type, name, address)               \
+    type name##_copy;                                \
+    read_whole(&name##_copy, address, sizeof(type)); \
+    const type *const name = &name##_copy
 
 TRK_INLINE void group_barrier(void)
 {
@@ -27,6 +45,12 @@ TRK_INLINE bool group_any(bool yes)
     return __syncthreads_or(yes);
 }
 
+/* Likewise, how many did. */
+TRK_INLINE uint32_t group_votes(bool yes)
+{
+    return __syncthreads_count(yes);
+}
+
 TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
 {
     return atomicAdd(target, value);
@@ -35,6 +59,19 @@ TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
 TRK_INLINE void atomic_add64(int64_t *target, int64_t value)
 {
     atomicAdd((unsigned long long *)target, (unsigned long long)value);
+}
+
+/* For sums that all threads share: the lanes that meet here with the same target add up their values first, so those of
+ * a warp must fit 32 bits together. */
+TRK_INLINE void atomic_tally(int64_t *target, int32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    const uint32_t alike = __match_any_sync(__activemask(), (uint64_t)target);
+    value = __reduce_add_sync(alike, value);
+    if (threadIdx.x % warpSize != __ffs(alike) - 1)
+        return;
+#endif
+    atomic_add64(target, value);
 }
 
 TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
@@ -47,9 +84,9 @@ TRK_INLINE void atomic_max(uint32_t *target, uint32_t value)
     atomicMax(target, value);
 }
 
-TRK_INLINE void atomic_max64(uint64_t *target, uint64_t value)
+TRK_INLINE uint64_t atomic_max64(uint64_t *target, uint64_t value)
 {
-    atomicMax((unsigned long long *)target, (unsigned long long)value);
+    return atomicMax((unsigned long long *)target, (unsigned long long)value);
 }
 
 /* Reads a word that other threads are changing with atomics. */
@@ -63,10 +100,12 @@ TRK_INLINE uint32_t atomic_read(uint32_t *source)
 #define TRK_INLINE static inline __attribute__((always_inline))
 #define TRK_SHARED
 #define TRK_UNROLL _Pragma("GCC unroll 16")
+#define TRK_ROLLED
 #define TRK_VECTOR _Pragma("omp simd")
 #define TRK_LANE 0U
 #define TRK_LANES 1U
 #define TRK_PREFETCH(address) __builtin_prefetch(address)
+#define TRK_WHOLE(type, name, address) const type *const name = (address)
 
 /* A CPU stream is one thread, so its atomics are plain. */
 TRK_INLINE void group_barrier(void)
@@ -74,6 +113,11 @@ TRK_INLINE void group_barrier(void)
 }
 
 TRK_INLINE bool group_any(bool yes)
+{
+    return yes;
+}
+
+TRK_INLINE uint32_t group_votes(bool yes)
 {
     return yes;
 }
@@ -90,6 +134,11 @@ TRK_INLINE void atomic_add64(int64_t *target, int64_t value)
     *target += value;
 }
 
+TRK_INLINE void atomic_tally(int64_t *target, int32_t value)
+{
+    *target += value;
+}
+
 TRK_INLINE uint32_t atomic_min(uint32_t *target, uint32_t value)
 {
     const uint32_t old = *target;
@@ -102,9 +151,11 @@ TRK_INLINE void atomic_max(uint32_t *target, uint32_t value)
     *target = value > *target ? value : *target;
 }
 
-TRK_INLINE void atomic_max64(uint64_t *target, uint64_t value)
+TRK_INLINE uint64_t atomic_max64(uint64_t *target, uint64_t value)
 {
-    *target = value > *target ? value : *target;
+    const uint64_t old = *target;
+    *target = value > old ? value : old;
+    return old;
 }
 
 TRK_INLINE uint32_t atomic_read(const uint32_t *source)

@@ -10,7 +10,8 @@ typedef enum {
     SHAPE_TILE,
     SHAPE_MODULE,
     SHAPE_EVENT,
-    SHAPE_QUEUE,
+    SHAPE_STEPPING,
+    SHAPE_SWEEP,
     SHAPE_COUNT
 } trk_kind;
 
@@ -27,18 +28,20 @@ enum {
     SHAPE_MODULE_MIN_BLOCKS = 16,
     SHAPE_EVENT_MAX_THREADS = 1024, /* a group for each event */
     SHAPE_EVENT_MIN_BLOCKS = 1,
-    SHAPE_QUEUE_MAX_THREADS = 512, /* lanes that step together, and so share the instruction cache */
-    SHAPE_QUEUE_MIN_BLOCKS = 1,
+    SHAPE_STEPPING_MAX_THREADS = 256, /* Kalman filters that step together, and so share the instruction cache */
+    SHAPE_STEPPING_MIN_BLOCKS = 2,
+    SHAPE_SWEEP_MAX_THREADS = 32, /* a warp that shares its windows */
+    SHAPE_SWEEP_MIN_BLOCKS = 24,
 };
 
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
-#define TRK_LAUNCH_TABLE(X)                        \
-    X(Ampere, 80, 80, 8, 32, 16, 8, 32, 2, 1)      \
-    X(Ampere, 86, 87, 6, 24, 12, 6, 16, 1, 1)      \
-    X(Ada, 89, 89, 6, 24, 12, 6, 24, 1, 1)         \
-    X(Hopper, 90, 90, 4, 12, 16, 8, 32, 2, 1)      \
-    X(Blackwell, 100, 119, 8, 32, 16, 8, 32, 2, 1) \
-    X(Blackwell, 120, 129, 6, 24, 12, 6, 24, 1, 1) \
-    X(default, 0, 9999, 4, 16, 8, 4, 16, 1, 1)
+#define TRK_LAUNCH_TABLE(X)                             \
+    X(Ampere, 80, 80, 8, 32, 16, 8, 32, 2, 4, 128)      \
+    X(Ampere, 86, 87, 6, 24, 12, 6, 16, 1, 4, 128)      \
+    X(Ada, 89, 89, 6, 24, 12, 6, 24, 1, 4, 128)         \
+    X(Hopper, 90, 90, 4, 12, 16, 8, 32, 2, 4, 128)      \
+    X(Blackwell, 100, 119, 8, 32, 16, 8, 32, 2, 4, 128) \
+    X(Blackwell, 120, 129, 6, 24, 12, 6, 24, 1, 4, 128) \
+    X(default, 0, 9999, 4, 16, 8, 4, 16, 1, 4, 128)

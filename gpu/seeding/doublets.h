@@ -1,211 +1,152 @@
-/* gpu/seeding/doublets.h: pairs each point with the points further in that a track from the beam could have left.
- * Doublets are queued in any order; nothing that follows depends on it. */
+/* gpu/seeding/doublets.h: each warp pairs up its points together. Doublets are queued in any order; nothing that
+ * follows depends on it. */
 #pragma once
 
-#include "gpu/seeding/triplets.h"
+#include "gpu/seeding/pairing.h"
+#include "gpu/spacepoints/sweep.h"
 
 typedef seeding_args find_doublets_args, try_unqueued_args;
 
-/* The tangents of incidence along a layer that a cluster's length allows: a track that covers n cells is between n - 2
- * and n of them long. */
-TRK_INLINE interval tangents_of_cluster(const trk_point *p, interval factors, float slack, float end_loss)
-{
-    const float cell = (float)p->cell_tangent * (1.f / TANGENT_SCALE), cells = (float)p->cells;
-    const float unbounded = 1e6f;
-    const interval tangents = {most(cells - 2 - slack, 0) * cell * factors.low,
-                               p->flags & POINT_CUT_SHORT ? unbounded
-                                                          : (cells + slack + end_loss) * cell * factors.high};
-    return tangents;
-}
-
-#define PHI_SIGMAS 6.f /* of one hit's error, in a window that must hold the errors of both */
-
-/* What may lie between a cluster's length and that tangent, given the module's tilt and the track's bend. */
-TRK_INLINE interval cluster_factors(surface_shape shape, float r, float max_curvature)
-{
-    /* A generous parabola for 1 / cos(tilt + bend), in the sine of the bend, for tilts up to 27 degrees. */
-    const float by_tilt = 1.12f, linear = 0.5f, quadratic = 2;
-    const interval leeway = {0.98f, 1.02f}; /* for the rounding of cell_tangent, and a module that is not quite flat */
-    const float sine = 0.5f * max_curvature * r;
-    return tangent_factors(shape, leeway, fmaf(sine, fmaf(quadratic, sine, linear), by_tilt));
-}
-
-/* The signed slopes that both the beam's stretch and the cluster allow; empty if low > high. */
-TRK_INLINE interval slopes_to_beam(const trk_point *p, const seed_partner *partner, interval allowed,
-                                   float max_curvature)
-{
-    const float arc_excess = 1.f / 16; /* arc / r - 1 over (curvature r)^2: 1/24 for a stiff track, and a margin */
-    const float straight = 1 / p->r, curled = straight / fmaf(square(max_curvature * p->r), arc_excess, 1);
-    const float low = p->z - partner->z0_max, high = p->z - partner->z0_min;
-    interval slopes = {most(low * (low < 0 ? straight : curled), -allowed.high),
-                       least(high * (high > 0 ? straight : curled), allowed.high)};
-    slopes.low = slopes.low > -allowed.low ? most(slopes.low, allowed.low) : slopes.low;
-    slopes.high = slopes.high < allowed.low ? least(slopes.high, -allowed.low) : slopes.high;
-    return slopes;
-}
-
-/* What a point in one layer must meet to pair up with a given point further out. */
+/* A warp's way through the doublets of its points: while (next_doublets(...)). It is the same in each run. */
 typedef struct {
-    interval slopes;                /* signed */
-    float least_slope;              /* unsigned */
-    float turn_per_mm, turn_margin; /* of phi with r */
-    interval factors;               /* these three for its cluster */
-    float slack, end_loss;
-    surface_shape shape;
-} pairing;
+    uint32_t first;        /* of its points, which follow one another */
+    partner_search search; /* the lane's own */
+    bool has_partners;     /* that are still to be opened */
+    window_sweep sweep;
+    point_bundle bundle;
+    uint32_t *found; /* shared: by lane */
+} doublet_sweep;
 
-/* Most points fail, at random, so this neither branches nor divides: rise / run is the slope. */
-TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, const trk_point *middle)
+TRK_INLINE bool pairs_with_owner(const search_space *space, doublet_sweep *s, swept_point at)
 {
-    const float dr = middle->r - inner->r, turn = fabsf(middle->phi - inner->phi),
-                wrapped = least(turn, 2 * TRK_PI - turn);
-    const float rise = (middle->z - inner->z) * dr, run = fmaf(0.5f * inner->r * middle->r, square(wrapped), dr * dr);
-    const interval own = tangents_of_cluster(inner, rule->factors, rule->slack, rule->end_loss);
-    const vec3r step = vec3r_at(run, fabsf(rise));
-    const float along = shape_along(rule->shape, step), across = shape_across(rule->shape, step);
-    return (dr > LEAST_STEP) & (wrapped < fmaf(dr, rule->turn_per_mm, rule->turn_margin)) &
-           (rise >= rule->slopes.low * run) & (rise <= rule->slopes.high * run) &
-           (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) & (along <= own.high * across);
+    TRK_WHOLE(trk_point, inner, &space->grid.points[at.index == TRK_NONE ? 0 : at.index]);
+    pairing rule = s->search.rule;
+    trk_point middle = s->search.middle;
+    WARP_FETCH(rule, at.owner);
+    WARP_FETCH(middle.r, at.owner);
+    WARP_FETCH(middle.z, at.owner);
+    WARP_FETCH(middle.phi, at.owner);
+    return (at.index != TRK_NONE) & points_pair_up(&rule, inner, &middle);
 }
 
-/* Fills in the rule for a partner, and opens the window that holds all who meet it. False if there can be none. */
-TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle, const seed_partner *partner,
-                             interval allowed, pairing *rule, grid_window *window)
+/* Counts the new doublets for their owners, and passes over those beyond the bound. */
+TRK_INLINE void bundle_doublets(doublet_sweep *s, swept_point at, bool pairs)
 {
-    /* Both stand for ds/dr - 1 over (curvature r)^2, which is 1/8 for a stiff track and more for a soft one. */
-    const float excess_in_phi = 0.16f, excess_along = 0.2f;
-    const trk_layer *layer = &space->geometry.layers[partner->layer];
-    const float max_curvature = pass_max_curvature(space),
-                longer = fmaf(square(max_curvature * middle->r), excess_in_phi, 1);
-    rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
-    const float longest = fmaf(square(max_curvature * middle->r), excess_along, 1);
-    const layer_band band = layer_behind(layer, point_vec3r(middle), rule->slopes, longest);
-    const interval along = band.along;
-    if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
-        along.high < layer->along_min)
+    const uint32_t lanes = warp_vote(pairs);
+    if (lanes == 0)
+        return;
+    const uint32_t rank = s->found[at.owner] + lanes_before(lanes & warp_alike(at.owner));
+    warp_barrier();
+    if (pairs)
+        atomic_add(&s->found[at.owner], 1);
+    warp_barrier();
+    bundle_add(&s->bundle, at, pairs && rank < MAX_POINT_DOUBLETS);
+}
+
+/* False when no lane has any left. */
+TRK_INLINE bool open_next_partners(const search_space *space, doublet_sweep *s)
+{
+    partner_search *search = &s->search;
+    const bool is_full = s->found[WARP_LANE] >= MAX_POINT_DOUBLETS;
+    if (is_full || search->window.starved)
+        note_bound(space->limited, search->middle.event, TRK_BOUND_DOUBLETS);
+    s->has_partners = s->has_partners && !is_full && next_partner(space, search);
+    if (!s->has_partners)
+        search->window = no_window();
+    s->sweep = sweep_open(&search->window);
+    return warp_any(s->has_partners);
+}
+
+/* Gives the first lanes a doublet each, and returns how many they are. */
+TRK_INLINE uint32_t next_doublets(const search_space *space, doublet_sweep *s, trk_doublet *doublet)
+{
+    swept_point at;
+    while (!bundle_is_full(&s->bundle)) {
+        if (sweep_next(&s->sweep, &s->search.window, &at))
+            bundle_doublets(s, at, pairs_with_owner(space, s, at));
+        else if (!open_next_partners(space, s))
+            break;
+    }
+    const uint32_t count = least_u32(s->bundle.count, TRK_WARP);
+    at = bundle_take(&s->bundle);
+    doublet->inner = at.index;
+    doublet->middle = s->first + at.owner;
+    return count;
+}
+
+/* A group's points are a GPU's warp. A CPU takes them one after the other. */
+enum { GROUP_POINTS = 32 };
+#define FOR_WARPS(first, group, count)                                                                  \
+    for (uint32_t first = (group)*GROUP_POINTS; first < least_u32(((group) + 1) * GROUP_POINTS, count); \
+         first += TRK_WARP)
+
+/* What a doublet_sweep needs of shared memory. */
+typedef struct {
+    swept_point bundle[2 * TRK_WARP];
+    uint32_t found[TRK_WARP];
+} doublet_room;
+
+/* False if none of the warp's points has partners. */
+TRK_INLINE bool open_doublets(const seeding_args *a, uint32_t first, doublet_room *room, doublet_sweep *s)
+{
+    const uint32_t point = first + WARP_LANE;
+    s->has_partners = point < *a->space.grid.count.value && open_partners(a, point, &s->search);
+    if (!warp_any(s->has_partners))
         return false;
-    const float r_min = band.r.low, r_max = band.r.high;
-    rule->least_slope = allowed.low;
-    rule->turn_per_mm = 0.5f * max_curvature * longer +
-                        most(D0_SIGMAS * pass_d0_sigma(space) / r_min,
-                             LATE_D0_SIGMAS * d0_sigma_from(space, middle->flags & POINT_IN_JET ? 0 : r_max) / r_max) /
-                            middle->r;
-    rule->turn_margin = PHI_SIGMAS * pass_hit_sigma(space, middle->event, partner->layer).x / r_min;
-    rule->end_loss = layer->end_loss;
-    rule->shape = layer->shape;
-    rule->factors = cluster_factors(layer->shape, middle->r, max_curvature);
-    *window = window_open(&space->geometry, &space->grid, middle->event, layer, middle->phi,
-                          fmaf(middle->r - r_min, rule->turn_per_mm, rule->turn_margin), along.low, along.high,
-                          MAX_WINDOW_TRIES);
+    s->first = first;
+    s->search.window = no_window();
+    memset(&s->sweep, 0, sizeof s->sweep);
+    s->found = room->found;
+    s->found[WARP_LANE] = 0;
+    s->bundle = bundle_open(room->bundle);
     return true;
 }
 
-/* Goes through a point's partner layers: while (next_partner(...)). */
-typedef struct {
-    trk_point middle;
-    const seed_partner *partner; /* the next */
-    interval slopes;             /* unsigned, that the point's own cluster allows */
-    pairing rule;                /* these two for the current partner */
-    grid_window window;
-} partner_search;
-
-/* False if the point has no partners. */
-TRK_INLINE bool open_partners(const seeding_args *a, uint32_t index, partner_search *search)
+/* Returns the first of the warp's doublets that has found no room, or TRK_NONE. */
+TRK_INLINE uint32_t queue_doublets(const seeding_args *a, doublet_sweep *sweep)
 {
-    const search_space *space = &a->space;
-    const trk_point middle = search->middle = space->grid.points[index];
-    const trk_layer *own = &space->geometry.layers[middle.layer];
-    search->partner = partners_of(a, &middle);
-    if (search->partner->layer == TRK_NONE || space->faults[middle.event] != TRK_NONE)
-        return false;
-    pairing *rule = &search->rule;
-    const interval factors = cluster_factors(own->shape, middle.r, pass_max_curvature(space));
-    rule->slack = space->pass.seed_shape_slack;
-    const interval tangents = tangents_of_cluster(&middle, factors, rule->slack, own->end_loss);
-    search->slopes = slopes_of_tangents(own->shape, tangents);
-    return true;
+    const uint32_t capacity = a->doublet_queue.capacity;
+    uint32_t found = 0, queued = 0;
+    trk_doublet doublet;
+    for (uint32_t count; (count = next_doublets(&a->space, sweep, &doublet)) > 0; found += count) {
+        const uint32_t place = warp_read(WARP_LANE == 0 ? queue_take(a->doublet_queue, count) : 0, 0);
+        const uint32_t room = least_u32(count, capacity - least_u32(place, capacity));
+        if (WARP_LANE < room)
+            a->doublets[place + WARP_LANE] = doublet;
+        queued += room;
+    }
+    if (queued == found)
+        return TRK_NONE;
+    if (WARP_LANE == 0) {
+        atomic_max(a->unqueued_groups, sweep->first / GROUP_POINTS + 1);
+        atomic_add64(&a->space.counts[PASS_doublets], found - queued);
+    }
+    return queued;
 }
 
-TRK_INLINE bool next_partner(const search_space *space, partner_search *search)
+TRK_KERNEL void find_doublets(const seeding_args *a, uint32_t group)
 {
-    const uint32_t sector = 1U << sector_of(search->middle.phi);
-    while (search->partner->layer < MORE_PARTNERS) {
-        const seed_partner *partner = search->partner++;
-        if ((search->middle.flags & POINT_IN_JET ? partner->jet_sectors : partner->sectors) & sector &&
-            open_pairing(space, &search->middle, partner, search->slopes, &search->rule, &search->window))
-            return true;
-    }
-    if (search->partner->layer == MORE_PARTNERS && search->partner->jet_sectors & sector)
-        note_bound(space->limited, search->middle.event, TRK_BOUND_PARTNERS);
-    return false;
+    TRK_SHARED doublet_room room;
+    doublet_sweep sweep;
+    memset(&sweep, 0, sizeof sweep);
+    FOR_WARPS (first, group, *a->space.grid.count.value)
+        a->first_unqueued[first] = open_doublets(a, first, &room, &sweep) ? queue_doublets(a, &sweep) : TRK_NONE;
 }
+TRK_EACH_GROUP(find_doublets, SHAPE_SWEEP)
 
-enum { DOUBLET_BUNDLE = 16 }; /* more take fewer atomics, and more local memory */
-
-/* One atomic for a bundle: all threads share the counter. Returns how many found room. */
-TRK_INLINE uint32_t queue_doublets(const seeding_args *a, uint32_t middle, const uint32_t *inner, uint32_t count)
+/* The warps whose doublets have not all found room in the queue go through them again. */
+TRK_KERNEL void try_unqueued(const seeding_args *a, uint32_t group)
 {
-    const uint32_t first = count ? queue_take(a->doublet_queue, count) : 0;
-    uint32_t i = 0;
-    for (; i < count && first + i < a->doublet_queue.capacity; i++) {
-        const trk_doublet doublet = {inner[i], middle};
-        a->doublets[first + i] = doublet;
-    }
-    return i;
-}
-
-TRK_KERNEL void find_doublets(const seeding_args *a, uint32_t index)
-{
-    const search_space *space = &a->space;
-    partner_search search;
-    if (!open_partners(a, index, &search))
-        return;
-    uint32_t bundle[DOUBLET_BUNDLE], bundled = 0, found = 0, queued = 0;
-    while (next_partner(space, &search)) {
-        for (uint32_t inner; found < MAX_POINT_DOUBLETS && window_next(&search.window, &inner);) {
-            const trk_point point = space->grid.points[inner];
-            bundle[bundled] = inner;
-            bundled += points_pair_up(&search.rule, &point, &search.middle);
-            if (bundled == DOUBLET_BUNDLE) {
-                queued += queue_doublets(a, index, bundle, bundled);
-                found += bundled;
-                bundled = 0;
-            }
-        }
-        close_window(space, &search.window, search.middle.event, TRK_BOUND_DOUBLETS);
-    }
-    queued += queue_doublets(a, index, bundle, bundled);
-    found += bundled;
-    if (found == MAX_POINT_DOUBLETS)
-        note_bound(space->limited, search.middle.event, TRK_BOUND_DOUBLETS);
-    if (queued < found) {
-        const unqueued_doublets rest = {index, (uint16_t)queued, (uint16_t)found};
-        a->unqueued[atomic_add(a->unqueued_count, 1)] = rest;
-        atomic_add64(&space->counts[PASS_doublets], found - queued);
+    TRK_SHARED doublet_room room;
+    doublet_sweep sweep;
+    memset(&sweep, 0, sizeof sweep);
+    FOR_WARPS (first, group, *a->space.grid.count.value) {
+        if (a->first_unqueued[first] == TRK_NONE || !open_doublets(a, first, &room, &sweep))
+            continue;
+        trk_doublet doublet;
+        for (uint32_t found = 0, count; (count = next_doublets(&a->space, &sweep, &doublet)) > 0; found += count)
+            if (WARP_LANE < count && found + WARP_LANE >= a->first_unqueued[first])
+                try_doublet(a, doublet);
     }
 }
-TRK_EACH(find_doublets, SHAPE_SEARCH)
-
-/* Goes through a point's doublets again, in the same order. */
-TRK_INLINE bool next_doublet(const search_space *space, partner_search *search, uint32_t *inner)
-{
-    do
-        while (window_next(&search->window, inner))
-            if (points_pair_up(&search->rule, &space->grid.points[*inner], &search->middle))
-                return true;
-    while (next_partner(space, search));
-    return false;
-}
-
-TRK_KERNEL void try_unqueued(const seeding_args *a, uint32_t i)
-{
-    const unqueued_doublets rest = a->unqueued[i];
-    trk_doublet doublet = {0, rest.middle};
-    partner_search search;
-    if (!open_partners(a, rest.middle, &search) || !next_partner(&a->space, &search))
-        return;
-    for (uint32_t k = 0; k < rest.end && next_doublet(&a->space, &search, &doublet.inner); k++)
-        if (k >= rest.begin)
-            try_doublet(a, doublet);
-}
-TRK_EACH(try_unqueued, SHAPE_SEARCH)
+TRK_EACH_GROUP(try_unqueued, SHAPE_SWEEP)

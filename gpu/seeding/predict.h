@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     float curvature, slope;
     float s_inner, s_outer; /* arcs from the beam to the two points */
+    float per_radii;        /* one over the product of theirs */
     float kick;             /* variance of the scattering angle at the outer point, in phi */
     d0_belief d0;
     float d0_variance; /* with what scattering further in mimics */
@@ -24,20 +25,21 @@ TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inne
     const float below_pt_min = 1.3f;     /* the softest track whose scattering is allowed for, as a factor */
     const float inner_scattering = 1.3f; /* variance of the angle further in, over that at the outer point */
     const trk_geometry *g = &space->geometry;
-    const float chord = norm2(outer->x - inner->x, outer->y - inner->y), radii = inner->r * outer->r;
+    const float chord = norm2(outer->x - inner->x, outer->y - inner->y), per_radii = 1 / (inner->r * outer->r);
     beam_arc arc;
-    arc.curvature = 2 * fmaf(inner->x, outer->y, -inner->y * outer->x) / (chord * radii);
+    arc.curvature = 2 * fmaf(inner->x, outer->y, -inner->y * outer->x) * per_radii / chord;
     arc.s_inner = arc_to_radius(arc.curvature, inner->r);
     arc.s_outer = arc_to_radius(arc.curvature, outer->r);
     arc.slope = (outer->z - inner->z) / (arc.s_outer - arc.s_inner);
 
     const float curvature =
-        fabsf(arc.curvature + 2 * d0.mean / radii) + 2 * sqrtf(d0.variance) / radii + TINY_CURVATURE;
+        fabsf(arc.curvature + 2 * d0.mean * per_radii) + 2 * sqrtf(d0.variance) * per_radii + TINY_CURVATURE;
     const float q_over_pt = least(fabsf(q_over_pt_of_curvature(g, curvature)), below_pt_min / space->pass.pt_min);
     arc.kick = scattering_variance(space, outer, q_over_pt, arc.slope);
     arc.d0 = d0;
+    arc.per_radii = per_radii;
     arc.d0_variance = fmaf(inner_scattering * arc.kick, square(inner->r), d0.variance) +
-                      square(0.5f * d0.mean * square(d0.mean / inner->r));
+                      square(0.5f * d0.mean * square(d0.mean * outer->r * per_radii));
     return arc;
 }
 
@@ -57,15 +59,14 @@ TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc
                second = pass_hit_sigma(space, outer->event, outer->layer),
                third = pass_hit_sigma(space, outer->event, layer);
     const float step = s - arc->s_outer, lever = step / (arc->s_outer - arc->s_inner), inverse_r = 1 / r;
-    const float inverse_radii = 1 / (inner->r * outer->r);
-    const float from_d0 = step * (s - arc->s_inner) * inverse_radii * inverse_r;
+    const float from_d0 = step * (s - arc->s_inner) * arc->per_radii * inverse_r;
     const float oblique = 1 / most(1 - square(0.5f * arc->curvature * r), flattest);
     const float scattered = arc->kick * step * step;
     prediction_spread spread;
     spread.phi_per_d0 = from_d0;
     spread.oblique = oblique;
     spread.phi =
-        square(inverse_radii) * (square(lever * first.x * outer->r) + square((1 + lever) * second.x * inner->r)) +
+        square(arc->per_radii) * (square(lever * first.x * outer->r) + square((1 + lever) * second.x * inner->r)) +
         square(third.x * inverse_r) + square(bend_error * arc->curvature * step) +
         oblique * fmaf(scattered, square(inverse_r), arc->d0_variance * square(from_d0));
     spread.z = square(lever) * square(z_sigma_of_hit(first, arc->slope)) +
@@ -100,7 +101,7 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
                              const trk_point *outer, arc_crossing at, float handicap, next_point *best)
 {
     const trk_geometry *g = &space->geometry;
-    const trk_layer *layer = &g->layers[at.layer];
+    TRK_WHOLE(trk_layer, layer, &g->layers[at.layer]);
     const float r = at.r, s = at.s;
     const prediction_spread spread = spread_at(space, arc, inner, outer, at.layer, r, s);
     const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), TRK_TINY_SLOPE);
@@ -118,11 +119,11 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     const float arc_per_r = sqrtf(spread.oblique), phi_weight = 1 / spread.phi, z_weight = 1 / spread.z;
     float lowest = chi2_max, its_miss = 0;
     uint32_t found = TRK_NONE;
-    for (uint32_t index; window_next(&window, &index);) {
-        const trk_point p = space->grid.points[index];
-        const float step = fmaf(p.r - r, arc_per_r, s - arc->s_outer);
-        const float miss = fmaf(-half_curvature, step, wrap_angle(p.phi - phi_start));
-        const float chi2 = fmaf(square(miss), phi_weight, square(fmaf(-arc->slope, step, p.z - outer->z)) * z_weight);
+    FOR_WINDOW (index, &window) {
+        TRK_WHOLE(trk_point, p, &space->grid.points[index]);
+        const float step = fmaf(p->r - r, arc_per_r, s - arc->s_outer);
+        const float miss = fmaf(-half_curvature, step, wrap_angle(p->phi - phi_start));
+        const float chi2 = fmaf(square(miss), phi_weight, square(fmaf(-arc->slope, step, p->z - outer->z)) * z_weight);
         const bool better = (chi2 < lowest) & (step > LEAST_STEP);
         found = better ? index : found;
         lowest = better ? chi2 : lowest;
@@ -150,18 +151,27 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
     const float edge = 2;           /* mm at a layer's ends that a track may or may not hit */
     const prompt_helix h = {arc->curvature, 1 / arc->slope, arc->s_outer, point_vec3r(outer)};
     arc_crossing at = {TRK_NONE, 0, 0, false};
+    const float unknown = -TRK_HUGE; /* a path is found only when it is needed */
+    float paths[SURFACE_SHAPES];
+    TRK_UNROLL
+    for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+        paths[shape] = unknown;
     for (bool found = false; !found;) {
-        float paths[SURFACE_SHAPES];
         TRK_UNROLL
         for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
-            paths[shape] =
-                cursor_has(g, cursor, shape) ? prompt_path_to(shape, h, cursor_position(g, cursor, shape)) : TRK_HUGE;
+            if (paths[shape] == unknown)
+                paths[shape] = cursor_has(g, cursor, shape)
+                                   ? prompt_path_to(shape, h, cursor_position(g, cursor, shape))
+                                   : TRK_HUGE;
         const nearest_surface next = nearest_of(paths);
         at.s = next.path;
         if (!(fabsf(at.s) < longest_path(g) && fabsf(arc->curvature) * at.s < widest_turn))
             break;
         const uint32_t index = cursor_take(cursor, next.shape);
-        const trk_layer *layer = &g->layers[index];
+        TRK_UNROLL
+        for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+            paths[shape] = shape == next.shape ? unknown : paths[shape];
+        TRK_WHOLE(trk_layer, layer, &g->layers[index]);
         at.r = prompt_radius_at(next.shape, h, layer->position, at.s);
         const float depth = layer_depth(layer, shape_along(next.shape, arc_point(arc, outer, at.r, at.s)));
         const float margin = prompt_margin(next.shape, layer, fabsf(arc->slope), edge);

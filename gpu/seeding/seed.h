@@ -33,7 +33,29 @@ typedef struct {
     uint32_t *faults;
     reached_bounds *limited;
     int64_t *counts; /* the pass's, by trk_pass_count */
+    /* These follow from the rest, and spare the kernels a division or a root. */
+    float d0_sigma;      /* with the beam's width */
+    float max_curvature; /* with a margin for scattering and for the hits' errors */
+    float per_first_radius;
 } search_space;
+
+#ifndef __CUDACC__
+static inline search_space search_space_of(const trk_batch *batch, const trk_pass_config *pass, trk_grid grid,
+                                           int64_t *counts)
+{
+    const float margin = 1.05f;
+    const trk_geometry *g = batch->geometry;
+    return (search_space){*g,
+                          *pass,
+                          grid,
+                          batch->faults,
+                          batch->limited,
+                          counts,
+                          .d0_sigma = norm2(pass->d0_sigma, g->beam.width),
+                          .max_curvature = margin * fabsf(g->central_bend) / pass->pt_min,
+                          .per_first_radius = 1 / g->first_radius};
+}
+#endif
 
 #define TINY_CURVATURE 1e-5f /* 1/mm, added to limits so that they are not 0 without a field */
 #define WIDEST_PHI_SHIFT 1.f /* radians: a linear correction means nothing beyond */
@@ -61,7 +83,7 @@ TRK_INLINE void close_window(const search_space *space, const grid_window *windo
 
 TRK_INLINE void count_in_pass(const search_space *space, trk_pass_count what)
 {
-    atomic_add64(&space->counts[what], 1);
+    atomic_tally(&space->counts[what], 1);
 }
 
 /* False for a seed past the most that ambiguity resolution can rank. */
@@ -73,16 +95,11 @@ TRK_INLINE bool may_follow(const search_space *space, const trk_seeds *seeds, ui
     return within && space->faults[event] == TRK_NONE;
 }
 
-TRK_INLINE float pass_d0_sigma(const search_space *space)
-{
-    return norm2(space->pass.d0_sigma, space->geometry.beam.width);
-}
-
 /* For a seed whose first hit is at this radius. Only beyond the first layer can it have left a kink behind. */
 TRK_INLINE float d0_sigma_from(const search_space *space, float r)
 {
-    const float beyond = clamp(r / space->geometry.first_radius - 1, 0, 1);
-    return most(pass_d0_sigma(space), beyond * space->pass.late_d0_sigma);
+    const float beyond = clamp(r * space->per_first_radius - 1, 0, 1);
+    return most(space->d0_sigma, beyond * space->pass.late_d0_sigma);
 }
 
 /* In a jet, chance would fill a wide window. */
@@ -93,7 +110,7 @@ TRK_INLINE float seed_d0_sigma(const search_space *space, const trk_point *first
 
 TRK_INLINE bool starts_late(const search_space *space, const trk_point *first)
 {
-    return seed_d0_sigma(space, first) > pass_d0_sigma(space);
+    return seed_d0_sigma(space, first) > space->d0_sigma;
 }
 
 /* A layer's typical errors along phi, r and z, as the search takes them. */
@@ -121,11 +138,4 @@ TRK_INLINE float scattering_variance(const search_space *space, const trk_point 
     const float inverse_beta2 = 1 + square(heavier * g->mass) * q_over_pt_squared / stretch;
     const float x_over_x0 = g->row_material[layer->first_row + layer_row(layer, point_along(p, layer))];
     return square(highland * space->pass.scattering) * q_over_pt_squared * inverse_beta2 * x_over_x0 * path;
-}
-
-/* With a margin for scattering and for the hits' errors. */
-TRK_INLINE float pass_max_curvature(const search_space *space)
-{
-    const float margin = 1.05f;
-    return margin * fabsf(space->geometry.central_bend) / space->pass.pt_min;
 }

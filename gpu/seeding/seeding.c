@@ -20,15 +20,16 @@ trk_seeds seeding_run(const trk_batch *batch, const search_space *space, int pas
         .triplets = ARENA_NEW(stream, trk_triplet, capacity[BUFFER_triplets]),
         .doublet_queue = {words, capacity[BUFFER_doublets]},
         .triplet_queue = {words + 1, capacity[BUFFER_triplets]},
-        .unqueued = ARENA_NEW(stream, unqueued_doublets, points.capacity),
-        .unqueued_count = words + 3,
+        .first_unqueued = ARENA_NEW(stream, uint32_t, points.capacity),
+        .unqueued_groups = words + 3,
         .best_inner = ARENA_ZEROS(stream, uint64_t, points.capacity),
         .seed_count = ARENA_ZEROS(stream, uint32_t, points.capacity + 1),
     };
     const trk_count triplets = counted(found.triplet_queue.wished, found.triplet_queue.capacity);
-    launch_find_doublets(stream, points, &found);
+    const uint32_t groups = points.capacity / GROUP_POINTS + 1;
+    launch_find_doublets(stream, exactly(groups), &found);
     launch_find_triplet(stream, counted(found.doublet_queue.wished, found.doublet_queue.capacity), &found);
-    launch_try_unqueued(stream, counted(found.unqueued_count, points.capacity), &found);
+    launch_try_unqueued(stream, counted(found.unqueued_groups, groups), &found);
     launch_bid_triplet(stream, triplets, &found);
 
     const select_args select = {

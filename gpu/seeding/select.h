@@ -85,17 +85,16 @@ TRK_INLINE bool has_better_twin(const select_args *a, uint32_t point)
     const trk_seed *seed = &a->seed_of[point];
     const trk_point *second = &grid->points[point], *third = &grid->points[seed->points[2]];
     const uint32_t end = least_u32(point + neighbours + 1, *grid->count.value);
+    const vec3 from = point_position(second), to = point_position(third);
+    const float curvature = curvature_through(point_position(&grid->points[seed->points[0]]), from, to);
+    const trk_helix forwards = helix_between(from, to, curvature);
     for (uint32_t other = point - least_u32(point, neighbours); other < end; other++) {
-        if (other == point || grid->points[other].event != second->event || !holds_seed(a, other) ||
+        TRK_WHOLE(trk_point, neighbour, &grid->points[other]);
+        if (!is_twin(&forwards, second, neighbour) || neighbour->event != second->event || !holds_seed(a, other) ||
             bid_of(a->seed_of[other].score, other) < bid_of(seed->score, point))
             continue;
-        const vec3 from = point_position(second), to = point_position(third);
-        const float curvature = curvature_through(point_position(&grid->points[seed->points[0]]), from, to);
-        trk_helix h = helix_between(from, to, curvature);
-        if (!is_twin(&h, second, &grid->points[other]))
-            continue;
-        h = helix_between(to, from, -curvature);
-        if (is_twin(&h, third, &grid->points[a->seed_of[other].points[2]]))
+        const trk_helix backwards = helix_between(to, from, -curvature);
+        if (is_twin(&backwards, third, &grid->points[a->seed_of[other].points[2]]))
             return true;
     }
     return false;
@@ -140,11 +139,12 @@ TRK_KERNEL void list_pairs(const select_args *a, uint32_t point)
 }
 TRK_EACH(list_pairs, SHAPE_SEARCH)
 
-/* Until now PASS_outbid has counted every doublet with a third hit. */
+/* Until now PASS_outbid has counted every doublet that could have become a seed. */
 TRK_INLINE void settle_counts(int64_t *counts, uint32_t seeds)
 {
-    counts[PASS_no_third_hit] = counts[PASS_doublets] - counts[PASS_outbid];
-    counts[PASS_outbid] -= counts[PASS_too_soft] + counts[PASS_unconfirmed] + seeds;
+    counts[PASS_no_third_hit] =
+        counts[PASS_doublets] - counts[PASS_too_soft] - counts[PASS_unconfirmed] - counts[PASS_outbid];
+    counts[PASS_outbid] -= seeds;
 }
 
 TRK_KERNEL void offset_seeds(const select_args *a, uint32_t event)

@@ -20,22 +20,16 @@ typedef struct {
     uint32_t capacity;
 } work_queue;
 
-/* Of a point's doublets, those that found no room in the queue. */
-typedef struct {
-    uint32_t middle;
-    uint16_t begin, end;
-} unqueued_doublets;
-
 typedef struct {
     search_space space;
     const seed_partner *partners; /* this pass's */
     trk_doublet *doublets;
     trk_triplet *triplets;
     work_queue doublet_queue, triplet_queue;
-    unqueued_doublets *unqueued; /* room for all points */
-    uint32_t *unqueued_count;    /* zeroed */
-    uint64_t *best_inner;        /* by point, zeroed: the highest bid of a seed that has it second */
-    uint32_t *seed_count;        /* by point, zeroed: the seeds that have it second; at first only the pairs */
+    uint32_t *first_unqueued;  /* by a warp's first point: of the warp's doublets; TRK_NONE if all have found room */
+    uint32_t *unqueued_groups; /* zeroed: up to the last that has such a warp */
+    uint64_t *best_inner;      /* by point, zeroed: the highest bid of a seed that has it second */
+    uint32_t *seed_count;      /* by point, zeroed: the seeds that have it second; at first only the pairs */
 } seeding_args;
 
 typedef seeding_args find_triplet_args, bid_triplet_args;
@@ -57,20 +51,22 @@ TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *firs
     const float d0_reach = 4;      /* d0 adds 2 d0 / (r1 r3) to the curvature from the beam: this is two sigma */
     const float chi2_of_kink = 12; /* about 3.5 sigma */
     const float hit_weights = 6;   /* 1 + 4 + 1, of three hits' variances in the angle at the middle one */
+    const float limit = margin * space->max_curvature + TINY_CURVATURE;
     const float from_beam = curvature_from_beam(point_position(first), point_position(third));
-    const float own = curvature_through(point_position(first), point_position(second), point_position(third));
-    const float limit = margin * pass_max_curvature(space) + TINY_CURVATURE;
-    const float kick = scattering_variance(space, second, q_over_pt_of_curvature(&space->geometry, from_beam), slope);
-    const float unsure = fmaf(d0_reach, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r;
-    if (!space->pass.displaced && fabsf(from_beam) < limit + unsure)
+    if (!space->pass.displaced && fabsf(from_beam) < limit)
         return true;
-    if (!(fabsf(own) < limit) || space->pass.displaced)
+    const float own = curvature_through(point_position(first), point_position(second), point_position(third));
+    if (space->pass.displaced)
         return fabsf(own) < limit;
+    const float kick = scattering_variance(space, second, q_over_pt_of_curvature(&space->geometry, from_beam), slope);
+    if (fabsf(from_beam) < limit + fmaf(d0_reach, space->pass.d0_sigma / first->r, sqrtf(kick)) / third->r)
+        return true;
+    if (!(fabsf(own) < limit) || !starts_late(space, first))
+        return false;
     /* It is stiff if it kinked, unless a soft track from the beam could have scattered so. */
     const float lever = 2 / (third->r - first->r),
                 hit = grid_hit_sigma(&space->geometry, &space->grid, second->event, second->layer).x;
-    return starts_late(space, first) &&
-           square(own - from_beam) > chi2_of_kink * square(lever) * fmaf(hit_weights, square(lever * hit), kick);
+    return square(own - from_beam) > chi2_of_kink * square(lever) * fmaf(hit_weights, square(lever * hit), kick);
 }
 
 /* Two points trade d0 against curvature, so pt_min rules out part of a wide prior. */
@@ -82,7 +78,7 @@ TRK_INLINE d0_belief d0_prior(const search_space *space, const trk_point *inner,
     d0_belief prior = {0, square(sigma)};
     if (!starts_late(space, inner))
         return prior;
-    const float per_curvature = 0.5f * inner->r * middle->r, allowed = pass_max_curvature(space) * per_curvature;
+    const float per_curvature = 0.5f * inner->r * middle->r, allowed = space->max_curvature * per_curvature;
     const float when_straight =
         -fmaf(inner->x, middle->y, -inner->y * middle->x) / norm2(middle->x - inner->x, middle->y - inner->y);
     const float low = most(when_straight - allowed, -reach), high = least(when_straight + allowed, reach);
@@ -111,9 +107,9 @@ TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doubl
     const float margin = 1.1f;            /* on the pass's limit: two points tell the curvature poorly */
     const float most_gained_by_strip = 3; /* score: more lets more pairs into the CKF */
     const trk_point *inner = &space->grid.points[doublet.inner], *middle = &space->grid.points[doublet.middle];
-    const d0_belief prompt = {0, square(pass_d0_sigma(space))};
+    const d0_belief prompt = {0, square(space->d0_sigma)};
     const beam_arc arc = arc_through(space, inner, middle, prompt);
-    if (!(fabsf(arc.curvature) < margin * pass_max_curvature(space) + TINY_CURVATURE))
+    if (!(fabsf(arc.curvature) < margin * space->max_curvature + TINY_CURVATURE))
         return PASS_too_soft;
     const float score = pair_score(space, &arc, inner, middle);
     const trk_triplet pair = {{{doublet.inner, doublet.middle, TRK_NONE, TRK_NONE}, score, score}, prompt};
@@ -126,18 +122,19 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, 
 {
     const search_space *space = &a->space;
     const float most_gained_by_fourth = 8; /* score: more has more triplets look for one */
-    const trk_point inner = space->grid.points[doublet.inner], middle = space->grid.points[doublet.middle];
-    const d0_belief prior = d0_prior(space, &inner, &middle);
-    const beam_arc arc = arc_through(space, &inner, &middle, prior);
+    TRK_WHOLE(trk_point, inner, &space->grid.points[doublet.inner]);
+    TRK_WHOLE(trk_point, middle, &space->grid.points[doublet.middle]);
+    const d0_belief prior = d0_prior(space, inner, middle);
+    const beam_arc arc = arc_through(space, inner, middle, prior);
     const next_point third =
-        find_next_point(space, &arc, &inner, &middle, starts_late(space, &inner) ? 0 : space->pass.seed_skips);
-    if (third.met_strips && may_be_pair(a, &inner, &middle))
+        find_next_point(space, &arc, inner, middle, starts_late(space, inner) ? 0 : space->pass.seed_skips);
+    if (third.met_strips && may_be_pair(a, inner, middle))
         return make_pair(space, doublet, triplet);
     if (third.point == TRK_NONE)
         return PASS_no_third_hit;
-    if (!is_stiff_enough(space, &inner, &middle, &space->grid.points[third.point], arc.slope))
+    if (!is_stiff_enough(space, inner, middle, &space->grid.points[third.point], arc.slope))
         return PASS_too_soft;
-    const float pair = pair_score(space, &arc, &inner, &middle);
+    const float pair = pair_score(space, &arc, inner, middle);
     const trk_triplet found = {{{doublet.inner, doublet.middle, third.point, TRK_NONE}, pair + third.score, pair},
                                third.d0};
     *triplet = found;
@@ -148,10 +145,10 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, 
 TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
 {
     trk_seed *seed = &triplet->seed;
-    const trk_point *points = space->grid.points;
-    const trk_point middle = points[seed->points[1]], outer = points[seed->points[2]];
-    const beam_arc arc = arc_through(space, &middle, &outer, triplet->d0);
-    const next_point fourth = find_next_point(space, &arc, &middle, &outer, space->pass.seed_skips);
+    TRK_WHOLE(trk_point, middle, &space->grid.points[seed->points[1]]);
+    TRK_WHOLE(trk_point, outer, &space->grid.points[seed->points[2]]);
+    const beam_arc arc = arc_through(space, middle, outer, triplet->d0);
+    const next_point fourth = find_next_point(space, &arc, middle, outer, space->pass.seed_skips);
     const bool needed = space->pass.seed_hits == 4 && fourth.layers > 0;
     if (fourth.point != TRK_NONE && (needed || fourth.score > 0)) {
         seed->points[3] = fourth.point;
@@ -162,10 +159,10 @@ TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
 
 TRK_INLINE void try_triplet(const seeding_args *a, trk_triplet *triplet)
 {
-    if (add_fourth(&a->space, triplet))
+    const bool confirmed = add_fourth(&a->space, triplet);
+    if (confirmed)
         atomic_max64(&a->best_inner[triplet->seed.points[1]], bid_of(triplet->seed.score, triplet->seed.points[0]));
-    else
-        count_in_pass(&a->space, PASS_unconfirmed);
+    count_in_pass(&a->space, confirmed ? PASS_outbid : PASS_unconfirmed);
 }
 
 TRK_RARE void try_triplet_now(const seeding_args *a, trk_triplet triplet)
@@ -180,13 +177,10 @@ TRK_INLINE void try_doublet(const seeding_args *a, trk_doublet doublet)
     const trk_pass_count cut = add_third(a, doublet, &triplet);
     if (cut == PASS_no_third_hit)
         return;
-    count_in_pass(&a->space, PASS_outbid);
-    if (cut != PASS_seeds) {
-        count_in_pass(&a->space, cut);
-        return;
-    }
-    if (seed_is_pair(&triplet.seed)) {
-        atomic_add(&a->seed_count[doublet.middle], 1);
+    if (cut != PASS_seeds || seed_is_pair(&triplet.seed)) {
+        count_in_pass(&a->space, cut == PASS_seeds ? PASS_outbid : cut);
+        if (cut == PASS_seeds)
+            atomic_add(&a->seed_count[doublet.middle], 1);
         return;
     }
     const uint32_t place = queue_take(a->triplet_queue, 1);

@@ -1,4 +1,4 @@
-/* gpu/spacepoints/grid.h: the measurements that a pass may use, as points sorted by event, layer, phi bin and row.
+/* gpu/spacepoints/grid.h: the measurements that a pass may use, as points sorted by event, layer, row and phi bin.
  * Within a bin they keep the measurements' order, so a point's index is the same in every run. */
 #pragma once
 
@@ -25,7 +25,7 @@ enum {
 typedef struct {
     trk_point *points;
     trk_count count;
-    uint32_t *bin_offset; /* [event][layer][phi bin][row], and one more */
+    uint32_t *bin_offset; /* [event][layer][row][phi bin], and one more */
     uint32_t *row_count;  /* [event][layer][row] */
     vec3
         *hit_sigma; /* [event][layer]: as the layer's sigmas along phi, r and z, or more if measurements declare that */
@@ -89,10 +89,15 @@ TRK_INLINE vec3 grid_hit_sigma(const trk_geometry *g, const trk_grid *grid, uint
 }
 
 /* Goes through the points of the bins that a window touches: while (window_next(&w, &index)). It passes over those for
- * which it has no tries left. */
+ * which it has no tries left. Each row gives a run of points that follow one another, or two where phi wraps round. */
 typedef struct {
-    const uint32_t *offsets; /* of the layer's first phi bin, at the window's first row */
-    uint32_t rows, row_span, phi_bin, last_phi_bin;
+    const uint32_t *offsets;     /* of its first row */
+    uint32_t first_bin, end_bin; /* in phi; the second may be beyond PHI_BINS */
+} window_bins;
+
+typedef struct {
+    window_bins bins;
+    uint32_t run, runs;
     uint32_t next, end, tries_left;
     bool starved; /* it has passed over some */
 } grid_window;
@@ -103,38 +108,56 @@ TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, 
     const float widest = 3; /* radians: below pi, so that no bin comes twice */
     const uint32_t first_row = layer_row(layer, along_min), last_row = most_u32(layer_row(layer, along_max), first_row);
     half_width = least(half_width, widest);
-    const grid_window w = {grid->bin_offset + (size_t)grid_first_row(g, event, layer) * PHI_BINS + first_row,
-                           layer->rows,
-                           last_row - first_row + 1,
-                           unwrapped_phi_bin(phi - half_width),
-                           unwrapped_phi_bin(phi + half_width),
-                           0,
-                           0,
-                           tries,
-                           false};
+    const uint32_t first = unwrapped_phi_bin(phi - half_width), last = unwrapped_phi_bin(phi + half_width);
+    const window_bins bins = {grid->bin_offset + (size_t)(grid_first_row(g, event, layer) + first_row) * PHI_BINS,
+                              first % PHI_BINS, first % PHI_BINS + most_u32(last + 1, first) - first};
+    const grid_window w = {bins, 0, (last_row - first_row + 1) << (bins.end_bin > PHI_BINS), 0, 0, tries, false};
+    return w;
+}
+
+TRK_INLINE grid_window no_window(void)
+{
+    const grid_window w = {{NULL, 0, 0}, 0, 0, 0, 0, 0, false};
     return w;
 }
 
 /* Before its first point. */
 TRK_INLINE void window_give_up(grid_window *w)
 {
-    w->phi_bin = w->last_phi_bin + 1;
+    w->runs = 0;
+}
+
+/* Returns the number of a run's points, and in `first` the first of them. */
+TRK_INLINE uint32_t points_of_run(window_bins bins, uint32_t run, uint32_t *first)
+{
+    const uint32_t wraps = bins.end_bin > PHI_BINS, is_second = run & wraps;
+    const uint32_t *row = bins.offsets + (run >> wraps) * PHI_BINS;
+    *first = row[is_second ? 0 : bins.first_bin];
+    return row[is_second ? bins.end_bin - PHI_BINS : least_u32(bins.end_bin, PHI_BINS)] - *first;
+}
+
+TRK_INLINE bool window_next_run(grid_window *w)
+{
+    if (w->run == w->runs)
+        return false;
+    const uint32_t points = points_of_run(w->bins, w->run++, &w->next);
+    w->starved |= points > w->tries_left;
+    w->end = w->next + least_u32(points, w->tries_left);
+    w->tries_left -= w->end - w->next;
+    return true;
 }
 
 TRK_INLINE bool window_next(grid_window *w, uint32_t *index)
 {
-    while (w->next == w->end) {
-        if (w->phi_bin > w->last_phi_bin)
+    while (w->next == w->end)
+        if (!window_next_run(w))
             return false;
-        const uint32_t bin = w->phi_bin++ % PHI_BINS * w->rows;
-        w->next = w->offsets[bin];
-        w->end = w->offsets[bin + w->row_span];
-        if (w->end - w->next > w->tries_left) {
-            w->starved = true;
-            w->end = w->next;
-        }
-        w->tries_left -= w->end - w->next;
-    }
     *index = w->next++;
     return true;
 }
+
+/* The same as a loop, which is the faster where its body is short. */
+#define FOR_WINDOW(index, w)   \
+    while (window_next_run(w)) \
+        TRK_ROLLED             \
+    for (uint32_t index = (w)->next; index < (w)->end; index++)

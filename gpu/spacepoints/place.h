@@ -77,8 +77,8 @@ TRK_INLINE void note_excess(const trk_sensor *sensor, const trk_measurement *m, 
 TRK_KERNEL void place_point(const place_args *a, uint32_t i)
 {
     const trk_geometry *g = &a->geometry;
-    const trk_measurement *m = &a->measurements.items[i];
-    const trk_sensor *sensor = &g->sensors[m->module];
+    TRK_WHOLE(trk_measurement, m, &a->measurements.items[i]);
+    TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
     const uint32_t event = owner_of(a->measurements.event_offset, a->events, i);
     point_place place = {TRK_NONE, 0};
     if (a->faults[event] == TRK_NONE && g->conditions[m->module].dead_cell_count != TRK_NONE) {
@@ -100,8 +100,8 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
         if (m->size[0] == 0)
             note_excess(sensor, m, &p, &a->excess[event * g->layer_counts.count + p.layer]);
         a->unsorted[i] = p;
-        place.bin = grid_first_row(g, event, layer) * PHI_BINS + unwrapped_phi_bin(p.phi) % PHI_BINS * layer->rows +
-                    layer_row(layer, point_along(&p, layer));
+        place.bin = (grid_first_row(g, event, layer) + layer_row(layer, point_along(&p, layer))) * PHI_BINS +
+                    unwrapped_phi_bin(p.phi) % PHI_BINS;
         place.rank = atomic_add(&a->grid.bin_offset[place.bin], 1);
         atomic_add(grid_row_count(g, &a->grid, &p), 1);
     }
