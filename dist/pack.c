@@ -4,6 +4,7 @@
 #include "dist/ranks.h"
 #include "hdf5io/events/packing.h"
 #include "hdf5io/events/rewriter.h"
+#include "hdf5io/h5/buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,28 +14,13 @@
 enum { SHARE_CELLS = 1 << 23, SHARE_EVENTS = 1 << 16 };
 
 typedef struct {
-    void *memory;
-    size_t bytes;
-} room;
-
-typedef struct {
     MPI_Comm ranks;
     const pack_options *options;
     events_reader *reader;
     const events_index *index;
     events_rewriter rewriter;
-    room cells, words, ends;
+    h5_buffer cells, words, ends;
 } pack_job;
-
-static trk_status make_room(room *target, size_t bytes, trk_error *error)
-{
-    if (!target->memory || bytes > target->bytes) {
-        free(target->memory);
-        target->bytes = bytes + bytes / 8 + 1;
-        target->memory = malloc(target->bytes);
-    }
-    return target->memory ? TRK_OK : trk_fail(error, "out of host memory for %zu MiB of cells", bytes >> 20);
-}
 
 static trk_status check_events(const pack_options *options, const events_index *index, trk_error *error)
 {
@@ -71,15 +57,15 @@ static uint64_t end_of_share(const events_index *index, uint64_t first, uint64_t
 /* Threads pack each event into room for its worst case; then the gaps are closed. */
 static trk_status pack_share(pack_job *job, const trk_events *events, trk_error *error)
 {
-    TRK_TRY(make_room(&job->ends, 2 * ((size_t)events->count + 1) * sizeof(uint64_t), error));
-    uint64_t *ends = job->ends.memory, *places = ends + events->count;
+    TRK_TRY(h5_buffer_reserve(&job->ends, 2 * ((size_t)events->count + 1) * sizeof(uint64_t), error));
+    uint64_t *ends = (uint64_t *)job->ends.bytes, *places = ends + events->count;
     places[0] = 0;
     for (uint32_t i = 0; i < events->count; i++) {
         const uint64_t cells = events->offset[i + 1] - events->offset[i];
         places[i + 1] = places[i] + PACKED_MOST_WORDS(cells, PACKED_TILES(cells));
     }
-    TRK_TRY(make_room(&job->words, places[events->count] * sizeof(uint32_t), error));
-    uint32_t *words = job->words.memory;
+    TRK_TRY(h5_buffer_reserve(&job->words, places[events->count] * sizeof(uint32_t), error));
+    uint32_t *words = (uint32_t *)job->words.bytes;
 #pragma omp parallel for schedule(dynamic)
     for (uint32_t i = 0; i < events->count; i++)
         ends[i] = pack_event(events, i, words + places[i]);
@@ -92,8 +78,8 @@ static trk_status pack_share(pack_job *job, const trk_events *events, trk_error 
 
 static trk_status prepare_share(pack_job *job, uint64_t first, uint32_t count, trk_events *events, trk_error *error)
 {
-    TRK_TRY(make_room(&job->cells, events_buffer_bytes(job->reader, first, count), error));
-    TRK_TRY(events_read(job->reader, first, count, job->cells.memory, events, error));
+    TRK_TRY(h5_buffer_reserve(&job->cells, events_buffer_bytes(job->reader, first, count), error));
+    TRK_TRY(events_read(job->reader, first, count, job->cells.bytes, events, error));
     if (!job->options->packs)
         return TRK_OK;
     if (!job->options->narrow)
@@ -118,9 +104,9 @@ static trk_status write_cells(pack_job *job, trk_error *error)
         }
         trk_events events = {0};
         TRK_TRY(ranks_agree(job->ranks, prepare_share(job, first, (uint32_t)count, &events, error), error));
-        TRK_TRY(job->options->packs
-                    ? rewriter_append_packed(&job->rewriter, events.count, job->ends.memory, job->words.memory, error)
-                    : rewriter_append_plain(&job->rewriter, &events, error));
+        TRK_TRY(job->options->packs ? rewriter_append_packed(&job->rewriter, events.count, (uint64_t *)job->ends.bytes,
+                                                             (uint32_t *)job->words.bytes, error)
+                                    : rewriter_append_plain(&job->rewriter, &events, error));
     }
     return rewriter_close_cells(&job->rewriter, error);
 }
@@ -154,8 +140,8 @@ trk_status pack_run(MPI_Comm ranks, const pack_options *options, pack_report *re
         *report = (pack_report){job.index->count, job.index->offset[job.index->count], job.rewriter.words.column.rows};
     }
     events_close(job.reader);
-    free(job.cells.memory);
-    free(job.words.memory);
-    free(job.ends.memory);
+    free(job.cells.bytes);
+    free(job.words.bytes);
+    free(job.ends.bytes);
     return status;
 }

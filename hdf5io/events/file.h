@@ -49,8 +49,8 @@ size_t events_buffer_bytes(const events_reader *reader, uint64_t first, uint32_t
 /* The bytes that are read for them, which are fewer if they are packed. */
 size_t events_stored_bytes(const events_reader *reader, uint64_t first, uint32_t count);
 
-/* True if the rows are stored unfiltered in their native types. Then events_read and events_read_rows make no HDF5
- * call, and any number of threads may call them at once. */
+/* True if hdf5io/h5/direct.h reads all the rows. Then any number of threads may call events_read and events_read_rows
+ * at once, without h5_lock. */
 bool events_are_direct(const events_reader *reader);
 
 /* `events` points into `buffer` and the index, and is plain even if the file is packed. A value that its column's
