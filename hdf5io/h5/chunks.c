@@ -1,4 +1,3 @@
-#define H5Dread_chunk_vers 1 /* HDF5 2 adds an argument */
 #include "hdf5io/h5/chunks.h"
 
 #include <errno.h>
