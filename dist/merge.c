@@ -234,7 +234,7 @@ static trk_status write_output(MPI_Comm ranks, const merger *merge, job_start st
     joining.storage.threads = placement_cores(ranks);
     parts_folder folder;
     TRK_TRY(parts_open(ranks, options->output, start, &merge->joined, &folder, error));
-    trk_status status = tracks_join(ranks, &joining, folder.draft.file.text, error);
+    trk_status status = tracks_join(&joining, &folder.draft, error);
     if (status == TRK_OK)
         status = parts_publish(&folder, error);
     parts_close(&folder);

@@ -71,7 +71,7 @@ static trk_status join_segments(job_output *output, trk_error *error)
                                         describe_run(output),
                                         stop_is_wanted,
                                         PARTS_DAMAGE_ADVICE};
-        status = tracks_join(folder->draft.ranks, &joining, folder->draft.file.text, error);
+        status = tracks_join(&joining, &folder->draft, error);
     }
     free(paths);
     free(parts);

@@ -21,7 +21,7 @@ typedef struct {
     MPI_Comm ranks;
     int rank, rank_count;
     const tracks_joining *joining;
-    const char *path;
+    const output_draft *draft;
     tracks_layout layout;
     uint64_t (*starts)[TRK_TABLE_COUNT]; /* each part's first row in each joined table, and at last the totals */
     trk_tally tally;                     /* of the parts that this rank has counted */
@@ -214,7 +214,8 @@ static trk_status copy_in_turns(joiner *join, int index, uint64_t slab_rows, cha
         const uint64_t first = MIN(turn + slab_rows * (uint64_t)join->rank, total);
         const uint64_t end = MIN(first + slab_rows, total);
         TRK_TRY(h5_agree(join->ranks, read_slab(join, dataset, first, end, slab, error), error));
-        TRK_TRY(trk_error_in(join->path, tracks_append_rows(join->writer, index, end - first, slab, error), error));
+        TRK_TRY(trk_error_in(join->draft->output, tracks_append_rows(join->writer, index, end - first, slab, error),
+                             error));
     }
     return verify_parts(join, dataset, error);
 }
@@ -236,9 +237,9 @@ static trk_status copy_dataset(joiner *join, int index, trk_error *error)
 static trk_status copy_parts(joiner *join, trk_error *error)
 {
     const tracks_joining *joining = join->joining;
-    trk_status status = tracks_create(join->ranks, join->path, joining->header, &joining->storage,
+    trk_status status = tracks_create(join->ranks, join->draft->file.text, joining->header, &joining->storage,
                                       join->starts[joining->count], &join->writer, error);
-    TRK_TRY(trk_error_in(join->path, status, error));
+    TRK_TRY(trk_error_in(join->draft->output, status, error));
     trk_tally_add(tracks_own_tally(join->writer), &join->tally);
     for (int i = 0; i < join->layout.count && status == TRK_OK; i++)
         status = copy_dataset(join, i, error);
@@ -246,12 +247,13 @@ static trk_status copy_parts(joiner *join, trk_error *error)
         tracks_abandon(join->writer);
         return status;
     }
-    return trk_error_in(join->path, tracks_finish(join->writer, true, &joining->run, error), error);
+    return trk_error_in(join->draft->output, tracks_finish(join->writer, true, &joining->run, error), error);
 }
 
-trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char *path, trk_error *error)
+trk_status tracks_join(const tracks_joining *joining, const output_draft *draft, trk_error *error)
 {
-    joiner join = {.ranks = ranks, .joining = joining, .path = path, .descriptor = -1};
+    MPI_Comm ranks = draft->ranks;
+    joiner join = {.ranks = ranks, .joining = joining, .draft = draft, .descriptor = -1};
     MPI_Comm_rank(ranks, &join.rank);
     MPI_Comm_size(ranks, &join.rank_count);
     tracks_layout_of(joining->header, &join.layout);

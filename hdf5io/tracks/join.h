@@ -1,6 +1,7 @@
 /* hdf5io/tracks/join.h: puts tracks files together, end to end: a run's segments, or the files of a job array. */
 #pragma once
 
+#include "hdf5io/draft.h"
 #include "hdf5io/tracks/writer.h"
 
 typedef struct {
@@ -18,5 +19,5 @@ typedef struct {
     const char *if_damaged;    /* the advice for a part that cannot be read, or fails its checks */
 } tracks_joining;
 
-/* Collective. Writes a complete file at `path`, or leaves none. Messages name the file. */
-trk_status tracks_join(MPI_Comm ranks, const tracks_joining *joining, const char *path, trk_error *error);
+/* Collective. Writes the draft's file whole, or leaves none. Messages name the part or the output. */
+trk_status tracks_join(const tracks_joining *joining, const output_draft *draft, trk_error *error);

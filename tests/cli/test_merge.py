@@ -4,7 +4,7 @@ import shutil
 
 import h5py
 import pytest
-from jobs import SMALL_STEPS, assert_same, changed_copy, edited, messages, parts, rearranged, tables
+from jobs import SMALL_STEPS, assert_same, changed_copy, edited, messages, on_small_disk, parts, rearranged, tables
 
 pytest_plugins = ["jobs"]
 
@@ -130,3 +130,10 @@ def test_no_file_is_replaced_by_mistake(trkmpi, thirds):
     assert "--force" in trkmpi("merge", *thirds, status=1).stderr
     assert "also the input" in trkmpi("merge", "--force", *thirds, thirds[2], status=2).stderr
     assert thirds[2].read_bytes() == before
+
+
+def test_a_full_disk_is_reported_under_the_outputs_name(program, events, reference, tmp_path):
+    job = [program, "merge", "--compress", events.with_name("reference.h5"), "disk/out.h5"]
+    done = on_small_disk("64k", job, tmp_path)
+    assert done.returncode == 1 and "disk/out.h5: cannot" in messages(done)[0] and "No space left" in done.stderr
+    assert not list(tmp_path.glob("out.h5*"))
