@@ -43,20 +43,25 @@ static trk_status read_piece(void *context, int column, uint64_t first_row, uint
 {
     stream_feeder *feeder = context;
     const double start = ranks_seconds();
+    const bool needs_hdf5 = !events_are_direct(feeder->reader);
+    if (needs_hdf5)
+        h5_lock();
     const trk_status status = events_read_rows(feeder->reader, column, first_row, rows, to, error);
+    if (needs_hdf5)
+        h5_unlock();
     feeder->source_seconds += ranks_seconds() - start;
     feeder->read_failed = status != TRK_OK;
     return status;
 }
 
-/* Direct columns are left for the engine to fetch. */
+/* Direct columns are left for the engine to fetch. So are all packed cells, since it marks the damaged events. */
 static trk_status read_batch(stream_feeder *feeder, uint64_t first, uint32_t count, trk_events *events,
                              trk_error *error)
 {
     feeder->bytes_read += events_stored_bytes(feeder->reader, first, count);
-    if (!events_are_direct(feeder->reader))
-        return read_whole(feeder, first, count, events, error);
     const events_index *index = events_get_index(feeder->reader);
+    if (!events_are_direct(feeder->reader) && !index->packed_offset)
+        return read_whole(feeder, first, count, events, error);
     *events = (trk_events){.count = count,
                            .clustered = index->clustered,
                            .offset = index->offset + first,

@@ -7,4 +7,4 @@ cmake -S . -B build-mpich -DTRKMPI_CUDA=OFF -DMPI_EXECUTABLE_SUFFIX=.mpich \
   -DHDF5_C_COMPILER_EXECUTABLE=/usr/bin/h5pcc.mpich "$@"
 cmake --build build-mpich
 ctest --test-dir build-mpich --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --output-on-failure --no-tests=error -R \
-  '^(dist|hdf5io)\.|^cli\.(check.*|given|import_trackml|merge|overwriting|reconstruct|resume|simulate|sites)$'
+  '^(dist|hdf5io)\.|^cli\.(check.*|given|import_trackml|merge|overwriting|pack|reconstruct|resume|simulate|sites)$'

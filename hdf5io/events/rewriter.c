@@ -105,8 +105,9 @@ static trk_status create_columns(events_rewriter *rewriter, const events_index *
 trk_status rewriter_open(events_rewriter *rewriter, MPI_Comm ranks, const events_index *index, trk_error *error)
 {
     TRK_TRY(draft_open(ranks, rewriter->output, &rewriter->draft, error));
+    const tracks_storage storage = {.large_attributes = true};
     const trk_status status =
-        tracks_access_create(ranks, rewriter->draft.file.text, &(tracks_storage){0}, &rewriter->access, error);
+        tracks_access_create(ranks, rewriter->draft.file.text, &storage, &rewriter->access, error);
     rewriter->is_open = status == TRK_OK;
     return trk_error_in(rewriter->output, rewriter->is_open ? create_columns(rewriter, index, error) : status, error);
 }
@@ -174,11 +175,20 @@ static trk_status sync_file(const char *path, trk_error *error)
     return status;
 }
 
+static hid_t reopen_draft(const events_rewriter *rewriter)
+{
+    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V110); /* for large attributes */
+    const hid_t file = H5Fopen(rewriter->draft.file.text, H5F_ACC_RDWR, properties);
+    H5Pclose(properties);
+    return file;
+}
+
 trk_status rewriter_copy_rest(const events_rewriter *rewriter, trk_error *error)
 {
     hid_t from;
     TRK_TRY(trk_error_in(rewriter->input, h5_open(rewriter->input, &from, error), error));
-    const hid_t to = H5Fopen(rewriter->draft.file.text, H5F_ACC_RDWR, H5P_DEFAULT);
+    const hid_t to = reopen_draft(rewriter);
     trk_status status = to < 0 ? h5_fail(error, "cannot open") : copy_between(rewriter->packs, from, to, error);
     if (to >= 0 && H5Fclose(to) < 0 && status == TRK_OK)
         status = h5_fail(error, "cannot finish");

@@ -22,11 +22,19 @@ typedef struct {
     trk_error *error;
 } walk;
 
+static const char *path_of(const walk *w)
+{
+    return w->path[0] ? w->path : "/";
+}
+
 static trk_status refuse_references(const char *path, hid_t type, trk_error *error)
 {
     if (H5Tdetect_class(type, H5T_REFERENCE) <= 0)
         return TRK_OK;
-    return trk_fail(error, "%s/ has references to objects, which would point nowhere in another file", path);
+    return trk_fail(error,
+                    "%s has references to objects, such as dimension scales, which would point nowhere in another "
+                    "file; remove them",
+                    path);
 }
 
 static trk_status copy_attribute(hid_t attribute, const char *name, hid_t type, const walk *w)
@@ -35,7 +43,7 @@ static trk_status copy_attribute(hid_t attribute, const char *name, hid_t type, 
     void *values = calloc((size_t)H5Sget_simple_extent_npoints(space) + 1, H5Tget_size(type));
     const hid_t copy = H5Acreate2(w->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     const bool done = values && copy >= 0 && H5Aread(attribute, type, values) >= 0 && H5Awrite(copy, type, values) >= 0;
-    const trk_status status = done ? TRK_OK : h5_fail(w->error, "cannot copy the attribute %s of %s/", name, w->path);
+    const trk_status status = done ? TRK_OK : h5_fail(w->error, "cannot copy the attribute %s of %s", name, path_of(w));
     if (values)
         H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
     free(values);
@@ -50,7 +58,7 @@ static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *
     walk *w = context;
     const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
     const hid_t type = H5Tcopy(stored); /* the stored one may be an object of its file */
-    w->status = w->to > 0 ? copy_attribute(attribute, name, type, w) : refuse_references(w->path, type, w->error);
+    w->status = w->to > 0 ? copy_attribute(attribute, name, type, w) : refuse_references(path_of(w), type, w->error);
     H5Tclose(type);
     H5Tclose(stored);
     H5Aclose(attribute);
@@ -60,9 +68,9 @@ static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *
 static trk_status visit_attributes(hid_t object, const walk *w)
 {
     walk each = *w;
-    each.to = w->to > 0 ? H5Oopen(w->to, w->path[0] ? w->path : "/", H5P_DEFAULT) : 0;
+    each.to = w->to > 0 ? H5Oopen(w->to, path_of(w), H5P_DEFAULT) : 0;
     if (each.to < 0 || H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, visit_attribute, &each) < 0)
-        each.status = h5_fail(w->error, "cannot copy the attributes of %s/", w->path);
+        each.status = h5_fail(w->error, "cannot copy the attributes of %s", path_of(w));
     if (each.to > 0)
         H5Oclose(each.to);
     return each.status;
@@ -103,7 +111,7 @@ static trk_status refuse_output(const char *path, const char *file, const walk *
 static trk_status check_dataset(hid_t dataset, const walk *w)
 {
     const hid_t type = H5Dget_type(dataset);
-    trk_status status = refuse_references(w->path, type, w->error);
+    trk_status status = refuse_references(path_of(w), type, w->error);
     H5Tclose(type);
     h5_sources sources = {0};
     if (status == TRK_OK)
@@ -138,7 +146,7 @@ static trk_status visit_group(hid_t group, walk *w)
     H5Fget_name(group, file, sizeof file);
     TRK_TRY(refuse_output(w->path, file, w));
     if (H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, w) < 0)
-        return h5_fail(w->error, "cannot list %s/", w->path);
+        return h5_fail(w->error, "cannot list %s", path_of(w));
     return w->status;
 }
 

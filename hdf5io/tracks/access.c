@@ -58,6 +58,8 @@ static trk_status create_file(tracks_access *access, const tracks_storage *stora
     /* Compressed chunks have odd sizes, and padding them would undo the gain. */
     if (storage->alignment > 1 && !storage->compress)
         H5Pset_alignment(properties, storage->alignment / 2 + 1, storage->alignment);
+    if (storage->large_attributes)
+        H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V110);
     H5Pset_meta_block_size(properties, METADATA_BLOCK);
     access->file = H5Fcreate(access->path, H5F_ACC_TRUNC, H5P_DEFAULT, properties);
     const trk_status status = access->file < 0 ? h5_fail(error, "cannot create") : TRK_OK;

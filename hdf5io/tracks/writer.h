@@ -15,6 +15,7 @@ typedef struct {
     size_t chunk_bytes; /* 0 to choose from a dataset's expected size */
     size_t alignment;   /* of large chunks in the file */
     bool collective_metadata;
+    bool large_attributes;    /* allow those of over 64 KiB, which take the format of HDF5 1.8 */
     const char *const *hints; /* KEY=VALUE, for MPI-IO */
     int hint_count;
     tracks_method method;

@@ -59,6 +59,27 @@ def test_all_that_a_file_holds_comes_back(trkmpi, events, tmp_path, out):
             assert_same({name: file.read(name, rows) for name in COLUMNS}, {name: back[name][rows] for name in COLUMNS})
 
 
+def test_attributes_of_over_64_kib_come_back(trkmpi, events, tmp_path, out):
+    owners, table = ["/", "cells", "cells/module", "events", "events/id"], np.arange(20000.0)
+    with h5py.File(events) as old, h5py.File(large := tmp_path / "large.h5", "w", libver=("v108", "v110")) as file:
+        file.attrs.update(old.attrs)
+        old.copy("detector", file)
+        for name in (*COLUMNS, "events/id", "events/cell_offset"):
+            file[name] = old[name][()]
+        for name in owners:
+            file[name].attrs["gains"] = table
+    trkmpi("pack", large, tmp_path / "packed.h5", ranks=2)
+    trkmpi("unpack", tmp_path / "packed.h5", out)
+    with h5py.File(out) as back:
+        assert all(np.array_equal(back[name].attrs["gains"], table) for name in owners)
+
+
+def test_references_are_refused_by_their_path(trkmpi, events, tmp_path, out):
+    with edited(events, pointing := tmp_path / "pointing.h5") as file:
+        file["events/id"].attrs["of"] = file["truth"].ref
+    assert "pointing.h5: /events/id has references" in trkmpi("pack", pointing, out, status=1).stderr
+
+
 def test_any_number_of_ranks_packs_the_same_bytes(trkmpi, events, packed, out):
     trkmpi("pack", events, out, ranks=3)
     assert_same(read_all(out), read_all(packed))
@@ -151,9 +172,13 @@ def test_a_damaged_event_is_refused_by_every_reader(trkmpi, packed, reference, t
     assert not out.exists()
     with EventsFile(damaged) as file, pytest.raises(FormatError, match=f"{event}: .* does not match its checksum"):
         file.positions(5)
-    trkmpi("--keep-going", damaged, out)
-    assert read(out, "events/status").tolist() == [8 * (i == 5) for i in range(EVENTS)]
-    assert by_event(tables(out))[6:] == by_event(reference)[6:]
+    with edited(packed, linked := tmp_path / "linked.h5") as file:
+        del file["cells"]
+        file["cells"] = h5py.ExternalLink(damaged.name, "cells")
+    for source in (damaged, linked):
+        trkmpi("--keep-going", "--force", source, out)
+        assert read(out, "events/status").tolist() == [8 * (i == 5) for i in range(EVENTS)]
+        assert by_event(tables(out))[6:] == by_event(reference)[6:]
 
 
 @pytest.mark.parametrize(
