@@ -195,7 +195,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"batch", "N", "events in a batch", .integer = &job->batch_events, .min = 1, .max = MAX_BATCH_EVENTS},
         {"memory", "SIZE", "of a rank's pool on its device, such as 2G", .bytes = &job->pool_bytes, .min = 1},
         {"round", "TIME", "aim for rounds this long (0.25s)", .seconds = &job->round_seconds},
-        {"round-memory", "SIZE", "but for no more results a rank than this (96M)", .bytes = &job->round_bytes},
+        {"round-memory", "SIZE", "but for no more results a rank than this (128M)", .bytes = &job->round_bytes},
         {"host-broadcast", NULL, "keep GPU memory away from MPI, even a CUDA-aware one",
          .flag = &given->host_broadcast},
         {"cuda-broadcast", NULL, "hand it to an MPI that cannot tell if it is CUDA-aware",
@@ -241,7 +241,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
 trk_status reconstruct_parse(request_kind kind, int argc, char **argv, reconstruct_request *request, trk_error *error)
 {
     *request = (reconstruct_request){
-        .job = {.checkpoint_seconds = 300, .round_seconds = 0.25, .round_bytes = 96 << 20},
+        .job = {.checkpoint_seconds = 300, .round_seconds = 0.25, .round_bytes = 128 << 20},
         .storage = STORAGE_DEFAULTS,
     };
     words given = {.kind = kind, .events = ":", .part = "0/1", .device = "auto", .writer = "auto"};

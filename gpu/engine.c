@@ -19,7 +19,7 @@ static const size_t CPU_SHARE = 256 * MIB, CPU_POOL = 4096 * MIB;
 static const size_t FEWEST_GPU_BATCHES = 4;
 
 /* A batch's cells. The CPU's fit its caches; the GPU's bound the host memory that its results take. */
-static const size_t GPU_BATCH_CELLS = 4 << 20, CPU_BATCH_CELLS = 1 << 16;
+static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
 
 /* Heavy-ion events get a larger pool and fewer streams. */
 static const size_t BYTES_A_CELL = 72, LARGEST_POOL = 15360 * MIB;
