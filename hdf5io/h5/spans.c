@@ -21,7 +21,6 @@ enum {
     LONGEST_SPAN = 1 << 20, /* short enough to share out evenly */
     BYTES_PER_THREAD = 4 << 20,
     MOST_WRITERS = 4, /* more would only spin on the file's lock */
-    SPANS_AHEAD = 32, /* by which taking memory runs before the writing, beside it */
     HUGE_PAGE = 2 << 20,
     THREADS_FOR_SMALL_PAGES = 4, /* mapping one costs more than the write saves */
 };
@@ -81,7 +80,6 @@ trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_curs
 typedef struct {
     const h5_span_queue *queue;
     int descriptor, threads;
-    bool in_memory;
 } copy_job;
 
 /* Takes the huge page that begins in a span, if one does. The file must reach its end and have a byte in it, and the
@@ -108,9 +106,8 @@ static trk_status take_memory(void *context, size_t task, int thread, trk_error 
 /* The checksum goes first: it brings the span into the cache, which shortens pwrite's hold on the file's lock. */
 static trk_status write_span(void *context, size_t task, int thread, trk_error *error)
 {
+    (void)thread;
     const copy_job *job = context;
-    if (job->in_memory && task + SPANS_AHEAD < job->queue->count)
-        TRK_TRY(take_memory(context, task + SPANS_AHEAD, thread, error));
     const h5_span span = job->queue->spans[task];
     h5_checksum_add(span.sum, span.size, span.offset, span.data, span.bytes);
     for (size_t done = 0; done < span.bytes;) {
@@ -129,12 +126,10 @@ trk_status h5_spans_flush(h5_span_queue *queue, int descriptor, int threads, boo
     size_t bytes = 0;
     for (size_t i = 0; i < queue->count; i++)
         bytes += queue->spans[i].bytes;
-    copy_job job = {queue, descriptor, (int)MIN((size_t)threads, 1 + bytes / BYTES_PER_THREAD),
-                    in_memory && bytes >= BYTES_PER_THREAD};
-    if (job.in_memory)
-        TRK_TRY(h5_run_tasks(take_memory, &job, MIN(queue->count, SPANS_AHEAD), job.threads, error));
-    const int writers = job.in_memory ? job.threads : MIN(job.threads, MOST_WRITERS);
-    const trk_status status = h5_run_tasks(write_span, &job, queue->count, writers, error);
+    copy_job job = {queue, descriptor, (int)MIN((size_t)threads, 1 + bytes / BYTES_PER_THREAD)};
+    if (in_memory && bytes >= BYTES_PER_THREAD)
+        TRK_TRY(h5_run_tasks(take_memory, &job, queue->count, job.threads, error));
+    const trk_status status = h5_run_tasks(write_span, &job, queue->count, MIN(job.threads, MOST_WRITERS), error);
     queue->count = 0;
     return status;
 }
