@@ -20,7 +20,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from program import output_of, timed_run
+from program import output_of
 from repeats import check_repeats, inputs_for, shuffled_order, write_repeats
 
 Json = dict[str, Any]
@@ -40,7 +40,6 @@ class Bench:
         self.program, self.preset, self.source = arguments.program, arguments.preset, arguments.events
         self.run_seconds, self.deadline = arguments.seconds, time.monotonic() + arguments.limit
         self.folder, self.cores = folder, len(os.sched_getaffinity(0))
-        self.bandwidth_events = arguments.bandwidth_events
         self.scored, self.repeats, self.output = (folder / f"{name}.h5" for name in ("scored", "repeats", "out"))
         with h5py.File(self.source) as file:
             self.distinct = min(len(file["events/id"]), DISTINCT_EVENTS)
@@ -142,39 +141,14 @@ class Bench:
     def writers(self) -> Json:
         return {method: self.on_gpu(1, "--writer", method) for method in ("hdf5", "pwrite")}
 
-    def traffic(self, path: Path, with_hits: bool) -> Json:
-        """Of a run as a user starts it, without --timing. The bytes are the files' sizes."""
-        arguments, order = inputs_for(path, self.bandwidth_events)
-        options = ("--preset", self.preset, *(() if with_hits else ("--omit", "hits")))
-        self.output.unlink(missing_ok=True)
-        run = timed_run(self.program, *options, *arguments, self.output, limit=self.time_left())
-        check_repeats(self.scored, self.output, order, with_hits)
-        print(f"  {path.name}: {run.events_per_second:.1f} events/s", file=sys.stderr)
-        return {
-            "device": run.device,
-            "events_per_second": run.events_per_second,
-            "bytes_in": path.stat().st_size / FILE_EVENTS,
-            "bytes_out": self.output.stat().st_size / len(order),
-        }
-
-    def bandwidth(self) -> Json:
-        packed = self.folder / "packed.h5"
-        self.call(self.program, "pack", self.repeats, packed)
-        return {
-            "plain": self.traffic(self.repeats, with_hits=True),
-            "packed": self.traffic(packed, with_hits=True),
-            "packed, `--omit hits`": self.traffic(packed, with_hits=False),
-        }
-
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("events", type=Path, metavar="EVENTS.h5")
     parser.add_argument("result", type=Path, metavar="RESULT.json", help="measurements that are not made again stay")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="such as bandwidth, cpu_ranks or round_cost")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="such as cpu_ranks or round_cost")
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--seconds", type=float, default=4, help="that a run on the CPU should take (4)")
-    parser.add_argument("--bandwidth-events", type=int, default=4000, help="in each run for the bandwidth (4000)")
     parser.add_argument("--limit", type=float, default=145, help="seconds after which the rest is dropped (145)")
     parser.add_argument("--scratch", default="/dev/shm", help="needs room for 20 GB (/dev/shm)")
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "trkmpi")
@@ -182,7 +156,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure(bench: Bench, only: list[str] | None, result: Json) -> None:
-    on_gpu: list[Callable[[], object]] = [bench.bandwidth, bench.broadcasts, bench.writers, bench.gpu_ranks]
+    on_gpu: list[Callable[[], object]] = [bench.broadcasts, bench.writers, bench.gpu_ranks]
     steps = [
         bench.cpu_ranks,
         *(on_gpu if only or shutil.which("nvidia-smi") else []),

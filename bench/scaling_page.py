@@ -10,7 +10,6 @@ from typing import Any
 Json = dict[str, Any]
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "scaling.md"
 STREAM_PARTS = ("read", "copy", "compute", "wait")
-MANY_GPUS = 64
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -94,17 +93,6 @@ def balance(result: Json) -> str:
     return table(["case", "ranks", "events", "run, s", "ideal, s", "excess"], rows)
 
 
-def bandwidth(result: Json) -> str:
-    runs = result["bandwidth"]
-    rows = []
-    for name, run in runs.items():
-        one = rate(run) * (run["bytes_in"] + run["bytes_out"]) / 1e9
-        megabytes = (f"{run[key] / 1e6:.2f}" for key in ("bytes_in", "bytes_out"))
-        rows.append([name, *megabytes, f"{rate(run):,.0f}", f"{one:.1f}", f"{MANY_GPUS * one:,.0f}"])
-    speed = f"events/s on one {runs['plain']['device']}"
-    return table(["input", "MB in", "MB out", speed, "GB/s for one", f"GB/s for {MANY_GPUS}"], rows)
-
-
 SECTIONS: list[Callable[[Json], str]] = [
     setting,
     cpu_ranks,
@@ -113,7 +101,6 @@ SECTIONS: list[Callable[[Json], str]] = [
     writers,
     round_cost,
     balance,
-    bandwidth,
 ]
 
 
