@@ -100,11 +100,6 @@ TRK_INLINE bool warp_any(bool yes)
     return warp_vote(yes) != 0;
 }
 
-TRK_INLINE uint32_t warp_count(bool yes)
-{
-    return count_lanes(warp_vote(yes));
-}
-
 /* How many of these lanes come before this one. */
 TRK_INLINE uint32_t lanes_before(uint32_t lanes)
 {
