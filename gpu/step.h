@@ -6,11 +6,13 @@
 #include "gpu/collect/store.h"
 #include "gpu/kalman/transport.h"
 #include "gpu/spacepoints/spacepoints.h"
+#include "model/clusters.h"
 
 /* What the steps so far have made of a batch. Its pointers are on the device. */
 typedef struct {
     batch_input input;
     trk_measurements measurements;
+    trk_cluster *clusters; /* the same, rounded; NULL unless they came packed or are to be */
     trk_store store;
     size_t search_mark;      /* the arena is taken back to here when the store closes */
     trk_spacepoints points;  /* until then */

@@ -93,11 +93,16 @@
     X(int, max_kinks, 3, 0, 32, "most kinks and losses to radiation that it allows one track, by the same cut") \
     X(float, assumed_pt, 1, 0.02, 1e4, "for scattering where there is no field to measure it, GeV")
 
+#define TRK_PACKING_OPTIONS(X)    \
+    X(int, drop_loopers, 0, 0, 1, \
+      "1 if pack --clusters drops the clusters of loopers' later legs and of tracks below 50 MeV")
+
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
 #define TRK_CONFIG_SECTIONS(X)            \
     X(clustering, TRK_CLUSTERING_OPTIONS) \
     X(automaton, TRK_AUTOMATON_OPTIONS)   \
-    X(ambiguity, TRK_AMBIGUITY_OPTIONS) X(extension, TRK_EXTENSION_OPTIONS) X(fit, TRK_FIT_OPTIONS)
+    X(ambiguity, TRK_AMBIGUITY_OPTIONS)   \
+    X(extension, TRK_EXTENSION_OPTIONS) X(fit, TRK_FIT_OPTIONS) X(packing, TRK_PACKING_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

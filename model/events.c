@@ -42,6 +42,11 @@ unsigned trk_required_columns(bool clustered)
     return set;
 }
 
+unsigned trk_packed_columns(bool clustered)
+{
+    return clustered ? trk_possible_columns(true) : trk_required_columns(false);
+}
+
 unsigned trk_events_columns(const trk_events *events)
 {
     const unsigned possible = trk_possible_columns(events->clustered);
@@ -49,7 +54,7 @@ unsigned trk_events_columns(const trk_events *events)
     FOR_INPUT_COLUMNS (c, possible)
         if (trk_column_at(events, trk_input_columns[c].member))
             set |= 1U << c;
-    return events->packed_offset ? set | TRK_PACKED : set;
+    return events->packed_offset ? set | trk_packed_columns(events->clustered) | TRK_PACKED : set;
 }
 
 void trk_events_skip_rows(trk_events *events, uint64_t rows)

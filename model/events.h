@@ -3,6 +3,7 @@
 
 #include "model/column.h"
 #include "model/detector.h"
+#include "model/frames.h"
 #include "model/given.h"
 
 #include <stdbool.h>
@@ -18,7 +19,11 @@ enum { TRK_OF_CELLS = 1, TRK_OF_MEASUREMENTS = 2, TRK_OF_BOTH = 3 };
     X(channel1, uint16_t, 1, CELLS, true, "along v")                                              \
     X(activation, float, 1, CELLS, true, "the cell's charge, in any unit")                        \
     X(local, float, 2, MEASUREMENTS, true, "u and v; a strip's unmeasured coordinate is ignored") \
-    X(variance, float, 2, MEASUREMENTS, true, "of u and v")
+    X(variance, float, 2, MEASUREMENTS, true, "of u and v")                                       \
+    X(charge, float, 1, MEASUREMENTS, false, "the sum of its cells' activations")                 \
+    X(peak, float, 1, MEASUREMENTS, false, "in a gas, the highest of them")                       \
+    X(width, float, 2, MEASUREMENTS, false, "in a gas, its rms along u and v, in cells")          \
+    X(flags, uint8_t, 1, MEASUREMENTS, false, "in a gas, as model/clusters.h has them")
 
 enum {
 #define X(name, ...) TRK_INPUT_##name,
@@ -27,8 +32,8 @@ enum {
         TRK_INPUT_COLUMN_COUNT
 };
 
-/* The words of packed cells (model/packed.h) count as one more column, whose rows are words. It is stored and uploaded
- * in place of the cells' required columns, which the device then decodes. */
+/* The words of packed cells (model/packed.h) or clusters (model/clusters.h) count as one more column, whose rows are
+ * words. It is stored and uploaded in place of the columns that the device decodes from it. */
 enum { TRK_INPUT_PACKED = TRK_INPUT_COLUMN_COUNT, TRK_PACKED = 1 << TRK_INPUT_PACKED };
 
 /* The list, for code that goes through it. */
@@ -50,6 +55,9 @@ extern const trk_input_column trk_input_columns[TRK_INPUT_COLUMN_COUNT];
 unsigned trk_possible_columns(bool clustered);
 unsigned trk_required_columns(bool clustered);
 
+/* The set of those that packed cells or clusters decode to. */
+unsigned trk_packed_columns(bool clustered);
+
 /* Gives the columns of a batch piece by piece, which keeps them in the CPU's cache on their way to the device.
  * Rows count as the batch's offsets do. */
 typedef struct {
@@ -66,8 +74,10 @@ typedef struct {
     TRK_INPUT_COLUMNS(X)
 #undef X
     trk_row_source source;         /* if it can read, it stands in for those columns */
-    const uint64_t *packed_offset; /* as `offset`, into the source's words; NULL unless it gives the cells packed */
-    trk_given_tracks given;        /* if there are any, no others are sought */
+    const uint64_t *packed_offset; /* as `offset`, into the source's words; NULL unless it gives the rows packed */
+    const trk_frame *frames;       /* of packed clusters, checked */
+    uint32_t frame_count;
+    trk_given_tracks given; /* if there are any, no others are sought */
 } trk_events;
 
 /* The set of columns that these events have, with TRK_PACKED if they come packed. The required ones count even where
@@ -90,7 +100,7 @@ void trk_events_skip_rows(trk_events *events, uint64_t rows);
       "a given track has a value out of range or not finite, or a covariance that is not positive definite")           \
     X(BAD_HITS, 7,                                                                                                     \
       "a given track has fewer than 3 hits, one twice, or one that this event lacks on that module and in that place") \
-    X(DAMAGED, 8, "its packed cells are damaged")
+    X(DAMAGED, 8, "its packed cells or clusters are damaged, or it was bad when its clusters were packed")
 
 typedef enum {
 #define X(name, value, meaning) TRK_EVENT_##name = value,

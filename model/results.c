@@ -177,8 +177,11 @@ void trk_results_drop_bad_rows(trk_results *results, const size_t first[TRK_TABL
                             first[table]);
     }
     for (size_t event = first[TRK_TABLE_events]; event < results->rows[TRK_TABLE_events]; event++)
-        if (results->events_status[event] != TRK_EVENT_GOOD)
+        if (results->events_status[event] != TRK_EVENT_GOOD) {
             results->events_limited[event] = 0;
+            if (results->requests & TRK_WRITE_CLUSTERS)
+                results->events_cluster_count[event] = 0;
+        }
 }
 
 void trk_results_clear(trk_results *results)

@@ -17,7 +17,8 @@ enum {
     TRK_WRITE_CELL_LINKS = 2,
     TRK_WRITE_SEEDS = 4,
     TRK_WRITE_STATES = 8,
-    TRK_OMIT_HITS = 16
+    TRK_OMIT_HITS = 16,
+    TRK_WRITE_CLUSTERS = 32 /* packed, as model/clusters.h has them; every module must be gas */
 };
 
 /* X(table, owner, counts, offsets, cells_a_row): the tables below that of the events. The owner's column `counts` says
@@ -28,7 +29,8 @@ enum {
     X(hits, tracks, hit_count, hit_offset, 8)                         \
     X(measurements, events, measurement_count, measurement_offset, 4) \
     X(cell_links, events, cell_link_count, cell_link_offset, 1)       \
-    X(seeds, events, seed_count, seed_offset, 32)
+    X(seeds, events, seed_count, seed_offset, 32)                     \
+    X(words, events, word_count, word_offset, 10)
 
 /* What a reader makes of a file that lacks a column. The same value stands where the column's stage did not run.
  * All ones are NaN in a float, and TRK_NONE in an index. */
@@ -43,6 +45,8 @@ typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_ab
     X(events, measurement_count, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "")                               \
     X(events, cell_link_count, uint32_t, 1, clustering, CELL_LINKS, REFUSED, "")                                   \
     X(events, seed_count, uint32_t, 1, seeding, SEEDS, REFUSED, "")                                                \
+    X(events, word_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "")                                             \
+    X(events, cluster_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "the clusters that its words hold")          \
     X(tracks, parameters, float, 5, fit, ALWAYS, REFUSED, "d0, z0, phi, theta and q/p at the perigee")             \
     X(tracks, covariance, float, 15, fit, ALWAYS, REFUSED, "lower triangle, row by row")                           \
     X(tracks, chi2, float, 1, fit, ALWAYS, REFUSED, "of the fit")                                                  \
@@ -65,12 +69,18 @@ typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_ab
     X(measurements, variance, float, 2, clustering, MEASUREMENTS, REFUSED, "of u and v")                           \
     X(measurements, size, uint16_t, 2, clustering, MEASUREMENTS, REFUSED,                                          \
       "the cluster's extent in cells along u and v")                                                               \
+    X(measurements, charge, float, 1, clustering, MEASUREMENTS, ONES, "the sum of its cells' activations")         \
+    X(measurements, peak, float, 1, clustering, MEASUREMENTS, ONES, "in a gas, the highest of them")               \
+    X(measurements, width, float, 2, clustering, MEASUREMENTS, ONES, "in a gas, its rms along u and v, in cells")  \
+    X(measurements, flags, uint8_t, 1, clustering, MEASUREMENTS, ZEROS,                                            \
+      "1 and 2 at an edge in u and v; 4 times the level of its overlap with a neighbour")                          \
     X(cell_links, measurement, uint32_t, 1, clustering, CELL_LINKS, REFUSED,                                       \
       "for each input cell; all ones if it was dropped")                                                           \
     X(seeds, measurements, uint32_t, TRK_SEED_HITS, seeding, SEEDS, REFUSED,                                       \
       "inside out; all ones where there is none")                                                                  \
     X(seeds, pass, uint8_t, 1, seeding, SEEDS, REFUSED, "the pass that made it")                                   \
-    X(seeds, fate, uint8_t, 1, seeding, SEEDS, REFUSED, "a trk_seed_fate")
+    X(seeds, fate, uint8_t, 1, seeding, SEEDS, REFUSED, "a trk_seed_fate")                                         \
+    X(words, word, uint32_t, 1, packing, CLUSTERS, REFUSED, "of packed clusters")
 
 typedef enum {
     TRK_SEED_KEPT,        /* its track passed ambiguity resolution */

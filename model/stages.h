@@ -22,6 +22,7 @@
     X(join)                           \
     X(extension)                      \
     X(fit)                            \
+    X(packing)                        \
     X(download)
 
 typedef enum {
@@ -38,7 +39,7 @@ typedef enum {
         TRK_STAGE_COUNT,
     /* A run may stop after any stage from the first of these to the second. */
     TRK_FIRST_STAGE = TRK_STAGE_upload + 1,
-    TRK_LAST_STAGE = TRK_STAGE_download - 1
+    TRK_LAST_STAGE = TRK_STAGE_packing - 1
 } trk_stage;
 
 typedef enum { TRK_SEEDS, TRK_FOLLOWS, TRK_RESOLVES, TRK_FINDER_ROLES } trk_finder_role;

@@ -94,8 +94,10 @@ static const uint32_t *split_clouds(const trk_batch *batch, const label_args *la
     return saddle;
 }
 
-static trk_measurements cluster_cells(const trk_batch *batch, const batch_input *input, uint32_t *links)
+static trk_measurements cluster_cells(const trk_batch *batch, const batch_input *input, const trk_results *columns,
+                                      trk_cluster *rounded)
 {
+    uint32_t *links = columns->cell_links_measurement;
     trk_stream *stream = batch->stream;
     const uint32_t capacity = batch->plan.capacity[BUFFER_measurements];
     trk_measurements out = {.items = ARENA_NEW(stream, trk_measurement, capacity),
@@ -121,19 +123,22 @@ static trk_measurements cluster_cells(const trk_batch *batch, const batch_input 
     if (has_solids(batch))
         launch_measure_cluster(stream, out.count, &measure);
     if (saddle)
-        launch_measure_cloud(stream, out.count, &(measure_cloud_args){measure, saddle});
+        launch_measure_cloud(
+            stream, out.count,
+            &(measure_cloud_args){measure, saddle, columns->measurements_peak, columns->measurements_width, rounded});
     if (links)
         launch_link_cell(stream, cells.count, &measure);
     arena_restore(stream, scratch);
     return out;
 }
 
-static trk_measurements take_measurements(const trk_batch *batch, const batch_input *input)
+static trk_measurements take_measurements(const trk_batch *batch, const batch_input *input, const trk_results *columns)
 {
     const trk_measurements out = {ARENA_NEW(batch->stream, trk_measurement, batch->plan.rows), input_rows(batch, input),
                                   input->offset};
     launch_take_measurement(batch->stream, out.count,
-                            &(take_measurement_args){*batch->geometry, *input, out.items, batch->faults});
+                            &(take_measurement_args){*batch->geometry, *input, out.items, batch->faults,
+                                                     columns->measurements_peak, columns->measurements_width});
     return out;
 }
 
@@ -144,8 +149,15 @@ static void measure_hits(const trk_batch *batch, batch_work *work)
     out->capacity[TRK_TABLE_measurements] = plan->clustered ? plan->rows : plan->capacity[BUFFER_measurements];
     out->capacity[TRK_TABLE_cell_links] = plan->rows;
     batch_open_columns(batch, TRK_STAGE_clustering, out);
-    work->measurements = plan->clustered ? take_measurements(batch, &work->input)
-                                         : cluster_cells(batch, &work->input, out->cell_links_measurement);
+    const size_t capacity = out->capacity[TRK_TABLE_measurements];
+    if (out->measurements_peak) { /* only a gas gives these two */
+        stream_fill(batch->stream, out->measurements_peak, 0xff, capacity * sizeof(float));
+        stream_fill(batch->stream, out->measurements_width, 0xff, capacity * sizeof(float[2]));
+    }
+    if (!plan->clustered && plan->requests & TRK_WRITE_CLUSTERS)
+        work->clusters = ARENA_NEW(batch->stream, trk_cluster, capacity);
+    work->measurements = plan->clustered ? take_measurements(batch, &work->input, out)
+                                         : cluster_cells(batch, &work->input, out, work->clusters);
     if (plan->clustered)
         out->events_cell_link_count = NULL; /* there are no cells to link */
     if (out->measurements_module)

@@ -69,6 +69,7 @@ TRK_KERNEL void measure_cluster(const measure_args *a, uint32_t index)
     m.module = cell_slot(origin) % a->geometry.sensor_count;
     m.activation = 0;
     m.is_cloud = false;
+    m.saddle = 0;
     cluster_profile profile[2] = {{0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}};
     for (uint32_t i = root; i <= last; i++) {
         const uint64_t key = a->cells.key[i]; /* read beside the root, and not after it */

@@ -13,10 +13,11 @@ typedef struct TRK_ALIGNED {
     };
     float balance[2]; /* (last - first) / (last + first), of the activations in its end rows */
     uint32_t module;
-    float activation;
+    float activation;   /* 0 for a measurement that came ready without its charge */
     uint16_t size[2];   /* in cells; 0 for a measurement that came ready */
     uint8_t at_edge[2]; /* the module's edge may have cut it short */
     bool is_cloud;      /* a cluster in a gas */
+    uint8_t saddle;     /* 0 unless that was split from a neighbour; up to 3, the more they overlap */
 } trk_measurement;
 
 typedef struct {

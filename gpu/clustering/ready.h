@@ -2,15 +2,42 @@
 #pragma once
 
 #include "gpu/batch.h"
-#include "gpu/clustering/measurement.h"
+#include "gpu/clustering/cloud.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
     trk_geometry geometry;
     batch_input input;
     trk_measurement *out;
-    uint32_t *faults; /* out */
+    uint32_t *faults;    /* out */
+    float *peak, *width; /* out, on request: those columns of /measurements */
 } take_measurement_args;
+
+/* An optional column's value, or 0 where it gives none. */
+TRK_INLINE float known_value(const float *column, size_t place)
+{
+    return column && column[place] > 0 && column[place] < INFINITY ? column[place] : 0;
+}
+
+TRK_INLINE void take_cloud(const take_measurement_args *a, uint32_t i, trk_measurement *m)
+{
+    const batch_input *in = &a->input;
+    const trk_sensor *sensor = &a->geometry.sensors[m->module];
+    const float point = point_variance(&a->geometry, m->module, (m->local[1] - sensor->corner[1]) / sensor->pitch[1]);
+    const float peak = known_value(in->peak, i);
+    const uint32_t flags = in->flags ? in->flags[i] : 0;
+    m->is_cloud = in->width != NULL;
+    m->saddle = (uint8_t)((flags >> CLUSTER_SADDLE_SHIFT) % CLUSTER_SADDLE_LEVELS);
+    if (a->peak && peak > 0)
+        a->peak[i] = peak;
+    for (int k = 0; k < 2; k++) {
+        const float width = least(known_value(in->width, 2 * (size_t)i + k), TRK_MAX_CHANNELS);
+        m->at_edge[k] = flags >> k & 1;
+        m->broadening[k] = broadening_of(&a->geometry, m->module, k, point, square(width), peak > 0 ? peak : INFINITY);
+        if (a->width && in->width)
+            a->width[2 * (size_t)i + k] = width;
+    }
+}
 
 TRK_KERNEL void take_measurement(const take_measurement_args *a, uint32_t i)
 {
@@ -29,6 +56,9 @@ TRK_KERNEL void take_measurement(const take_measurement_args *a, uint32_t i)
         if (!(m.variance[k] > 0 && m.variance[k] < INFINITY))
             fault = least_u32(fault, TRK_EVENT_BAD_VALUE);
     }
+    m.activation = known_value(in->charge, i);
+    if (is_gas(&a->geometry.clouds[m.module]))
+        take_cloud(a, i, &m);
     if (fault != TRK_NONE)
         atomic_min(&a->faults[owner_of(in->offset, in->events, i)], fault);
     a->out[i] = m;

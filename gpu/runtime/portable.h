@@ -51,6 +51,12 @@ TRK_INLINE uint32_t group_votes(bool yes)
     return __syncthreads_count(yes);
 }
 
+/* Of a word that is not 0. */
+TRK_INLINE uint32_t highest_bit(uint32_t word)
+{
+    return 31 - __clz(word);
+}
+
 TRK_INLINE uint32_t atomic_add(uint32_t *target, uint32_t value)
 {
     return atomicAdd(target, value);
@@ -106,6 +112,11 @@ TRK_INLINE uint32_t atomic_read(uint32_t *source)
 #define TRK_LANES 1U
 #define TRK_PREFETCH(address) __builtin_prefetch(address)
 #define TRK_WHOLE(type, name, address) const type *const name = (address)
+
+TRK_INLINE uint32_t highest_bit(uint32_t word)
+{
+    return 31 - (uint32_t)__builtin_clz(word);
+}
 
 /* A CPU stream is one thread, so its atomics are plain. */
 TRK_INLINE void group_barrier(void)
