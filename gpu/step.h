@@ -4,6 +4,7 @@
 #include "gpu/batch.h"
 #include "gpu/clustering/measurement.h"
 #include "gpu/collect/store.h"
+#include "gpu/fit/fitted.h"
 #include "gpu/kalman/transport.h"
 #include "gpu/spacepoints/spacepoints.h"
 #include "model/clusters.h"
@@ -17,6 +18,7 @@ typedef struct {
     size_t search_mark;      /* the arena is taken back to here when the store closes */
     trk_spacepoints points;  /* until then */
     trk_state *given_states; /* by track; NULL unless the tracks were given */
+    trk_fitted fitted;       /* once found tracks have been fitted */
     trk_results out;         /* the columns; their rows are counted in the batch's control block */
 } batch_work;
 

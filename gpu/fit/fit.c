@@ -112,8 +112,8 @@ void fit_write(const trk_batch *batch, const trk_fitted *fitted, batch_work *wor
 
 static void fit_tracks(const trk_batch *batch, batch_work *work)
 {
-    const trk_fitted fitted = fit_run(batch, &work->measurements, &work->store);
-    fit_write(batch, &fitted, work);
+    work->fitted = fit_run(batch, &work->measurements, &work->store);
+    fit_write(batch, &work->fitted, work);
 }
 
 const pipeline_step fit_step = {.stage = TRK_STAGE_fit, .enqueue = fit_tracks};
