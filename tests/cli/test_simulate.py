@@ -129,7 +129,7 @@ def test_a_files_detector_gives_the_events_of_the_built_in_one(simulate, tmp_pat
 
 
 def test_tpc_events_have_a_hundred_clusters_a_particle_and_eight_cells_a_cluster(simulate):
-    events = simulate("--detector", "tpc", "--particles", 1000, "--events", 1, "--noise", 0)
+    events = simulate("--detector", "tpc", "--particles", 1000, "--events", 1, "--noise", 0, "--turns", 0.6)
     assert 0.89 < abs(pt_and_eta(events)[1]).max() < 0.9
     in_tpc = events["detector/modules/layer"] <= 152
     clusters = in_tpc[events["truth/hits/module"]].sum()

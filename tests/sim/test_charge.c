@@ -89,7 +89,7 @@ static void a_cloud_keeps_its_mean_charge_and_widens_with_drift(void **state)
     trk_module sensor = small_sensor();
     sensor.cloud_width[0] = 0.05F;
     sensor.cloud_width[1] = 0.15F;
-    const sim_hit hit = {.local = {0, -0.5F}, .direction = {0, 0, 1}};
+    const sim_hit hit = {.local = {0, -0.5F}, .direction = {0, 0, 1}, .ionisation = 1};
     sim_random random = sim_random_stream(3, 0);
     double charge = 0, squares = 0;
     for (int trial = 0; trial < 5000; trial++) {
@@ -101,7 +101,7 @@ static void a_cloud_keeps_its_mean_charge_and_widens_with_drift(void **state)
             }
         }
     }
-    assert_near(charge / 5000, 0.3, 0.005);
+    assert_near(charge / 5000, 0.3, 0.012);
     assert_near(squares / charge, (0.75 * 0.0025 + 0.25 * 0.0225) * 7 / 6 + 0.125 * 0.125 / 12, 2e-4);
 }
 

@@ -1,13 +1,12 @@
 #include "tools/sim/charge.h"
 
 #include "model/truth.h"
+#include "tools/sim/gas.h"
 #include "tools/sim/material.h"
 
 static const double least_activation = 1e-6;
 
-/* A gas gives few electrons: their number fluctuates, and their centroid strays by the cloud's width over the root of
- * an effective count. */
-static const double cloud_log_spread = 0.35;
+/* A gas gives few electrons, whose centroid strays by the cloud's width over the root of an effective count. */
 static const double cloud_electrons = 6;
 enum { CLOUD_REACH = 16, CLOUD_CELLS = 2 * CLOUD_REACH + 1 };
 
@@ -110,18 +109,24 @@ static void profile_cloud(const streak *line, int axis, double width, sim_random
     }
 }
 
-/* Its tails have no end, so cells below the threshold are suppressed here. */
-static void deposit_cloud(const trk_module *module, const streak *line, double width, sim_random *random,
-                          sim_list *cells)
+static double activation_per_mm(const trk_module *module)
 {
-    const double charge = line->path * exp(cloud_log_spread * (sim_gaussian(random) - cloud_log_spread / 2));
+    return sim_is_gas(module) && module->gain > 0 ? module->gain : 1;
+}
+
+/* Its tails have no end, so they are cut where even two of them would stay below the threshold. */
+static void deposit_cloud(const trk_module *module, const streak *line, double width, double ionisation,
+                          sim_random *random, sim_list *cells)
+{
+    const double charge = activation_per_mm(module) * line->path * ionisation * sim_gas_straggling(random);
+    const double faintest = module->charge_spread > 0 ? module->threshold / 2 : module->threshold;
     profile columns, rows;
     profile_cloud(line, 0, width / module->pitch[0], random, &columns);
     profile_cloud(line, 1, width / module->pitch[1], random, &rows);
     for (int row = 0; row < rows.count; row++) {
         for (int column = 0; column < columns.count; column++) {
             const double collected = charge * rows.share[row] * columns.share[column];
-            if (collected < module->threshold)
+            if (collected < faintest)
                 continue;
             const sim_cell cell = {{columns.first + column, rows.first + row}, read_out(module, collected, random)};
             SIM_APPEND(cells, cell);
@@ -131,7 +136,7 @@ static void deposit_cloud(const trk_module *module, const streak *line, double w
 
 static void deposit_noise(const trk_module *module, const streak *line, sim_random *random, sim_list *cells)
 {
-    const double charge = module->threshold + line->path * sim_uniform(random, 0.1, 1);
+    const double charge = module->threshold + activation_per_mm(module) * line->path * sim_uniform(random, 0.1, 1);
     const sim_cell cell = {{nearest_channel(line, 0, line->middle[0]), nearest_channel(line, 1, line->middle[1])},
                            read_out(module, charge, random)};
     SIM_APPEND(cells, cell);
@@ -147,7 +152,7 @@ void sim_deposit(const trk_module *module, const sim_hit *hit, sim_random *rando
     if (hit->particle == TRK_HIT_NOISE)
         deposit_noise(module, &line, random, cells);
     else if (cloud_variance > 0)
-        deposit_cloud(module, &line, sqrt(cloud_variance), random, cells);
+        deposit_cloud(module, &line, sqrt(cloud_variance), hit->ionisation, random, cells);
     else
         deposit_streak(module, &line, random, cells);
 }

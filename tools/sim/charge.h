@@ -1,4 +1,4 @@
-/* tools/sim/charge.h: the cells that one hit lights. Activations are in mm of path. */
+/* tools/sim/charge.h: the cells that one hit lights. Activations are in mm of path, times a gas's gain. */
 #pragma once
 
 #include "tools/sim/hit.h"

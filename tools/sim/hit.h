@@ -9,6 +9,7 @@ typedef struct {
     int32_t particle; /* its row in the event, or TRK_HIT_NOISE */
     float local[2];
     float direction[3]; /* along u, v and w */
+    float ionisation;   /* in a gas, over that of a minimum-ionising particle */
 } sim_hit;
 
 static inline dvec sim_module_axis(const trk_module *module, int axis)
@@ -30,7 +31,7 @@ static inline double sim_module_taper(const trk_module *module, const float ends
 /* Leaves `module` and `particle` to the caller. */
 static inline sim_hit sim_hit_at(const trk_module *module, dvec point, dvec direction)
 {
-    sim_hit hit = {0};
+    sim_hit hit = {.ionisation = 1};
     for (int axis = 0; axis < 2; axis++)
         hit.local[axis] = (float)sim_module_coordinate(module, axis, point);
     for (int axis = 0; axis < 3; axis++)

@@ -2,5 +2,5 @@
 
 sim_options sim_options_default(void)
 {
-    return (sim_options){.seed = 1, .eta_min = -4, .eta_max = 4, .turns = 0.6};
+    return (sim_options){.seed = 1, .eta_min = -4, .eta_max = 4};
 }

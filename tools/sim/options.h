@@ -15,7 +15,7 @@ typedef struct {
     uint32_t jet;            /* particles in one narrow cone */
     double eta_min, eta_max; /* of all particles, and of the jet's axis */
     double noise;            /* factor on the usual number of noise hits */
-    double turns;            /* of its helix, after which a particle is dropped */
+    double turns;            /* of its helix, after which a particle is dropped; 0 for the detector's usual number */
     bool smear;              /* ready measurements with Gaussian errors, instead of cells */
 } sim_options;
 

@@ -1,6 +1,7 @@
 #include "tools/sim/readout.h"
 
 #include "tools/sim/charge.h"
+#include "tools/sim/gas.h"
 
 #include <stdlib.h>
 
@@ -38,6 +39,10 @@ static void flush_cells(const trk_module *module, uint32_t module_row, sim_list 
         for (i++; i < pending->count && cell_key(&cells[i]) == cell_key(&merged); i++)
             if (module->charge_spread > 0)
                 merged.activation += cells[i].activation;
+        if (sim_is_gas(module))
+            merged.activation = sim_gas_digitise(module, merged.activation);
+        if (merged.activation == 0)
+            continue;
         SIM_APPEND(&rows->module, module_row);
         SIM_APPEND(&rows->channel0, merged.channel[0]);
         SIM_APPEND(&rows->channel1, merged.channel[1]);

@@ -26,7 +26,7 @@ static void add_noise(const trk_detector *detector, const sim_options *options, 
         const trk_module *module = &detector->modules[row];
         const double v = module->half_v * sim_uniform(random, -1, 1);
         const double u = sim_module_taper(module, module->half_u, v) * sim_uniform(random, -1, 1);
-        const sim_hit hit = {row, TRK_HIT_NOISE, {(float)u, (float)v}, {0, 0, 1}};
+        const sim_hit hit = {row, TRK_HIT_NOISE, {(float)u, (float)v}, {0, 0, 1}, 1};
         if (!module->dead)
             SIM_APPEND(hits, hit);
     }
@@ -77,10 +77,11 @@ static trk_status make_hits(const sim_world *world, const sim_options *options, 
                             sim_list *hits, trk_error *error)
 {
     const double noise_hits = mean_noise_hits(world->detector, options);
+    const double usual_turns = world->has_gas ? 4 : 0.6, turns = options->turns > 0 ? options->turns : usual_turns;
     sim_generate(options, &world->detector->beam, random, particles);
     for (size_t i = 0; i < particles->count && (double)hits->count + noise_hits <= TRK_MAX_EVENT_CELLS; i++) {
         sim_particle flying = ((const sim_particle *)particles->items)[i];
-        sim_transport(world, &flying, (int32_t)i, options->turns, random, hits);
+        sim_transport(world, &flying, (int32_t)i, turns, random, hits);
     }
     if ((double)hits->count + noise_hits > TRK_MAX_EVENT_CELLS)
         return trk_fail(error, "more than the limit of %d hits; ask for fewer particles or less noise",

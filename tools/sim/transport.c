@@ -1,6 +1,7 @@
 #include "tools/sim/transport.h"
 
 #include "tools/sim/crossing.h"
+#include "tools/sim/gas.h"
 #include "tools/sim/hit.h"
 #include "tools/sim/material.h"
 
@@ -15,6 +16,7 @@ trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_e
     *world = (sim_world){.detector = detector};
     for (uint32_t row = 0; row < detector->module_count; row++) {
         const trk_module *module = &detector->modules[row];
+        world->has_gas |= sim_is_gas(module);
         const dvec center = dvec_from_floats(module->center);
         const dvec across = dvec_scale(trk_module_half_size(module, 0), sim_module_axis(module, 0));
         const dvec along = dvec_scale(module->half_v, sim_module_axis(module, 1));
@@ -47,6 +49,8 @@ static void record_hit(const trk_detector *detector, uint32_t module, const sim_
     sim_hit hit = sim_hit_at(&detector->modules[module], particle->position, particle->direction);
     hit.module = module;
     hit.particle = particle_row;
+    if (sim_is_gas(&detector->modules[module]))
+        hit.ionisation = (float)sim_gas_ionisation(particle->momentum / sim_species_mass(particle->species));
     SIM_APPEND(hits, hit);
 }
 

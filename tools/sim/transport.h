@@ -10,6 +10,7 @@ typedef struct {
     const trk_detector *detector; /* borrowed */
     sim_module_tree tree;
     double radius, half_length; /* of the cylinder that holds all modules */
+    bool has_gas;
 } sim_world;
 
 trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_error *error);

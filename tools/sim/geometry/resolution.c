@@ -1,6 +1,7 @@
 #include "tools/sim/geometry/resolution.h"
 
 #include "tools/sim/charge.h"
+#include "tools/sim/gas.h"
 #include "tools/sim/generator.h"
 
 #include <stdlib.h>
@@ -13,6 +14,18 @@ static dvec draw_point_clear_of_edges(const trk_module *module, sim_random *rand
     const double u = sim_module_taper(module, module->half_u, v) * sim_uniform(random, -0.8, 0.8);
     const dvec on_axis = dvec_step(dvec_from_floats(module->center), v, sim_module_axis(module, 1));
     return dvec_step(on_axis, u, sim_module_axis(module, 0));
+}
+
+static void digitise(const trk_module *module, sim_list *cluster)
+{
+    sim_cell *cells = cluster->items;
+    size_t kept = 0;
+    for (size_t i = 0; i < cluster->count; i++) {
+        cells[kept] = cells[i];
+        cells[kept].activation = sim_gas_digitise(module, cells[i].activation);
+        kept += cells[kept].activation > 0;
+    }
+    cluster->count = kept;
 }
 
 static double weighted_mean(const trk_module *module, const sim_list *cluster, int axis)
@@ -37,6 +50,8 @@ bool sim_measure_resolution(trk_module *module, const trk_beam_spot *beam, uint6
         const sim_hit hit = sim_hit_at(module, point, dvec_unit(flight));
         cluster.count = 0;
         sim_deposit(module, &hit, &random, &cluster);
+        if (sim_is_gas(module))
+            digitise(module, &cluster);
         if (cluster.count == 0)
             continue;
         const double flux = fabsf(hit.direction[2]) / (flight.x * flight.x + flight.y * flight.y);

@@ -10,13 +10,15 @@ static const double first_row = 850, last_row = 2450, drift_length = 2500, time_
 static const double sector_gap = 30; /* mm without pads between two sectors */
 
 /* Whole pads across a sector, at this distance from the beam line. */
-static trk_module pad_plane(double distance, double pad_width)
+static trk_module pad_plane(double distance, double pad_width, float gain)
 {
     const double pads = floor((2 * distance * tan(M_PI / SECTORS) - sector_gap) / pad_width);
     trk_module plane = trk_module_default();
     plane.half_u[0] = plane.half_u[1] = (float)(pads * pad_width / 2);
     plane.pitch[0] = (float)pad_width;
     plane.charge_spread = 0.05F;
+    plane.gain = gain;
+    plane.threshold = 3;
     return plane;
 }
 
@@ -24,13 +26,12 @@ static void add_pad_row(sim_builder *builder, int row)
 {
     const double spacing = (last_row - first_row) / (PAD_ROWS - 1), distance = first_row + row * spacing;
     const int pad_width = 4 + 3 * row / PAD_ROWS;
-    trk_module pads = pad_plane(distance, pad_width);
+    trk_module pads = pad_plane(distance, pad_width, 14);
     pads.half_v = (float)(drift_length / 2);
     pads.pitch[1] = (float)time_bin;
     pads.thickness = (float)spacing;
     pads.cloud_width[0] = 2.1F;
     pads.cloud_width[1] = 2.6F;
-    pads.threshold = 0.3F;
     pads.x_over_x0 = (float)(spacing / 315e3); /* neon with a tenth of carbon dioxide */
     pads.areal_density = (float)(spacing / 10 * 0.94e-3);
 
@@ -43,12 +44,11 @@ static void add_pad_row(sim_builder *builder, int row)
 static void add_chamber_layer(sim_builder *builder, double distance)
 {
     const double plane_gap = 30, chamber_gap = 20, pad_length = 40;
-    trk_module pads = pad_plane(distance, 4);
+    trk_module pads = pad_plane(distance, 4, 24);
     pads.half_v = (float)(pad_length / 2 * ceil(2.15 * distance / CHAMBERS_ALONG_Z / pad_length));
     pads.pitch[1] = (float)pad_length;
     pads.thickness = 7;
     pads.cloud_width[0] = pads.cloud_width[1] = 1.3F;
-    pads.threshold = 0.15F;
     pads.x_over_x0 = 0.012F;
     pads.areal_density = 0.4F;
 
