@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     uint32_t events, rows; /* rows is room for the cells, or for ready measurements */
     uint32_t clustered, requests;
+    uint32_t frames; /* of packed clusters; 0 for any other input */
     uint32_t columns,
         given; /* the sets of input columns, and of given ones; the latter is 0 if tracks are to be found */
     uint32_t capacity[BUFFER_COUNT];
@@ -67,7 +68,8 @@ typedef struct {
 #define X(name, type, ...) type *name;
     TRK_INPUT_COLUMNS(X)
 #undef X
-    uint32_t *packed_offset, *packed; /* NULL unless the cells came packed */
+    uint32_t *packed_offset, *packed; /* NULL unless the rows came packed */
+    trk_frame *frames;
     given_input given;
 } batch_input;
 
@@ -106,4 +108,19 @@ TRK_INLINE uint32_t owner_of(const uint32_t *offsets, uint32_t count, uint32_t r
         count -= half;
     }
     return owner;
+}
+
+/* Where each event's rows are cut into pieces of `size`, the slots of its pieces start here. That leaves enough, and
+ * needs no table. */
+TRK_INLINE uint32_t first_piece(const uint32_t *offsets, uint32_t event, uint32_t size)
+{
+    return offsets[event] / size + event;
+}
+
+TRK_INLINE uint32_t owner_of_piece(const uint32_t *offsets, uint32_t events, uint32_t size, uint32_t slot)
+{
+    uint32_t event = 0;
+    for (uint32_t count = events; count > 1; count -= count / 2)
+        event += first_piece(offsets, event + count / 2, size) <= slot ? count / 2 : 0;
+    return event;
 }

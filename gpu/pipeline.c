@@ -4,19 +4,21 @@
 #include "gpu/finder.h"
 #include "gpu/step.h"
 
-extern const pipeline_step unpack_step, clustering_step, open_store_step, given_step, spacepoints_step, passes_step,
-    join_step, extension_step, close_store_step, fit_step, refit_step, close_events_step;
+extern const pipeline_step unpack_step, decode_step, clustering_step, open_store_step, given_step, spacepoints_step,
+    passes_step, join_step, extension_step, close_store_step, fit_step, refit_step, encode_step, close_events_step;
 
 typedef const pipeline_step *const pipeline[];
 
-static pipeline finding = {&unpack_step, &clustering_step, &open_store_step,  &spacepoints_step, &passes_step,
-                           &join_step,   &extension_step,  &close_store_step, &fit_step,         &close_events_step,
-                           NULL};
+static pipeline finding = {
+    &unpack_step, &decode_step,    &clustering_step,  &open_store_step, &spacepoints_step, &passes_step,
+    &join_step,   &extension_step, &close_store_step, &fit_step,        &encode_step,      &close_events_step,
+    NULL};
 static pipeline extending = {
-    &unpack_step,    &clustering_step,  &open_store_step, &given_step,        &spacepoints_step,
+    &unpack_step,    &decode_step,      &clustering_step, &open_store_step,   &given_step, &spacepoints_step,
     &extension_step, &close_store_step, &refit_step,      &close_events_step, NULL};
-static pipeline refitting = {&unpack_step,      &clustering_step, &open_store_step,   &given_step,
-                             &close_store_step, &refit_step,      &close_events_step, NULL};
+static pipeline refitting = {&unpack_step,     &decode_step,       &clustering_step,
+                             &open_store_step, &given_step,        &close_store_step,
+                             &refit_step,      &close_events_step, NULL};
 
 static const pipeline_step *const *const jobs[] = {finding, extending, refitting};
 enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
@@ -33,11 +35,11 @@ static bool is_wanted(const pipeline_step *step, const trk_config *config)
     return !step->is_wanted || step->is_wanted(config);
 }
 
-/* Whatever a run has made by the stage that it stops after is downloaded. */
+/* Whatever a run has made by the stage that it stops after is packed and downloaded. */
 static bool runs(const trk_batch *batch, const pipeline_step *step)
 {
     return is_wanted(step, batch->config) &&
-           (step->stage == TRK_STAGE_download || trk_stage_is_reached(step->stage, batch->last_stage));
+           (step->stage > (trk_stage)TRK_LAST_STAGE || trk_stage_is_reached(step->stage, batch->last_stage));
 }
 
 trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input)

@@ -56,6 +56,7 @@ batch_plan plan_events(const buffer_factors *factors, const trk_events *events, 
     const uint32_t count = events->count;
     batch_plan plan = plan_rows(factors, count, events->offset[count] - events->offset[0], events->clustered, requests);
     plan.columns = trk_events_columns(events);
+    plan.frames = events->clustered && events->packed_offset ? events->frame_count : 0;
     const trk_given_tracks *given = &events->given;
     if (!given->offset)
         return plan;

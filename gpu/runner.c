@@ -3,6 +3,7 @@
 #include "gpu/gather.h"
 #include "gpu/pipeline.h"
 #include "gpu/upload.h"
+#include "model/clusters.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -159,6 +160,8 @@ static trk_status take_results(stream_runner *runner, uint32_t events, trk_resul
         return TRK_FAILED;
     }
     results->rows[TRK_TABLE_events] = first[TRK_TABLE_events] + events;
+    if (results->requests & TRK_WRITE_CLUSTERS) /* the only rows that an empty event has */
+        results->rows[TRK_TABLE_words] -= (size_t)(runner->plan.events - events) * CLUSTERS_FEWEST_WORDS;
     uint32_t bad_events = 0;
     for (uint32_t event = 0; event < events; event++) {
         if (runner->report->faults[event] != TRK_NONE) {

@@ -131,6 +131,9 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
         return trk_misuse(error, "the engine has no detector tables");
     if (events->given.offset && !events->given.hit_offset && results->requests & TRK_WRITE_STATES)
         return trk_misuse(error, "states can be written only for tracks that are given with their hits");
+    if (results->requests & TRK_WRITE_CLUSTERS &&
+        (engine->geometry.gas_count < engine->geometry.sensor_count || (events->clustered && !events->packed_offset)))
+        return trk_misuse(error, "clusters are packed only from the cells or packed clusters of a gas detector");
     if (!events->given.offset)
         TRK_TRY(trk_engine_check_finding(engine, error));
     schedule s = {engine, stream, &engine->runners[stream], events, results, error, 0};

@@ -1,6 +1,7 @@
 #include "gpu/upload.h"
 
 #include "gpu/collect/store.h"
+#include "model/clusters.h"
 #include "model/packed.h"
 
 static given_input new_given(trk_stream *stream, const batch_plan *plan)
@@ -19,6 +20,13 @@ static given_input new_given(trk_stream *stream, const batch_plan *plan)
     return given;
 }
 
+static size_t most_words(const batch_plan *plan)
+{
+    const size_t rows = plan->rows, events = plan->events;
+    return plan->clustered ? CLUSTERS_MOST_WORDS(rows) + events * CLUSTERS_MOST_WORDS(1)
+                           : PACKED_MOST_WORDS(rows, rows / PACKED_TILE_CELLS + events);
+}
+
 batch_input input_new(trk_stream *stream, const batch_plan *plan)
 {
     batch_input input = {.events = plan->events, .offset = ARENA_NEW(stream, uint32_t, plan->events + 1)};
@@ -28,9 +36,9 @@ batch_input input_new(trk_stream *stream, const batch_plan *plan)
     TRK_INPUT_COLUMNS(X)
 #undef X
     if (plan->columns & TRK_PACKED) { /* room for the worst case, so that plans differ no more often than plain ones */
-        const size_t rows = plan->rows, tiles = rows / PACKED_TILE_CELLS + plan->events;
         input.packed_offset = ARENA_NEW(stream, uint32_t, plan->events + 1);
-        input.packed = ARENA_NEW(stream, uint32_t, PACKED_MOST_WORDS(rows, tiles));
+        input.packed = ARENA_NEW(stream, uint32_t, most_words(plan));
+        input.frames = ARENA_NEW(stream, trk_frame, plan->frames);
     }
     if (plan->given)
         input.given = new_given(stream, plan);
@@ -102,7 +110,9 @@ trk_status input_upload(trk_stream *stream, const batch_input *input, const trk_
         *bytes += send_offsets(stream, input->packed_offset, events->packed_offset, events->count, input->events);
         TRK_TRY(send_from_source(stream, (char *)input->packed, events, TRK_INPUT_PACKED, error));
         *bytes += (events->packed_offset[events->count] - events->packed_offset[0]) * sizeof *input->packed;
-        columns &= ~trk_required_columns(false);
+        if (events->clustered)
+            *bytes += send(stream, input->frames, events->frames, events->frame_count * sizeof *events->frames);
+        columns &= ~trk_packed_columns(events->clustered);
     }
     FOR_INPUT_COLUMNS (c, columns) {
         const trk_input_column *column = &trk_input_columns[c];

@@ -29,11 +29,11 @@ typedef struct {
 enum {
     STRAND_CLUSTERS = 512, /* are coded one after the other, and apart from all others */
     CLUSTER_CONTEXTS = 256,
-    CLUSTER_SYMBOLS = 104,
+    CLUSTER_SYMBOLS = 100,
     STRAND_MOST_WORDS = 7 * STRAND_CLUSTERS,
 };
 
-/* Where an event has what. The strands' ends follow the contexts' sizes, then the weights, then the strands. */
+/* Where an event has what. The strands' starts follow the contexts' sizes, then the weights, then the strands. */
 enum {
     CLUSTERS_WORD_CHECKSUM,
     CLUSTERS_CHECKSUM,
@@ -44,7 +44,7 @@ enum {
 
 #define CLUSTER_STRANDS(clusters) (((clusters) + STRAND_CLUSTERS - 1) / STRAND_CLUSTERS)
 
-/* No event takes more: a cluster has under 7 words of codes, and a strand its end, its state and its padding. */
+/* No event takes more: a cluster has under 7 words of codes, and a strand its start, its state and its padding. */
 #define CLUSTERS_MOST_WORDS(clusters) \
     (CLUSTERS_FEWEST_WORDS + CLUSTER_CONTEXTS * CLUSTER_SYMBOLS / 4 + 7 * (clusters) + 3 * CLUSTER_STRANDS(clusters))
 

@@ -4,7 +4,7 @@
 #include "gpu/geometry/beam.h"
 #include "gpu/geometry/shape.h"
 #include "model/config.h"
-#include "model/detector.h"
+#include "model/frames.h"
 
 typedef struct TRK_ALIGNED {
     vec3 center, axis[2], normal;
@@ -83,6 +83,7 @@ enum {
     X(dead_sectors, uint32_t)    /* [layer][point along]: where a track may find no live module */                    \
     X(material, trk_material_surface)                                                                                 \
     X(material_bins, trk_material_bin)                                                                                \
+    X(frames, trk_frame) /* by sensor, if all are gas */                                                              \
     X(field_map, float)                                                                                               \
     X(partners, seed_partner) /* [pass][row][MAX_PARTNERS] */
 

@@ -90,7 +90,10 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
         draft->geometry.gas_count += is_gas(&draft->clouds[m]);
     }
     group_dead_cells(draft);
-    return TRK_OK;
+    const bool is_all_gas = draft->geometry.gas_count == detector->module_count;
+    if (!DRAFT_ARRAY(draft, frames, is_all_gas ? detector->module_count : 0))
+        return draft_out_of_memory(error);
+    return is_all_gas ? trk_frames_make(detector, draft->frames, error) : TRK_OK;
 }
 
 void module_outline(const trk_module *module, const trk_sensor *sensor, vec3 outline[OUTLINE_POINTS])

@@ -12,6 +12,7 @@ typedef enum {
     SHAPE_EVENT,
     SHAPE_STEPPING,
     SHAPE_SWEEP,
+    SHAPE_STRAND,
     SHAPE_COUNT
 } trk_kind;
 
@@ -32,16 +33,18 @@ enum {
     SHAPE_STEPPING_MIN_BLOCKS = 2,
     SHAPE_SWEEP_MAX_THREADS = 32, /* a warp that shares its windows */
     SHAPE_SWEEP_MIN_BLOCKS = 24,
+    SHAPE_STRAND_MAX_THREADS = 32, /* few and long items, spread over all multiprocessors */
+    SHAPE_STRAND_MIN_BLOCKS = 12,
 };
 
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
  * that are left. Only Hopper's row is measured; the others are defaults, scaled by the threads that a multiprocessor
  * holds. */
-#define TRK_LAUNCH_TABLE(X)                             \
-    X(Ampere, 80, 80, 8, 32, 16, 8, 32, 2, 4, 128)      \
-    X(Ampere, 86, 87, 6, 24, 12, 6, 16, 1, 4, 128)      \
-    X(Ada, 89, 89, 6, 24, 12, 6, 24, 1, 4, 128)         \
-    X(Hopper, 90, 90, 4, 12, 16, 8, 32, 2, 4, 128)      \
-    X(Blackwell, 100, 119, 8, 32, 16, 8, 32, 2, 4, 128) \
-    X(Blackwell, 120, 129, 6, 24, 12, 6, 24, 1, 4, 128) \
-    X(default, 0, 9999, 4, 16, 8, 4, 16, 1, 4, 128)
+#define TRK_LAUNCH_TABLE(X)                                 \
+    X(Ampere, 80, 80, 8, 32, 16, 8, 32, 2, 4, 128, 32)      \
+    X(Ampere, 86, 87, 6, 24, 12, 6, 16, 1, 4, 128, 32)      \
+    X(Ada, 89, 89, 6, 24, 12, 6, 24, 1, 4, 128, 32)         \
+    X(Hopper, 90, 90, 4, 12, 16, 8, 32, 2, 4, 128, 32)      \
+    X(Blackwell, 100, 119, 8, 32, 16, 8, 32, 2, 4, 128, 32) \
+    X(Blackwell, 120, 129, 6, 24, 12, 6, 24, 1, 4, 128, 32) \
+    X(default, 0, 9999, 4, 16, 8, 4, 16, 1, 4, 128, 32)

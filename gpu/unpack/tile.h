@@ -2,7 +2,7 @@
  * the same functions on the host. Whatever the words are, none outside the event is read. */
 #pragma once
 
-#include "gpu/runtime/portable.h"
+#include "gpu/unpack/scrambled.h"
 #include "model/packed.h"
 
 typedef struct {
@@ -11,15 +11,6 @@ typedef struct {
     uint32_t first_cell, cells, runs;
     uint32_t salt; /* ties the checksum to the tile's place, and to the event's number of cells */
 } packed_tile;
-
-/* One to one, so a change within one word always changes the checksum. */
-TRK_INLINE uint32_t scrambled(uint32_t word, uint32_t place)
-{
-    word += place * 0x9e3779b9U;
-    word = (word ^ word >> 16) * 0x85ebca6bU;
-    word = (word ^ word >> 13) * 0xc2b2ae35U;
-    return word ^ word >> 16;
-}
 
 /* A tile's cells, without its words. */
 TRK_INLINE packed_tile tile_outline(uint32_t event_cells, uint32_t index)
@@ -47,16 +38,7 @@ TRK_INLINE packed_tile tile_of(const packed_event *event, uint32_t index)
 
 TRK_INLINE uint32_t tile_checksum(const packed_tile *tile)
 {
-    TRK_SHARED uint32_t sum;
-    if (TRK_LANE == 0)
-        sum = tile->salt;
-    uint32_t own = 0;
-    FOR_LANES (i, PACKED_CHECKSUM + 1, tile->size)
-        own += scrambled(tile->words[i], i);
-    group_barrier(); /* the sum has its start */
-    atomic_add(&sum, own);
-    group_barrier(); /* and every lane's share */
-    return sum;
+    return words_checksum(tile->words, tile->size, tile->salt);
 }
 
 TRK_INLINE uint32_t class_width(uint32_t form, uint32_t number)

@@ -5,7 +5,7 @@
 
 static void unpack_cells(const trk_batch *batch, batch_work *work)
 {
-    if (batch->plan.columns & TRK_PACKED)
+    if (batch->plan.columns & TRK_PACKED && !batch->plan.clustered)
         launch_unpack_tile(batch->stream, exactly(batch->plan.rows / PACKED_TILE_CELLS + batch->plan.events),
                            &(unpack_tile_args){work->input, batch->faults});
 }

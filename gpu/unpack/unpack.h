@@ -1,5 +1,4 @@
-/* gpu/unpack/unpack.h: turns the batch's packed cells into its plain columns. Event e has the slots from
- * offset[e] / PACKED_TILE_CELLS + e on, which are enough for its tiles and need no table. */
+/* gpu/unpack/unpack.h: turns the batch's packed cells into its plain columns. */
 #pragma once
 
 #include "gpu/batch.h"
@@ -10,19 +9,6 @@ typedef struct {
     batch_input input; /* its columns are out */
     uint32_t *faults;  /* out */
 } unpack_tile_args;
-
-TRK_INLINE uint32_t first_slot_of(const batch_input *in, uint32_t event)
-{
-    return in->offset[event] / PACKED_TILE_CELLS + event;
-}
-
-TRK_INLINE uint32_t event_of_slot(const batch_input *in, uint32_t slot)
-{
-    uint32_t event = 0;
-    for (uint32_t count = in->events; count > 1; count -= count / 2)
-        event += first_slot_of(in, event + count / 2) <= slot ? count / 2 : 0;
-    return event;
-}
 
 /* Good cells, so that the event's status names the damage and not a fault of theirs. */
 TRK_INLINE void fill_in_cells(const batch_input *in, uint32_t first, uint32_t count)
@@ -37,7 +23,8 @@ TRK_INLINE void fill_in_cells(const batch_input *in, uint32_t first, uint32_t co
 TRK_KERNEL void unpack_tile(const unpack_tile_args *a, uint32_t slot)
 {
     const batch_input *in = &a->input;
-    const uint32_t event = event_of_slot(in, slot), index = slot - first_slot_of(in, event);
+    const uint32_t event = owner_of_piece(in->offset, in->events, PACKED_TILE_CELLS, slot);
+    const uint32_t index = slot - first_piece(in->offset, event, PACKED_TILE_CELLS);
     const uint32_t first_word = in->packed_offset[event], first_row = in->offset[event];
     const packed_event packed = {in->packed + first_word, in->packed_offset[event + 1] - first_word,
                                  in->offset[event + 1] - first_row};
