@@ -1,4 +1,5 @@
 /* app/info.c: describes an events file or a tracks file from its index and header alone. */
+#include "app/clusters_summary.h"
 #include "app/commands.h"
 #include "app/diagnosis.h"
 #include "app/options.h"
@@ -40,6 +41,9 @@ static void print_events(const events_reader *reader)
                index->offset[index->count], fewest, most);
     if (index->packed_offset)
         print_line("packed", "in %" PRIu64 " bytes", index->packed_offset[index->count] * sizeof(uint32_t));
+    if (index->frames)
+        print_line("clusters", "at %.2f bits each, with the index and the frames", clusters_bits_each(index));
+    clusters_print_losses(index, "lost          ");
     print_line("storage", events_are_direct(reader)
                               ? "read directly, by many threads"
                               : "read by one thread: linked, unfinished, or of a rare type or filter");

@@ -40,7 +40,10 @@ static void start_hdf5_without_clean_up(void)
 int main(int argc, char **argv)
 {
     command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
-    const bool reconstructs = !named || named == command_extend || named == command_refit;
+    if (named == command_pack && asks_for_clusters(argc, argv))
+        named = command_pack_clusters;
+    const bool reconstructs =
+        !named || named == command_extend || named == command_refit || named == command_pack_clusters;
     if (reconstructs)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */

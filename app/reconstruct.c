@@ -1,4 +1,5 @@
-/* app/reconstruct.c: the main job, its two kin that start from given tracks, and what they print. */
+/* app/reconstruct.c: the main job, its kin that start from given tracks or pack clusters, and what they print. */
+#include "app/clusters_summary.h"
 #include "app/commands.h"
 #include "app/diagnosis.h"
 #include "app/reconstruct_request.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
+void command_say(const char *format, ...)
 {
     char line[1200];
     va_list arguments;
@@ -24,16 +25,22 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
     fprintf(stderr, "trkmpi: %s\n", line);
 }
 
+static void print_rate(const job_report *report)
+{
+    printf(" in %.2f s, %.1f events/s on %s, %d rank%s (start-up %.2f s)\n", report->run_seconds,
+           (double)report->events / report->run_seconds, report->ranks[0].placement.device, report->rank_count,
+           report->rank_count == 1 ? "" : "s", report->start_seconds);
+}
+
 static void print_summary(const char *output, const job_report *report)
 {
     if (!report->ranks) {
         printf("%s is complete: its %" PRIu64 " events were reconstructed earlier\n", output, report->job_events);
         return;
     }
-    printf("%s: %" PRIu64 " event%s, %" PRIu64 " track%s in %.2f s, %.1f events/s on %s, %d rank%s (start-up %.2f s)\n",
-           output, report->events, report->events == 1 ? "" : "s", report->tracks, report->tracks == 1 ? "" : "s",
-           report->run_seconds, (double)report->events / report->run_seconds, report->ranks[0].placement.device,
-           report->rank_count, report->rank_count == 1 ? "" : "s", report->start_seconds);
+    printf("%s: %" PRIu64 " event%s, %" PRIu64 " track%s", output, report->events, report->events == 1 ? "" : "s",
+           report->tracks, report->tracks == 1 ? "" : "s");
+    print_rate(report);
     if (report->resumed_events > 0)
         printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
     if (report->failed_fits > 0)
@@ -53,6 +60,25 @@ static trk_status print_diagnosis(const char *output, trk_error *error)
     }
     tracks_header_free(&summary.header);
     return status;
+}
+
+/* Likewise. */
+static trk_status print_packed(const char *output, const job_report *report, trk_error *error)
+{
+    events_reader *reader;
+    TRK_TRY(events_open(output, &reader, error));
+    const events_index *index = events_get_index(reader);
+    printf("%s: %" PRIu64 " event%s, %" PRIu64 " clusters at %.2f bits each", output, index->count,
+           index->count == 1 ? "" : "s", index->offset[index->count], clusters_bits_each(index));
+    if (report->ranks)
+        print_rate(report);
+    else
+        putchar('\n');
+    if (report->resumed_events > 0)
+        printf("%" PRIu64 " of these events were packed earlier\n", report->resumed_events);
+    clusters_print_losses(index, "");
+    events_close(reader);
+    return TRK_OK;
 }
 
 /* Unlike a comparison of files, this works before they exist. */
@@ -91,20 +117,25 @@ static trk_status run(const reconstruct_request *request, trk_error *error)
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, times ? check_timing_path(request, error) : TRK_OK, error));
     job_report report;
     const trk_status status = job_run(MPI_COMM_WORLD, &request->job, &report, error);
-    if (speaks && status == TRK_OK)
+    const bool packs = job_packs(&request->job);
+    trk_status told = TRK_OK;
+    if (speaks && status == TRK_OK && packs)
+        told = print_packed(request->job.output, &report, error);
+    else if (speaks && status == TRK_OK)
         print_summary(request->job.output, &report);
-    const trk_status timed = times && report.ranks ? write_timing(request, &report, error) : TRK_OK;
+    if (told == TRK_OK && times && report.ranks)
+        told = write_timing(request, &report, error);
     free(report.ranks);
-    TRK_TRY(ranks_agree(MPI_COMM_WORLD, timed, error));
+    TRK_TRY(ranks_agree(MPI_COMM_WORLD, told, error));
     TRK_TRY(status);
-    return ranks_agree(MPI_COMM_WORLD, speaks ? print_diagnosis(request->job.output, error) : TRK_OK, error);
+    return ranks_agree(MPI_COMM_WORLD, speaks && !packs ? print_diagnosis(request->job.output, error) : TRK_OK, error);
 }
 
 static trk_status parse_and_run(request_kind kind, int argc, char **argv, trk_error *error)
 {
     reconstruct_request request;
     trk_status status = reconstruct_parse(kind, argc, argv, &request, error);
-    request.job.say = say;
+    request.job.say = command_say;
     if (status == TRK_OK)
         status = run(&request, error);
     free(request.job.configuration);
@@ -124,4 +155,9 @@ trk_status command_extend(int argc, char **argv, trk_error *error)
 trk_status command_refit(int argc, char **argv, trk_error *error)
 {
     return parse_and_run(REQUEST_REFIT, argc, argv, error);
+}
+
+trk_status command_pack_clusters(int argc, char **argv, trk_error *error)
+{
+    return parse_and_run(REQUEST_PACK, argc, argv, error);
 }

@@ -20,7 +20,7 @@ typedef struct {
     trk_config_request config;
     option_repeats settings;
     const char *events, *part, *device, *write, *omit, *stop_after, *writer;
-    bool force, resume, host_broadcast, cuda_broadcast;
+    bool force, resume, host_broadcast, cuda_broadcast, drop_loopers;
 } words;
 
 /* `choices` ends with NULL. */
@@ -96,9 +96,17 @@ static trk_status parse_selection(const words *given, job_options *job, trk_erro
     return TRK_OK;
 }
 
-static trk_status parse_words(const words *given, job_options *job, trk_error *error)
+trk_status parse_device(const char *word, job_device *device, trk_error *error)
 {
     static const char *const devices[] = {[JOB_ON_ANY] = "auto", [JOB_ON_CUDA] = "cuda", [JOB_ON_CPU] = "cpu", NULL};
+    int choice = 0;
+    TRK_TRY(choose("device", word, strlen(word), devices, &choice, error));
+    *device = (job_device)choice;
+    return TRK_OK;
+}
+
+static trk_status parse_words(const words *given, job_options *job, trk_error *error)
+{
     static const char *const writers[] = {"auto", "hdf5", "pwrite", NULL};
     if (given->force && given->resume)
         return trk_misuse(error, "--force and --resume exclude each other");
@@ -108,10 +116,9 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
     job->broadcast = given->host_broadcast   ? JOB_THROUGH_HOST
                      : given->cuda_broadcast ? JOB_THROUGH_CUDA
                                              : JOB_THROUGH_ANY;
-    int device = 0, writer = 0;
-    TRK_TRY(choose("device", given->device, strlen(given->device), devices, &device, error));
+    int writer = 0;
+    TRK_TRY(parse_device(given->device, &job->device, error));
     TRK_TRY(choose("writer", given->writer, strlen(given->writer), writers, &writer, error));
-    job->device = (job_device)device;
     job->storage.method = strcmp(writers[writer], "hdf5") == 0 ? TRACKS_BY_HDF5 : TRACKS_BY_PWRITE;
     TRK_TRY(parse_tables(given->write, &job->requests, error));
     TRK_TRY(parse_omission(given->omit, &job->requests, error));
@@ -139,8 +146,11 @@ static trk_status load_configuration(words *given, job_options *job, trk_error *
     const bool reads = ranks_self(MPI_COMM_WORLD) == 0;
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, reads ? read_configuration(given->config, job, error) : TRK_OK, error));
     ranks_broadcast(MPI_COMM_WORLD, 0, &job->config, sizeof job->config);
-    if (given->kind != REQUEST_RECONSTRUCT)
+    if (job->given)
         job->config.extension.enabled = given->kind == REQUEST_EXTEND;
+    job->config.packing.drop_loopers |= given->drop_loopers;
+    if (job_packs(job) && job->config.packing.drop_loopers && job->last_stage != TRK_LAST_STAGE)
+        return trk_misuse(error, "--drop-loopers needs the fitted tracks, so it cannot go with --stop-after");
     return ranks_agree(MPI_COMM_WORLD, trk_config_dump(&job->config, &job->configuration, error), error);
 }
 
@@ -168,18 +178,39 @@ static trk_status refuse_mistyped_command(const char *word, trk_error *error)
                       word, listed);
 }
 
+/* Takes out of the table those that this kind of job has no use for. */
+static void keep_own_options(request_kind kind, option *options)
+{
+    static const char *const of_tracks[] = {"write", "omit", "compress", "chunk", "align", NULL};
+    static const char *const of_packing[] = {"clusters", "drop-loopers", NULL};
+    const char *const *foreign = kind == REQUEST_PACK ? of_tracks : of_packing;
+    option *kept = options;
+    for (const option *each = options; each->name; each++)
+        if (choose("", each->name, strlen(each->name), foreign, &(int){0}, &(trk_error){""}) != TRK_OK)
+            *kept++ = *each;
+    *kept = (option){0};
+}
+
 static trk_status parse_options(int argc, char **argv, words *given, reconstruct_request *request, trk_error *error)
 {
     job_options *job = &request->job;
-    const option options[] = {
-        {"preset", "NAME", "fast, standard, full or tpc (standard)", .text = &given->config.preset},
+    const bool packs = given->kind == REQUEST_PACK;
+    option options[] = {
+        {"clusters", NULL, "keep only the clusters, rounded", .flag = &(bool){false}},
+        {"drop-loopers", NULL, "drop the clusters of loopers' later legs and of tracks below 50 MeV",
+         .flag = &given->drop_loopers},
+        {"preset", "NAME", packs ? "fast, standard, full or tpc (tpc)" : "fast, standard, full or tpc (standard)",
+         .text = &given->config.preset},
         {"config", "FILE", "change the options that this JSON file names", .text = &given->config.file},
         {"set", "KEY=VALUE", "then change one; `trkmpi config --reference` lists them", .repeats = &given->settings},
         {"events", "A:B", "only events A up to but not B, counted from 0 through all inputs", .text = &given->events},
         {"part", "I/N", "only part I, from 0, of N equal parts of those events", .text = &given->part},
         {"detector", "FILE", "take field, material, alignment and conditions from this events file",
          .text = &job->detector},
-        {"keep-going", NULL, "mark bad events in /events/status instead of failing", .flag = &job->keep_going},
+        {"keep-going", NULL,
+         packs ? "pack bad events without clusters instead of failing"
+               : "mark bad events in /events/status instead of failing",
+         .flag = &job->keep_going},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
         {"omit", "hits", "leave out /hits, which score, export, refit and extend need", .text = &given->omit},
         {"stop-after", "STAGE", "a stage that --timing names, such as clustering, seeding or ckf",
@@ -207,6 +238,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"verbose", NULL, "print each rank's host, GPU and cores", .flag = &job->verbose},
         {0},
     };
+    keep_own_options(given->kind, options);
     char description[2048];
     describe_program(description, sizeof description);
     const command_syntax syntaxes[] = {
@@ -221,6 +253,12 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
             {"refit [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
              "Fits each track to its hits again, with the detector of EVENTS.h5 or of --detector.\n" FROM_RECORDED,
              options, 3, INT_MAX},
+        [REQUEST_PACK] =
+            {"pack --clusters [OPTION]... EVENTS.h5... PACKED.h5",
+             "Finds a TPC's clusters and tracks, and stores the clusters, rounded and coded along those tracks.\n"
+             "The cells are not kept. Every command takes the packed file, which has the input's detector and truth.\n"
+             "Exit status: 0 done, 1 failure, 2 wrong usage or configuration, 3 stopped early and resumable.",
+             options, 2, INT_MAX},
     };
     if (given->kind == REQUEST_RECONSTRUCT && argc > 1) /* before its own options are called unknown */
         TRK_TRY(refuse_mistyped_command(argv[1], error));
@@ -230,7 +268,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         TRK_TRY(refuse_mistyped_command(files.items[0], error));
     job->config_file = given->config.file;
     job->inputs = files.items;
-    job->given = given->kind == REQUEST_RECONSTRUCT ? NULL : files.items[files.count - 2];
+    job->given = given->kind == REQUEST_RECONSTRUCT || packs ? NULL : files.items[files.count - 2];
     job->input_count = files.count - (job->given ? 2 : 1);
     job->output = files.items[files.count - 1];
     job->time_stages = request->timing != NULL;
@@ -245,6 +283,10 @@ trk_status reconstruct_parse(request_kind kind, int argc, char **argv, reconstru
         .storage = STORAGE_DEFAULTS,
     };
     words given = {.kind = kind, .events = ":", .part = "0/1", .device = "auto", .writer = "auto"};
+    if (kind == REQUEST_PACK) {
+        given.config.preset = "tpc";
+        request->job.requests = TRK_WRITE_CLUSTERS | TRK_OMIT_HITS;
+    }
     TRK_TRY(ranks_agree(MPI_COMM_WORLD, parse_options(argc, argv, &given, request, error), error));
     return load_configuration(&given, &request->job, error);
 }

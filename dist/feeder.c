@@ -54,7 +54,7 @@ static trk_status read_piece(void *context, int column, uint64_t first_row, uint
     return status;
 }
 
-/* Direct columns are left for the engine to fetch. So are all packed cells, since it marks the damaged events. */
+/* Direct columns are left for the engine to fetch. So are all packed rows, since it marks the damaged events. */
 static trk_status read_batch(stream_feeder *feeder, uint64_t first, uint32_t count, trk_events *events,
                              trk_error *error)
 {
@@ -62,11 +62,7 @@ static trk_status read_batch(stream_feeder *feeder, uint64_t first, uint32_t cou
     const events_index *index = events_get_index(feeder->reader);
     if (!events_are_direct(feeder->reader) && !index->packed_offset)
         return read_whole(feeder, first, count, events, error);
-    *events = (trk_events){.count = count,
-                           .clustered = index->clustered,
-                           .offset = index->offset + first,
-                           .packed_offset = index->packed_offset ? index->packed_offset + first : NULL,
-                           .source = {read_piece, feeder, index->columns}};
+    *events = events_stored(feeder->reader, first, count, (trk_row_source){.read = read_piece, .context = feeder});
     return TRK_OK;
 }
 
@@ -102,6 +98,12 @@ static trk_status refuse_event(const stream_feeder *feeder, const tracks_batch *
 /* The device gives only a status; the host finds the cell. */
 static void explain_status(stream_feeder *feeder, uint64_t entry, trk_event_status status, trk_error *error)
 {
+    if (events_get_index(feeder->reader)->frames) {
+        h5_lock();
+        events_explain_clusters(feeder->reader, entry, status, error);
+        h5_unlock();
+        return;
+    }
     trk_detector detector = {0};
     trk_events event;
     h5_lock();
@@ -109,7 +111,8 @@ static void explain_status(stream_feeder *feeder, uint64_t entry, trk_event_stat
     h5_unlock();
     if (!has_detector || read_whole(feeder, entry, 1, &event, error) != TRK_OK ||
         trk_event_check(&detector, &event, 0, error) == TRK_EVENT_GOOD)
-        trk_error_set(error, "%s", trk_event_status_meaning(status));
+        trk_error_set(error, "%s",
+                      status == TRK_EVENT_DAMAGED ? "its packed cells are damaged" : trk_event_status_meaning(status));
     if (has_detector)
         trk_detector_free(&detector);
 }

@@ -2,6 +2,7 @@
 
 #include "dist/checksums.h"
 #include "dist/given.h"
+#include "dist/packed_output.h"
 #include "dist/ranks.h"
 #include "hdf5io/crc.h"
 
@@ -87,6 +88,11 @@ static trk_status look_at_input(const job_options *options, const char *path, tr
     if (status == TRK_OK)
         status = options->detector ? match_stand_in(path, &detector, options->detector, stand_in, error)
                                    : events_vet_detector(reader, &detector, error);
+    if (status == TRK_OK && job_packs(options))
+        status = trk_error_in(path, packed_output_check_input(events_get_index(reader), &detector, error), error);
+    if (status == TRK_OK && job_packs(options) && options->detector)
+        status = trk_error_in(options->detector, packed_output_check_input(events_get_index(reader), stand_in, error),
+                              error);
     /* With --events, what was written of an unfinished file may still be used. */
     if (status == TRK_OK && options->range[0] == 0 && options->range[1] == JOB_LAST_EVENT)
         status = events_check_written(reader, error);

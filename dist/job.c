@@ -21,6 +21,7 @@ typedef struct {
     const job_options *options;
     job_inputs inputs;
     job_output output;
+    packed_output packed;
     trk_engine *engine;
     worker_pool *workers;
     rank_report mine;
@@ -91,6 +92,8 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
     const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
     const worker_setup workers = set_up_workers(job, input, plan.cost);
     TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
+    if (job->output.packed)
+        TRK_TRY(packed_output_start(job->output.packed, job->ranks, error));
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,
                                  .workers = job->workers,
@@ -111,6 +114,11 @@ static trk_status complete_output(job_state *job, trk_error *error)
     report->start_seconds = ranks_seconds();
     if (saved->finished)
         return TRK_OK;
+    if (job_packs(job->options)) {
+        job->output.packed = &job->packed;
+        TRK_TRY(packed_output_open(&job->packed, job->options, &job->inputs, &job->output.parts.draft,
+                                   job->output.storage.threads, error));
+    }
     /* A run that has only the output to put together ignores the limit, so that resuming always gets somewhere. */
     if (saved->events < report->job_events || saved->segments == 0) {
         stop_set_time_limit(job->options->time_limit);
@@ -178,7 +186,7 @@ trk_status job_run(MPI_Comm ranks, const job_options *options, job_report *repor
     const char *const others[] = {options->given, options->detector, options->config_file};
     TRK_TRY(parts_check_inputs(ranks, options->output, others, sizeof others / sizeof *others, error));
     TRK_TRY(parts_check_inputs(ranks, options->output, options->inputs, options->input_count, error));
-    TRK_TRY(parts_check_output(ranks, options->output, options->start, error));
+    TRK_TRY(parts_check_output(ranks, options->output, options->start, job_packs(options), error));
     trk_status status = inputs_survey(ranks, options, &job.inputs, error);
     if (status == TRK_OK)
         status = parts_open(ranks, options->output, options->start, &job.inputs.header, &job.output.parts, error);

@@ -1,4 +1,4 @@
-/* dist/job.h: the main job, from events files to one tracks file, on any number of ranks. */
+/* dist/job.h: the main job, from events files to one tracks file or file of packed clusters, on any number of ranks. */
 #pragma once
 
 #include "dist/report.h"
@@ -46,6 +46,11 @@ typedef struct {
     /* Rank 0 calls it with a line of progress or a warning. */
     void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } job_options;
+
+static inline bool job_packs(const job_options *options)
+{
+    return options->requests & TRK_WRITE_CLUSTERS;
+}
 
 /* Collective. All ranks get the same status. The report holds what was done, also after TRK_STOPPED; the caller frees
  * its `ranks`. */

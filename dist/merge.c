@@ -245,7 +245,7 @@ trk_status merge_run(MPI_Comm ranks, const merge_options *options, merge_report 
 {
     const job_start start = options->force ? JOB_FORCE : JOB_FRESH;
     TRK_TRY(parts_check_inputs(ranks, options->output, options->files, options->file_count, error));
-    TRK_TRY(parts_check_output(ranks, options->output, start, error));
+    TRK_TRY(parts_check_output(ranks, options->output, start, false, error));
     *report = (merge_report){0};
     merger merge = {.options = options, .report = report};
     merge.pieces = ranks_allocate(ranks, (size_t)options->file_count, sizeof *merge.pieces, error);

@@ -1,5 +1,6 @@
 #include "dist/pack.h"
 
+#include "dist/decoder.h"
 #include "dist/parts.h"
 #include "dist/ranks.h"
 #include "hdf5io/events/packing.h"
@@ -11,7 +12,7 @@
 #include <sys/param.h>
 
 /* A rank's share of a round, unless one event is larger. */
-enum { SHARE_CELLS = 1 << 23, SHARE_EVENTS = 1 << 16 };
+enum { SHARE_CELLS = 1 << 23, SHARE_CLUSTERS = 1 << 22, SHARE_EVENTS = 1 << 16 };
 
 typedef struct {
     MPI_Comm ranks;
@@ -19,15 +20,19 @@ typedef struct {
     events_reader *reader;
     const events_index *index;
     events_rewriter rewriter;
+    cluster_decoder decoder;
     h5_buffer cells, words, ends;
 } pack_job;
 
 static trk_status check_events(const pack_options *options, const events_index *index, trk_error *error)
 {
-    if (index->clustered)
-        return trk_misuse(error, "has ready /measurements, and only /cells are packed; use the file as it is");
     if (options->packs == (index->packed_offset != NULL))
         return trk_misuse(error, options->packs ? "is packed already" : "is not packed");
+    if (options->packs && index->clustered)
+        return trk_misuse(error, "has ready /measurements, and only /cells are packed; use the file as it is");
+    if (!index->clustered && (options->keep_going || options->device == JOB_ON_CUDA))
+        return trk_misuse(error, "holds packed cells, and %s is only for packed clusters",
+                          options->keep_going ? "--keep-going" : "--device cuda");
     for (uint64_t event = 0; event < index->count; event++)
         if (index->offset[event + 1] - index->offset[event] > TRK_MAX_EVENT_CELLS)
             return trk_fail(error, "event %" PRIu64 ": it has %" PRIu64 " cells, but the limit is %d", index->id[event],
@@ -39,6 +44,7 @@ static trk_status open_input(pack_job *job, trk_error *error)
 {
     TRK_TRY(events_open(job->options->input, &job->reader, error));
     job->index = events_get_index(job->reader);
+    job->rewriter.clustered = job->index->clustered;
     TRK_TRY(trk_error_in(job->options->input, check_events(job->options, job->index, error), error));
     if (ranks_self(job->ranks) != 0)
         return TRK_OK;
@@ -78,6 +84,8 @@ static trk_status pack_share(pack_job *job, const trk_events *events, trk_error 
 
 static trk_status prepare_share(pack_job *job, uint64_t first, uint32_t count, trk_events *events, trk_error *error)
 {
+    if (job->index->clustered)
+        return decoder_read(&job->decoder, first, count, events, error);
     TRK_TRY(h5_buffer_reserve(&job->cells, events_buffer_bytes(job->reader, first, count), error));
     TRK_TRY(events_read(job->reader, first, count, job->cells.bytes, events, error));
     if (!job->options->packs)
@@ -91,7 +99,8 @@ static trk_status write_cells(pack_job *job, trk_error *error)
 {
     const events_index *index = job->index;
     const int ranks = ranks_count(job->ranks), self = ranks_self(job->ranks);
-    const uint64_t share_cells = MIN(SHARE_CELLS, index->offset[index->count] / (uint64_t)ranks);
+    const uint64_t share_cells =
+        MIN(index->clustered ? SHARE_CLUSTERS : SHARE_CELLS, index->offset[index->count] / (uint64_t)ranks);
     for (uint64_t next = 0; next < index->count;) {
         uint64_t first = 0, count = 0;
         for (int rank = 0; rank < ranks; rank++) {
@@ -135,10 +144,17 @@ trk_status pack_run(MPI_Comm ranks, const pack_options *options, pack_report *re
     pack_job job = {ranks, options,
                     .rewriter = {options->input, options->output, options->packs, .force = options->force}};
     trk_status status = ranks_agree(ranks, open_input(&job, error), error);
+    if (status == TRK_OK && job.rewriter.clustered)
+        status = decoder_open(ranks, options, job.reader, &job.decoder, error);
     if (status == TRK_OK && job.index) {
         status = rewrite(&job, error);
-        *report = (pack_report){job.index->count, job.index->offset[job.index->count], job.rewriter.words.column.rows};
+        *report = (pack_report){job.index->count, job.index->offset[job.index->count], job.rewriter.words.column.rows,
+                                job.index->clustered, job.decoder.marked_events};
+        MPI_Allreduce(MPI_IN_PLACE, &report->marked_events, 1, MPI_UINT64_T, MPI_SUM, ranks);
+        if (report->clustered)
+            report->rows = job.rewriter.columns[TRK_INPUT_module].column.rows - report->marked_events;
     }
+    decoder_close(&job.decoder);
     events_close(job.reader);
     free(job.cells.bytes);
     free(job.words.bytes);

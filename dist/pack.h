@@ -1,22 +1,25 @@
-/* dist/pack.h: `trkmpi pack` and `trkmpi unpack`. The ranks take events in turns, a bounded share each round. */
+/* dist/pack.h: `trkmpi pack` of cells, and `trkmpi unpack` of cells or clusters. The ranks take events in turns, a
+ * bounded share each round. */
 #pragma once
 
-#include "model/error.h"
-
-#include <mpi.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "dist/job.h"
 
 typedef struct {
     const char *input, *output;
     bool packs; /* or unpacks */
     bool force;
     bool narrow; /* values of wider types may change as they do when they are read */
+    /* For unpacking clusters, as in the main job. */
+    job_device device;
+    bool keep_going;
+    void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } pack_options;
 
 typedef struct {
-    uint64_t events, cells;
+    uint64_t events, rows;
     uint64_t words; /* that were written */
+    bool clustered;
+    uint64_t marked_events;
 } pack_report;
 
 /* Collective; all ranks get the same status. */

@@ -2,7 +2,7 @@
 
 #include "dist/ranks.h"
 #include "hdf5io/crc.h"
-#include "hdf5io/events/file.h"
+#include "hdf5io/events/clusters_group.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -89,7 +89,7 @@ static trk_status leave_mark(const parts_folder *parts, file_name name, trk_erro
 }
 
 /* A forgotten output makes the last input the output, and that may be locked, damaged, or hold another file's cells. */
-static trk_status check_replaceable(const char *output, trk_error *error)
+static trk_status check_replaceable(const char *output, bool packs, trk_error *error)
 {
     h5_quiet();
     if (paths_stamp(output).bytes == 0 || H5Fis_hdf5(output) == 0)
@@ -101,8 +101,9 @@ static trk_status check_replaceable(const char *output, trk_error *error)
     }
     const bool is_tracks = h5_check_format(file, TRACKS_FORMAT, UINT64_MAX, error) == TRK_OK;
     const bool is_events = h5_check_format(file, EVENTS_FORMAT, UINT64_MAX, error) == TRK_OK;
+    const bool is_packed = clusters_group_read_job(file, &(uint64_t){0});
     H5Fclose(file);
-    if (is_tracks)
+    if (is_tracks || (packs && is_packed))
         return TRK_OK;
     return trk_misuse(error, "%s exists and is %s, which is never replaced; the last argument names the output", output,
                       is_events ? "an events file" : "an HDF5 file other than a tracks file");
@@ -118,29 +119,34 @@ trk_status parts_check_inputs(MPI_Comm ranks, const char *output, const char *co
     return ranks_agree(ranks, status, error);
 }
 
-static trk_status check_output(const char *output, job_start start, trk_error *error)
+static trk_status check_output(const char *output, job_start start, bool packs, trk_error *error)
 {
     TRK_TRY(draft_check_name(output, error));
-    TRK_TRY(check_replaceable(output, error));
+    TRK_TRY(check_replaceable(output, packs, error));
     return start == JOB_FRESH && exists(output) ? draft_refuse_existing(output, error) : TRK_OK;
 }
 
-trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, trk_error *error)
+trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, bool packs, trk_error *error)
 {
-    return ranks_agree(ranks, ranks_self(ranks) == 0 ? check_output(output, start, error) : TRK_OK, error);
+    return ranks_agree(ranks, ranks_self(ranks) == 0 ? check_output(output, start, packs, error) : TRK_OK, error);
 }
 
-static file_name force_mark(const char *output, const tracks_header *header)
+uint32_t parts_job_checksum(const tracks_header *header)
 {
-    const file_stamp old = paths_stamp(output);
-    const uint64_t words[] = {old.bytes,        old.seconds,      old.nanoseconds,
-                              header->range[0], header->range[1], header->requests};
+    const uint64_t words[] = {header->range[0], header->range[1], header->requests};
     uint32_t sum = crc_add(0, words, sizeof words);
     sum = crc_add(sum, header->configuration, strlen(header->configuration));
     sum = crc_add(sum, header->last_stage, strlen(header->last_stage));
     for (const tracks_input *input = header->inputs; input < header->inputs + header->input_count; input++)
         sum = crc_add(sum, (uint64_t[]){input->fingerprint.checksum, input->events_checksum}, 2 * sizeof(uint64_t));
-    return numbered(force_prefix, sum, "");
+    return sum;
+}
+
+static file_name force_mark(const char *output, const tracks_header *header)
+{
+    const file_stamp old = paths_stamp(output);
+    const uint64_t words[] = {old.bytes, old.seconds, old.nanoseconds};
+    return numbered(force_prefix, crc_add(parts_job_checksum(header), words, sizeof words), "");
 }
 
 /* `if_damaged` is the advice for a file that cannot be read. */
@@ -177,11 +183,27 @@ static trk_status follow_segments(parts_folder *parts, listing segments, const t
     return TRK_OK;
 }
 
+static trk_status read_packed(const char *path, const tracks_header *wanted, tracks_extent *extent, trk_error *error)
+{
+    hid_t file;
+    TRK_TRY(trk_error_in(path, h5_open(path, &file, error), error));
+    uint64_t job;
+    const bool is_own = clusters_group_read_job(file, &job) && job == parts_job_checksum(wanted);
+    H5Fclose(file);
+    *extent = (tracks_extent){wanted->range[1] - wanted->range[0], wanted->range[0], .complete = true};
+    return is_own ? TRK_OK
+                  : trk_misuse(error,
+                               "cannot resume: %s was not packed from these events with these options; "
+                               "--force starts afresh",
+                               path);
+}
+
 /* Segments beside a finished output are its leftovers, or the work of another job that is to replace it. */
 static trk_status find_finished(parts_folder *parts, listing segments, const tracks_header *header, trk_error *error)
 {
     tracks_extent extent = {0};
-    TRK_TRY(read_saved(parts->draft.output, header, "--force starts afresh", &extent, error));
+    TRK_TRY(parts->packs ? read_packed(parts->draft.output, header, &extent, error)
+                         : read_saved(parts->draft.output, header, "--force starts afresh", &extent, error));
     if (!extent.complete)
         return draft_refuse_existing(parts->draft.output, error);
     if (follow_segments(parts, segments, header, error) == TRK_OK)
@@ -215,7 +237,7 @@ static trk_status take_over(parts_folder *parts, listing segments, job_start sta
 trk_status parts_open(MPI_Comm ranks, const char *output, job_start start, const tracks_header *header,
                       parts_folder *parts, trk_error *error)
 {
-    *parts = (parts_folder){0};
+    *parts = (parts_folder){.packs = header->requests & TRK_WRITE_CLUSTERS};
     TRK_TRY(draft_open(ranks, output, &parts->draft, error));
     trk_status status = TRK_OK;
     if (is_rank_0(parts)) {
@@ -266,7 +288,7 @@ trk_status parts_keep(parts_folder *parts, uint64_t events, trk_error *error)
 
 static trk_status put_in_place(const parts_folder *parts, trk_error *error)
 {
-    TRK_TRY(check_output(parts->draft.output, parts->may_replace ? JOB_FORCE : JOB_FRESH, error));
+    TRK_TRY(check_output(parts->draft.output, parts->may_replace ? JOB_FORCE : JOB_FRESH, parts->packs, error));
     TRK_TRY(draft_publish(&parts->draft, error));
     draft_remove(&parts->draft, segment_prefix, "");
     return TRK_OK;

@@ -17,15 +17,19 @@ typedef struct {
     output_draft draft;
     parts_progress saved;
     uint64_t next_number; /* of a segment; on rank 0, like the next */
-    bool may_replace;
+    bool may_replace, packs;
 } parts_folder;
 
 /* Refuses an output that is one of these inputs, any of which may be NULL. */
 trk_status parts_check_inputs(MPI_Comm ranks, const char *output, const char *const *inputs, int count,
                               trk_error *error);
 
-/* Refuses to replace an HDF5 file other than a tracks file, and any file if `start` is JOB_FRESH. */
-trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, trk_error *error);
+/* Refuses to replace an HDF5 file other than a tracks file or, for a job that `packs`, one of packed clusters. Refuses
+ * any file if `start` is JOB_FRESH. */
+trk_status parts_check_output(MPI_Comm ranks, const char *output, job_start start, bool packs, trk_error *error);
+
+/* Tells this job from others, wherever its inputs lie. */
+uint32_t parts_job_checksum(const tracks_header *header);
 
 /* Segments are kept only for JOB_RESUME, and must then be of the job in `header`. */
 trk_status parts_open(MPI_Comm ranks, const char *output, job_start start, const tracks_header *header,

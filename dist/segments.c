@@ -71,7 +71,8 @@ static trk_status join_segments(job_output *output, trk_error *error)
                                         describe_run(output),
                                         stop_is_wanted,
                                         PARTS_DAMAGE_ADVICE};
-        status = tracks_join(&joining, &folder->draft, error);
+        status = output->packed ? packed_output_complete(output->packed, &output->parts, paths, error)
+                                : tracks_join(&joining, &folder->draft, error);
     }
     free(paths);
     free(parts);
@@ -80,7 +81,7 @@ static trk_status join_segments(job_output *output, trk_error *error)
 
 trk_status segments_publish(job_output *output, trk_error *error)
 {
-    if (output->parts.saved.segments == 0) {
+    if (output->parts.saved.segments == 0 && !output->packed) {
         TRK_TRY(finish_file(output, true, error));
     } else {
         if (output->writer)
@@ -94,6 +95,8 @@ trk_status segments_publish(job_output *output, trk_error *error)
 
 void segments_close(job_output *output)
 {
+    if (output->packed)
+        packed_output_close(output->packed);
     if (output->writer)
         tracks_abandon(output->writer);
     output->writer = NULL;

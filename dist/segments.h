@@ -2,8 +2,7 @@
  * calls are collective, and give all ranks the same status. */
 #pragma once
 
-#include "dist/inputs.h"
-#include "dist/parts.h"
+#include "dist/packed_output.h"
 
 typedef struct {
     parts_folder parts;
@@ -14,6 +13,7 @@ typedef struct {
     uint64_t events;       /* in the open segment */
     double opened_seconds;
     double join_seconds;
+    packed_output *packed; /* NULL unless the job packs clusters */
 } job_output;
 
 /* `expected_cost` is that of the events that the segment may come to hold. */
@@ -26,7 +26,7 @@ trk_status segments_append(job_output *output, const tracks_batch *batches, int 
 /* Saves the open segment. */
 trk_status segments_checkpoint(job_output *output, trk_error *error);
 
-/* Once every event is written, puts the output in place. A lone segment is only renamed. */
+/* Once every event is written, puts the output in place. A lone segment of tracks is only renamed. */
 trk_status segments_publish(job_output *output, trk_error *error);
 
 /* Drops the open segment, if there is one, and leaves the saved ones. */

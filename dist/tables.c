@@ -36,7 +36,7 @@ static trk_status build_tables(const job_options *options, const job_inputs *inp
     return trk_error_in(inputs->paths[input], status, error);
 }
 
-static trk_status install(trk_engine *engine, const trk_tables *tables, trk_error *error)
+trk_status tables_install(trk_engine *engine, const trk_tables *tables, trk_error *error)
 {
     void *on_device = NULL;
     TRK_TRY(trk_engine_place_tables(engine, tables, &on_device, error));
@@ -59,7 +59,7 @@ static trk_status send_through_host(MPI_Comm ranks, trk_engine *engine, trk_tabl
         tables->data = malloc(tables->bytes);
     TRK_TRY(ranks_agree(ranks, tables->data ? TRK_OK : trk_fail(error, "out of host memory"), error));
     ranks_broadcast(ranks, 0, tables->data, tables->bytes);
-    return install(engine, tables, error);
+    return tables_install(engine, tables, error);
 }
 
 trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const job_inputs *inputs, int input,
@@ -85,7 +85,7 @@ trk_status tables_replace(const job_options *options, const job_inputs *inputs, 
 {
     trk_tables tables = {0};
     TRK_TRY(build_tables(options, inputs, input, &tables, error));
-    const trk_status status = install(engine, &tables, error);
+    const trk_status status = tables_install(engine, &tables, error);
     free(tables.data);
     return status;
 }

@@ -11,3 +11,6 @@ trk_status tables_broadcast(MPI_Comm ranks, const job_options *options, const jo
 /* For this rank alone, when it comes to an input with other conditions. No stream may be running. */
 trk_status tables_replace(const job_options *options, const job_inputs *inputs, int input, trk_engine *engine,
                           trk_error *error);
+
+/* Puts tables that this rank has built in force. */
+trk_status tables_install(trk_engine *engine, const trk_tables *tables, trk_error *error);

@@ -10,7 +10,7 @@
 #include <mpi.h>
 
 #define EVENTS_FORMAT "trkmpi-events"
-enum { EVENTS_FORMAT_VERSION = 1, EVENTS_PACKED_VERSION = 2, EVENTS_MAX_COUNT = 1 << 28 };
+enum { EVENTS_FORMAT_VERSION = 1, EVENTS_PACKED_VERSION = 2, EVENTS_CLUSTERS_VERSION = 3, EVENTS_MAX_COUNT = 1 << 28 };
 
 /* Reading involves no other rank: each opens the file for itself and reads its own slices. */
 typedef struct events_reader events_reader;
@@ -19,7 +19,11 @@ typedef struct {
     uint64_t count;
     const uint64_t *id;            /* count */
     const uint64_t *offset;        /* count + 1, checked: into the cells, or into the measurements if `clustered` */
-    const uint64_t *packed_offset; /* likewise, into the words of packed cells; NULL in a plain file */
+    const uint64_t *packed_offset; /* likewise, into the words of packed cells or clusters; NULL in a plain file */
+    const trk_frame *frames;       /* checked; NULL unless the file holds packed clusters */
+    uint32_t frame_count;
+    uint64_t frame_bytes; /* in the file */
+    bool lacks_loopers;   /* it was packed with --drop-loopers, or unpacked from such a file */
     bool clustered, has_truth;
     unsigned columns; /* the set of input columns that the file has */
 } events_index;
@@ -53,11 +57,19 @@ size_t events_stored_bytes(const events_reader *reader, uint64_t first, uint32_t
  * at once, without h5_lock. */
 bool events_are_direct(const events_reader *reader);
 
-/* `events` points into `buffer` and the index, and is plain even if the file is packed. A value that its column's
+/* `events` points into `buffer` and the index, and is plain even if the cells are packed. A value that its column's
  * native type cannot hold, such as a negative channel, becomes that type's largest, so that the event is marked as bad
- * and never misread. */
+ * and never misread. Packed clusters are refused: only the engine makes measurements of them. */
 trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, void *buffer, trk_events *events,
                        trk_error *error);
+
+/* These events, for the engine to fetch from the source. */
+trk_events events_stored(const events_reader *reader, uint64_t first, uint32_t count, trk_row_source source);
+
+/* The first decodes an event's packed clusters, and fails if they are damaged. The second words the status that the
+ * engine gave them. Neither names the event. */
+trk_status events_verify_clusters(events_reader *reader, uint64_t event, trk_error *error);
+void events_explain_clusters(events_reader *reader, uint64_t event, trk_event_status status, trk_error *error);
 
 /* Part of one column as the file has it, packed or not, for a trk_row_source. It is sound only if
  * events_check_unchanged passes afterwards. */

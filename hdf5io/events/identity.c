@@ -29,13 +29,23 @@ static uint32_t add_packed_sample(uint32_t sum, events_reader *reader, uint64_t 
     return sum;
 }
 
+/* They begin with the checksums of all the event's words and clusters. */
+static uint32_t add_first_words(uint32_t sum, events_reader *reader, uint64_t event)
+{
+    const uint64_t *offset = &reader->index.packed_offset[event], size = MIN(offset[1] - offset[0], SAMPLE_ROWS);
+    uint32_t words[SAMPLE_ROWS];
+    trk_error ignored;
+    const bool is_read = events_read_rows(reader, TRK_INPUT_PACKED, offset[0], size, words, &ignored) == TRK_OK;
+    return is_read ? crc_add(sum, words, size * sizeof *words) : sum;
+}
+
 static uint32_t add_sample(uint32_t sum, events_reader *reader, uint64_t event)
 {
     if (!event_is_readable(&reader->index, event))
         return sum;
     const uint64_t *offset = &reader->index.offset[event], rows = MIN(offset[1] - offset[0], SAMPLE_ROWS);
     if (reader->index.packed_offset)
-        sum = add_packed_sample(sum, reader, event);
+        sum = reader->index.clustered ? add_first_words(sum, reader, event) : add_packed_sample(sum, reader, event);
     FOR_INPUT_COLUMNS (c, reader->stored) {
 #define X(name, type, width, ...) type name[SAMPLE_ROWS * (width)];
         union {

@@ -1,6 +1,8 @@
 /* hdf5io/events/reader.c: opening checks the file's structure; the values in an event are the pipeline's to check. */
+#include "hdf5io/events/clusters_group.h"
 #include "hdf5io/events/detector_group.h"
 #include "hdf5io/events/reader_state.h"
+#include "model/clusters.h"
 #include "model/packed.h"
 #include "model/plausibility.h"
 
@@ -23,32 +25,34 @@ static trk_status open_column(events_reader *reader, int c, const char *path, ui
     return TRK_OK;
 }
 
-/* Packed cells have no dataset with a row for each, so the index alone says how many there are. */
-static trk_status count_packed_cells(const events_reader *reader, uint64_t *rows, trk_error *error)
+/* Packed rows have no dataset with a row for each, so the index alone says how many there are. */
+static trk_status count_packed_rows(const events_reader *reader, uint64_t *rows, trk_error *error)
 {
     uint64_t events;
     TRK_TRY(h5_count_rows(reader->file, EVENT_IDS, EVENTS_MAX_COUNT, &events, error));
-    return h5_read_row(reader->file, row_offsets_path(false), events + 1, events, rows, error);
+    return h5_read_row(reader->file, row_offsets_path(reader->index.clustered), events + 1, events, rows, error);
 }
 
 static trk_status open_columns(events_reader *reader, bool packed, uint64_t *rows, trk_error *error)
 {
     const unsigned possible = trk_possible_columns(reader->index.clustered);
     const record_layout layout = row_layout(reader->index.clustered, possible);
-    TRK_TRY(packed ? count_packed_cells(reader, rows, error)
+    TRK_TRY(packed ? count_packed_rows(reader, rows, error)
                    : records_count(reader->file, &layout, MAX_ROWS, rows, error));
+    const unsigned decoded = packed ? trk_packed_columns(reader->index.clustered) : 0;
     FOR_INPUT_COLUMNS (c, possible) {
         row_column *column = &reader->columns[c];
         column->member = row_member(c);
         char path[RECORD_PATH_SIZE];
         record_path(&layout, &column->member, path);
-        if (!column->member.required && !h5_exists(reader->file, path))
+        if (!(decoded >> c & 1) && !column->member.required && !h5_exists(reader->file, path))
             continue;
         reader->index.columns |= 1U << c;
-        if (!packed || !column->member.required)
+        if (!(decoded >> c & 1))
             TRK_TRY(open_column(reader, c, path, *rows, error));
         else if (h5_exists(reader->file, path))
-            return trk_fail(error, "has both " PACKED_GROUP " and %s; keep the one to start from", path);
+            return trk_fail(error, "has both %s and %s; keep the one to start from",
+                            packed_group(reader->index.clustered), path);
     }
     return TRK_OK;
 }
@@ -67,17 +71,25 @@ static trk_status read_index(events_reader *reader, uint64_t rows, trk_error *er
     return h5_read_all(reader->file, EVENT_IDS, H5T_NATIVE_UINT64, index->count, 1, id, error);
 }
 
-/* Buffers are sized by the cells, so no event may have more words than those can take. */
+/* Buffers are sized by the rows, so no event may have more words than those can take. */
+static bool can_take(bool clustered, uint64_t rows, uint64_t words)
+{
+    if (clustered)
+        return words == 0 ? rows == 0 : words >= CLUSTERS_FEWEST_WORDS && words <= CLUSTERS_MOST_WORDS(rows);
+    return words >= PACKED_TILES(rows) * PACKED_PALETTE && words <= PACKED_MOST_WORDS(rows, PACKED_TILES(rows));
+}
+
 static trk_status check_packed_sizes(const events_index *index, trk_error *error)
 {
     for (uint64_t event = 0; event < index->count; event++) {
-        const uint64_t cells = index->offset[event + 1] - index->offset[event], tiles = PACKED_TILES(cells);
+        const uint64_t rows = index->offset[event + 1] - index->offset[event];
         const uint64_t words = index->packed_offset[event + 1] - index->packed_offset[event];
-        if (cells > TRK_MAX_EVENT_CELLS || words > PACKED_MOST_WORDS(cells, tiles) || words < tiles * PACKED_PALETTE)
+        if (rows > TRK_MAX_EVENT_CELLS || !can_take(index->clustered, rows, words))
             return trk_fail(error,
-                            "is damaged: the event in row %" PRIu64 " cannot have %" PRIu64 " cells in %" PRIu64
-                            " words; see %s and " PACKED_OFFSETS,
-                            event, cells, words, row_offsets_path(false));
+                            "is damaged: the event in row %" PRIu64 " cannot have %" PRIu64 " %s in %" PRIu64
+                            " words; see %s and %s",
+                            event, rows, index->clustered ? "clusters" : "cells", words,
+                            row_offsets_path(index->clustered), packed_offsets_path(index->clustered));
     }
     return TRK_OK;
 }
@@ -90,16 +102,20 @@ static trk_status open_words(events_reader *reader, trk_error *error)
     if (!offset)
         return trk_fail(error, "out of memory for the index of %" PRIu64 " events", index->count);
     reader->columns[TRK_INPUT_PACKED].member = (record_member){.type = H5_TYPE(uint32_t), .width = 1};
-    TRK_TRY(h5_count_rows(reader->file, PACKED_WORDS, MAX_ROWS, &words, error));
-    TRK_TRY(open_column(reader, TRK_INPUT_PACKED, PACKED_WORDS, words, error));
-    TRK_TRY(h5_read_offsets(reader->file, PACKED_OFFSETS, "event", index->count, words, offset, error));
+    const char *path = index->clustered ? CLUSTERS_WORDS : PACKED_WORDS;
+    TRK_TRY(h5_count_rows(reader->file, path, MAX_ROWS, &words, error));
+    TRK_TRY(open_column(reader, TRK_INPUT_PACKED, path, words, error));
+    TRK_TRY(h5_read_offsets(reader->file, packed_offsets_path(index->clustered), "event", index->count, words, offset,
+                            error));
+    if (index->clustered)
+        TRK_TRY(clusters_group_read(reader->file, index, error));
     return check_packed_sizes(index, error);
 }
 
 static trk_status open_parts(events_reader *reader, trk_error *error)
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, EVENTS_FORMAT, EVENTS_PACKED_VERSION, error));
+    TRK_TRY(h5_check_format(reader->file, EVENTS_FORMAT, EVENTS_CLUSTERS_VERSION, error));
     double version;
     TRK_TRY(h5_read_attribute(reader->file, "/", "format_version", H5T_NATIVE_DOUBLE, 1, &version, error));
     reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC);
@@ -109,7 +125,10 @@ static trk_status open_parts(events_reader *reader, trk_error *error)
     reader->index.clustered = h5_exists(reader->file, rows_group(true));
     if (reader->index.clustered && h5_exists(reader->file, rows_group(false)))
         return trk_fail(error, "has both /cells and /measurements; keep the one to start from");
-    const bool packed = version == EVENTS_PACKED_VERSION && h5_exists(reader->file, PACKED_GROUP);
+    const bool clustered = reader->index.clustered;
+    reader->index.lacks_loopers = h5_has_attribute(reader->file, rows_group(true), LOOPERS_DROPPED);
+    const bool packed = version == (clustered ? EVENTS_CLUSTERS_VERSION : EVENTS_PACKED_VERSION) &&
+                        h5_exists(reader->file, packed_group(clustered));
     uint64_t rows;
     TRK_TRY(open_columns(reader, packed, &rows, error));
     TRK_TRY(read_index(reader, rows, error));
@@ -149,6 +168,7 @@ void events_close(events_reader *reader)
     free((void *)reader->index.id);
     free((void *)reader->index.offset);
     free((void *)reader->index.packed_offset);
+    free((void *)reader->index.frames);
     free(reader->path);
     free(reader);
 }
@@ -160,7 +180,13 @@ const events_index *events_get_index(const events_reader *reader)
 
 trk_status events_read_detector(events_reader *reader, trk_detector *detector, trk_error *error)
 {
-    return trk_error_in(reader->path, detector_group_read(reader->file, detector, error), error);
+    TRK_TRY(trk_error_in(reader->path, detector_group_read(reader->file, detector, error), error));
+    const uint32_t modules = detector->module_count;
+    if (!reader->index.frames || modules == reader->index.frame_count)
+        return TRK_OK;
+    trk_detector_free(detector);
+    return trk_fail(error, "%s: its /detector has %u modules, but its clusters were packed for %u", reader->path,
+                    modules, reader->index.frame_count);
 }
 
 trk_status events_vet_detector(const events_reader *reader, const trk_detector *detector, trk_error *error)

@@ -84,22 +84,39 @@ trk_status rewriter_check_exact(const events_rewriter *rewriter, const trk_event
     return trk_error_in(rewriter->input, status, error);
 }
 
-static trk_status create_columns(events_rewriter *rewriter, const events_index *index, trk_error *error)
+static trk_status create_plain_columns(events_rewriter *rewriter, double rows, trk_error *error)
+{
+    const unsigned columns = trk_packed_columns(rewriter->clustered);
+    const record_layout layout = row_layout(rewriter->clustered, columns);
+    FOR_INPUT_COLUMNS (c, columns) {
+        const record_member member = row_member(c);
+        char path[RECORD_PATH_SIZE];
+        record_path(&layout, &member, path);
+        TRK_TRY(growing_create(&rewriter->access, path, member.type, member.width, rows, &rewriter->columns[c], error));
+    }
+    return TRK_OK;
+}
+
+static trk_status create_offsets(events_rewriter *rewriter, const char *path, double events, trk_error *error)
 {
     tracks_access *access = &rewriter->access;
-    const double cells = (double)index->offset[index->count], events = (double)index->count;
-    if (!rewriter->packs) {
-        for (int c = 0; c < PACKED_COLUMNS; c++)
-            TRK_TRY(growing_create(access, plain_paths[c], row_member(c).type, 1, cells, &rewriter->columns[c], error));
-        return TRK_OK;
-    }
-    /* A cell takes about a word, and a tiny event a dozen more. Expecting a quarter of that wastes less of the last
-     * chunk. */
-    const double words = (cells + 12 * events) / 4;
-    TRK_TRY(growing_create(access, PACKED_WORDS, H5T_NATIVE_UINT32, 1, words, &rewriter->words, error));
-    TRK_TRY(growing_create(access, PACKED_OFFSETS, H5T_NATIVE_UINT64, 1, events, &rewriter->offsets, error));
+    TRK_TRY(growing_create(access, path, H5T_NATIVE_UINT64, 1, events, &rewriter->offsets, error));
     return growing_append(access, &rewriter->offsets, h5_share_rows(access->ranks, access->rank == 0), &(uint64_t){0},
                           error);
+}
+
+static trk_status create_columns(events_rewriter *rewriter, const events_index *index, trk_error *error)
+{
+    const double rows = (double)index->offset[index->count], events = (double)index->count;
+    if (rewriter->clustered)
+        TRK_TRY(create_offsets(rewriter, row_offsets_path(true), events, error));
+    if (!rewriter->packs)
+        return create_plain_columns(rewriter, rows, error);
+    /* A cell takes about a word, and a tiny event a dozen more. Expecting a quarter of that wastes less of the last
+     * chunk. */
+    const double words = (rows + 12 * events) / 4;
+    TRK_TRY(growing_create(&rewriter->access, PACKED_WORDS, H5T_NATIVE_UINT32, 1, words, &rewriter->words, error));
+    return create_offsets(rewriter, PACKED_OFFSETS, events, error);
 }
 
 trk_status rewriter_open(events_rewriter *rewriter, MPI_Comm ranks, const events_index *index, trk_error *error)
@@ -112,26 +129,41 @@ trk_status rewriter_open(events_rewriter *rewriter, MPI_Comm ranks, const events
     return trk_error_in(rewriter->output, rewriter->is_open ? create_columns(rewriter, index, error) : status, error);
 }
 
-trk_status rewriter_append_packed(events_rewriter *rewriter, uint32_t events, uint64_t *ends, const uint32_t *words,
-                                  trk_error *error)
+/* `ends` count from this rank's first row, which goes to row `start`. */
+static trk_status append_offsets(events_rewriter *rewriter, uint32_t events, const uint64_t *ends, uint64_t start,
+                                 trk_error *error)
 {
-    tracks_access *access = &rewriter->access;
-    const h5_share share = h5_share_rows(access->ranks, events > 0 ? ends[events - 1] : 0);
-    for (uint32_t i = 0; i < events; i++)
-        ends[i] += rewriter->words.column.rows + share.before;
-    trk_status status = growing_append(access, &rewriter->offsets, h5_share_rows(access->ranks, events), ends, error);
+    MPI_Comm ranks = rewriter->access.ranks;
+    uint64_t *offsets = malloc(((size_t)events + 1) * sizeof *offsets);
+    for (uint32_t i = 0; offsets && i < events; i++)
+        offsets[i] = start + ends[i];
+    trk_status status = h5_agree(ranks, offsets ? TRK_OK : trk_fail(error, "out of host memory"), error);
     if (status == TRK_OK)
-        status = growing_append(access, &rewriter->words, share, words, error);
+        status = growing_append(&rewriter->access, &rewriter->offsets, h5_share_rows(ranks, events), offsets, error);
+    free(offsets);
+    return status;
+}
+
+trk_status rewriter_append_packed(events_rewriter *rewriter, uint32_t events, const uint64_t *ends,
+                                  const uint32_t *words, trk_error *error)
+{
+    const h5_share share = h5_share_rows(rewriter->access.ranks, events > 0 ? ends[events - 1] : 0);
+    trk_status status = append_offsets(rewriter, events, ends, rewriter->words.column.rows + share.before, error);
+    if (status == TRK_OK)
+        status = growing_append(&rewriter->access, &rewriter->words, share, words, error);
     return trk_error_in(rewriter->output, status, error);
 }
 
 trk_status rewriter_append_plain(events_rewriter *rewriter, const trk_events *events, trk_error *error)
 {
     const h5_share share = h5_share_rows(rewriter->access.ranks, events->offset[events->count] - events->offset[0]);
-    trk_status status = TRK_OK;
-    for (int c = 0; c < PACKED_COLUMNS && status == TRK_OK; c++)
-        status = growing_append(&rewriter->access, &rewriter->columns[c], share,
-                                trk_column_at(events, trk_input_columns[c].member), error);
+    const uint64_t start = rewriter->columns[TRK_INPUT_module].column.rows + share.before - events->offset[0];
+    trk_status status =
+        rewriter->clustered ? append_offsets(rewriter, events->count, events->offset + 1, start, error) : TRK_OK;
+    FOR_INPUT_COLUMNS (c, trk_packed_columns(rewriter->clustered))
+        if (status == TRK_OK)
+            status = growing_append(&rewriter->access, &rewriter->columns[c], share,
+                                    trk_column_at(events, trk_input_columns[c].member), error);
     return trk_error_in(rewriter->output, status, error);
 }
 
@@ -140,7 +172,7 @@ static trk_status close_columns(events_rewriter *rewriter, trk_error *error)
 {
     int failures = h5_column_close(&rewriter->words.column, error) != TRK_OK;
     failures += h5_column_close(&rewriter->offsets.column, error) != TRK_OK;
-    for (int c = 0; c < PACKED_COLUMNS; c++)
+    for (int c = 0; c < TRK_INPUT_COLUMN_COUNT; c++)
         failures += h5_column_close(&rewriter->columns[c].column, error) != TRK_OK;
     return failures > 0 ? TRK_FAILED : TRK_OK;
 }
@@ -165,6 +197,12 @@ static trk_status copy_between(bool packs, hid_t from, hid_t to, trk_error *erro
     return h5_write_format(to, EVENTS_FORMAT, packs ? EVENTS_PACKED_VERSION : EVENTS_FORMAT_VERSION, error);
 }
 
+static trk_status copy_around_clusters(hid_t from, hid_t to, trk_error *error)
+{
+    TRK_TRY(h5_copy_all(from, to, (const char *const[]){CLUSTERS_GROUP, row_offsets_path(true), NULL}, error));
+    return h5_write_format(to, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error);
+}
+
 static trk_status sync_file(const char *path, trk_error *error)
 {
     const int descriptor = open(path, O_RDWR | O_CLOEXEC);
@@ -175,21 +213,15 @@ static trk_status sync_file(const char *path, trk_error *error)
     return status;
 }
 
-static hid_t reopen_draft(const events_rewriter *rewriter)
-{
-    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V110); /* for large attributes */
-    const hid_t file = H5Fopen(rewriter->draft.file.text, H5F_ACC_RDWR, properties);
-    H5Pclose(properties);
-    return file;
-}
-
 trk_status rewriter_copy_rest(const events_rewriter *rewriter, trk_error *error)
 {
     hid_t from;
     TRK_TRY(trk_error_in(rewriter->input, h5_open(rewriter->input, &from, error), error));
-    const hid_t to = reopen_draft(rewriter);
-    trk_status status = to < 0 ? h5_fail(error, "cannot open") : copy_between(rewriter->packs, from, to, error);
+    hid_t to;
+    trk_status status = h5_open_to_write(rewriter->draft.file.text, false, &to, error);
+    if (status == TRK_OK)
+        status = rewriter->clustered ? copy_around_clusters(from, to, error)
+                                     : copy_between(rewriter->packs, from, to, error);
     if (to >= 0 && H5Fclose(to) < 0 && status == TRK_OK)
         status = h5_fail(error, "cannot finish");
     H5Fclose(from);

@@ -1,5 +1,6 @@
-/* hdf5io/events/rewriter.h: writes an events file again with its cells in the other form, packed or plain. All ranks
- * write the cells into a draft; then rank 0 alone adds whatever else the input holds. Messages name the file. */
+/* hdf5io/events/rewriter.h: writes an events file again with its cells in the other form, packed or plain, or with
+ * measurements in place of packed clusters. All ranks write those rows into a draft; then rank 0 alone adds whatever
+ * else the input holds. Messages name the file. */
 #pragma once
 
 #include "hdf5io/draft.h"
@@ -10,11 +11,12 @@
 typedef struct {
     const char *input, *output;
     bool packs, force;
+    bool clustered; /* it unpacks clusters */
     output_draft draft;
     tracks_access access;
-    bool is_open;                           /* for all ranks */
-    growing_column words, offsets;          /* if it packs */
-    growing_column columns[PACKED_COLUMNS]; /* if not */
+    bool is_open;                                   /* for all ranks */
+    growing_column words, offsets;                  /* if it packs; the second also for measurements */
+    growing_column columns[TRK_INPUT_COLUMN_COUNT]; /* if not */
 } events_rewriter;
 
 /* For one rank, before any work: refuses an output that may not be replaced, and an input that cannot be copied. */
@@ -24,10 +26,10 @@ trk_status rewriter_check(const events_rewriter *rewriter, trk_error *error);
 trk_status rewriter_check_exact(const events_rewriter *rewriter, const trk_events *events, trk_error *error);
 
 /* These are collective, and give all ranks the same status. Each rank's events follow those of the lower ranks.
- * `ends` has where each event ends in `words`, and is overwritten. */
+ * `ends` has where each event ends in `words`. */
 trk_status rewriter_open(events_rewriter *rewriter, MPI_Comm ranks, const events_index *index, trk_error *error);
-trk_status rewriter_append_packed(events_rewriter *rewriter, uint32_t events, uint64_t *ends, const uint32_t *words,
-                                  trk_error *error);
+trk_status rewriter_append_packed(events_rewriter *rewriter, uint32_t events, const uint64_t *ends,
+                                  const uint32_t *words, trk_error *error);
 trk_status rewriter_append_plain(events_rewriter *rewriter, const trk_events *events, trk_error *error);
 trk_status rewriter_close_cells(events_rewriter *rewriter, trk_error *error);
 

@@ -54,6 +54,19 @@ static trk_status read_column(const events_reader *reader, const row_column *col
     return TRK_FAILED;
 }
 
+trk_events events_stored(const events_reader *reader, uint64_t first, uint32_t count, trk_row_source source)
+{
+    const events_index *index = &reader->index;
+    source.columns = index->columns;
+    return (trk_events){.count = count,
+                        .clustered = index->clustered,
+                        .offset = index->offset + first,
+                        .packed_offset = index->packed_offset ? index->packed_offset + first : NULL,
+                        .frames = index->frames,
+                        .frame_count = index->frame_count,
+                        .source = source};
+}
+
 trk_status events_read_rows(events_reader *reader, int column, uint64_t first_row, uint64_t rows, void *to,
                             trk_error *error)
 {
@@ -111,6 +124,8 @@ trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, vo
     const events_index *index = &reader->index;
     if (first > index->count || count > index->count - first)
         return trk_fail(error, "%s: has only %" PRIu64 " events", reader->path, index->count);
+    if (index->frames)
+        return trk_fail(error, "%s: holds packed clusters; `trkmpi unpack` makes measurements of them", reader->path);
     *events = (trk_events){.count = count, .clustered = index->clustered, .offset = &index->offset[first]};
     const uint64_t rows = events->offset[count] - events->offset[0];
     char *values = buffer;

@@ -9,6 +9,11 @@
 #define PACKED_GROUP "/cells/packed"
 #define PACKED_WORDS PACKED_GROUP "/words"
 #define PACKED_OFFSETS PACKED_GROUP "/offset"
+#define CLUSTERS_GROUP "/measurements/packed"
+#define CLUSTERS_WORDS CLUSTERS_GROUP "/words"
+#define CLUSTERS_OFFSETS CLUSTERS_GROUP "/offset"
+#define CLUSTERS_FRAMES CLUSTERS_GROUP "/frames"
+#define LOOPERS_DROPPED "loopers_dropped" /* an attribute of /measurements */
 #define PARTICLE_OFFSETS "/truth/particle_offset"
 #define TRUE_HIT_OFFSETS "/truth/hit_offset"
 
@@ -20,6 +25,16 @@ static inline const char *row_offsets_path(bool clustered)
 static inline const char *rows_group(bool clustered)
 {
     return clustered ? "/measurements" : "/cells";
+}
+
+static inline const char *packed_group(bool clustered)
+{
+    return clustered ? CLUSTERS_GROUP : PACKED_GROUP;
+}
+
+static inline const char *packed_offsets_path(bool clustered)
+{
+    return clustered ? CLUSTERS_OFFSETS : PACKED_OFFSETS;
 }
 
 /* Cells and measurements are columns in memory too, so here a member's offset is that of its pointer. */

@@ -17,7 +17,8 @@ typedef struct {
     const char *const *except;
     const char *path; /* of the object in hand; empty for the root */
     int depth;
-    bool is_linked_in; /* that object lies in another file */
+    bool is_linked_in;                                                 /* that object lies in another file */
+    enum { SEEKS_NOTHING, SEEKS_OBJECTS, SEEKS_ATTRIBUTES_TOO } seeks; /* and fails with the path of the first */
     trk_status status;
     trk_error *error;
 } walk;
@@ -25,6 +26,14 @@ typedef struct {
 static const char *path_of(const walk *w)
 {
     return w->path[0] ? w->path : "/";
+}
+
+static bool is_excepted(const walk *w, const char *path)
+{
+    for (const char *const *each = w->except; each && *each; each++)
+        if (strcmp(*each, path) == 0)
+            return true;
+    return false;
 }
 
 static trk_status refuse_references(const char *path, hid_t type, trk_error *error)
@@ -39,6 +48,8 @@ static trk_status refuse_references(const char *path, hid_t type, trk_error *err
 
 static trk_status copy_attribute(hid_t attribute, const char *name, hid_t type, const walk *w)
 {
+    if (H5Aexists(w->to, name) > 0)
+        return TRK_OK;
     const hid_t space = H5Aget_space(attribute);
     void *values = calloc((size_t)H5Sget_simple_extent_npoints(space) + 1, H5Tget_size(type));
     const hid_t copy = H5Acreate2(w->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
@@ -56,6 +67,12 @@ static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *
 {
     (void)info;
     walk *w = context;
+    if (w->seeks == SEEKS_ATTRIBUTES_TOO) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", w->path, name);
+        w->status = is_excepted(w, path) ? TRK_OK : trk_fail(w->error, "the attribute `%s` of %s", name, path_of(w));
+        return w->status != TRK_OK;
+    }
     const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
     const hid_t type = H5Tcopy(stored); /* the stored one may be an object of its file */
     w->status = w->to > 0 ? copy_attribute(attribute, name, type, w) : refuse_references(path_of(w), type, w->error);
@@ -76,14 +93,6 @@ static trk_status visit_attributes(hid_t object, const walk *w)
     return each.status;
 }
 
-static trk_status make_group(hid_t file, const char *path, trk_error *error)
-{
-    if (!path[0] || h5_exists(file, path))
-        return TRK_OK;
-    const hid_t group = H5Gcreate2(file, path, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    return group >= 0 && H5Gclose(group) >= 0 ? TRK_OK : h5_fail(error, "cannot create %s", path);
-}
-
 static herr_t stop_at_first(hid_t object, const char *name, const H5A_info_t *info, void *context)
 {
     (void)object, (void)name, (void)info, (void)context;
@@ -95,7 +104,7 @@ trk_status h5_copy_attributes(hid_t from, const char *from_path, hid_t to, const
     const hid_t object = H5Oopen(from, from_path, H5P_DEFAULT);
     trk_status status = object < 0 ? h5_fail(error, "cannot open %s", from_path) : TRK_OK;
     if (status == TRK_OK && H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_first, NULL) != 0 &&
-        (status = make_group(to, to_path, error)) == TRK_OK)
+        (status = h5_ensure_group(to, to_path, error)) == TRK_OK)
         status = visit_attributes(object, &(walk){.to = to, .path = to_path, .error = error});
     H5Oclose(object);
     return status;
@@ -125,6 +134,8 @@ static trk_status check_dataset(hid_t dataset, const walk *w)
 /* A dataset or a named type. */
 static trk_status visit_leaf(hid_t object, const walk *w)
 {
+    if (w->seeks)
+        return trk_fail(w->error, "%s", w->path);
     if (H5Iget_type(object) == H5I_DATASET)
         return w->to == 0 ? check_dataset(object, w) : h5_copy_dataset(object, w->to, w->path, w->error);
     const hid_t type = H5Tcopy(object);
@@ -141,7 +152,7 @@ static trk_status visit_group(hid_t group, walk *w)
     if (w->depth > MOST_DEPTH)
         return trk_fail(w->error, "has groups more than %d deep, or links in a circle: %s", MOST_DEPTH, w->path);
     if (w->to > 0)
-        TRK_TRY(make_group(w->to, w->path, w->error));
+        TRK_TRY(h5_ensure_group(w->to, path_of(w), w->error));
     char file[PATH_MAX] = "";
     H5Fget_name(group, file, sizeof file);
     TRK_TRY(refuse_output(w->path, file, w));
@@ -174,9 +185,10 @@ static trk_status copy_soft_link(hid_t group, const char *name, const walk *w)
 
 static trk_status follow_link(hid_t group, const char *name, H5L_type_t kind, walk *w)
 {
-    for (const char *const *path = w->except; path && *path; path++)
-        if (strcmp(*path, w->path) == 0)
-            return TRK_OK;
+    if (is_excepted(w, w->path))
+        return TRK_OK;
+    if (kind == H5L_TYPE_SOFT && w->seeks)
+        return trk_fail(w->error, "%s", w->path);
     if (kind == H5L_TYPE_SOFT && !w->is_linked_in && (w->to == 0 || !h5_exists(w->to, w->path)))
         return w->to == 0 ? TRK_OK : copy_soft_link(group, name, w);
     w->is_linked_in |= kind == H5L_TYPE_EXTERNAL;
@@ -206,4 +218,11 @@ trk_status h5_check_copyable(hid_t from, const char *output, trk_error *error)
 trk_status h5_copy_all(hid_t from, hid_t to, const char *const *except, trk_error *error)
 {
     return visit_object(from, "/", &(walk){.from = from, .to = to, .except = except, .path = "", .error = error});
+}
+
+bool h5_finds_other(hid_t from, const char *path, const char *const *except, bool attributes, trk_error *found)
+{
+    walk w = {.from = from, .except = except, .path = path[1] ? path : "", .error = found};
+    w.seeks = attributes ? SEEKS_ATTRIBUTES_TOO : SEEKS_OBJECTS;
+    return h5_exists(from, path) && visit_object(from, path, &w) != TRK_OK;
 }

@@ -210,7 +210,7 @@ trk_status h5_read_attribute(hid_t file, const char *object, const char *name, h
     return done ? TRK_OK : trk_fail(error, "the attribute `%s` of %s is not a number", name, object);
 }
 
-static trk_status ensure_group(hid_t file, const char *path, trk_error *error)
+trk_status h5_ensure_group(hid_t file, const char *path, trk_error *error)
 {
     if (h5_exists(file, path))
         return TRK_OK;
@@ -226,7 +226,7 @@ static trk_status ensure_group(hid_t file, const char *path, trk_error *error)
 trk_status h5_write_attribute(hid_t file, const char *object, const char *name, hid_t type, size_t count,
                               const void *values, trk_error *error)
 {
-    TRK_TRY(ensure_group(file, object, error));
+    TRK_TRY(h5_ensure_group(file, object, error));
     const hid_t owner = H5Oopen(file, object, H5P_DEFAULT);
     if (H5Aexists(owner, name) > 0)
         H5Adelete(owner, name);

@@ -44,6 +44,9 @@ bool h5_exists(hid_t file, const char *path);
 /* Fails if a step of `path` exists but cannot be opened, as a link to a missing file cannot. */
 trk_status h5_check_links(hid_t file, const char *path, trk_error *error);
 
+/* Makes the group, and those on the way, unless it exists. */
+trk_status h5_ensure_group(hid_t file, const char *path, trk_error *error);
+
 /* `object` is the path of a group or dataset, such as "/". */
 bool h5_has_attribute(hid_t file, const char *object, const char *name);
 

@@ -107,6 +107,13 @@ void h5_dataset_close(h5_dataset *dataset)
     dataset->window = (h5_window){0};
 }
 
+hid_t h5_native_type(const h5_dataset *dataset)
+{
+    const hid_t stored = H5Dget_type(dataset->id), native = H5Tget_native_type(stored, H5T_DIR_ASCEND);
+    H5Tclose(stored);
+    return native;
+}
+
 hid_t h5_select_rows(hid_t space, uint64_t first, uint64_t rows)
 {
     hsize_t start[H5S_MAX_RANK] = {first}, count[H5S_MAX_RANK];

@@ -29,6 +29,9 @@ trk_status h5_dataset_open(hid_t file, const char *path, uint64_t rows, size_t w
                            trk_error *error);
 void h5_dataset_close(h5_dataset *dataset);
 
+/* The type in which its values are read unchanged. The caller closes it. */
+hid_t h5_native_type(const h5_dataset *dataset);
+
 /* Reads rows `first` up to `first + rows` as `type`, which is one of H5_TYPE's. */
 trk_status h5_dataset_read(const h5_dataset *dataset, hid_t type, uint64_t first, uint64_t rows, void *values,
                            trk_error *error);

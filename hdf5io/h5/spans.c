@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_READ /* before glibc 2.35 */
@@ -20,8 +22,7 @@
 enum {
     LONGEST_SPAN = 1 << 20, /* short enough to share out evenly */
     BYTES_PER_THREAD = 4 << 20,
-    MOST_WRITERS = 4, /* more would only spin on the file's lock */
-    HUGE_PAGE = 2 << 20,
+    MOST_WRITERS = 4,            /* more would only spin on the file's lock */
     THREADS_FOR_SMALL_PAGES = 4, /* mapping one costs more than the write saves */
 };
 
@@ -82,24 +83,49 @@ typedef struct {
     int descriptor, threads;
 } copy_job;
 
-/* Takes the huge page that begins in a span, if one does. The file must reach its end and have a byte in it, and the
- * mapping must be aligned; before Linux 6.1 there are only small pages. After a failure, pwrite allocates as usual. */
+bool h5_is_in_memory(int descriptor)
+{
+    struct statfs disk;
+    return fstatfs(descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+}
+
+/* The file must reach the page's end and have a byte in it, and the mapping must be aligned; before Linux 6.1 there are
+ * only small pages. After a failure, pwrite allocates as usual. */
+void h5_take_huge_page(int descriptor, uint64_t start, int threads)
+{
+    if (fallocate(descriptor, 0, (off_t)(start + H5_HUGE_PAGE - 1), 1) != 0)
+        return;
+    char *room = mmap(NULL, (size_t)2 * H5_HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return;
+    char *page = room + -(uintptr_t)room % H5_HUGE_PAGE;
+    if (mmap(page, H5_HUGE_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, (off_t)start) == page &&
+        madvise(page, H5_HUGE_PAGE, MADV_COLLAPSE) != 0 && threads >= THREADS_FOR_SMALL_PAGES)
+        madvise(page, H5_HUGE_PAGE, MADV_POPULATE_READ);
+    munmap(room, (size_t)2 * H5_HUGE_PAGE);
+}
+
+/* Takes the huge page that begins in a span, if one does. */
 static trk_status take_memory(void *context, size_t task, int thread, trk_error *error)
 {
     (void)thread, (void)error;
     const copy_job *job = context;
     const h5_span span = job->queue->spans[task];
-    const uint64_t start = roundup(span.address, HUGE_PAGE);
-    if (start >= span.address + span.bytes || fallocate(job->descriptor, 0, (off_t)(start + HUGE_PAGE - 1), 1) != 0)
-        return TRK_OK;
-    char *room = mmap(NULL, (size_t)2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return TRK_OK;
-    char *page = room + -(uintptr_t)room % HUGE_PAGE;
-    if (mmap(page, HUGE_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, job->descriptor, (off_t)start) == page &&
-        madvise(page, HUGE_PAGE, MADV_COLLAPSE) != 0 && job->threads >= THREADS_FOR_SMALL_PAGES)
-        madvise(page, HUGE_PAGE, MADV_POPULATE_READ);
-    munmap(room, (size_t)2 * HUGE_PAGE);
+    const uint64_t start = roundup(span.address, H5_HUGE_PAGE);
+    if (start < span.address + span.bytes)
+        h5_take_huge_page(job->descriptor, start, job->threads);
+    return TRK_OK;
+}
+
+trk_status h5_write_bytes(int descriptor, uint64_t address, size_t bytes, const char *data, trk_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t written = pwrite(descriptor, data + done, bytes - done, (off_t)(address + done));
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            return trk_fail(error, "cannot write: %s", strerror(written == 0 ? EIO : errno));
+    }
     return TRK_OK;
 }
 
@@ -110,15 +136,7 @@ static trk_status write_span(void *context, size_t task, int thread, trk_error *
     const copy_job *job = context;
     const h5_span span = job->queue->spans[task];
     h5_checksum_add(span.sum, span.size, span.offset, span.data, span.bytes);
-    for (size_t done = 0; done < span.bytes;) {
-        const ssize_t written =
-            pwrite(job->descriptor, span.data + done, span.bytes - done, (off_t)(span.address + done));
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0 || errno != EINTR)
-            return trk_fail(error, "cannot write: %s", strerror(written == 0 ? EIO : errno));
-    }
-    return TRK_OK;
+    return h5_write_bytes(job->descriptor, span.address, span.bytes, span.data, error);
 }
 
 trk_status h5_spans_flush(h5_span_queue *queue, int descriptor, int threads, bool in_memory, trk_error *error)

@@ -56,9 +56,8 @@ static bool uses_mpi_io(hid_t file)
     return uses;
 }
 
-/* Takes over `space` and `properties`. */
-static trk_status create_dataset(hid_t file, const char *path, hid_t space, hid_t properties, h5_column *column,
-                                 trk_error *error)
+trk_status h5_column_create_as(hid_t file, const char *path, hid_t space, hid_t properties, h5_column *column,
+                               trk_error *error)
 {
     snprintf(column->path, sizeof column->path, "%s", path);
     column->collective = uses_mpi_io(file) && !writes_individually;
@@ -89,7 +88,7 @@ trk_status h5_column_create(hid_t file, const char *path, hid_t type, size_t wid
     } else {
         H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
     }
-    return create_dataset(file, path, H5Screate_simple(dimensions, shape, largest), properties, column, error);
+    return h5_column_create_as(file, path, H5Screate_simple(dimensions, shape, largest), properties, column, error);
 }
 
 static trk_status write_piece(const h5_column *column, uint64_t first, uint64_t rows, const void *values,
@@ -154,7 +153,8 @@ trk_status h5_write_all(MPI_Comm ranks, hid_t file, const char *path, hid_t type
     for (int i = 1; i < dimensions; i++)
         column.width *= shape[i];
     const hid_t space = H5Screate_simple(dimensions, shape, NULL);
-    TRK_TRY(h5_agree(ranks, create_dataset(file, path, space, H5Pcreate(H5P_DATASET_CREATE), &column, error), error));
+    TRK_TRY(
+        h5_agree(ranks, h5_column_create_as(file, path, space, H5Pcreate(H5P_DATASET_CREATE), &column, error), error));
 
     int rank;
     MPI_Comm_rank(ranks, &rank);
@@ -170,4 +170,19 @@ trk_status h5_write_table(MPI_Comm ranks, hid_t file, const char *path, hid_t ty
 {
     const hsize_t shape[] = {rows, width};
     return h5_agree(ranks, h5_write_all(ranks, file, path, type, width == 1 ? 1 : 2, shape, values, error), error);
+}
+
+trk_status h5_open_to_write(const char *path, bool creates, hid_t *file, trk_error *error)
+{
+    const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V110); /* for large attributes */
+    *file = creates ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, properties) : H5Fopen(path, H5F_ACC_RDWR, properties);
+    const trk_status status = *file < 0 ? h5_fail(error, creates ? "cannot create" : "cannot open") : TRK_OK;
+    H5Pclose(properties);
+    return status;
+}
+
+trk_status h5_close_written(hid_t file, trk_error *error)
+{
+    return H5Fclose(file) < 0 ? h5_fail(error, "cannot finish") : TRK_OK;
 }

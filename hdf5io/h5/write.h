@@ -16,6 +16,10 @@ void h5_abort(MPI_Comm ranks, trk_status status);
 /* Whether, from now on, each rank makes its own MPI-IO calls. Collective ones hang if the disk is full for one rank. */
 void h5_write_individually(bool individually);
 
+/* For a file that one process writes, or adds to. */
+trk_status h5_open_to_write(const char *path, bool creates, hid_t *file, trk_error *error);
+trk_status h5_close_written(hid_t file, trk_error *error);
+
 /* How the rows of one append are spread over the ranks. One share serves all the columns of a table. */
 typedef struct {
     uint64_t mine;
@@ -44,6 +48,10 @@ typedef struct {
 /* Creates the groups on the way. A width of 1 gives one dimension, any other two. */
 trk_status h5_column_create(hid_t file, const char *path, hid_t type, size_t width, h5_storage storage,
                             h5_column *column, trk_error *error);
+
+/* The same for any shape and storage, of the column's `type`. It takes over `space` and `properties`. */
+trk_status h5_column_create_as(hid_t file, const char *path, hid_t space, hid_t properties, h5_column *column,
+                               trk_error *error);
 
 trk_status h5_column_resize(const h5_column *column, uint64_t rows, trk_error *error);
 

@@ -1,14 +1,12 @@
 #include "hdf5io/tracks/access.h"
 
-#include "hdf5io/h5/write.h"
+#include "hdf5io/h5/spans.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { METADATA_BLOCK = 64 << 10, METADATA_ROOM = 8 * METADATA_BLOCK };
@@ -72,9 +70,7 @@ static trk_status open_descriptor(tracks_access *access, trk_error *error)
     access->descriptor = open(access->path, O_RDWR | O_CLOEXEC);
     if (access->descriptor < 0)
         return trk_fail(error, "cannot open: %s", strerror(errno));
-    struct statfs disk;
-    access->in_memory =
-        access->rank_count == 1 && fstatfs(access->descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+    access->in_memory = access->rank_count == 1 && h5_is_in_memory(access->descriptor);
     return TRK_OK;
 }
 

@@ -297,6 +297,8 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return refuse_configuration(saved->configuration, wanted->configuration, error);
     if (!saved->given != !wanted->given)
         return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
+    if ((saved->requests ^ wanted->requests) & TRK_WRITE_CLUSTERS)
+        return trk_misuse(error, "was %smade by pack --clusters", saved->requests & TRK_WRITE_CLUSTERS ? "" : "not ");
     if ((saved->requests ^ wanted->requests) & TRK_OMIT_HITS)
         return trk_misuse(error, "was made %s --omit hits", saved->requests & TRK_OMIT_HITS ? "with" : "without");
     if (saved->requests != wanted->requests)
