@@ -28,7 +28,7 @@ typedef struct {
 
 enum {
     STRAND_CLUSTERS = 512, /* are coded one after the other, and apart from all others */
-    CLUSTER_CONTEXTS = 256,
+    CLUSTER_CONTEXTS = 300,
     CLUSTER_SYMBOLS = 100,
     STRAND_MOST_WORDS = 7 * STRAND_CLUSTERS,
 };

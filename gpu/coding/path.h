@@ -14,7 +14,7 @@
 #define PATH_MOST_CURVATURE ((int64_t)1 << 32)
 
 enum {
-    PATH_STRAIGHT = 8, /* clusters, up to which it is a line */
+    PATH_STRAIGHT = 7, /* clusters, up to which it is a line */
     PATH_MEMORY = 48,  /* and the most that the gains count */
 };
 
@@ -23,7 +23,7 @@ typedef struct {
     int64_t direction[3]; /* of length PATH_ONE in x and y */
     int64_t curvature;    /* the turn, where PATH_ONE is a radian, over a length of PATH_CURVATURE_SCALE */
     int64_t span;         /* from the first cluster that it counts to the last */
-    int64_t count;        /* of those */
+    int32_t count;        /* of those */
 } track_path;
 
 TRK_INLINE int64_t between(int64_t value, int64_t low, int64_t high)
@@ -116,6 +116,7 @@ TRK_INLINE void path_aim(track_path *path, const int64_t from[3], const int64_t 
     const int64_t x = to[0] - from[0], y = to[1] - from[1];
     path->span = whole_root(x * x + y * y) + 1;
     path->curvature = 0;
+    path->count++;
     TRK_UNROLL
     for (int k = 0; k < 3; k++) {
         path->direction[k] = within((to[k] - from[k]) * PATH_ONE / path->span, PATH_STEEPEST);
@@ -124,28 +125,29 @@ TRK_INLINE void path_aim(track_path *path, const int64_t from[3], const int64_t 
 }
 
 /* The clusters that the gains count: after a long step, the earlier ones say little. */
-TRK_INLINE int64_t path_trust(const track_path *path, int64_t length)
+TRK_INLINE int32_t path_trust(const track_path *path, int64_t length)
 {
-    const int64_t most = path->count < PATH_MEMORY ? path->count + 1 : PATH_MEMORY;
-    return path->span * 4 >= most * length ? most : between(path->span * 4 / length, 3, most);
+    const int32_t most = path->count < PATH_MEMORY ? path->count + 1 : PATH_MEMORY;
+    return most < 3 || 2 * path->span >= most * length ? most : (int32_t)between(2 * path->span / length, 3, most);
 }
 
-/* Takes in a cluster on the plane to which it has advanced. It has two already. */
-TRK_INLINE void path_correct(track_path *path, int64_t length, int64_t n, const int64_t point[3])
+/* Takes in its third or a later cluster, on the plane to which it has advanced by `length`. `n` is its trust. */
+TRK_INLINE void path_correct(track_path *path, int64_t length, int32_t n, const int64_t point[3])
 {
     path->span = within(path->span + length, PATH_REACH);
     const int64_t spacing = path->span / (n - 1) + 1;
     const int64_t x = point[0] - path->point[0], y = point[1] - path->point[1], z = point[2] - path->point[2];
-    const int64_t aside = within((path->direction[0] * y - path->direction[1] * x) / spacing, 64 * PATH_ONE);
-    const int32_t pairs = (int32_t)(n * (n + 1)), triples = pairs * (int32_t)(n + 2), m = (int32_t)n;
+    const int64_t aside = within((path->direction[0] * y - path->direction[1] * x) / spacing, PATH_STEEPEST);
+    const int32_t pairs = n * (n + 1), triples = pairs * (n + 2);
     const bool bends = n > PATH_STRAIGHT;
-    const int64_t line_gain = FRAME_ONE * (4 * m - 2) / pairs, line_turn = FRAME_ONE * 6 / pairs;
-    const int64_t gain = bends ? FRAME_ONE - PATH_ONE * (m - 1) * (m - 2) * (m - 3) / triples : line_gain;
+    const int32_t line_gain = FRAME_ONE * (4 * n - 2) / pairs, line_turn = FRAME_ONE * 6 / pairs;
+    const int64_t gain = bends ? PATH_ONE * (9 * n * (n - 1) + 6) / triples : line_gain;
+    const int32_t turn_gain = bends ? FRAME_ONE * (36 * n - 18) / triples : line_turn;
     path->point[0] += x * gain / PATH_ONE;
     path->point[1] += y * gain / PATH_ONE;
     path->point[2] += z * line_gain / PATH_ONE;
     path->direction[2] = within(path->direction[2] + z * line_turn / spacing, PATH_STEEPEST);
-    turn(path->direction, aside * (bends ? FRAME_ONE * (36 * m - 18) / triples : line_turn) / PATH_ONE);
+    turn(path->direction, aside * turn_gain / PATH_ONE);
     if (bends)
         path->curvature =
             within(path->curvature + aside * 60 * PATH_CURVATURE_SCALE / (triples * spacing), PATH_MOST_CURVATURE);
