@@ -41,6 +41,13 @@ typedef struct TRK_ALIGNED {
     uint32_t tokens[CLUSTER_NUMBERS];
 } cluster_tokens;
 
+TRK_INLINE void write_tokens(number_writer *writer, const symbol_table *tables, cluster_tokens own)
+{
+    TRK_UNROLL
+    for (int k = CLUSTER_NUMBERS - 1; k >= 0; k--)
+        write_number(writer, &tables[own.tokens[k] >> TOKEN_NUMBER_BITS], low_bits(own.tokens[k], TOKEN_NUMBER_BITS));
+}
+
 typedef struct {
     bool decodes;
     number_reader reader; /* if so, with the event's tables */

@@ -112,13 +112,8 @@ TRK_KERNEL void encode_strand(const encode_args *a, uint32_t slot)
     const cluster_tokens *tokens = a->tokens + a->offset[strand.event];
     uint16_t *end = a->halves + ((size_t)slot + 1) * STRAND_MOST_HALVES;
     number_writer writer = {end, LEAST_STATE};
-    for (uint32_t i = strand.end; i-- > strand.first;) {
-        const cluster_tokens own = tokens[i];
-        TRK_UNROLL
-        for (int k = CLUSTER_NUMBERS - 1; k >= 0; k--)
-            write_number(&writer, &tables[own.tokens[k] >> TOKEN_NUMBER_BITS],
-                         low_bits(own.tokens[k], TOKEN_NUMBER_BITS));
-    }
+    for (uint32_t i = strand.end; i-- > strand.first;)
+        write_tokens(&writer, tables, tokens[i]);
     if (strand.first < strand.end)
         write_state(&writer);
     a->half_counts[slot] = (uint32_t)(end - writer.first);
