@@ -209,7 +209,7 @@ static void damage_costs_only_its_event(void **state)
         trk_results found = run(&events, TRK_STAGE_fit, TRK_WRITE_MEASUREMENTS);
         assert_memory_equal(found.events_status, ((uint32_t[]){TRK_EVENT_DAMAGED, 0, 0, 0}), EVENTS * sizeof(uint32_t));
         assert_int_equal(found.rows[TRK_TABLE_measurements], offsets.clusters[EVENTS] - offsets.clusters[1]);
-        assert_between(found.events_track_count[2], 190, 210);
+        assert_near(found.events_track_count[2], packed.events_track_count[2], 4);
         trk_results_free(&found);
         packed.words_word[CLUSTERS_WORD_CHECKSUM] = event_checksum(&first);
     }
