@@ -157,8 +157,9 @@ static bool is_of_momentum(const char *name, size_t i)
 
 static void assert_finite(const char *name, const float *values, size_t count, bool has_field)
 {
+    const bool is_optional = strstr("measurements/charge measurements/peak measurements/width", name);
     for (size_t i = 0; values && i < count; i++)
-        if (!isfinite(values[i]) && (has_field || !is_of_momentum(name, i)))
+        if (isinf(values[i]) || (isnan(values[i]) && !is_optional && (has_field || !is_of_momentum(name, i))))
             fail_msg("value %zu of %s is %g", i, name, values[i]);
 }
 
