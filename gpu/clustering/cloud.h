@@ -59,9 +59,10 @@ TRK_INLINE uint8_t saddle_level(float saddle)
     return saddle > 0 ? (uint8_t)(1 + bin_of(saddle * (CLUSTER_SADDLE_LEVELS - 1), CLUSTER_SADDLE_LEVELS - 1)) : 0;
 }
 
+/* The mean of that level's saddles, among which low ones are commoner. */
 TRK_INLINE float saddle_at(uint32_t level)
 {
-    return level > 0 ? ((float)level - 0.5f) / (CLUSTER_SADDLE_LEVELS - 1) : 0;
+    return level > 0 ? ((float)level - 0.62f) / (CLUSTER_SADDLE_LEVELS - 1) : 0;
 }
 
 TRK_INLINE uint8_t flags_of(const trk_measurement *m)
