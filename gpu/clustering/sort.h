@@ -24,11 +24,19 @@ TRK_INLINE bool cell_is_blank(const batch_input *in, uint32_t i)
     return in->activation[i] == 0 && (in->module[i] | in->channel0[i] | in->channel1[i]) == 0;
 }
 
-TRK_INLINE bool cell_follows_in_order(const batch_input *in, uint32_t i)
+TRK_INLINE uint64_t input_key(const batch_input *in, uint32_t i)
 {
-    const uint64_t before = cell_key(in->module[i - 1], in->channel0[i - 1], in->channel1[i - 1]);
-    const uint64_t own = cell_key(in->module[i], in->channel0[i], in->channel1[i]);
-    return before < own || (before == own && in->activation[i - 1] <= in->activation[i]);
+    return cell_key(in->module[i], in->channel0[i], in->channel1[i]);
+}
+
+/* The sum of two has no order, so only a cell that comes three times needs its activations to rise. */
+TRK_INLINE bool cell_follows_in_order(const batch_input *in, uint32_t event, uint32_t i)
+{
+    const uint64_t before = input_key(in, i - 1), own = input_key(in, i);
+    if (before != own || in->activation[i - 1] <= in->activation[i])
+        return before <= own;
+    return (i - 1 == in->offset[event] || input_key(in, i - 2) != own) &&
+           (i + 1 == in->offset[event + 1] || input_key(in, i + 1) != own);
 }
 
 TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
@@ -48,7 +56,7 @@ TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
         atomic_min(&a->faults[event], fault);
     a->cells.key[i] = fault ? cell_key(first_slot, 0, 0) : cell_key(first_slot + module, channel0, channel1);
     a->cells.activation[i] = fault ? 0 : fabsf(activation); /* -0 would sort last */
-    if (fault || (i > in->offset[event] && !cell_follows_in_order(in, i))) {
+    if (fault || (i > in->offset[event] && !cell_follows_in_order(in, event, i))) {
         a->work->cells = in->offset[in->events];
         a->work->slots = in->events * a->geometry.sensor_count;
     }

@@ -134,6 +134,21 @@ static void a_cell_repeated_over_several_tiles_still_joins_its_neighbours(void *
     assert_int_equal(check_clusters(&input), 1);
 }
 
+/* Beside 2^24, a float has no room for a single 1. */
+static void repeats_in_sorted_input_are_summed_from_the_least(void **state)
+{
+    for (int repeats = 2; repeats <= 3; repeats++)
+        for (int largest = 0; largest < repeats; largest++) {
+            test_input input = {0};
+            for (int i = 0; i < repeats; i++)
+                add_cell(&input, PLAIN, 5, 5, i == largest ? 0x1p24f : 1);
+            end_event(&input);
+            trk_results results = cluster_in_any_order(&detector, &input, NULL);
+            assert_true(results.measurements_charge[0] == (repeats == 3 ? 0x1p24f + 2 : 0x1p24f));
+            trk_results_free(&results);
+        }
+}
+
 static void any_number_of_cells_in_a_module_is_sorted(void **state)
 {
     sim_random random = sim_random_stream(7, 0);
@@ -156,6 +171,7 @@ int main(void)
         cmocka_unit_test(a_module_with_every_cell_lit_is_one_cluster),
         cmocka_unit_test(a_snake_of_5000_cells_is_one_cluster),
         cmocka_unit_test(a_cell_repeated_over_several_tiles_still_joins_its_neighbours),
+        cmocka_unit_test(repeats_in_sorted_input_are_summed_from_the_least),
         cmocka_unit_test(any_number_of_cells_in_a_module_is_sorted),
     };
     return cmocka_run_group_tests(tests, build_detector, NULL);
