@@ -57,6 +57,8 @@ typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_ab
     X(tracks, shared_hits, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that another track has too")                      \
     X(tracks, outliers, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that the fit dropped")                               \
     X(tracks, pass, uint8_t, 1, fit, ALWAYS, ZEROS, "the pass that found it")                                      \
+    X(tracks, dedx, float, 1, fit, ALWAYS, ONES, "in the activations' unit a mm; NaN if not measured")             \
+    X(tracks, mass, float, 1, fit, ALWAYS, ONES, "that the fit assumed, GeV")                                      \
     X(tracks, hit_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                    \
     X(hits, module, uint32_t, 1, fit, ALWAYS, REFUSED, "row in /detector/modules")                                 \
     X(hits, local, float, 2, fit, ALWAYS, REFUSED, "the measurement's u and v")                                    \

@@ -229,7 +229,8 @@ TRK_INLINE void enter_layer(const ckf_space *ckf, ckf_search *search, ckf_branch
 {
     begin_stay(&ckf->space, search, b, crossing.layer);
     const crossed_material unlisted = allow_for_accidents(ckf, search, b, crossing.layer);
-    transport_through(&ckf->space.geometry, &b->state, crossing.s, search->inwards ? -1.f : 1.f, &unlisted);
+    transport_through(&ckf->space.geometry, &b->state, ckf->space.geometry.mass, crossing.s,
+                      search->inwards ? -1.f : 1.f, &unlisted);
     taken->count = 0;
     taken->earlier = search->inwards ? search->best_hits - search->outward_hits : search->hits;
     taken->earlier_count = search->inwards ? search->outward_hits : b->state.is_returning ? b->tally.hits : 0;

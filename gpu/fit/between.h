@@ -69,7 +69,7 @@ TRK_INLINE void miss_layers(const trk_geometry *g, surface_shape shape, const tr
 }
 
 /* For a step of path `s` from the helix. None are sought on a looper's way round, where r does not tell the path. */
-TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h, float s, float inverse_momentum,
+TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h, float s, float inverse_beta2,
                                        step_place from, step_place to)
 {
     const float widest_turn = 1.5f; /* radians: about a quarter turn */
@@ -77,6 +77,6 @@ TRK_INLINE missed_layers layers_missed(const trk_geometry *g, const trk_helix *h
     if (from.layer == to.layer || !(fabsf(helix_curvature(h) * s) < widest_turn))
         return missed;
     for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
-        miss_layers(g, shape, h, s, inverse_beta2_of(g, inverse_momentum), from, to, &missed);
+        miss_layers(g, shape, h, s, inverse_beta2, from, to, &missed);
     return missed;
 }

@@ -2,6 +2,7 @@
  * all that the hits tell. */
 #pragma once
 
+#include "gpu/dedx/ionisation.h"
 #include "gpu/fit/accidents.h"
 #include "gpu/fit/between.h"
 #include "gpu/fit/fitted.h"
@@ -19,21 +20,23 @@ typedef struct {
     trk_fit_config config;
     const trk_measurement *measurements;
     trk_store store;
-    work_order order;               /* of its tracks */
-    const fit_progress *resumed;    /* what the launch before has deferred; NULL in the first */
-    fit_progress *deferred;         /* out; NULL in the last */
-    uint32_t *deferred_count;       /* zeroed */
-    step_piece *pieces;             /* scratch */
-    track_steps *steps;             /* out: by track */
-    uint8_t *accidents;             /* scratch, as the store's hits; zeroed */
-    filter_prediction *predictions; /* likewise; NULL unless states are written */
-    uint64_t *holes_before;         /* likewise: missed_layers.hole_layers of the step that leads to a hit */
+    const trk_ionisation *ionisation; /* of its tracks, in their final order */
+    work_order order;                 /* of its tracks */
+    const fit_progress *resumed;      /* what the launch before has deferred; NULL in the first */
+    fit_progress *deferred;           /* out; NULL in the last */
+    uint32_t *deferred_count;         /* zeroed */
+    step_piece *pieces;               /* scratch */
+    track_steps *steps;               /* out: by track */
+    uint8_t *accidents;               /* scratch, as the store's hits; zeroed */
+    filter_prediction *predictions;   /* likewise; NULL unless states are written */
+    uint64_t *holes_before;           /* likewise: missed_layers.hole_layers of the step that leads to a hit */
     trk_fitted out;
 } fit_track_args;
 
 typedef struct {
     track_steps steps;
     bool floored; /* no hit counts as better than its module's clusters */
+    float mass;
     trk_state state;
     float chi2;
     uint32_t coordinates, holes, inner_holes;
@@ -167,12 +170,13 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
                                            : helix_path_to_point(&state->helix, to.position);
         to.position.z = left ? to.position.z : fmaf(s, state->helix.slope, state->helix.position.z);
         from.layer = layers > 0 ? from.layer : to.layer;
-        missed_layers missed = layers_missed(g, &state->helix, s, state->inverse_momentum, from, to);
+        missed_layers missed =
+            layers_missed(g, &state->helix, s, inverse_beta2_of(state->inverse_momentum, run->mass), from, to);
         if (left < track->hit_count)
             a->holes_before[hit + 1] = missed.hole_layers;
         add_kinks(&missed.material, accident_here);
         allow_radiation(state, accident_here);
-        const trk_jacobian jacobian = transport_through(g, state, s, -1, &missed.material);
+        const trk_jacobian jacobian = transport_through(g, state, run->mass, s, -1, &missed.material);
         run->inner_holes += missed.holes + (left && leaves_layer);
         if (!left)
             return;

@@ -1,6 +1,7 @@
 #include "gpu/fit/fit.h"
 
 #include "gpu/collect/collect.h"
+#include "gpu/dedx/dedx.h"
 #include "gpu/fit/columns.h"
 #include "gpu/fit/fit_track.h"
 #include "gpu/fit/sums.h"
@@ -60,6 +61,7 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
         .smoothed = states ? ARENA_NEW(stream, smoothed_hit, hits) : NULL,
     };
     const size_t scratch = arena_save(stream);
+    const trk_ionisation *ionisation = dedx_run(batch, measurements, store);
     const order_track_args ordering = {*store, order_open(stream, fitted.count)};
     launch_order_track(stream, fitted.count, &ordering);
     order_close(stream, &ordering.order, fitted.count);
@@ -69,6 +71,7 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
         .config = batch->config->fit,
         .measurements = measurements->items,
         .store = *store,
+        .ionisation = ionisation,
         .order = ordering.order,
         .pieces = ARENA_NEW(stream, step_piece, (size_t)(hits + TALLY_AHEAD) * PIECES_A_HIT),
         .steps = ARENA_NEW(stream, track_steps, tracks),

@@ -174,6 +174,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     run.steps = a->resumed ? a->steps[used.track] : place_steps(a->pieces, &a->order, job, &track);
     a->steps[used.track] = run.steps;
     run.floored = false;
+    run.mass = a->ionisation[final_place(&a->store.track_index, track.place)].mass;
     bool lost = false;
     for (int cuts_left = most_cuts;;) {
         run_filter(a, &track, &run);
@@ -211,6 +212,9 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
     if (!has_momentum)
         forget_momentum(&out);
-    a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
+    const uint32_t row = final_place(&a->store.track_index, track.place);
+    out.dedx = a->ionisation[row].dedx;
+    out.mass = run.mass;
+    a->out.tracks[row] = out;
 }
 TRK_EACH(fit_track, SHAPE_FILTER)

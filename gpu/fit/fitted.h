@@ -6,7 +6,7 @@
 
 typedef struct TRK_ALIGNED {
     float parameters[PAR_COUNT], covariance[TRIANGLE_SIZE];
-    float chi2;
+    float chi2, dedx, mass;
     uint32_t first_hit; /* in the store */
     uint16_t ndf;
     uint16_t found_hits, hit_count, outliers; /* before the fit; less a tail that it cut off; those among the rest */
@@ -26,6 +26,8 @@ TRK_INLINE void write_fitted(const trk_results *out, size_t row, const fitted_tr
     out->tracks_holes[row] = track->holes;
     out->tracks_inner_holes[row] = track->inner_holes;
     out->tracks_outliers[row] = (uint8_t)(track->found_hits - kept_hits);
+    out->tracks_dedx[row] = track->dedx;
+    out->tracks_mass[row] = track->mass;
     out->tracks_pass[row] = track->pass;
     if (out->tracks_hit_count)
         out->tracks_hit_count[row] = kept_hits;

@@ -38,6 +38,8 @@ typedef struct {
     float variance[2];
 } trk_cloud;
 
+typedef enum { MEDIUM_SOLID, MEDIUM_GAS, MEDIA } trk_medium;
+
 /* Bits for the points along a layer, at one phi. */
 typedef struct {
     uint64_t live, dead;
@@ -101,6 +103,7 @@ typedef struct {
     float mass, assumed_pt;
     float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
+    float usual_gain[MEDIA]; /* the median of the modules that give one; 0 if none does */
 } trk_geometry;
 
 /* The start of a trk_tables block. */

@@ -71,6 +71,24 @@ static void group_dead_cells(geometry_draft *draft)
     }
 }
 
+/* Positive floats sort as their bits do. */
+static trk_status find_usual_gains(geometry_draft *draft, trk_error *error)
+{
+    uint32_t *gains = draft_alloc(draft->geometry.sensor_count * sizeof *gains);
+    if (!gains)
+        return draft_out_of_memory(error);
+    for (trk_medium medium = 0; medium < MEDIA; medium++) {
+        size_t count = 0;
+        for (uint32_t m = 0; m < draft->geometry.sensor_count; m++)
+            if (draft->sensors[m].gain > 0 && is_gas(&draft->clouds[m]) == (medium == MEDIUM_GAS))
+                gains[count++] = float_bits(draft->sensors[m].gain);
+        qsort(gains, count, sizeof *gains, trk_compare_words);
+        draft->geometry.usual_gain[medium] = count > 0 ? bits_float(gains[(count - 1) / 2]) : 0;
+    }
+    free(gains);
+    return TRK_OK;
+}
+
 trk_status draft_sensors(geometry_draft *draft, trk_error *error)
 {
     const trk_detector *detector = draft->detector;
@@ -90,6 +108,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
         draft->geometry.gas_count += is_gas(&draft->clouds[m]);
     }
     group_dead_cells(draft);
+    TRK_TRY(find_usual_gains(draft, error));
     const bool is_all_gas = draft->geometry.gas_count == detector->module_count;
     if (!DRAFT_ARRAY(draft, frames, is_all_gas ? detector->module_count : 0))
         return draft_out_of_memory(error);

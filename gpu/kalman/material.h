@@ -14,9 +14,9 @@ typedef struct {
     float mass[3];       /* g/cm2 */
 } crossed_material;
 
-TRK_INLINE float inverse_beta2_of(const trk_geometry *g, float inverse_momentum)
+TRK_INLINE float inverse_beta2_of(float inverse_momentum, float mass)
 {
-    return 1 + square(g->mass * inverse_momentum);
+    return 1 + square(mass * inverse_momentum);
 }
 
 TRK_INLINE void add_sheet(crossed_material *sum, float x_over_x0, float density, float inverse_beta2, float lever)

@@ -157,13 +157,13 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
 }
 
 /* Returns the change of q/pT. */
-TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, const crossed_material *crossed, float direction)
+TRK_INLINE float lose_energy(trk_state *state, float mass, const crossed_material *crossed, float direction)
 {
     const float most_lost = 0.5f; /* share of the momentum in one step, so that no track stops or turns round */
     trk_helix *h = &state->helix;
     const float inverse_p = state->inverse_momentum;
-    const float loss = direction * stopping_power(inverse_p, g->mass) * crossed->mass[0];
-    const float lost_share = clamp(loss * inverse_p * norm2(1, g->mass * inverse_p), -most_lost, most_lost);
+    const float loss = direction * stopping_power(inverse_p, mass) * crossed->mass[0];
+    const float lost_share = clamp(loss * inverse_p * norm2(1, mass * inverse_p), -most_lost, most_lost);
     const float growth = lost_share / (1 - lost_share), change = h->q_over_pt * growth;
     const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
     const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
@@ -200,7 +200,7 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
 }
 
 /* Sheets are found on the chord in r-z, so r must only rise or only fall. `crossed` is the material beside them. */
-TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state, float s, float direction,
+TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state, float mass, float s, float direction,
                                         crossed_material crossed)
 {
     const float straggling = 0.2f; /* spread of an energy loss over its mean */
@@ -209,7 +209,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     const trk_jacobian jacobian = move_in_field(g, h, s);
     const step_end to = step_end_of(g, h);
 
-    const float inverse_beta2 = inverse_beta2_of(g, state->inverse_momentum);
+    const float inverse_beta2 = inverse_beta2_of(state->inverse_momentum, mass);
     add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
     state->x_over_x0 = state->density = 0;
     cross_sheets(g, from, to, h->slope, s, inverse_beta2, &crossed);
@@ -226,13 +226,13 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     }
     add_scattering(state, &crossed, square(g->scattering) * inverse_beta2, &sources);
     covariance_from_sources(&state->covariance, &sources);
-    state->covariance.diagonal[PAR_Q_OVER_PT] += square(straggling * lose_energy(g, state, &crossed, direction));
+    state->covariance.diagonal[PAR_Q_OVER_PT] += square(straggling * lose_energy(state, mass, &crossed, direction));
     return jacobian;
 }
 
 /* `direction` is +1 while the filter runs with the flight and -1 against it, whatever the sign of one short step.
  * `unlisted` is material that is in no sheet, with its levers as shares of the step. */
-TRK_INLINE trk_jacobian transport_through(const trk_geometry *g, trk_state *state, float s, float direction,
+TRK_INLINE trk_jacobian transport_through(const trk_geometry *g, trk_state *state, float mass, float s, float direction,
                                           const crossed_material *unlisted)
 {
     trk_jacobian whole;
@@ -241,7 +241,8 @@ TRK_INLINE trk_jacobian transport_through(const trk_geometry *g, trk_state *stat
         const float piece = turnings < 2 ? helix_path_to_turning(&state->helix, rest) : rest;
         const bool last = !(fabsf(piece) < fabsf(rest));
         const float share = turnings == 0 && last ? 1 : piece / s;
-        const trk_jacobian step = transport_piece(g, state, piece, direction, material_over(unlisted, share, piece));
+        const trk_jacobian step =
+            transport_piece(g, state, mass, piece, direction, material_over(unlisted, share, piece));
         whole = turnings == 0 ? step : jacobian_after(&step, &whole);
         if (last)
             return whole;
@@ -252,7 +253,7 @@ TRK_INLINE trk_jacobian transport_through(const trk_geometry *g, trk_state *stat
 TRK_INLINE trk_jacobian transport(const trk_geometry *g, trk_state *state, float s, float direction)
 {
     const crossed_material none = {{0}, {0}};
-    return transport_through(g, state, s, direction, &none);
+    return transport_through(g, state, g->mass, s, direction, &none);
 }
 
 /* Trusts q/pT for the material from here on. The floor keeps a straight track's formulas finite. */

@@ -86,6 +86,8 @@ TRK_KERNEL void update_given(const update_given_args *a, uint32_t index)
     fitted_track out;
     memset(&out, 0, sizeof out);
     out.good = true;
+    out.dedx = not_a_number();
+    out.mass = a->ckf.space.geometry.mass;
     if (track.hit_count > 0) {
         const adjoint back = weigh_hits(a, &track, state, &out);
         out.good = smooth_given(&state, &back);

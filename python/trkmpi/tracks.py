@@ -6,7 +6,7 @@ import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
 
-COUNTS = ("inner_holes", "shared_hits", "outliers")
+NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass")
 OMIT_HITS = 16  # in the attribute optional_tables
 
 
@@ -37,6 +37,8 @@ class Tracks:
     inner_holes: Array | None = None
     shared_hits: Array | None = None
     outliers: Array | None = None
+    dedx: Array | None = None  # NaN if not measured
+    mass: Array | None = None  # that the fit assumed
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -109,7 +111,7 @@ class TracksFile(File):
             holes=self.read("tracks/holes", rows),
             hit_count=hit_count,
             hits=hits,
-            **{name: self.read(f"tracks/{name}", rows) for name in COUNTS if f"tracks/{name}" in self.h5},
+            **{name: self.read(f"tracks/{name}", rows) for name in NEWER_COLUMNS if f"tracks/{name}" in self.h5},
         )
 
     def _hits(self, tracks: slice) -> tuple[Array, Hits]:
