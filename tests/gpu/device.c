@@ -218,8 +218,9 @@ void assert_sound(const trk_results *results, bool has_field)
     assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);
     assert_counts(results, results->events_seed_count, TRK_TABLE_events, TRK_TABLE_seeds);
     assert_counts(results, results->tracks_hit_count, TRK_TABLE_tracks, TRK_TABLE_hits);
-#define X(table, name, type, width, stage, request, ...)                       \
-    if ((type)0.5 > 0)                                                         \
+    /* A column whose absence is NaN may lack single values too. */
+#define X(table, name, type, width, stage, request, if_absent, ...)            \
+    if ((type)0.5 > 0 && TRK_ABSENT_##if_absent != TRK_ABSENT_ONES)            \
         assert_finite(#table "/" #name, (const void *)results->table##_##name, \
                       results->rows[TRK_TABLE_##table] * (width), has_field);
     TRK_RESULT_COLUMNS(X)
