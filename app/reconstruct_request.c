@@ -181,7 +181,7 @@ static trk_status refuse_mistyped_command(const char *word, trk_error *error)
 /* Takes out of the table those that this kind of job has no use for. */
 static void keep_own_options(request_kind kind, option *options)
 {
-    static const char *const of_tracks[] = {"write", "omit", "compress", "chunk", "align", NULL};
+    static const char *const of_tracks[] = {"write", "omit", "compress", "chunk", "align", "writer", NULL};
     static const char *const of_packing[] = {"clusters", "drop-loopers", NULL};
     const char *const *foreign = kind == REQUEST_PACK ? of_tracks : of_packing;
     option *kept = options;
