@@ -5,8 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from trkmpi import packed
+from trkmpi import clusters, packed
 from trkmpi.hdf5 import Array, File, FormatError
+from trkmpi.track_model import Frames
+
+CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
+CHECKED = ("events/id", "events/measurement_offset", "measurements/packed/offset", "measurements/packed/frames")
+
+
+def checksum_of(values: Array) -> list[int]:
+    """As a dataset's attribute `checksum` has it."""
+    bits = values.astype(f"u{values.itemsize}").ravel().astype("u8")
+    return [int(bits.sum()), int((bits * np.arange(1, len(bits) + 1, dtype="u8")).sum())]
 
 
 @dataclass(frozen=True)
@@ -60,37 +70,74 @@ class EventsFile(File):
     """Events are named by their row in the file."""
 
     FORMAT = "trkmpi-events"
-    NEWEST_VERSION = 2
+    NEWEST_VERSION = 3
     _unpacked: tuple[int, dict[str, Array]] | None = None  # the last event, whose other columns are often read next
 
+    def _check(self) -> None:
+        super()._check()
+        self._rows = "cells" if "cells" in self.h5 else "measurements"
+        for name in CHECKED if "measurements/packed" in self.h5 else ():
+            stored = self.h5[name].attrs.get("checksum") if name in self.h5 else None
+            if stored is not None and stored.tolist() != checksum_of(super().read(name)):
+                raise FormatError(f"{self.path}: /{name} is damaged, or was edited: it does not match its checksum")
+
     def read(self, dataset: str, rows: slice = slice(None)) -> Array:
-        """The columns of packed cells are decoded, and come as from the plain file."""
+        """The columns of packed cells or clusters are decoded, and come as from the plain file."""
         group, _, name = dataset.lstrip("/").partition("/")
-        if group != "cells" or name not in packed.COLUMNS or dataset in self.h5 or "cells/packed" not in self.h5:
+        if group != self._rows or dataset in self.h5 or f"{group}/packed" not in self.h5:
             return super().read(dataset, rows)
-        wanted = range(self._cell_offset[-1])[rows]
+        if (group, name) == ("measurements", "variance"):
+            raise FormatError(f"{self.path}: holds packed clusters, whose variances only `trkmpi unpack` gives")
+        kinds = packed.COLUMNS if group == "cells" else CLUSTER_COLUMNS
+        if name not in kinds:
+            return super().read(dataset, rows)
+        wanted = range(self._offset[-1])[rows]
         if not wanted:
-            return np.zeros(0, packed.COLUMNS[name])
-        first, last = np.searchsorted(self._cell_offset, sorted([wanted[0], wanted[-1]]), side="right") - 1
+            return np.zeros(0, kinds[name])
+        first, last = np.searchsorted(self._offset, sorted([wanted[0], wanted[-1]]), side="right") - 1
         values = np.concatenate([self._unpack(event)[name] for event in range(first, last + 1)])
-        return values[wanted[0] - self._cell_offset[first] :: wanted.step][: len(wanted)]
+        return values[wanted[0] - self._offset[first] :: wanted.step][: len(wanted)]
 
     @cached_property
-    def _cell_offset(self) -> Array:
-        offset = self.read("events/cell_offset").astype(int)
+    def _offset(self) -> Array:
+        name = f"events/{self._rows[:-1]}_offset"
+        offset = self.read(name).astype(int)
         if len(offset) != len(self) + 1 or offset[0] != 0 or np.any(np.diff(offset) < 0):
-            raise FormatError(f"{self.path}: /events/cell_offset is damaged: it does not rise from 0, event by event")
+            raise FormatError(f"{self.path}: /{name} is damaged: it does not rise from 0, event by event")
         return offset
 
     def _unpack(self, event: int) -> dict[str, Array]:
         if self._unpacked is None or self._unpacked[0] != event:
-            words = self.read("cells/packed/words", self.rows_of(event, "cells/packed/offset"))
+            words = self.read(f"{self._rows}/packed/words", self.rows_of(event, f"{self._rows}/packed/offset"))
+            count, place = int(np.diff(self._offset[event : event + 2])[0]), f"{self.path}: event {self.ids[event]}"
+            kind, unpack = ("cells", packed.unpack) if self._rows == "cells" else ("clusters", self._measurements)
+            if kind == "clusters" and len(words) == 0:
+                raise FormatError(f"{place}: it has no clusters, because it was bad when the file was packed")
             try:
-                self._unpacked = event, packed.unpack(words, int(np.diff(self._cell_offset[event : event + 2])[0]))
+                self._unpacked = event, unpack(words, count)
             except packed.DamageError as error:
-                place = f"{self.path}: event {self.ids[event]}"
-                raise FormatError(f"{place}: its packed cells are damaged: {error}") from error
+                raise FormatError(f"{place}: its packed {kind} are damaged: {error}") from error
         return self._unpacked[1]
+
+    def _measurements(self, words: Array, count: int) -> dict[str, Array]:
+        frames, detector = self.read("measurements/packed/frames"), self.detector
+        if len(frames) != len(detector.pitch):
+            raise FormatError(f"{self.path}: its clusters were packed for {len(frames)} modules, not its /detector's")
+        found = clusters.unpack(words, count, frames)
+        module = found[clusters.MODULE]
+        half_size = np.column_stack([detector.half_u.max(axis=1), detector.half_v]).astype("f4")
+        local = (found[clusters.POSITION].T / 64 * detector.pitch.astype("f4")[module] - half_size[module]).astype("f4")
+        if "detector/modules/shift" in self.h5:
+            local += self.read("detector/modules/shift").astype("f4")[module]
+        channels = Frames(frames, module).channels.T
+        return {
+            "module": module.astype("u4"),
+            "local": np.where((channels == 1) & (channels[:, ::-1] > 1), np.float32(0), local),
+            "charge": (found[clusters.CHARGE] << 20).astype("u4").view("f4"),
+            "peak": (found[clusters.PEAK] << 20).astype("u4").view("f4"),
+            "width": (clusters.value(found[clusters.WIDTH].T) / 32).astype("f4"),
+            "flags": found[clusters.FLAGS].astype("u1"),
+        }
 
     @cached_property
     def detector(self) -> Detector:
@@ -109,6 +156,9 @@ class EventsFile(File):
 
     def positions(self, event: int) -> Array:
         """N x 3 global positions of the event's cells, or of its measurements if it is already clustered."""
+        if "measurements/packed" in self.h5:
+            found = self._unpack(self.row(event))
+            return self.detector.to_global(found["module"], found["local"])
         if "cells" not in self.h5:
             rows = self.rows_of(event, "events/measurement_offset")
             return self.detector.to_global(
