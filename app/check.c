@@ -55,9 +55,10 @@ static trk_status check_rows(const char *path, events_reader *reader, const trk_
     return status;
 }
 
-static trk_status check_clusters(const char *path, events_reader *reader, uint64_t event, trk_error *error)
+static trk_status check_clusters(const char *path, events_reader *reader, const trk_detector *detector, uint64_t event,
+                                 trk_error *error)
 {
-    const trk_status status = events_verify_clusters(reader, event, error);
+    const trk_status status = events_verify_clusters(reader, detector, event, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s: event %" PRIu64, path, events_get_index(reader)->id[event]);
     return status;
@@ -71,7 +72,7 @@ static void check_events(const char *path, events_reader *reader, const trk_dete
     for (uint64_t event = own.first; event < own.end; event++) {
         trk_error fault;
         trk_truth truth = {0};
-        const trk_status rows = index->frames ? check_clusters(path, reader, event, &fault)
+        const trk_status rows = index->frames ? check_clusters(path, reader, detector, event, &fault)
                                               : check_rows(path, reader, detector, event, &fault);
         if (rows != TRK_OK || (index->has_truth && events_read_truth(reader, event, &truth, &fault) != TRK_OK))
             report(found, &fault);

@@ -163,6 +163,7 @@ static trk_status run_in_folder(job_state *job, trk_error *error)
 {
     const trk_status status = complete_output(job, error);
     job->report->run_seconds = ranks_seconds() - job->report->start_seconds;
+    packed_output_close(&job->packed); /* first, since what follows calls HDF5 without the lock */
     if (job->workers)
         workers_stop(job->workers, &job->mine);
     if (job->engine)

@@ -2,6 +2,7 @@
 
 #include "dist/ranks.h"
 #include "dist/stop.h"
+#include "hdf5io/h5/lock.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -200,7 +201,9 @@ trk_status rounds_run(const rounds_setup *setup, trk_error *error)
                        .unwritten_events = setup->plan.end - setup->plan.next,
                        .unwritten_cost = setup->plan.cost,
                        .next_progress_seconds = first_progress_seconds};
+    h5_lock();
     tracks_layout_make(setup->options->requests, &loop.layout);
+    h5_unlock();
     const size_t count = (size_t)loop.rank_count;
     loop.news = ranks_allocate(setup->ranks, count, sizeof *loop.news, error);
     loop.states = ranks_allocate(setup->ranks, count, sizeof *loop.states, error);

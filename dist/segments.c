@@ -95,8 +95,6 @@ trk_status segments_publish(job_output *output, trk_error *error)
 
 void segments_close(job_output *output)
 {
-    if (output->packed)
-        packed_output_close(output->packed);
     if (output->writer)
         tracks_abandon(output->writer);
     output->writer = NULL;

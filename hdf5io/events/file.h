@@ -66,9 +66,10 @@ trk_status events_read(events_reader *reader, uint64_t first, uint32_t count, vo
 /* These events, for the engine to fetch from the source. */
 trk_events events_stored(const events_reader *reader, uint64_t first, uint32_t count, trk_row_source source);
 
-/* The first decodes an event's packed clusters, and fails if they are damaged. The second words the status that the
- * engine gave them. Neither names the event. */
-trk_status events_verify_clusters(events_reader *reader, uint64_t event, trk_error *error);
+/* The first decodes an event's packed clusters, and fails if they are damaged or lie outside this detector's modules.
+ * The second words the status that the engine gave them. Neither names the event. */
+trk_status events_verify_clusters(events_reader *reader, const trk_detector *detector, uint64_t event,
+                                  trk_error *error);
 void events_explain_clusters(events_reader *reader, uint64_t event, trk_event_status status, trk_error *error);
 
 /* Part of one column as the file has it, packed or not, for a trk_row_source. It is sound only if

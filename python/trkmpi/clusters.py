@@ -155,7 +155,10 @@ class Strands:
         last = self.last
         n = self.read(3 * self.way + np.where(self.way == 2, last[WIDTH][1] == 0, cut(last[FLAGS])))
         self.way[:] = np.where(n < 12, n % 2, 2)
-        module, hops = np.where(n < 12, last[MODULE], (last[MODULE] + signed(n - 12)) % (1 << 20)), (n < 12) * (n // 2 + 1)
+        module, hops = (
+            np.where(n < 12, last[MODULE], (last[MODULE] + signed(n - 12)) % (1 << 20)),
+            (n < 12) * (n // 2 + 1),
+        )
         for hop in range(hops.max()):
             next_module = self.frames[np.minimum(module, len(self.frames) - 1), Frames.NEXT + n % 2]
             module = np.where(hop < hops, next_module, module)
@@ -166,7 +169,9 @@ class Strands:
         (wide, fine), fresh = shape, trust == 0
         by_miss = class_of(small(self.miss) // 2, 12, 7) + 7 * np.where(trust < 16, 4, wide)
         kind = np.select([fine > 0, trust == 2, trust < 5, trust < 8], [38, 37, 36, 35], by_miss)
-        numbers = np.array([self.read(each) for each in np.where(fresh, anywhere(frames, fine), 148 + 39 * AXES + kind)])
+        numbers = np.array(
+            [self.read(each) for each in np.where(fresh, anywhere(frames, fine), 148 + 39 * AXES + kind)]
+        )
         expected = np.maximum(on_path + (trust >= 8) * over(5 * self.lean, 128), 0)
         position = position_of(np.where(fresh, numbers, (expected >> fine) + signed(numbers)), fine)
         teaches = (fine == 0) & (trust >= 5)
@@ -238,9 +243,10 @@ def unpack(words: Array, count: int, frames: Array) -> Array:
                 cluster = np.zeros((FIELDS, part.stop - part.start), int)
                 read(state.part(part), cluster)
                 state.last[:, part] = decoded[:, i::STRAND_CLUSTERS][:, part] = cluster
-    decoded, checksums = decoded[:, :count], np.ones(count, "u4")
-    for field in decoded:
+    found = decoded[:, :count]
+    checksums: Array = np.ones(count, "u4")
+    for field in found:
         checksums = scrambled(field, checksums)
     if checksums.sum(dtype="u4") != words[CLUSTER_CHECKSUM]:
         raise DamageError("with the file's frames, they do not decode to those that were packed")
-    return np.asarray(decoded[:, np.lexsort(decoded[SORTED_BY[::-1]])])
+    return np.asarray(found[:, np.lexsort(found[SORTED_BY[::-1]])])

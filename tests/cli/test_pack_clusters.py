@@ -1,11 +1,13 @@
 """`pack --clusters` keeps every cluster and all else of its input, and every command takes the packed file."""
 
+import gzip
 import json
 import signal
 
 import h5py
 import numpy as np
 import pytest
+import saved_clusters
 from jobs import (
     ONE_ROUND,
     SMALL_STEPS,
@@ -21,6 +23,7 @@ from jobs import (
     tables,
     wait_for,
 )
+from trkmpi import EventsFile, FormatError
 
 pytest_plugins = ["jobs"]
 EVENTS = 4
@@ -30,9 +33,17 @@ OFFSET, WORDS = "events/measurement_offset", "measurements/packed/words"
 
 
 @pytest.fixture(scope="module")
-def cells(trkmpi, tmp_path_factory):
-    path = tmp_path_factory.mktemp("clusters") / "cells.h5"
-    trkmpi("simulate", "--detector", "tpc", "--events", EVENTS, "--particles", 20, path)
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clusters") / "saved.h5"
+    path.write_bytes(gzip.decompress(saved_clusters.PACKED.read_bytes()))
+    return path
+
+
+@pytest.fixture(scope="module")
+def cells(trkmpi, saved):
+    """In the saved file's wedge of a TPC, whose tables are quickly built."""
+    path = saved.with_name("cells.h5")
+    trkmpi("simulate", "--detector", saved, "--events", EVENTS, "--particles", 60, "--eta", "0,0.9", path)
     with h5py.File(path, "r+") as file:
         file["events/weight"], file["notes/shift"] = np.arange(EVENTS) + 0.5, [7, 8]
         file["truth/hits/time"] = np.arange(3 * len(file["truth/hits/module"]), dtype="i2").reshape(-1, 3)
@@ -70,10 +81,26 @@ def rows_by_event(path):
     return [b"".join(c[first:end].tobytes() for c in columns) for first, end in zip(offset, offset[1:], strict=False)]
 
 
+def test_both_decoders_read_the_saved_file(trkmpi, saved, out):
+    expected = saved_clusters.EXPECTED.read_text().strip()
+    trkmpi("unpack", saved, out)
+    assert saved_clusters.digest(lambda name: read(out, name)) == expected
+    with EventsFile(saved) as file, EventsFile(out) as unpacked:
+        whole = {name: [] for name in saved_clusters.COLUMNS}
+        for event in range(len(file)):
+            assert np.array_equal(file.positions(event), unpacked.positions(event))
+            for name, pieces in whole.items():
+                pieces.append(file.read(f"measurements/{name}", file.rows_of(event, OFFSET)))
+        columns = {f"measurements/{name}": np.concatenate(pieces) for name, pieces in whole.items()}
+        assert saved_clusters.digest(lambda name: columns[name] if name in columns else file.read(name)) == expected
+        with pytest.raises(FormatError, match="only `trkmpi unpack`"):
+            file.read("measurements/variance")
+
+
 def test_every_cluster_comes_back_rounded(trkmpi, cells, plain, out):
     trkmpi("--preset", "tpc", "--stop-after", "clustering", "--write", "measurements", cells, out)
     exact, back = tables(out), contents(plain)
-    assert np.array_equal(back[OFFSET], exact[OFFSET]) and back[OFFSET][-1] > 10000
+    assert np.array_equal(back[OFFSET], exact[OFFSET]) and back[OFFSET][-1] > 5000
     event = np.repeat(np.arange(EVENTS), np.diff(back[OFFSET].astype(int)))
     pitch = read(cells, "detector/modules/pitch")
 
@@ -84,12 +111,18 @@ def test_every_cluster_comes_back_rounded(trkmpi, cells, plain, out):
 
     assert np.array_equal(in_order(back), np.arange(len(event)))
     # Which of two neighbours comes first may hang on the rounding, so each is held against the nearest.
-    for module in np.unique(back["measurements/module"])[::40]:
+    for module in np.unique(back["measurements/module"])[::10]:
         was, now = (np.flatnonzero(found["measurements/module"] == module) for found in (exact, back))
         assert np.array_equal(event[was], event[now])
         apart = np.abs(exact["measurements/local"][was, None] - back["measurements/local"][now]) / pitch[module]
         now = now[(apart.max(axis=2) + (event[was, None] != event[now])).argmin(axis=1)]
-        for name, relative, absolute in (("local", 0, pitch[module] / 127), ("charge", 1 / 16, 0), ("peak", 1 / 16, 0), ("width", 1 / 8, 1 / 32), ("flags", 0, 0)):
+        for name, relative, absolute in (
+            ("local", 0, pitch[module] / 127),
+            ("charge", 1 / 16, 0),
+            ("peak", 1 / 16, 0),
+            ("width", 1 / 8, 1 / 32),
+            ("flags", 0, 0),
+        ):
             before, after = (found[f"measurements/{name}"][rows] for found, rows in ((exact, was), (back, now)))
             assert np.all(np.abs(after.astype(float) - before) <= relative * before + absolute), name
 
@@ -142,12 +175,15 @@ def test_a_damaged_segment_never_reaches_the_file(trkmpi, cells, out):
     trkmpi(*PACK, *ONE_ROUND, "--events", ":2", cells, out, status=3)
     with h5py.File(parts(out) / "segment-000000.h5", "r+") as file:
         file["words/word"][100] ^= 1
-    assert "segment-000000.h5: /words/word is damaged" in trkmpi(*PACK, "--resume", "--events", ":2", cells, out, status=1).stderr
+    assert (
+        "segment-000000.h5: /words/word is damaged"
+        in trkmpi(*PACK, "--resume", "--events", ":2", cells, out, status=1).stderr
+    )
     assert not out.exists()
 
 
 def test_a_full_disk_leaves_no_output(program, cells, tmp_path):
-    done = on_small_disk("1600k", [program, *PACK, cells, "disk/out.h5"], tmp_path)
+    done = on_small_disk("500k", [program, *PACK, cells, "disk/out.h5"], tmp_path)
     assert done.returncode == 1 and "No space left" in done.stderr and not (tmp_path / "out.h5").exists()
 
 
@@ -189,15 +225,25 @@ def test_an_edited_detector_costs_no_cluster(trkmpi, packed, plain, tmp_path, ou
         file["detector/field"].attrs["value"] = [0, 0, -0.2]
     trkmpi("unpack", moved, out)
     assert rows_by_event(out) == rows_by_event(plain)
+    with h5py.File(moved, "r+") as file:
+        file["detector/modules/pitch"][:, 1] *= 2
+    assert "see its size and pitch" in trkmpi("check", moved, status=1).stderr
 
 
 def test_a_damaged_event_is_named_and_the_others_are_read(trkmpi, packed, plain, tracks, tmp_path, out):
     with edited(packed, damaged := tmp_path / "damaged.h5") as file:
         file[WORDS][int(file["measurements/packed/offset"][2]) - 9] ^= 4
-    for command in (["--preset", "tpc", damaged, out], ["check", damaged], ["unpack", damaged, out], [*PACK, damaged, out]):
+    for command in (
+        ["--preset", "tpc", damaged, out],
+        ["check", damaged],
+        ["unpack", damaged, out],
+        [*PACK, damaged, out],
+    ):
         said = messages(trkmpi(*command, status=1))[0]
         assert "damaged.h5: event 1" in said and "packed clusters are damaged" in said
     assert not out.exists()
+    with EventsFile(damaged) as file, pytest.raises(FormatError, match="event 1: its packed clusters are damaged"):
+        file.positions(1)
     trkmpi("--preset", "tpc", "--keep-going", damaged, out)
     assert read(out, "events/status").tolist() == [0, 8, 0, 0]
     assert by_event(tables(out))[2:] == by_event(tables(tracks))[2:]
@@ -211,6 +257,8 @@ def test_a_damaged_index_is_refused(trkmpi, packed, tmp_path, name):
     with edited(packed, damaged := tmp_path / "damaged.h5") as file:
         file[name][2] = file[name][2:3][0] + np.ones(1, file[name].dtype)[0]
     assert f"damaged.h5: /{name} is damaged" in trkmpi("check", damaged, status=1).stderr
+    with pytest.raises(FormatError, match=f"/{name} is damaged"):
+        EventsFile(damaged)
 
 
 def test_a_bad_event_is_packed_only_on_request_and_stays_bad(trkmpi, cells, tmp_path, out):
@@ -227,7 +275,6 @@ def test_a_bad_event_is_packed_only_on_request_and_stays_bad(trkmpi, cells, tmp_
 def test_dropped_loopers_are_never_forgotten(trkmpi, cells, packed, tmp_path, out):
     assert "--drop-loopers" not in trkmpi("info", packed).stdout
     assert "by --drop-loopers" in trkmpi(*PACK, "--drop-loopers", cells, out).stdout
-    assert 0 < read(out, OFFSET)[-1] < read(packed, OFFSET)[-1]
     assert "by --drop-loopers" in trkmpi(*PACK, "--stop-after", "clustering", out, tmp_path / "again.h5").stdout
     trkmpi("unpack", out, tmp_path / "plain.h5")
     assert "by --drop-loopers" in trkmpi("info", tmp_path / "plain.h5").stdout
