@@ -77,7 +77,7 @@ static trk_status check_hits(const trk_results *event, uint64_t measurements, tr
     return TRK_OK;
 }
 
-/* A failed fit leaves its states undefined. */
+/* A failed fit leaves its states undefined, and later legs have none. */
 static trk_status check_states(const trk_results *event, size_t first, size_t hits, trk_error *error)
 {
     if (!event->hits_state)
@@ -111,9 +111,13 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
 {
     for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; track++) {
         const size_t hits = event->tracks_hit_count ? event->tracks_hit_count[track] : 0;
+        const size_t later = event->tracks_hit_count ? event->tracks_later_hits[track] : 0;
+        if (later > 0 && later >= hits)
+            return trk_fail(error, "/tracks/later_hits is %zu for track %zu, which has only %zu hits", later, track,
+                            hits);
         if (!is_failed_fit(event, track)) {
             TRK_TRY(check_track(event, track, file.local_form, error));
-            TRK_TRY(check_states(event, hit, hits, error));
+            TRK_TRY(check_states(event, hit, hits - later, error));
         }
         hit += hits;
     }

@@ -96,9 +96,10 @@ static trk_status check_tracks(const trkmpi_tracks *t, size_t events)
     TRK_TRY(check_count(&t->x, t->alpha.values, tracks));
     TRK_TRY(check_count(&t->holes, false, tracks));
     TRK_TRY(check_count(&t->pass, false, tracks));
+    TRK_TRY(check_count(&t->later_hits, false, tracks));
     if (!t->hit_offset.values && !t->hit_measurement.values)
         return TRK_OK;
-    TRK_TRY(check_offsets(&t->hit_offset, tracks, TRK_MAX_GIVEN_HITS, &hits));
+    TRK_TRY(check_offsets(&t->hit_offset, tracks, trk_most_given_hits(t->later_hits.values), &hits));
     TRK_TRY(check_count(&t->hit_measurement, true, hits));
     TRK_TRY(check_count(&t->hit_local, false, 2 * hits));
     return check_count(&t->hit_module, true, hits);

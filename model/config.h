@@ -15,6 +15,7 @@
       "seeds and the CKF, or for a TPC the cellular automaton")                                                       \
     X(int, chain_min, 3, 3, 64, "linked clusters from which the automaton starts a tracklet")                         \
     X(int, sparse_links, 0, 0, 1, "1 if the automaton links only every row_step-th row, which is faster")             \
+    X(float, leg_slope, 0, 0, 10, "steepest dz/ds at which it also links tracks that miss the beam spot in z")        \
     X(float, pt_min, 0.5, 0.03, 1000, "lowest transverse momentum that is seeded, GeV")                               \
     X(float, d0_sigma, 0.03, 0, 200, "spread of the tracks' distance from the beam line, beside the beam's own, mm")  \
     X(float, late_d0_sigma, 0, 0, 200,                                                                                \
@@ -69,7 +70,8 @@
     X(float, softest_pt, 0.1, 0, 1000, "GeV")                                                                        \
     X(int, merge_rows, 64, 0, 224, "rows over which the merger looks for a track's next piece")                      \
     X(float, merge_road, 10, 0, 1000, "how far aside that piece may begin, beside 3% of the way there, mm")          \
-    X(float, merge_chi2_max, 6, 0, 1e4, "largest mean chi-square of its first hits")
+    X(float, merge_chi2_max, 6, 0, 1e4, "largest mean chi-square of its first hits")                                 \
+    X(int, join_legs, 1, 0, 1, "1 to make one track of a looper's legs")
 
 #define TRK_AMBIGUITY_OPTIONS(X)                                                                                  \
     X(int, min_measurements, 3, 3, 255, "tracks with fewer are dropped")                                          \

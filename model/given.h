@@ -1,16 +1,20 @@
 /* model/given.h: tracks that come with a batch of events, to be extended or refitted. It borrows its arrays. */
 #pragma once
 
+#include "model/limits.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 
 /* X(member, path, type, width). The parameters are at the perigee, or in the local form if there are `alpha` and `x`,
- * its frame and place. The last four may be missing. */
-#define TRK_GIVEN_TRACK_COLUMNS(X)                \
-    X(parameters, "tracks/parameters", float, 5)  \
-    X(covariance, "tracks/covariance", float, 15) \
-    X(alpha, "tracks/alpha", float, 1)            \
-    X(x, "tracks/x", float, 1)                    \
-    X(holes, "tracks/holes", uint8_t, 1)          \
+ * its frame and place. The last five may be missing. */
+#define TRK_GIVEN_TRACK_COLUMNS(X)                  \
+    X(parameters, "tracks/parameters", float, 5)    \
+    X(covariance, "tracks/covariance", float, 15)   \
+    X(alpha, "tracks/alpha", float, 1)              \
+    X(x, "tracks/x", float, 1)                      \
+    X(holes, "tracks/holes", uint8_t, 1)            \
+    X(later_hits, "tracks/later_hits", uint16_t, 1) \
     X(pass, "tracks/pass", uint8_t, 1)
 
 /* `hit_local` is where each hit must lie, and may be missing. */
@@ -34,3 +38,9 @@ typedef struct {
 } trk_given_tracks;
 
 enum { TRK_MIN_GIVEN_HITS = 3, TRK_MAX_GIVEN_HITS = 255, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };
+
+/* Those bounds on hits are the first leg's. This one is for a whole track, if there may be later legs. */
+static inline uint64_t trk_most_given_hits(bool has_later_hits)
+{
+    return TRK_MAX_GIVEN_HITS + (has_later_hits ? TRK_MAX_LATER_HITS : 0);
+}

@@ -21,6 +21,7 @@ enum {
     TRK_MAX_EVENT_CANDIDATES = 1 << 22, /* seeds that one pass may follow in one event */
     TRK_MAX_PASSES = 32,
     TRK_SEED_HITS = 4,
+    TRK_MAX_LATER_HITS = 65535, /* of a looper, after its first leg */
 };
 
 /* X(name, what was bounded): the bounds on work. One acts only where it is reached, and sets its bit in

@@ -56,6 +56,7 @@ typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_ab
     X(tracks, inner_holes, uint8_t, 1, fit, ALWAYS, ZEROS, "live layers crossed before the first hit")             \
     X(tracks, shared_hits, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that another track has too")                      \
     X(tracks, outliers, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that the fit dropped")                               \
+    X(tracks, later_hits, uint16_t, 1, fit, ALWAYS, ZEROS, "hits of a looper's later legs, which come last")       \
     X(tracks, pass, uint8_t, 1, fit, ALWAYS, ZEROS, "the pass that found it")                                      \
     X(tracks, dedx, float, 1, fit, ALWAYS, ONES, "in the activations' unit a mm; NaN if not measured")             \
     X(tracks, mass, float, 1, fit, ALWAYS, ONES, "that the fit assumed, GeV")                                      \

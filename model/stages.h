@@ -21,6 +21,7 @@
     TRK_FINDERS(TRK_FINDER_STAGES, X) \
     X(join)                           \
     X(extension)                      \
+    X(loopers)                        \
     X(fit)                            \
     X(packing)                        \
     X(download)

@@ -60,6 +60,15 @@ TRK_INLINE uint32_t *candidate_hits(const trk_candidates *candidates, uint32_t i
     return candidates->hits + (size_t)index * candidates->stride;
 }
 
+TRK_INLINE void reverse_hits(uint32_t *hits, uint32_t count)
+{
+    for (uint32_t k = 0; k < count / 2; k++) {
+        const uint32_t hit = hits[k];
+        hits[k] = hits[count - 1 - k];
+        hits[count - 1 - k] = hit;
+    }
+}
+
 /* Of the candidates that have a measurement, it goes to the one with the highest claim. */
 TRK_INLINE uint64_t claim_of(const trk_candidate *candidate, uint32_t index)
 {

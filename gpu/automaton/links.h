@@ -19,18 +19,19 @@ typedef struct {
 
 typedef links_args find_neighbours_args, keep_mutual_args;
 
-enum { MAX_NEIGHBOURS = 16, MAX_ROW_TRIES = 1 << 12 };
+enum { MAX_NEIGHBOURS = 32, MAX_ROW_TRIES = 1 << 12 };
 
 /* The steepest that a track crosses a row, as the sine of its angle to the radius. */
 #define STEEPEST_CROSSING 0.92f
 
 #define NEIGHBOUR_SIGMAS 4.5f /* of one cluster's error: about 3 of the difference between two */
 
-/* Goes through the points of one row that a track from the beam may have crossed before or after the point `middle`. */
+/* Goes through the points of one row that a track from the beam, or a looper's later leg, may have crossed before
+ * or after the point `middle`. */
 typedef struct {
     grid_window bins;
     float reach; /* over the radial step, the farthest that the track moves around */
-    float z, z_reach;
+    float z_min, z_max;
 } neighbour_search;
 
 /* How far in z a neighbour may lie from the line to the beam spot. */
@@ -52,9 +53,12 @@ TRK_INLINE neighbour_search open_row(const search_space *space, const trk_point 
     const float around = fmaf(longest * sine, secant, NEIGHBOUR_SIGMAS * layer->sigma_phi);
     const float z = fmaf(slope, step, middle->z);
     const float z_reach = fabsf(slope) * (longest * secant - fabsf(step)) + z_slack(space, middle, longest * secant);
+    const float leg_reach = space->pass.leg_slope * longest * secant;
+    const float z_min = leg_reach > 0 ? least(z - z_reach, middle->z - leg_reach) : z - z_reach,
+                z_max = leg_reach > 0 ? most(z + z_reach, middle->z + leg_reach) : z + z_reach;
     const neighbour_search search = {window_open(g, &space->grid, middle->event, layer, middle->phi, around / middle->r,
-                                                 z - z_reach, z + z_reach, MAX_ROW_TRIES),
-                                     sine * secant, z, z_reach};
+                                                 z_min, z_max, MAX_ROW_TRIES),
+                                     sine * secant, z_min, z_max};
     return search;
 }
 
@@ -65,7 +69,7 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
     const float inverse_r = 1 / middle->r, errors = NEIGHBOUR_SIGMAS * space->geometry.layers[middle->layer].sigma_phi;
     while (window_next(&search->bins, index)) {
         const trk_point *p = &space->grid.points[*index];
-        if (fabsf(p->z - search->z) > search->z_reach)
+        if (p->z < search->z_min || p->z > search->z_max)
             continue;
         *step = vec3_of(p->r - middle->r, wrap_angle(p->phi - middle->phi) * middle->r, p->z - middle->z);
         if (fabsf(step->y) > fmaf(search->reach, fabsf(step->x), errors))
@@ -74,7 +78,8 @@ TRK_INLINE bool next_neighbour(const search_space *space, neighbour_search *sear
         const float chord = vec3_perp(*step), path = step->x < 0 ? -chord : chord;
         const float slope =
             (middle->z - space->geometry.beam.spot.z) * inverse_r / asin_ratio(step->y / most(chord, TRK_TINY_LENGTH));
-        if (fabsf(fmaf(-slope, path, step->z)) < z_slack(space, middle, path))
+        if (fabsf(fmaf(-slope, path, step->z)) < z_slack(space, middle, path) ||
+            fabsf(step->z) < space->pass.leg_slope * chord)
             return true;
     }
     close_window(space, &search->bins, middle->event, TRK_BOUND_NEIGHBOURS);

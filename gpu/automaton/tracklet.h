@@ -97,15 +97,6 @@ TRK_INLINE tracklet_tally follow_rows(const grow_tracklet_args *a, uint32_t even
     return best;
 }
 
-TRK_INLINE void reverse_hits(uint32_t *hits, uint32_t count)
-{
-    for (uint32_t k = 0; k < count / 2; k++) {
-        const uint32_t hit = hits[k];
-        hits[k] = hits[count - 1 - k];
-        hits[count - 1 - k] = hit;
-    }
-}
-
 TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
 {
     const uint32_t start = a->seeds.items[index].points[0];

@@ -44,6 +44,12 @@ trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
     return counted(store->track_index.pass_offset + store->passes, batch->plan.capacity[BUFFER_tracks]);
 }
 
+void open_later_legs(const trk_batch *batch, trk_store *store)
+{
+    store->later = ARENA_NEW(batch->stream, later_legs, batch->plan.capacity[BUFFER_tracks]);
+    store->later_hits = ARENA_NEW(batch->stream, uint32_t, batch->plan.capacity[BUFFER_track_hits]);
+}
+
 void store_tracks(const trk_batch *batch, const trk_store *store, int pass, const trk_candidates *candidates)
 {
     trk_stream *stream = batch->stream;

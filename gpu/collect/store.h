@@ -32,6 +32,11 @@ typedef struct {
     uint32_t fate;
 } stored_seed;
 
+/* The hits that a looper has after its first leg. */
+typedef struct {
+    uint32_t first_hit, hit_count;
+} later_legs;
+
 typedef struct {
     uint32_t passes;
     stored_track *tracks;
@@ -41,6 +46,8 @@ typedef struct {
     uint32_t *uses;     /* by measurement: how much of it tracks have taken */
     stored_seed *seeds; /* NULL unless requested */
     item_index seed_index;
+    later_legs *later;    /* by track, in the final order; NULL if none can have any */
+    uint32_t *later_hits; /* measurements in the batch */
 } trk_store;
 
 TRK_INLINE uint32_t final_place(const item_index *index, item_place place)

@@ -8,10 +8,6 @@
 #include "gpu/kalman/material.h"
 #include "gpu/runtime/launch.h"
 
-#define PION_MASS 0.13957f
-#define KAON_MASS 0.493677f
-#define PROTON_MASS 0.938272f
-
 #define ON_CURVE_CHI2 9.f /* of a track that a species explains */
 
 /* A level is the logarithm of a scale in steps, counted from the middle of their range. */

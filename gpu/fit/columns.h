@@ -12,13 +12,13 @@ typedef struct {
     trk_store store;
     trk_fitted fitted;
     uint32_t *tracks_before, *hits_before; /* by fitted track */
-    uint32_t *users;                       /* by measurement, zeroed: the tracks that have it in the end */
+    uint32_t *users;                       /* by measurement, zeroed: the first legs that have it in the end */
     trk_tally *tally;
     trk_results out; /* its columns are on the device */
     uint32_t *rows;  /* out: of each table */
 } output_args;
 
-typedef output_args size_output_args, write_track_args, count_tracks_args;
+typedef output_args size_output_args, write_track_args, write_later_hits_args, count_tracks_args;
 
 TRK_INLINE uint32_t event_of_track(const output_args *a, uint32_t track)
 {
@@ -27,9 +27,11 @@ TRK_INLINE uint32_t event_of_track(const output_args *a, uint32_t track)
 
 TRK_KERNEL void size_output(const output_args *a, uint32_t i)
 {
-    const fitted_track *track = &a->fitted.tracks[i];
+    const later_legs none = {0, 0};
+    fitted_track *track = &a->fitted.tracks[i];
+    track->later = a->store.later ? a->store.later[i] : none;
     a->tracks_before[i] = track->good;
-    a->hits_before[i] = track->good ? (uint32_t)(track->hit_count - track->outliers) : 0;
+    a->hits_before[i] = track->good ? (uint32_t)(track->hit_count - track->outliers) + track->later.hit_count : 0;
     atomic_tally(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good        ? PASS_tracks
                                                                                 : track->is_joined ? PASS_ambiguous
                                                                                                    : PASS_fit_failed],
@@ -40,18 +42,20 @@ TRK_KERNEL void size_output(const output_args *a, uint32_t i)
 }
 TRK_EACH(size_output, SHAPE_LIGHT)
 
-TRK_INLINE void write_hit(const output_args *a, uint32_t hit, uint32_t row, uint32_t first_measurement)
+TRK_INLINE void write_hit(const output_args *a, uint32_t measurement, uint32_t row, uint32_t first_measurement)
 {
     const trk_results *out = &a->out;
-    const trk_measurement *m = &a->measurements.items[a->store.hits[hit]];
+    const trk_measurement *m = &a->measurements.items[measurement];
     out->hits_module[row] = m->module;
-    out->hits_measurement[row] = a->store.hits[hit] - first_measurement;
+    out->hits_measurement[row] = measurement - first_measurement;
     copy_floats(out->hits_local, row, m->local, 2);
-    if (a->fitted.smoothed) {
-        copy_floats(out->hits_residual, row, a->fitted.smoothed[hit].residual, 2);
-        copy_floats(out->hits_residual_variance, row, a->fitted.smoothed[hit].residual_variance, 2);
-        copy_floats(out->hits_state, row, a->fitted.smoothed[hit].state, 6);
-    }
+}
+
+TRK_INLINE void write_state(const trk_results *out, uint32_t row, const smoothed_hit *smoothed)
+{
+    copy_floats(out->hits_residual, row, smoothed->residual, 2);
+    copy_floats(out->hits_residual_variance, row, smoothed->residual_variance, 2);
+    copy_floats(out->hits_state, row, smoothed->state, 6);
 }
 
 TRK_KERNEL void write_track(const output_args *a, uint32_t i)
@@ -68,12 +72,34 @@ TRK_KERNEL void write_track(const output_args *a, uint32_t i)
         if (a->fitted.is_outlier[hit])
             continue;
         if (out->hits_module)
-            write_hit(a, hit, hit_row++, first_measurement);
+            write_hit(a, a->store.hits[hit], hit_row, first_measurement);
+        if (out->hits_module && a->fitted.smoothed)
+            write_state(out, hit_row, &a->fitted.smoothed[hit]);
+        hit_row++;
         shared += a->users[a->store.hits[hit]] > 1;
     }
     out->tracks_shared_hits[row] = (uint8_t)shared;
 }
 TRK_EACH(write_track, SHAPE_LIGHT)
+
+/* A group for each track, since these may be thousands. They are not fitted, and so have no states. */
+TRK_KERNEL void write_later_hits(const output_args *a, uint32_t i)
+{
+    const fitted_track *track = &a->fitted.tracks[i];
+    const later_legs later = track->later;
+    if (!track->good || later.hit_count == 0)
+        return;
+    const uint32_t first_row = a->hits_before[i + 1] - later.hit_count,
+                   first_measurement = a->measurements.event_offset[event_of_track(a, i)];
+    const float none = not_a_number();
+    const smoothed_hit unfitted = {{none, none}, {none, none}, {none, none, none, none, none, none}};
+    FOR_LANES (k, 0, later.hit_count) {
+        write_hit(a, a->store.later_hits[later.first_hit + k], first_row + k, first_measurement);
+        if (a->fitted.smoothed)
+            write_state(&a->out, first_row + k, &unfitted);
+    }
+}
+TRK_EACH_GROUP(write_later_hits, SHAPE_MODULE)
 
 TRK_KERNEL void count_tracks(const output_args *a, uint32_t event)
 {

@@ -109,6 +109,8 @@ void fit_write(const trk_batch *batch, const trk_fitted *fitted, batch_work *wor
     stream_scan(stream, output.tracks_before, fitted->count);
     stream_scan(stream, output.hits_before, fitted->count);
     launch_write_track(stream, fitted->count, &output);
+    if (work->store.later && work->out.hits_module)
+        launch_write_later_hits(stream, fitted->count, &output);
     launch_count_tracks(stream, exactly(batch->plan.events), &output);
     arena_restore(stream, scratch);
 }

@@ -8,6 +8,7 @@ typedef struct TRK_ALIGNED {
     float parameters[PAR_COUNT], covariance[TRIANGLE_SIZE];
     float chi2, dedx, mass;
     uint32_t first_hit; /* in the store */
+    later_legs later;   /* set when the columns are written */
     uint16_t ndf;
     uint16_t found_hits, hit_count, outliers; /* before the fit; less a tail that it cut off; those among the rest */
     uint8_t holes, inner_holes, pass;
@@ -28,9 +29,10 @@ TRK_INLINE void write_fitted(const trk_results *out, size_t row, const fitted_tr
     out->tracks_outliers[row] = (uint8_t)(track->found_hits - kept_hits);
     out->tracks_dedx[row] = track->dedx;
     out->tracks_mass[row] = track->mass;
+    out->tracks_later_hits[row] = (uint16_t)track->later.hit_count;
     out->tracks_pass[row] = track->pass;
     if (out->tracks_hit_count)
-        out->tracks_hit_count[row] = kept_hits;
+        out->tracks_hit_count[row] = kept_hits + track->later.hit_count;
 }
 
 typedef struct {
@@ -47,7 +49,7 @@ typedef struct {
 /* The first leg's `found_hits`, with its outliers, and then those of a looper's later legs. */
 TRK_INLINE uint32_t all_hits_of(const fitted_track *track)
 {
-    return track->found_hits;
+    return track->found_hits + track->later.hit_count;
 }
 
 /* The measurement, in the batch, of the k-th of those. They are in the order of flight. */
@@ -55,5 +57,6 @@ TRK_INLINE uint32_t measurement_of(const trk_store *store, const trk_fitted *fit
                                    uint32_t k)
 {
     (void)fitted;
-    return store->hits[track->first_hit + k];
+    return k < track->found_hits ? store->hits[track->first_hit + k]
+                                 : store->later_hits[track->later.first_hit + k - track->found_hits];
 }

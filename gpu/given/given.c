@@ -11,6 +11,8 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
         counted(work->input.given.offset + batch->plan.events, batch->plan.capacity[BUFFER_tracks]);
     work->given_states = ARENA_NEW(stream, trk_state, tracks.capacity);
     uint8_t *pass = work->input.given.pass ? ARENA_NEW(stream, uint8_t, tracks.capacity) : NULL;
+    if (work->input.given.hit_offset && work->input.given.later_hits)
+        open_later_legs(batch, &work->store);
     work->search_mark = arena_save(stream); /* the refit needs these */
     const take_given_args take = {
         .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),

@@ -56,16 +56,17 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
                           stored_track *track)
 {
     const given_input *given = &a->given;
-    const uint64_t count = given->hit_offset[index + 1] - given->hit_offset[index];
+    const uint64_t all = given->hit_offset[index + 1] - given->hit_offset[index];
+    const uint64_t count = all - (given->later_hits ? given->later_hits[index] : 0); /* of the first leg */
     const uint32_t first = (uint32_t)(given->hit_offset[index] - given->hit_offset[0]);
     const uint32_t begin = a->measurement_offset[event], measurements = a->measurement_offset[event + 1] - begin;
     if (count < TRK_MIN_GIVEN_HITS || count > TRK_MAX_GIVEN_HITS)
         return false;
-    for (uint32_t hit = first; hit < first + count; hit++) {
+    for (uint32_t hit = first; hit < first + all; hit++) {
         const uint32_t measurement = given->hit_measurement[hit];
         if (measurement >= measurements || !is_given_hit(a, hit, &a->ckf.measurements[begin + measurement]))
             return false;
-        a->store.hits[hit] = begin + measurement;
+        (hit < first + count ? a->store.hits : a->store.later_hits)[hit] = begin + measurement;
     }
     if (!order_by_flight(&a->ckf, helix, a->store.hits + first, (uint32_t)count, a->paths + first, a->sorted + first))
         return false;
@@ -100,15 +101,19 @@ TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, u
     return fabsf(bend) > weakest ? q_over_pt_of(curvature_through(first, middle, last), bend) : otherwise;
 }
 
-/* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits. */
+/* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits.
+ * Many hits in a gas need nothing of the perigee, where a slow particle had quite another momentum. */
 TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
 {
     const float share = 0.1f, when_stiff = 0.1f; /* the error of the given q/pT, the second in 1/GeV */
     const float most_sigmas = 5;                 /* that the filter can mend */
+    const uint32_t many_hits = 10;
     const float q_over_pt = q_over_pt_of_hits(ckf, hits, count, given.q_over_pt),
                 sigma = fmaf(share, fabsf(given.q_over_pt), when_stiff);
-    given.q_over_pt = fabsf(q_over_pt - given.q_over_pt) > most_sigmas * sigma ? q_over_pt : given.q_over_pt;
-    trk_state state = state_near(given, FIT_LEFT_SIGMA, sigma);
+    const bool in_gas = count >= many_hits && is_gas(&ckf->space.geometry.clouds[ckf->measurements[hits[0]].module]);
+    given.q_over_pt = in_gas || fabsf(q_over_pt - given.q_over_pt) > most_sigmas * sigma ? q_over_pt : given.q_over_pt;
+    trk_state state = in_gas ? state_at_first_hit(ckf, &given, hits, count, rough_q_over_pt_sigma(q_over_pt))
+                             : state_near(given, FIT_LEFT_SIGMA, sigma);
     filter_through(ckf, &state, hits, count, TRK_HUGE);
     return state.helix;
 }
@@ -168,6 +173,10 @@ TRK_KERNEL void store_given(const store_given_args *a, uint32_t index)
     if (taken->ckf.space.faults[event] != TRK_NONE)
         return;
     taken->store.tracks[row] = track;
+    if (taken->store.later) {
+        const later_legs later = {track.first_hit + track.hit_count, taken->given.later_hits[index]};
+        taken->store.later[row] = later;
+    }
     a->states[row] = taken->states[index];
     if (a->pass)
         a->pass[row] = taken->given.pass[index];

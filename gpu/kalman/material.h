@@ -4,6 +4,10 @@
 
 #include "gpu/geometry/navigation.h"
 
+#define PION_MASS 0.13957f
+#define KAON_MASS 0.493677f
+#define PROTON_MASS 0.938272f
+
 /* Highland's formula: theta = 13.6 MeV / (beta p) sqrt(x/X0) (1 + 0.038 ln(x/X0 / beta^2)). */
 #define HIGHLAND_GEV 0.0136f
 #define HIGHLAND_LOG 0.038f

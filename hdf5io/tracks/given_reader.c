@@ -78,6 +78,7 @@ static trk_status open_tracks(given_reader *reader, trk_error *error)
     reader->origin.has_hits = has(reader, &reader->hit_offset);
     if (!reader->origin.has_hits)
         return TRK_OK;
+    TRK_TRY(open_optional(reader, &reader->later_hits, tracks, error));
     TRK_TRY(open_column(reader, &reader->hit_offset, tracks + 1, error));
     TRK_TRY(open_column(reader, &reader->hit_measurement, H5_ANY_ROWS, error));
     const uint64_t hits = reader->hit_measurement.dataset.rows;
@@ -195,7 +196,8 @@ static trk_status read_tracks(given_reader *reader, uint32_t events, trk_error *
     if (!reader->origin.has_hits)
         return TRK_OK;
     TRK_TRY(read_rows(&reader->hit_offset, span.first, span.count + 1, error));
-    TRK_TRY(rebase(&reader->hit_offset, span.count, &reader->hit_measurement, TRK_MAX_GIVEN_HITS, &span, error));
+    const uint64_t most_hits = trk_most_given_hits(reader->later_hits.values);
+    TRK_TRY(rebase(&reader->hit_offset, span.count, &reader->hit_measurement, most_hits, &span, error));
     TRK_GIVEN_HIT_COLUMNS(X)
 #undef X
     return TRK_OK;

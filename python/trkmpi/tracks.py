@@ -6,7 +6,7 @@ import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
 
-NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass")
+NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass", "later_hits")
 OMIT_HITS = 16  # in the attribute optional_tables
 
 
@@ -39,6 +39,7 @@ class Tracks:
     outliers: Array | None = None
     dedx: Array | None = None  # NaN if not measured
     mass: Array | None = None  # that the fit assumed
+    later_hits: Array | None = None
 
     def __len__(self) -> int:
         return len(self.parameters)

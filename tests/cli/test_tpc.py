@@ -47,7 +47,7 @@ def test_the_preset_finds_the_particles_with_right_errors(trkmpi, score, folder,
 @pytest.mark.parametrize(
     ("words", "stages"),
     [
-        (["--preset", "tpc", "events.h5"], "spacepoints links tracklets selection extension fit"),
+        (["--preset", "tpc", "events.h5"], "spacepoints links tracklets selection extension loopers fit"),
         (["--preset", "tpc", "--stop-after", "tracklets", "events.h5"], "spacepoints links tracklets"),
         (["extend", "events.h5", "inner.h5"], "given spacepoints extension fit"),
         (["refit", "events.h5", "inner.h5"], "given fit"),

@@ -204,6 +204,17 @@ static void assert_sound_tally(const trk_results *results)
     assert_int_equal(tracks, results->rows[TRK_TABLE_tracks]);
 }
 
+/* Those of a looper's later legs are NaN, and no others. */
+static void assert_states(const trk_results *results, size_t track, size_t first, bool has_field)
+{
+    const size_t all = results->tracks_hit_count[track], fitted = all - results->tracks_later_hits[track];
+    assert_finite("hits/residual", results->hits_residual + 2 * first, 2 * fitted, has_field);
+    assert_finite("hits/residual_variance", results->hits_residual_variance + 2 * first, 2 * fitted, has_field);
+    assert_finite("hits/state", results->hits_state + 6 * first, 6 * fitted, has_field);
+    for (size_t hit = first + fitted; hit < first + all; hit++)
+        assert_true(isnan(results->hits_residual[2 * hit]) && isnan(results->hits_state[6 * hit]));
+}
+
 void assert_sound(const trk_results *results, bool has_field)
 {
 #define X(table, name, type, width, stage, request, ...) \
@@ -219,14 +230,18 @@ void assert_sound(const trk_results *results, bool has_field)
     assert_counts(results, results->events_seed_count, TRK_TABLE_events, TRK_TABLE_seeds);
     assert_counts(results, results->tracks_hit_count, TRK_TABLE_tracks, TRK_TABLE_hits);
     /* A column whose absence is NaN may lack single values too. */
-#define X(table, name, type, width, stage, request, if_absent, ...)            \
-    if ((type)0.5 > 0 && TRK_ABSENT_##if_absent != TRK_ABSENT_ONES)            \
-        assert_finite(#table "/" #name, (const void *)results->table##_##name, \
+#define X(table, name, type, width, stage, request, if_absent, ...)                                            \
+    if ((type)0.5 > 0 && TRK_ABSENT_##if_absent != TRK_ABSENT_ONES && TRK_WRITE_##request != TRK_WRITE_STATES) \
+        assert_finite(#table "/" #name, (const void *)results->table##_##name,                                 \
                       results->rows[TRK_TABLE_##table] * (width), has_field);
     TRK_RESULT_COLUMNS(X)
 #undef X
-    for (size_t track = 0, hit = 0; track < results->rows[TRK_TABLE_tracks]; hit += results->tracks_hit_count[track++])
+    for (size_t track = 0, hit = 0; track < results->rows[TRK_TABLE_tracks];
+         hit += results->tracks_hit_count[track++]) {
         assert_sound_track(results, track, &results->hits_measurement[hit]);
+        if (results->hits_state)
+            assert_states(results, track, hit, has_field);
+    }
 }
 
 void open_stream(trk_stream *stream)
