@@ -170,7 +170,8 @@ static trk_status refuse_uncut(const carrier *c, const char *group, trk_error *e
 
 static trk_status refuse_own_objects(carrier *c, trk_error *error)
 {
-    const char *const shared[] = {"/detector", "/format", "/format_version", "/measurements/" LOOPERS_DROPPED, NULL};
+    static const char dropped[] = "/measurements/" LOOPERS_DROPPED;
+    const char *const shared[] = {"/detector", "/format", "/format_version", dropped, NULL};
     memcpy((void *)(c->taken + c->taken_count), (const void *)shared, sizeof shared);
     trk_error found;
     const bool finds = h5_finds_other(c->from, "/", c->taken, true, &found);
