@@ -70,7 +70,7 @@ BAD_FILES = {
     "cannot read /cells/module": damage_a_compressed_chunk,
     "no root attribute `format`": foreign,
     '`format` is "nexus"': label("/", format="nexus"),
-    "format_version 3, but": label("/", format_version=3),
+    "format_version 4, but": label("/", format_version=4),
     "/cells/channel1 is missing": swap("cells/channel1", None),
     "/detector/modules/pitch is missing": swap("detector/modules/pitch", None),
     "/detector/field is missing": swap("detector/field", None),

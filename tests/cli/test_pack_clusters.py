@@ -272,9 +272,12 @@ def test_a_bad_event_is_packed_only_on_request_and_stays_bad(trkmpi, cells, tmp_
     assert read(tmp_path / "tracks.h5", "events/status").tolist() == [0, 0, 8, 0]
 
 
-def test_dropped_loopers_are_never_forgotten(trkmpi, cells, packed, tmp_path, out):
+def test_later_legs_are_dropped_on_request_and_the_file_never_forgets_it(trkmpi, packed, tmp_path, out):
     assert "--drop-loopers" not in trkmpi("info", packed).stdout
-    assert "by --drop-loopers" in trkmpi(*PACK, "--drop-loopers", cells, out).stdout
+    gun = ("--gun", "pion", "--pt", 0.12, "--eta", "0.05,0.15", "--particles", 3, "--events", 1)
+    trkmpi("simulate", "--detector", "tpc", *gun, loopers := tmp_path / "loopers.h5")
+    assert "by --drop-loopers" in trkmpi(*PACK, "--drop-loopers", loopers, out).stdout
+    assert 3 * 50 < read(out, OFFSET)[-1] < len(read(loopers, "truth/hits/module")) / 2
     assert "by --drop-loopers" in trkmpi(*PACK, "--stop-after", "clustering", out, tmp_path / "again.h5").stdout
     trkmpi("unpack", out, tmp_path / "plain.h5")
     assert "by --drop-loopers" in trkmpi("info", tmp_path / "plain.h5").stdout

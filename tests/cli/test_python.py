@@ -79,8 +79,8 @@ def test_wrong_files_are_named(events, out, tmp_path):
     with pytest.raises(FormatError, match="cannot be read as HDF5"):
         EventsFile(__file__)
     with h5py.File(events, "r+") as file:
-        file.attrs.update(format=np.bytes_("trkmpi-events"), format_version=3)
-    with pytest.raises(FormatError, match="has format version 3"):
+        file.attrs.update(format=np.bytes_("trkmpi-events"), format_version=4)
+    with pytest.raises(FormatError, match="has format version 4"):
         EventsFile(events)
 
 
