@@ -1,6 +1,6 @@
 /* dist/packed_output.h: the output of `trkmpi pack --clusters`. The job saves its words in segments, as any job does
- * its tracks. Meanwhile the truth is copied into a second draft, which gets the words once their number is known. All
- * calls but the last are collective, and give all ranks the same status. */
+ * its tracks. Meanwhile the truth is copied into a second draft, which gets the words once their number is known. The
+ * first three calls are collective, and give all ranks the same status. */
 #pragma once
 
 #include "dist/inputs.h"
