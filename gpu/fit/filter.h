@@ -112,12 +112,12 @@ TRK_INLINE uint32_t hits_in_gas(const fit_track_args *a, const stored_track *tra
 }
 
 /* Three layers fix a helix, but three pad rows are too close and coarse to tell a direction. So a track with a long way
- * through gas waits for more of them, and still has most of its hits to come. */
-TRK_INLINE uint32_t layers_to_settle(const fit_track_args *a, const stored_track *track)
+ * through gas waits until it has come some way, and still has most of its hits to come. */
+TRK_INLINE float path_to_settle(const fit_track_args *a, const stored_track *track)
 {
-    const uint32_t in_solids = 3, in_gas = 16; /* layers */
-    const uint32_t long_way = 40;              /* hits in gas */
-    return hits_in_gas(a, track) > long_way ? in_gas : in_solids;
+    const float in_gas = 170;     /* mm */
+    const uint32_t long_way = 40; /* hits in gas */
+    return hits_in_gas(a, track) > long_way ? in_gas : 0;
 }
 
 /* The beam, if there is no hit. */
@@ -141,7 +141,8 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
     const float start_share = 0.5f, start_when_stiff = 1; /* the error of the finder's q/pT, the second in 1/GeV */
     const float settled_share = 0.1f; /* the error of q/pT from which the estimate is a better reference */
     const trk_geometry *g = &a->geometry;
-    const uint32_t settling = layers_to_settle(a, track);
+    const uint32_t settling_layers = 3;
+    float unsettled_path = path_to_settle(a, track);
     uint32_t layers = 0, accidents = 0;
     float delta[PAR_COUNT] = {0};
     trk_state *state = &run->state;
@@ -157,7 +158,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         const bool is_outlier = left && a->out.is_outlier[hit];
         step_place to = place_of_hit(g, m);
         const bool settled =
-            layers >= settling && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
+            layers >= settling_layers && !(unsettled_path > 0) && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
                                       square(settled_share * state->helix.q_over_pt);
         const bool leaves_layer = to.layer != from.layer;
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
@@ -183,6 +184,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         allow_radiation(state, accident_here);
         accidents |= accident_here;
         layers += leaves_layer;
+        unsettled_path -= fabsf(s);
         from = to;
         note_of(run->steps, hit)->layer = to.layer;
         jacobian_apply(&jacobian, delta, delta);
