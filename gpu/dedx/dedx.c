@@ -3,12 +3,14 @@
 #include "gpu/collect/collect.h"
 #include "gpu/dedx/identify.h"
 #include "gpu/dedx/measure.h"
+#include "gpu/dedx/slow.h"
 
 /* A user who asks for another mass knows the particles. */
-static bool identifies(const trk_fit_config *config)
+static bool identifies(const trk_batch *batch)
 {
+    const trk_fit_config *config = &batch->config->fit;
     const float rounding = 0.001f; /* GeV */
-    return config->identify && fabsf(config->mass - PION_MASS) < rounding;
+    return config->identify && fabsf(config->mass - PION_MASS) < rounding && field_bends(batch->geometry);
 }
 
 const trk_ionisation *dedx_run(const trk_batch *batch, const trk_measurements *measurements, const trk_store *store)
@@ -32,8 +34,11 @@ const trk_ionisation *dedx_run(const trk_batch *batch, const trk_measurements *m
         .levels = ARENA_NEW(stream, uint16_t, tracks.capacity),
         .tracks = out,
     };
-    if (identifies(&batch->config->fit))
+    if (identifies(batch)) {
         launch_identify(stream, exactly(batch->plan.events), &identify);
+        if (batch->geometry->gas_count > 0)
+            launch_slow_down(stream, tracks, &measure);
+    }
     arena_restore(stream, scratch);
     return out;
 }

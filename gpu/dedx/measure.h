@@ -33,11 +33,6 @@ TRK_INLINE trk_medium medium_of(const trk_geometry *g, uint32_t module)
     return g->gas_count > 0 && is_gas(&g->clouds[module]) ? MEDIUM_GAS : MEDIUM_SOLID;
 }
 
-/* The stretch of a track's hits that holds its charges in one medium. */
-typedef struct {
-    uint32_t first, last, count;
-} charge_span;
-
 /* It ends at the outer layers, or where the track has curled well back. */
 TRK_INLINE charge_span find_charges(const measure_dedx_args *a, const stored_track *track, trk_medium *medium)
 {
@@ -70,15 +65,15 @@ TRK_INLINE vec3 charge_position(const measure_dedx_args *a, uint32_t hit)
     return sensor_point(&a->geometry.sensors[m->module], m->local);
 }
 
-/* The helix through a span's ends and its middle, there. Its bend is the curvature, for a q/pT of 1. */
+/* The helix through a span's ends and its middle, there. Without a field, it is straight. */
 TRK_INLINE trk_helix helix_of_span(const measure_dedx_args *a, charge_span span)
 {
     const vec3 first = charge_position(a, span.first), last = charge_position(a, span.last);
     const vec3 middle = charge_position(a, (span.first + span.last) / 2);
     const float curvature = curvature_through(first, middle, last);
     trk_helix h = helix_between(middle, last, curvature);
-    h.q_over_pt = 1;
-    h.bend = curvature;
+    h.bend = -TRK_GEV_PER_TESLA_MM * field_at(&a->geometry, middle).z;
+    h.q_over_pt = h.bend != 0 ? q_over_pt_of(curvature, h.bend) : 0;
     h.slope =
         (last.z - first.z) / most(helix_path_to_point(&h, last) - helix_path_to_point(&h, first), TRK_TINY_LENGTH);
     return h;
@@ -95,17 +90,22 @@ TRK_INLINE vec3 direction_at(const trk_helix *h, vec3 point)
 
 /* Outside the ellipse at which it falls to the threshold, a Gaussian cloud has the charge of 2 pi sigma_u sigma_v cells
  * at that threshold, however high its peak. */
-TRK_INLINE float charge_below_threshold(const trk_geometry *g, const trk_sensor *sensor, const trk_measurement *m,
-                                        vec3 direction, float path)
+TRK_INLINE float charge_below_threshold(const trk_sensor *sensor, float threshold, float point, const float slant[2])
 {
-    const float point = point_variance(g, m->module, (m->local[1] - sensor->corner[1]) / sensor->pitch[1]);
     float variances = 1;
     TRK_UNROLL
-    for (int k = 0; k < 2; k++) {
-        const float slant = square(path * vec3_dot(direction, sensor->axis[k])) * (1.f / 12);
-        variances *= (point + slant) / square(sensor->pitch[k]) + 1.f / 12;
-    }
-    return g->conditions[m->module].threshold * 2 * TRK_PI * sqrtf(variances);
+    for (int k = 0; k < 2; k++)
+        variances *= (point + slant[k]) / square(sensor->pitch[k]) + 1.f / 12;
+    return threshold * 2 * TRK_PI * sqrtf(variances);
+}
+
+/* Whether a cloud is wider than diffusion and the track's slant make it. The low charges that this also costs count for
+ * less than the second tracks that it finds. */
+TRK_INLINE bool is_two_clouds(const trk_measurement *m, float point, const float slant[2])
+{
+    const float per_point = 0.75f, per_slant = 1.1f; /* the broadening that is allowed, over these variances */
+    return m->is_cloud && most(fmaf(-per_slant, slant[0], m->broadening[0]),
+                               fmaf(-per_slant, slant[1], m->broadening[1])) > per_point * point;
 }
 
 /* For each mm of path, at the usual gain. 0 if the cluster does not hold this track's charge, whole and alone. */
@@ -122,8 +122,16 @@ TRK_INLINE float charge_a_mm(const trk_geometry *g, const trk_helix *h, const tr
         !(cosine > (medium == MEDIUM_GAS ? flattest_in_gas : flattest_in_solid)))
         return 0;
     const float path = sensor->thickness / cosine;
-    const float lost = medium == MEDIUM_GAS ? charge_below_threshold(g, sensor, m, direction, path) : 0;
-    const float charge = (m->activation + lost) / path * (sensor->gain > 0 ? g->usual_gain[medium] / sensor->gain : 1);
+    float charge = m->activation;
+    if (medium == MEDIUM_GAS) {
+        const float point = point_variance(g, m->module, (m->local[1] - sensor->corner[1]) / sensor->pitch[1]);
+        const float slant[2] = {square(path * vec3_dot(direction, sensor->axis[0])) * (1.f / 12),
+                                square(path * vec3_dot(direction, sensor->axis[1])) * (1.f / 12)};
+        if (is_two_clouds(m, point, slant))
+            return 0;
+        charge += charge_below_threshold(sensor, g->conditions[m->module].threshold, point, slant);
+    }
+    charge *= (sensor->gain > 0 ? g->usual_gain[medium] / sensor->gain : 1) / path;
     return clamp(charge, 1 / TRK_HUGE, TRK_HUGE);
 }
 
@@ -159,7 +167,7 @@ TRK_KERNEL void measure_dedx(const measure_dedx_args *a, uint32_t index)
     const trk_geometry *g = &a->geometry;
     const stored_track track = a->store.tracks[index];
     trk_ionisation *out = &a->out[final_place(&a->store.track_index, track.place)];
-    const trk_ionisation unmeasured = {not_a_number(), g->mass, 0, 0, MEDIA};
+    const trk_ionisation unmeasured = {not_a_number(), g->mass, 0, 0, {0, 0, 0}, 0, MEDIA};
     *out = unmeasured;
     trk_medium medium;
     const charge_span span = find_charges(a, &track, &medium);
@@ -182,11 +190,10 @@ TRK_KERNEL void measure_dedx(const measure_dedx_args *a, uint32_t index)
     if (count < FEWEST_CHARGES)
         return;
 
-    const float bend = most(TRK_GEV_PER_TESLA_MM * fabsf(field_at(g, helix.position).z), 1e-12f);
-    const trk_ionisation measured = {
-        mean_of_lowest(charges, count, (uint32_t)fmaf(kept_share, (float)count, 0.5f), range), g->mass,
-        field_bends(g) ? fabsf(helix_curvature(&helix)) / (bend * norm2(1, helix.slope)) : 0, (uint16_t)count,
-        (uint8_t)medium};
-    *out = measured;
+    out->dedx = mean_of_lowest(charges, count, (uint32_t)fmaf(kept_share, (float)count, 0.5f), range);
+    out->inverse_momentum = fabsf(helix.q_over_pt) / norm2(1, helix.slope);
+    out->span = span;
+    out->clusters = (uint16_t)count;
+    out->medium = (uint8_t)medium;
 }
 TRK_EACH(measure_dedx, SHAPE_SEARCH)

@@ -133,6 +133,22 @@ TRK_INLINE step_place place_of_hit(const trk_geometry *g, const trk_measurement 
     return place;
 }
 
+/* From far out, d0 is mostly error, by which a track would seem to graze the beam pipe. So the helix moves aside to
+ * meet the beam, where the track most likely did, and `delta` keeps the difference. */
+TRK_INLINE void aim_at_beam(trk_helix *h, float delta[PAR_COUNT])
+{
+    const float far = 300;      /* mm of path */
+    const float widest = 0.05f; /* radians: a few times a soft track's error of direction */
+    const float s = helix_path_to_beam(h);
+    if (!(fabsf(s) > far))
+        return;
+    const float d0 = helix_left(h, helix_point(h, s));
+    if (!(fabsf(d0) < widest * fabsf(s)))
+        return;
+    h->position = helix_offset(h, 0, -d0, 0);
+    delta[PAR_LEFT] = d0;
+}
+
 /* Ends at the perigee, which is one more step of the same loop.
  * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
@@ -157,9 +173,9 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         const uint32_t accident_here = left ? a->accidents[hit] : 0;
         const bool is_outlier = left && a->out.is_outlier[hit];
         step_place to = place_of_hit(g, m);
-        const bool settled =
-            layers >= settling_layers && !(unsettled_path > 0) && covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
-                                      square(settled_share * state->helix.q_over_pt);
+        const bool settled = layers >= settling_layers && !(unsettled_path > 0) &&
+                             covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT) <
+                                 square(settled_share * state->helix.q_over_pt);
         const bool leaves_layer = to.layer != from.layer;
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
             helix_correct(&state->helix, delta);
@@ -167,6 +183,8 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
             if (accidents & RADIATION)
                 state_take_momentum(state);
         }
+        if (!left)
+            aim_at_beam(&state->helix, delta);
         const float s = left && layers > 0 ? path_back_to(&state->helix, to.position)
                                            : helix_path_to_point(&state->helix, to.position);
         to.position.z = left ? to.position.z : fmaf(s, state->helix.slope, state->helix.position.z);
@@ -179,15 +197,18 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         allow_radiation(state, accident_here);
         const trk_jacobian jacobian = transport_through(g, state, run->mass, s, -1, &missed.material);
         run->inner_holes += missed.holes + (left && leaves_layer);
-        if (!left)
+        jacobian_apply(&jacobian, delta, delta);
+        if (!left) {
+            if (delta[PAR_LEFT] != 0)
+                helix_correct(&state->helix, delta);
             return;
+        }
         allow_radiation(state, accident_here);
         accidents |= accident_here;
         layers += leaves_layer;
         unsettled_path -= fabsf(s);
         from = to;
         note_of(run->steps, hit)->layer = to.layer;
-        jacobian_apply(&jacobian, delta, delta);
         if (is_outlier)
             pass_outlier(a, run, hit, m, &jacobian);
         else

@@ -174,7 +174,9 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     run.steps = a->resumed ? a->steps[used.track] : place_steps(a->pieces, &a->order, job, &track);
     a->steps[used.track] = run.steps;
     run.floored = false;
-    run.mass = a->ionisation[final_place(&a->store.track_index, track.place)].mass;
+    const trk_ionisation *particle = &a->ionisation[final_place(&a->store.track_index, track.place)];
+    run.mass = particle->mass;
+    track.last.q_over_pt = particle->last_q_over_pt != 0 ? particle->last_q_over_pt : track.last.q_over_pt;
     bool lost = false;
     for (int cuts_left = most_cuts;;) {
         run_filter(a, &track, &run);

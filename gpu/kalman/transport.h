@@ -156,20 +156,34 @@ TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float
     return jacobian;
 }
 
-/* Returns the change of q/pT. */
-TRK_INLINE float lose_energy(trk_state *state, float mass, const crossed_material *crossed, float direction)
+/* The share of its momentum that a track loses to this many g/cm2; negative against its flight. */
+TRK_INLINE float share_lost(float inverse_p, float mass, float direction, float density)
 {
-    const float most_lost = 0.5f; /* share of the momentum in one step, so that no track stops or turns round */
+    const float most_lost = 0.5f; /* in one step, so that no track stops or turns round */
+    const float loss = direction * stopping_power(inverse_p, mass) * density;
+    return clamp(loss * inverse_p * norm2(1, mass * inverse_p), -most_lost, most_lost);
+}
+
+/* Returns the error that this adds to q/pT. A particle that is known to be heavier than assumed is slow: its loss has
+ * no long tail, and is so large that it is taken at the middle of the step. */
+TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, float mass, const crossed_material *crossed,
+                             float direction)
+{
+    const bool is_slow = mass > g->mass;
+    const float straggling = is_slow ? 0.08f : 0.2f; /* spread of an energy loss over its mean */
     trk_helix *h = &state->helix;
     const float inverse_p = state->inverse_momentum;
-    const float loss = direction * stopping_power(inverse_p, mass) * crossed->mass[0];
-    const float lost_share = clamp(loss * inverse_p * norm2(1, mass * inverse_p), -most_lost, most_lost);
+    float lost_share = share_lost(inverse_p, mass, direction, crossed->mass[0]);
+    if (is_slow) {
+        const float left_at_middle = fmaf(-0.5f, lost_share, 1);
+        lost_share = left_at_middle * share_lost(inverse_p / left_at_middle, mass, direction, crossed->mass[0]);
+    }
     const float growth = lost_share / (1 - lost_share), change = h->q_over_pt * growth;
     const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
     const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
     helix_correct(h, delta);
     state->inverse_momentum = fmaf(inverse_p, growth, inverse_p);
-    return change;
+    return straggling * change;
 }
 
 TRK_INLINE void set_source(error_sources *sources, int k, float variance, float left, float z, float phi, float slope,
@@ -203,7 +217,6 @@ TRK_INLINE void add_scattering(const trk_state *state, const crossed_material *c
 TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state, float mass, float s, float direction,
                                         crossed_material crossed)
 {
-    const float straggling = 0.2f; /* spread of an energy loss over its mean */
     trk_helix *h = &state->helix;
     const step_end from = step_end_of(g, h);
     const trk_jacobian jacobian = move_in_field(g, h, s);
@@ -226,7 +239,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     }
     add_scattering(state, &crossed, square(g->scattering) * inverse_beta2, &sources);
     covariance_from_sources(&state->covariance, &sources);
-    state->covariance.diagonal[PAR_Q_OVER_PT] += square(straggling * lose_energy(state, mass, &crossed, direction));
+    state->covariance.diagonal[PAR_Q_OVER_PT] += square(lose_energy(g, state, mass, &crossed, direction));
     return jacobian;
 }
 
