@@ -149,6 +149,18 @@ TRK_INLINE void aim_at_beam(trk_helix *h, float delta[PAR_COUNT])
     delta[PAR_LEFT] = d0;
 }
 
+/* Of two slow tracks, the slower has lost more, so they were more alike before. `after` is 1/p behind the material. */
+TRK_INLINE void narrow_by_loss(trk_state *state, float mass, float after)
+{
+    const float before = state->inverse_momentum;
+    const float narrowing = square(before) * stopping_power(before, mass) * norm2(1, mass * before) /
+                            most(square(after) * stopping_power(after, mass) * norm2(1, mass * after), 1e-20f);
+    TRK_UNROLL
+    for (int k = 0; k < PAR_Q_OVER_PT; k++)
+        state->covariance.lower[LOWER(PAR_Q_OVER_PT, k)] *= narrowing;
+    state->covariance.diagonal[PAR_Q_OVER_PT] *= square(narrowing);
+}
+
 /* Ends at the perigee, which is one more step of the same loop.
  * The first few estimates are wild, and linearising about them would invent information. So the helix stays the
  * finder's until some layers have settled the estimate, and never moves between the hits of one layer. */
@@ -180,7 +192,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
         if (!left || ((settled || accidents & RADIATION) && leaves_layer)) {
             helix_correct(&state->helix, delta);
             memset(delta, 0, sizeof delta);
-            if (accidents & RADIATION)
+            if (accidents & RADIATION || (!left && is_slow(g, run->mass)))
                 state_take_momentum(state);
         }
         if (!left)
@@ -195,12 +207,15 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
             a->holes_before[hit + 1] = missed.hole_layers;
         add_kinks(&missed.material, accident_here);
         allow_radiation(state, accident_here);
+        const float inverse_momentum = state->inverse_momentum;
         const trk_jacobian jacobian = transport_through(g, state, run->mass, s, -1, &missed.material);
         run->inner_holes += missed.holes + (left && leaves_layer);
         jacobian_apply(&jacobian, delta, delta);
         if (!left) {
             if (delta[PAR_LEFT] != 0)
                 helix_correct(&state->helix, delta);
+            if (is_slow(g, run->mass))
+                narrow_by_loss(state, run->mass, inverse_momentum);
             return;
         }
         allow_radiation(state, accident_here);

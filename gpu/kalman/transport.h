@@ -164,20 +164,29 @@ TRK_INLINE float share_lost(float inverse_p, float mass, float direction, float 
     return clamp(loss * inverse_p * norm2(1, mass * inverse_p), -most_lost, most_lost);
 }
 
-/* Returns the error that this adds to q/pT. A particle that is known to be heavier than assumed is slow: its loss has
- * no long tail, and is so large that it is taken at the middle of the step. */
+/* dE/dx tells a heavier particle than the one assumed only while it is slow. */
+TRK_INLINE bool is_slow(const trk_geometry *g, float mass)
+{
+    return mass > g->mass;
+}
+
+/* The share of its momentum with which a track is taken to cross a step's material. A slow one loses so much that it
+ * must be that in the middle. */
+TRK_INLINE float share_in_material(const trk_geometry *g, const trk_state *state, float mass,
+                                   const crossed_material *crossed, float direction)
+{
+    return is_slow(g, mass) ? fmaf(-0.5f, share_lost(state->inverse_momentum, mass, direction, crossed->mass[0]), 1)
+                            : 1;
+}
+
+/* Returns the error that this adds to q/pT. */
 TRK_INLINE float lose_energy(const trk_geometry *g, trk_state *state, float mass, const crossed_material *crossed,
                              float direction)
 {
-    const bool is_slow = mass > g->mass;
-    const float straggling = is_slow ? 0.08f : 0.2f; /* spread of an energy loss over its mean */
+    const float straggling = is_slow(g, mass) ? 0.1f : 0.2f; /* spread of a loss over its mean; fast ones have tails */
     trk_helix *h = &state->helix;
-    const float inverse_p = state->inverse_momentum;
-    float lost_share = share_lost(inverse_p, mass, direction, crossed->mass[0]);
-    if (is_slow) {
-        const float left_at_middle = fmaf(-0.5f, lost_share, 1);
-        lost_share = left_at_middle * share_lost(inverse_p / left_at_middle, mass, direction, crossed->mass[0]);
-    }
+    const float inverse_p = state->inverse_momentum, share = share_in_material(g, state, mass, crossed, direction);
+    const float lost_share = share * share_lost(inverse_p / share, mass, direction, crossed->mass[0]);
     const float growth = lost_share / (1 - lost_share), change = h->q_over_pt * growth;
     const float turn = h->bend * change / most(crossed->mass[0], 1e-20f);
     const float delta[PAR_COUNT] = {0.5f * turn * crossed->mass[2], 0, turn * crossed->mass[1], 0, change};
@@ -237,7 +246,9 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
         jacobian_apply(&jacobian, column, column);
         set_source(&sources, k, state->covariance.diagonal[k], column[0], column[1], column[2], column[3], column[4]);
     }
-    add_scattering(state, &crossed, square(g->scattering) * inverse_beta2, &sources);
+    const float share = share_in_material(g, state, mass, &crossed, direction);
+    const float slowness = inverse_beta2_of(state->inverse_momentum / share, mass) / square(share);
+    add_scattering(state, &crossed, square(g->scattering) * slowness, &sources);
     covariance_from_sources(&state->covariance, &sources);
     state->covariance.diagonal[PAR_Q_OVER_PT] += square(lose_energy(g, state, mass, &crossed, direction));
     return jacobian;

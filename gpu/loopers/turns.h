@@ -165,7 +165,7 @@ TRK_INLINE leg_turn reach_turn(const trk_geometry *g, const end_fit *fit, float 
     const float half = 0.5f * fit->gas;
     const crossed_material along_hits = {{0},
                                          {half, half * fit->path * (1.f / 5), half * square(fit->path) * (1.f / 30)}};
-    lose_energy(&state, mass, &along_hits, flight);
+    lose_energy(g, &state, mass, &along_hits, flight);
     for (int left = steps; left > 0; left--) {
         const float s = path_to_turn(&state.helix, side) / (float)left;
         const crossed_material modules = modules_on_arc(g, &state, mass, s);
