@@ -41,6 +41,7 @@ TRK_KERNEL void weigh_chain(const weigh_chain_args *a, uint32_t end)
         chain.score += a->ends[chain.far].onward;
         chain.far = other_end(a->ends[chain.far].link);
     }
+    chain.score += chain.far == TRK_NONE ? 0 : a->ends[chain.far].death;
     a->chains[end] = chain;
 }
 TRK_EACH(weigh_chain, SHAPE_LIGHT)

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t event;
     uint32_t row_hits; /* the leg's in the pad rows, which come before those of the extension */
     float birth;       /* the score of a particle that starts its flight here */
+    float death;       /* the logarithm of the chance that one which leaves here has no further leg */
     uint32_t link;     /* the end of another leg that this one leads to, or TRK_NONE */
     float onward;      /* with a link, its score if the particle leaves through this end */
 } leg_end;
@@ -26,5 +27,5 @@ typedef struct {
 /* Of an end without a link. A chain is a series of linked legs. */
 typedef struct {
     uint32_t far; /* its other end; TRK_NONE if it has too many legs */
-    float score;  /* of a flight from this end to that one, birth included */
+    float score;  /* of a flight from this end to that one, with its birth and death */
 } chain_end;

@@ -30,7 +30,7 @@ TRK_INLINE float cost_of_beginning(const leg_links_args *a, uint32_t end)
 
 TRK_KERNEL void bid_for_leg(const bid_for_leg_args *a, uint32_t guess)
 {
-    const uint32_t end = guess / SPECIES;
+    const uint32_t end = guess / CASES;
     if (!is_open(a, end))
         return;
     const uint32_t far = a->chains[end].far;
@@ -64,10 +64,11 @@ TRK_KERNEL void link_legs(const link_legs_args *a, uint32_t end)
         (agreed_gain(a, a->chains[end].far) >= gain && agreed_gain(a, a->chains[next].far) >= gain))
         return;
     float onward = HOPELESS_LINK;
-    for (uint32_t species = 0; species < SPECIES; species++)
-        onward =
-            most(onward, species_score(species) + link_score(&a->turns[turn_of(end * SPECIES + species, LEAVING)],
-                                                             &a->turns[turn_of(next * SPECIES + species, ARRIVING)]));
+    for (uint32_t guess = end * CASES; guess < (end + 1) * CASES; guess++)
+        if (side_of_turn(guess) == (next & 1))
+            onward =
+                most(onward, case_score(guess) + link_score(&a->turns[turn_of(guess, LEAVING)],
+                                                            &a->turns[turn_of(guess_meeting(guess, next), ARRIVING)]));
     a->ends[end].link = next;
     a->ends[end].onward = onward;
 }

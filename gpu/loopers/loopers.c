@@ -30,7 +30,7 @@ static const leg_sequels *list_sequels(const trk_batch *batch, const find_turns_
 static void link_in_rounds(const trk_batch *batch, const find_turns_args *found, trk_count ends, trk_count guesses,
                            const chains_args *chains)
 {
-    static const float least_gains[] = {9, 6, 4, 2, 0, 0, 0};
+    static const float least_gains[] = {12, 8, 5, 3, 1, 0, 0};
     trk_stream *stream = batch->stream;
     leg_links_args link = {
         found->turns, list_sequels(batch, found, guesses), found->ends, chains->chains, chains->bids, 0};
@@ -51,7 +51,7 @@ static void join_legs(const trk_batch *batch, batch_work *work)
     const size_t scratch = arena_save(stream);
     uint32_t *counts = ARENA_NEW(stream, uint32_t, 2);
     const trk_count ends = counted(&counts[0], 2 * tracks.capacity),
-                    guesses = counted(&counts[1], SPECIES * ends.capacity);
+                    guesses = counted(&counts[1], CASES * ends.capacity);
     launch_count_ends(stream, exactly(1), &(count_ends_args){tracks.value, &counts[0], &counts[1]});
     const find_turns_args find = {
         .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),

@@ -5,7 +5,7 @@
 #include "gpu/loopers/turns.h"
 
 /* Arriving turns are binned by event, by kind, which is their side, species and charge, by z and by their direction. */
-enum { TURN_KINDS = 2 * SPECIES * 2, TURN_Z_BINS = 32, TURN_PHI_BINS = 32, MAX_BIN_TURNS = 1 << 10 };
+enum { TURN_KINDS = 2 * PION_PAST_LOST_LEG * 2, TURN_Z_BINS = 32, TURN_PHI_BINS = 32, MAX_BIN_TURNS = 1 << 10 };
 enum { TURN_BINS = TURN_KINDS * TURN_Z_BINS * TURN_PHI_BINS };
 
 /* Best first, each as the bid of a score and an end; 0 where there are no more. */
@@ -42,8 +42,8 @@ TRK_INLINE uint32_t turn_phi_bin(const trk_helix *h, float shift)
 TRK_INLINE uint32_t turn_bin(const sequels_args *a, uint32_t guess, const trk_helix *h, uint32_t z_bin,
                              uint32_t phi_bin)
 {
-    const uint32_t kind = guess % (2 * SPECIES) * 2 + (h->q_over_pt > 0);
-    return a->ends[guess / SPECIES].event * TURN_BINS + (kind * TURN_Z_BINS + z_bin) * TURN_PHI_BINS +
+    const uint32_t kind = (guess_meeting(guess, 0) * 2 + side_of_turn(guess)) * 2 + (h->q_over_pt > 0);
+    return a->ends[guess / CASES].event * TURN_BINS + (kind * TURN_Z_BINS + z_bin) * TURN_PHI_BINS +
            phi_bin % TURN_PHI_BINS;
 }
 
@@ -120,22 +120,22 @@ TRK_INLINE void offer_sequel(leg_sequels *sequels, uint64_t bid)
     }
 }
 
-/* A sequel's score is that of the link against that of a particle which is born there. */
+/* A sequel's score is that of the link against that of one particle which ends and another which is born. */
 TRK_INLINE void search_bin(const sequels_args *a, uint32_t guess, const leg_turn *leaving, uint32_t bin,
                            leg_sequels *sequels)
 {
     const uint32_t first = a->bin_offset[bin], end = a->bin_offset[bin + 1];
     if (end - first > MAX_BIN_TURNS) {
-        note_bound(a->limited, a->ends[guess / SPECIES].event, TRK_BOUND_BIN);
+        note_bound(a->limited, a->ends[guess / CASES].event, TRK_BOUND_BIN);
         return;
     }
     for (uint32_t k = first; k < end; k++) {
-        const uint32_t other = a->binned[k], next = other / SPECIES;
+        const uint32_t other = a->binned[k], next = other / CASES;
         const leg_turn *arriving = &a->turns[turn_of(other, ARRIVING)];
-        if (other != guess && is_near(leaving, arriving))
-            offer_sequel(
-                sequels,
-                bid_of(link_score(leaving, arriving) + species_score(guess % SPECIES) - a->ends[next].birth, next));
+        if (next != guess / CASES && is_near(leaving, arriving))
+            offer_sequel(sequels, bid_of(link_score(leaving, arriving) + case_score(guess) -
+                                             a->ends[guess / CASES].death - a->ends[next].birth,
+                                         next));
     }
 }
 

@@ -7,8 +7,10 @@
 #include "gpu/runtime/launch.h"
 
 enum { LEAVING, ARRIVING, DIRECTIONS };
-enum { PION, KAON, PROTON, SPECIES };
-enum { TURNS_AN_END = DIRECTIONS * SPECIES };
+
+/* What may fly from one leg to the next. The last is a pion whose next leg was not found: it leaves for the turn after
+ * that one, and arrives as any pion does. */
+enum { PION, KAON, PROTON, PION_PAST_LOST_LEG, CASES };
 
 typedef struct TRK_ALIGNED {
     trk_helix helix; /* heading with the flight */
@@ -21,7 +23,7 @@ TRK_INLINE float turn_variance(const leg_turn *turn, int parameter)
     return turn->covariance[parameter * (parameter + 3) / 2];
 }
 
-/* A guess is an end with a species, and is numbered SPECIES times that end, plus the species. */
+/* A guess is an end in one case, and is numbered CASES times that end, plus the case. */
 TRK_INLINE size_t turn_of(uint32_t guess, uint32_t direction)
 {
     return (size_t)guess * DIRECTIONS + direction;
@@ -35,14 +37,26 @@ typedef struct {
 TRK_KERNEL void count_ends(const count_ends_args *a, uint32_t index)
 {
     a->ends[index] = 2 * *a->tracks;
-    a->guesses[index] = 2 * SPECIES * *a->tracks;
+    a->guesses[index] = 2 * CASES * *a->tracks;
 }
 TRK_EACH(count_ends, SHAPE_LIGHT)
 
-/* The logarithm of its share of the loopers; few heavy particles get round a turn. */
-TRK_INLINE float species_score(uint32_t species)
+/* The logarithm of a case's share of the links; few heavy particles get round a turn. */
+TRK_INLINE float case_score(uint32_t guess)
 {
-    return species == PION ? 0 : species == KAON ? -3 : -4.5f;
+    return guess % CASES == PION ? 0 : guess % CASES == KAON ? -3 : -5.f;
+}
+
+/* The guess at this end whose arriving turn meets the leaving one of `guess`. */
+TRK_INLINE uint32_t guess_meeting(uint32_t guess, uint32_t end)
+{
+    return end * CASES + (guess % CASES == PION_PAST_LOST_LEG ? (uint32_t)PION : guess % CASES);
+}
+
+/* Of the turn that a particle leaves for. */
+TRK_INLINE uint32_t side_of_turn(uint32_t guess)
+{
+    return (guess / CASES + (guess % CASES == PION_PAST_LOST_LEG)) & 1;
 }
 
 typedef struct {
@@ -72,10 +86,12 @@ TRK_INLINE void deviation_from(const trk_helix *h, trk_helix other, float delta[
     delta[PAR_Q_OVER_PT] = other.q_over_pt - h->q_over_pt;
 }
 
+/* Negative if the track has just passed it. */
 TRK_INLINE float path_to_turn(const trk_helix *h, uint32_t side)
 {
     const trk_orbit orbit = helix_orbit(h);
-    return wrap_angle((side == SIDE_OUTER ? TRK_PI : 0) - orbit.phase) / most(orbit.curvature, TINY_CURVATURE);
+    const float turn = wrap_angle((side == SIDE_OUTER ? TRK_PI : 0) - orbit.phase);
+    return (turn < -TRK_PI / 2 ? turn + 2 * TRK_PI : turn) / most(orbit.curvature, TINY_CURVATURE);
 }
 
 /* From 0 at the perigee to pi at the apex. */
@@ -114,8 +130,9 @@ TRK_INLINE crossed_material modules_on_arc(const trk_geometry *g, const trk_stat
 
 /* What the hits next to an end tell of the track there. */
 typedef struct {
-    trk_state state; /* heading out of the leg, and as if it had lost no energy along those hits */
-    float path, gas; /* along them, in mm and g/cm2 */
+    trk_state state;      /* heading out of the leg, and as if it had lost no energy along those hits */
+    float path, gas;      /* along them, in mm and g/cm2 */
+    const trk_layer *row; /* of one of them */
 } end_fit;
 
 /* `hits` are those in the pad rows. */
@@ -131,6 +148,7 @@ TRK_INLINE end_fit fit_end(const ckf_space *ckf, const stored_track *track, cons
     const vec3 first = measurement_position(ckf, *hit);
     const trk_sensor *row = &ckf->space.geometry.sensors[ckf->measurements[*hit].module];
     end_fit fit;
+    fit.row = &ckf->space.geometry.layers[row->layer];
     fit.state = state_near(helix_leaving(first, chord_end(ckf, hit, step, used), &like), FIT_LEFT_SIGMA,
                            rough_q_over_pt_sigma(like.q_over_pt));
     for (int32_t k = 0; k < (int32_t)used; k++)
@@ -149,11 +167,12 @@ TRK_INLINE bool is_within_reach(const trk_geometry *g, vec3 turn)
     return vec3_perp(turn) < g->r_max + margin && layer_depth(last, turn.z) > -margin;
 }
 
-TRK_INLINE leg_turn reach_turn(const trk_geometry *g, const end_fit *fit, float mass, uint32_t side, uint32_t direction)
+TRK_INLINE leg_turn reach_turn(const trk_geometry *g, const end_fit *fit, uint32_t guess, uint32_t direction)
 {
+    const float mass = guess % CASES == KAON ? KAON_MASS : guess % CASES == PROTON ? PROTON_MASS : PION_MASS;
     const int steps = 6;
-    const float loss_error = 0.25f; /* as a share: the material of a grazing track is uncertain */
-    const float most_lost = 2.5f;   /* times q/pT: beyond, the particle is about to stop */
+    const float loss_error = 0.3f; /* as a share: the material of a grazing track is uncertain */
+    const float most_lost = 2.5f;  /* times q/pT: beyond, the particle is about to stop */
     const float flight = direction == LEAVING ? 1 : -1;
     trk_state state = fit->state;
     const float more_scattering =
@@ -166,15 +185,19 @@ TRK_INLINE leg_turn reach_turn(const trk_geometry *g, const end_fit *fit, float 
     const crossed_material along_hits = {{0},
                                          {half, half * fit->path * (1.f / 5), half * square(fit->path) * (1.f / 30)}};
     lose_energy(g, &state, mass, &along_hits, flight);
-    for (int left = steps; left > 0; left--) {
-        const float s = path_to_turn(&state.helix, side) / (float)left;
-        const crossed_material modules = modules_on_arc(g, &state, mass, s);
-        transport_piece(g, &state, mass, s, flight, material_over(&modules, 1, s));
+    trk_helix lossless = fit->state.helix;
+    for (uint32_t side = guess / CASES & 1;; side ^= 1) {
+        for (int left = steps; left > 0; left--) {
+            const float s = path_to_turn(&state.helix, side) / (float)left;
+            const crossed_material modules = modules_on_arc(g, &state, mass, s);
+            transport_piece(g, &state, mass, s, flight, material_over(&modules, 1, s));
+        }
+        helix_advance(&lossless, path_to_turn(&lossless, side));
+        if (side == side_of_turn(guess))
+            break;
     }
 
     float by_loss[PAR_COUNT];
-    trk_helix lossless = fit->state.helix;
-    helix_advance(&lossless, path_to_turn(&lossless, side));
     deviation_from(&state.helix, lossless, by_loss);
     leg_turn turn;
     turn.helix = direction == LEAVING ? state.helix : helix_reversed(state.helix);
@@ -219,36 +242,45 @@ TRK_INLINE bool may_loop(const trk_geometry *g, const trk_helix *h)
     return 1 + orbit.offset < margin * g->r_max * orbit.curvature;
 }
 
+/* Sets the end's scores too. */
+TRK_INLINE void take_end_to_turns(const find_turns_args *a, uint32_t index, const end_fit *fit, leg_end *end)
+{
+    const float heavy_share = 0.05f; /* of soft tracks, for kaons and for protons */
+    const float spread = 500;        /* of an event's soft tracks in phi, slope and q/pT, as a volume in 1/GeV */
+    const float unseen = -2;         /* the logarithm of how often a pion that should return is seen no more */
+    float density = 1e-9f;           /* their share, for each mm2 of d0 and z0, that begins away from the beam */
+    const trk_geometry *g = &a->ckf.space.geometry;
+    TRK_ROLLED
+    for (uint32_t k = 0; k < CASES * DIRECTIONS - 1; k++) {
+        const uint32_t guess = index * CASES + k / DIRECTIONS, direction = k % DIRECTIONS;
+        const leg_turn turn = reach_turn(g, fit, guess, direction);
+        a->turns[turn_of(guess, direction)] = turn;
+        if (turn.exists && direction == ARRIVING && side_of_turn(guess) == SIDE_INNER)
+            density = fmaf(guess % CASES == PION ? 1 : heavy_share, density_from_beam(&g->beam, &turn), density);
+        if (turn.exists && direction == LEAVING && guess % CASES == PION &&
+            layer_depth(fit->row, turn.helix.position.z) > 0)
+            end->death = unseen;
+    }
+    end->birth = rough_log(density * (float)(int32_t)tracks_in_event(&a->store, end->event) / spread);
+}
+
 TRK_KERNEL void find_turns(const find_turns_args *a, uint32_t index)
 {
-    const float spread = 500;      /* of an event's soft tracks in phi, slope and q/pT, as a volume in 1/GeV */
-    const float elsewhere = 1e-8f; /* their share, for each mm2, that starts away from the beam or after a lost leg */
     const trk_geometry *g = &a->ckf.space.geometry;
-    const uint32_t side = index & 1;
     const stored_track track = a->store.tracks[index / 2];
     const uint32_t *hits = a->store.hits + track.first_hit;
     uint32_t count = track.hit_count;
     const layer_range rows = cylinders_between(g, a->config.r_min, a->config.r_max);
     while (count > 0 && !range_has(rows, measurement_layer(&a->ckf, hits[count - 1])))
         count--;
-    leg_end end = {track.last, track.place.group / a->store.passes, count, 0, TRK_NONE, 0};
-    for (uint32_t k = 0; k < TURNS_AN_END; k++)
-        a->turns[turn_of(index * SPECIES, 0) + k].exists = false;
-    float density = elsewhere;
+    leg_end end = {track.last, track.place.group / a->store.passes, count, 0, 0, TRK_NONE, 0};
+    for (uint32_t k = 0; k < CASES * DIRECTIONS; k++)
+        a->turns[turn_of(index * CASES, 0) + k].exists = false;
     if (!track.is_joined && count >= PAR_COUNT && may_loop(g, &track.last)) {
-        const end_fit fit = fit_end(&a->ckf, &track, hits, count, side);
+        const end_fit fit = fit_end(&a->ckf, &track, hits, count, index & 1);
         end.helix = fit.state.helix;
-        TRK_ROLLED
-        for (uint32_t k = 0; k < TURNS_AN_END; k++) {
-            const uint32_t direction = k / SPECIES, species = k % SPECIES;
-            const float mass = species == PION ? PION_MASS : species == KAON ? KAON_MASS : PROTON_MASS;
-            const leg_turn turn = reach_turn(g, &fit, mass, side, direction);
-            a->turns[turn_of(index * SPECIES + species, direction)] = turn;
-            if (turn.exists && side == SIDE_INNER && direction == ARRIVING)
-                density = fmaf(species == PION ? 1 : 0.05f, density_from_beam(&g->beam, &turn), density);
-        }
+        take_end_to_turns(a, index, &fit, &end);
     }
-    end.birth = rough_log(density * (float)(int32_t)tracks_in_event(&a->store, end.event) / spread);
     a->ends[index] = end;
 }
 TRK_EACH(find_turns, SHAPE_FILTER)
