@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
-from tpc_tracks import Truth, extended_well, outer_picks, track_particles, write_local_form
+from tpc_tracks import Truth, extended_well, judge_joins, outer_picks, track_hits, track_particles, write_local_form
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -89,7 +89,7 @@ def physics(bench: Bench, run: Timed) -> list[Figure]:
         Figure("efficiency above 0.5 GeV", score["efficiency_pt0.5"], low=0.99),
         Figure("efficiency above 0.15 GeV", score["efficiency_pt0.15"], low=0.95),
         Figure("fake rate", score["fake_rate"], high=0.01),
-        Figure("duplicate rate", score["duplicate_rate"], high=0.03),
+        Figure("duplicate rate", score["duplicate_rate"], high=0.01),
         Figure("hit purity", score["hit_purity"]),
         Figure("pT resolution above 1 GeV", score["pt_resolution"]),
         *(Figure(f"pull width of {pull['parameter']}", pull["width"], 0.9, 1.1) for pull in score["pulls"]),
@@ -169,6 +169,21 @@ def extension(bench: Bench) -> list[Figure]:
     ]
 
 
+def loopers(bench: Bench) -> list[Figure]:
+    events, count = bench.events(bench.options.particles), min(bench.options.events, 2)
+    tracks = bench.run("loopers", "--write", "measurements", "--events", f"0:{count}", events)
+    joins = [join for event in range(count) for join in judge_joins(Truth(events, event), tracks, event)]
+    used = sum(len(np.unique(np.concatenate(track_hits(tracks, event, "measurement")))) for event in range(count))
+    with h5py.File(tracks) as file:
+        clusters = len(file["measurements/module"])
+    names = ("are one particle's", "begin with its first leg", "have its charge")
+    return [
+        Figure("share of clusters on tracks", used / clusters),
+        Figure("tracks with later legs, an event", len(joins) / count),
+        *(Figure(f"share of those that {name}", float(np.mean(good))) for name, good in zip(names, zip(*joins, strict=True), strict=False)),
+    ]
+
+
 def same_bits(first: Path, second: Path) -> bool:
     with h5py.File(first) as a, h5py.File(second) as b:
         paths = [f"{table}/{name}" for table in ("events", "tracks", "hits") for name in a[table]]
@@ -210,7 +225,7 @@ def measure(bench: Bench) -> bool:
         samples = [pool.submit(bench.simulate, particles) for particles in options.sizes]
         untimed = [] if options.timed_only else [pool.submit(bits, bench)]
         bench.simulate(options.particles)
-        untimed += [] if options.timed_only else [pool.submit(extension, bench)]
+        untimed += [] if options.timed_only else [pool.submit(part, bench) for part in (extension, loopers)]
         missed = [show(part.result()) for part in untimed]
         for sample in samples:
             sample.result()
@@ -238,7 +253,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--events", type=int, help="distinct ones in the main sample (4; 2 on the CPU)")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 3000, 30000], help="particles of other samples")
     parser.add_argument("--volume", type=int, help="particles in a timed run, by repeating its input (2560000; CPU: 0)")
-    parser.add_argument("--timed-only", action="store_true", help="leave out the extension's figures and the bits")
+    parser.add_argument("--timed-only", action="store_true", help="leave out the extension, loopers and the bits")
     parser.add_argument("--flags", default="", help="for the timed runs, as in --flags='--streams 6'")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="changes the tpc preset")
     options = parser.parse_args()

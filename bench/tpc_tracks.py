@@ -1,4 +1,4 @@
-"""What the TPC benchmark and its tests do with tracks: put them in ALICE's local form, and judge their outer hits."""
+"""What the TPC benchmark and its tests do with tracks: put them in ALICE's local form, and judge their hits."""
 
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,7 @@ class Truth:
             self.module, self.local = file["truth/hits/module"][hits], file["truth/hits/local"][hits]
             self.particle = file["truth/hits/particle"][hits]
             self.pt = np.hypot(*file["truth/particles/momentum"][particles][:, :2].T)
+            self.charge = file["truth/particles/charge"][particles]
         self.tree = cKDTree(self.place(self.module, self.local), balanced_tree=False, compact_nodes=False)
 
     def place(self, module: Array, local: Array) -> Array:
@@ -100,6 +101,28 @@ def hit_particles(truth: Truth, tracks: Path, event: int) -> list[Array]:
 def track_particles(truth: Truth, tracks: Path, event: int) -> list[int]:
     """For each track, the particle that left most of its hits."""
     return [int(np.bincount(np.maximum(hits, -1) + 1).argmax()) - 1 for hits in hit_particles(truth, tracks, event)]
+
+
+def judge_joins(truth: Truth, tracks: Path, event: int) -> list[tuple[bool, bool, bool]]:
+    """For each track with later legs: whether they are all one particle's, begin with its first, and have its charge.
+
+    A few hits of another particle are no leg. The simulator lists a particle's true hits in the order of flight.
+    """
+    with h5py.File(tracks) as file:
+        rows = rows_of(file, "events/track_offset", event)
+        later, qop = file["tracks/later_hits"][rows].astype(int), file["tracks/parameters"][rows, 4]
+    modules, places = track_hits(tracks, event, "module"), track_hits(tracks, event, "local")
+    verdicts = []
+    for track in np.flatnonzero(later):
+        hits = truth.nearest_hit(modules[track], places[track])
+        particles, votes = np.unique(truth.particle[hits], return_counts=True)
+        owner = particles[votes.argmax()]
+        first_leg, own = hits[: -later[track]], np.flatnonzero(truth.particle == owner)
+        layers = truth.layer[truth.module[own]].astype(int)
+        first_turn = own[np.argmax(np.maximum.accumulate(layers) - layers > 5)]
+        begins_right = np.mean((first_leg >= own[0]) & (first_leg < first_turn)) > 0.5
+        verdicts.append((votes.max() > 0.85 * len(hits), begins_right, qop[track] * truth.charge[owner] > 0))
+    return verdicts
 
 
 def extended_well(truth: Truth, owners: list[int], extended: Path, event: int) -> list[bool]:

@@ -167,9 +167,14 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     fit_progress used = a->resumed ? a->resumed[job] : fresh;
     stored_track track = a->store.tracks[used.track];
     fitted_track out;
+    memset(&out, 0, sizeof out);
     out.pass = (uint8_t)(track.place.group % a->store.passes);
     out.found_hits = track.hit_count;
     out.is_joined = track.is_joined;
+    if (track.is_joined) {
+        a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
+        return;
+    }
     filter_run run;
     run.steps = a->resumed ? a->steps[used.track] : place_steps(a->pieces, &a->order, job, &track);
     a->steps[used.track] = run.steps;
@@ -208,7 +213,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.outliers = used.outliers;
     out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
-    out.good = !lost && !track.is_joined && is_sound(&out);
+    out.good = !lost && is_sound(&out);
     const bool has_momentum = field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_Q_OVER_PT,
                                                                               PAR_Q_OVER_PT) < measured_variance;
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);

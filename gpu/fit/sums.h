@@ -68,10 +68,10 @@ TRK_INLINE void add_to_beam(int64_t *run, const trk_geometry *g, const float per
 TRK_KERNEL void tally_track(const tally_track_args *a, uint32_t job)
 {
     const uint32_t index = a->order[job];
-    const track_steps steps = a->steps[index];
     const fitted_track *track = &a->fitted.tracks[final_place(&a->store.track_index, a->store.tracks[index].place)];
     if (!track->good || a->displaced_passes >> track->pass & 1)
         return;
+    const track_steps steps = a->steps[index];
     add_to_beam(a->tally->sums, &a->geometry, track->parameters);
     track_pulls pulls = {0, 0};
     for (uint32_t hit = track->first_hit, before = TRK_NONE; hit < track->first_hit + track->hit_count; hit++) {

@@ -5,7 +5,10 @@
 #include "gpu/loopers/ends.h"
 #include "gpu/runtime/launch.h"
 
-enum { MAX_LEGS = TRK_MAX_LATER_HITS / MAX_TRACK_HITS };
+#include <assert.h>
+
+enum { MAX_LEGS = 64 }; /* even a thin gas stops a particle sooner */
+static_assert(MAX_LEGS * MAX_TRACK_HITS <= TRK_MAX_LATER_HITS, "the tracks file can count their hits");
 
 /* Where a leg goes. */
 typedef struct {

@@ -229,12 +229,6 @@ TRK_INLINE float density_from_beam(const beam_line *beam, const leg_turn *perige
     return 1 / (2 * TRK_PI * sqrtf(d0_variance * z0_variance) * square(square(1 + chi2 / tails)));
 }
 
-TRK_INLINE uint32_t tracks_in_event(const trk_store *store, uint32_t event)
-{
-    const uint32_t *offset = store->track_index.group_count;
-    return offset[(event + 1) * store->passes] - offset[event * store->passes];
-}
-
 TRK_INLINE bool may_loop(const trk_geometry *g, const trk_helix *h)
 {
     const float margin = 1.2f; /* the energy that it loses on the way out shrinks its circle */
@@ -246,9 +240,11 @@ TRK_INLINE bool may_loop(const trk_geometry *g, const trk_helix *h)
 TRK_INLINE void take_end_to_turns(const find_turns_args *a, uint32_t index, const end_fit *fit, leg_end *end)
 {
     const float heavy_share = 0.05f; /* of soft tracks, for kaons and for protons */
-    const float spread = 500;        /* of an event's soft tracks in phi, slope and q/pT, as a volume in 1/GeV */
-    const float unseen = -2;         /* the logarithm of how often a pion that should return is seen no more */
-    float density = 1e-9f;           /* their share, for each mm2 of d0 and z0, that begins away from the beam */
+    /* Soft tracks in a unit of phi, slope and q/pT, in a central heavy-ion event. Counting an emptier event's own would
+     * join the two tracks of a decay at rest. */
+    const float crowding = 30;
+    const float unseen = -2; /* the logarithm of how often a pion that should return is seen no more */
+    float density = 1e-9f;   /* the share of tracks, for each mm2 of d0 and z0, that begins away from the beam */
     const trk_geometry *g = &a->ckf.space.geometry;
     TRK_ROLLED
     for (uint32_t k = 0; k < CASES * DIRECTIONS - 1; k++) {
@@ -261,7 +257,7 @@ TRK_INLINE void take_end_to_turns(const find_turns_args *a, uint32_t index, cons
             layer_depth(fit->row, turn.helix.position.z) > 0)
             end->death = unseen;
     }
-    end->birth = rough_log(density * (float)(int32_t)tracks_in_event(&a->store, end->event) / spread);
+    end->birth = rough_log(density * crowding);
 }
 
 TRK_KERNEL void find_turns(const find_turns_args *a, uint32_t index)

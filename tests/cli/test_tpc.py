@@ -1,5 +1,6 @@
 """The tpc preset, `extend` and `refit`, on a few small events of the built-in TPC."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -146,6 +147,48 @@ def test_refitting_in_the_same_detector_changes_little(trkmpi, folder, tmp_path)
     )
     assert np.array_equal(read(out, "hits/measurement"), read(folder / "inner.h5", "hits/measurement"))
     assert np.quantile(abs(shifts(out, folder / "inner.h5")), 0.95) < 0.1
+
+
+@pytest.fixture(scope="module")
+def loopers(trkmpi, tmp_path_factory):
+    """An event whose soft particles make four turns, and its tracks."""
+    folder = tmp_path_factory.mktemp("loopers")
+    trkmpi("simulate", "--detector", "tpc", "--particles", 300, "--eta", 0.4, "--events", 1, "events.h5", cwd=folder)
+    trkmpi("--preset", "tpc", "--write", "states,measurements", "events.h5", "tracks.h5", cwd=folder)
+    return folder / "events.h5", folder / "tracks.h5"
+
+
+def test_a_looper_is_one_track_for_every_command(trkmpi, score, loopers, tmp_path):
+    figures, counts = score(*loopers), np.diff(read(loopers[1], "tracks/hit_offset"))
+    assert figures["efficiency_pt0.15"] > 0.98 and figures["duplicate_rate"] < 0.02 and counts.max() > 700
+    joins = tpc_tracks.judge_joins(tpc_tracks.Truth(loopers[0], 0), loopers[1], 0)
+    assert len(joins) > 50 and np.mean(joins, axis=0).min() > 0.95
+    assert np.isnan(read(loopers[1], "hits/state")[:, 0]).sum() == read(loopers[1], "tracks/later_hits").sum()
+    trkmpi("check", loopers[1])
+    trkmpi("export", "acts", *loopers, tmp_path)
+    with open(tmp_path / "event000000000-tracks.csv") as file:
+        assert [row["Hits_ID"].count(",") for row in csv.DictReader(file)] == list(counts)
+
+
+@pytest.mark.parametrize("command", ["refit", "extend"])
+def test_a_looper_s_first_leg_is_fitted_again_and_the_others_are_handed_on(trkmpi, loopers, tmp_path, command):
+    trkmpi(command, "--set", "fit.max_outliers=0", *loopers, out := tmp_path / "out.h5")
+    later = read(loopers[1], "tracks/later_hits").astype(int)
+    assert np.array_equal(read(out, "tracks/later_hits"), later)
+    hits = (tpc_tracks.track_hits(path, 0, "measurement") for path in (loopers[1], out))
+    for count, before, after in zip(later, *hits, strict=True):
+        assert np.array_equal(before[len(before) - count :], after[len(after) - count :])
+    assert np.quantile(abs(shifts(out, loopers[1]))[later > 0], 0.9) < 0.2
+
+
+def test_a_wrong_count_of_later_hits_is_refused(trkmpi, loopers, tmp_path):
+    def change(file):
+        del file["tracks/later_hits"].attrs["checksum"]
+        file["tracks/later_hits"][3] = 5000
+
+    bad = changed_copy(loopers[1], tmp_path / "bad.h5", change)
+    assert "/tracks/later_hits is 5000" in trkmpi("check", bad, status=1).stderr
+    assert "fewer than" in trkmpi("refit", loopers[0], bad, tmp_path / "out.h5", status=1).stderr
 
 
 def refit_with(trkmpi, folder, tmp_path, change):

@@ -137,6 +137,30 @@ static void the_merger_leaves_two_particles_apart(void **state)
     trk_results_free(&results);
 }
 
+/* Together they look exactly like one particle that comes in, passes the beam and goes out again. */
+static void two_soft_particles_that_leave_back_to_back_stay_two(void **state)
+{
+    const trk_config config = preset("tpc");
+    for (int step = 0; step < 6; step++) {
+        const double pt = 0.14 + 0.03 * step, slope = 0.15 * (step % 3);
+        test_input input = {0};
+        add_circle(&input, (circle){pt, 0.3, slope, 5, .last = PAD_ROWS});
+        add_circle(&input, (circle){-pt, 0.3 - M_PI, -slope, 5, .last = PAD_ROWS});
+        trk_results results = find(&input, &config);
+        assert_int_equal(results.rows[TRK_TABLE_tracks], 2);
+        trk_results_free(&results);
+    }
+}
+
+static void a_secondary_that_misses_the_beam_spot_is_kept(void **state)
+{
+    trk_config config = preset("tpc");
+    const circle secondary = {0.2, 0.3, -0.4, 1800, .first = 30, .last = 120};
+    assert_int_equal(count_tracks(secondary, &config), 1);
+    config.passes[1].leg_slope = 0;
+    assert_int_equal(count_tracks(secondary, &config), 0);
+}
+
 static void the_clusters_needed_fall_with_momentum(void **state)
 {
     const trk_config config = preset("tpc");
@@ -198,6 +222,8 @@ int main(void)
         cmocka_unit_test(the_merger_joins_pieces_that_too_many_holes_part),
         cmocka_unit_test(holes_are_the_live_rows_without_a_hit),
         cmocka_unit_test(the_merger_leaves_two_particles_apart),
+        cmocka_unit_test(two_soft_particles_that_leave_back_to_back_stay_two),
+        cmocka_unit_test(a_secondary_that_misses_the_beam_spot_is_kept),
         cmocka_unit_test(the_clusters_needed_fall_with_momentum),
         cmocka_unit_test(no_cluster_is_on_two_tracks),
         cmocka_unit_test(a_heap_of_clusters_is_reported_and_spares_the_other_tracks),
