@@ -30,8 +30,11 @@ TRK_INLINE float cost_of_beginning(const leg_links_args *a, uint32_t end)
 
 TRK_KERNEL void bid_for_leg(const bid_for_leg_args *a, uint32_t guess)
 {
+    /* A chain that so clearly begins at this end does not leave through it, however well another fits there: the two
+     * tracks of a decay are closer than chance makes them. */
+    const float clearly = 10;
     const uint32_t end = guess / CASES;
-    if (!is_open(a, end))
+    if (!is_open(a, end) || cost_of_beginning(a, a->chains[end].far) > clearly)
         return;
     const uint32_t far = a->chains[end].far;
     for (int k = 0; k < MAX_SEQUELS; k++) {

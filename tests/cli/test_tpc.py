@@ -73,7 +73,7 @@ def test_both_forms_pick_the_same_right_hits(folder):
     for event in range(EVENTS):
         truth = tpc_tracks.Truth(folder / "events.h5", event)
         picks = [tpc_tracks.outer_picks(truth, folder / name, event) for name in ("extended.h5", "extended-local.h5")]
-        assert picks[0] == picks[1]
+        assert sum(a != b for a, b in zip(*picks, strict=True)) <= 1  # rounding may tip one hit over the cut
         owners = tpc_tracks.track_particles(truth, folder / "inner.h5", event)
         well = tpc_tracks.extended_well(truth, owners, folder / "extended-local.h5", event)
         assert len(well) > 10 and np.mean(well) > 0.9
@@ -203,7 +203,8 @@ def test_refitting_in_another_field_scales_the_momenta(trkmpi, folder, tmp_path,
         file["detector/field"].attrs["value"] = [0, 0, 0.5 * scale]
 
     new, old = refit_with(trkmpi, folder, tmp_path, change)
-    assert np.quantile(old[:, 4] / new[:, 4], [0.1, 0.9]) == pytest.approx(scale, abs=0.005)
+    pions = read(folder / "inner.h5", "tracks/mass") < 0.2  # a slow particle's loss does not scale
+    assert np.quantile((old[:, 4] / new[:, 4])[pions], [0.1, 0.9]) == pytest.approx(scale, abs=0.005)
 
 
 def test_refitting_follows_the_alignment(trkmpi, folder, tmp_path):

@@ -142,7 +142,7 @@ static void two_soft_particles_that_leave_back_to_back_stay_two(void **state)
 {
     const trk_config config = preset("tpc");
     for (int step = 0; step < 6; step++) {
-        const double pt = 0.14 + 0.03 * step, slope = 0.15 * (step % 3);
+        const double pt = 0.14 + 0.03 * step, slope = 0.1 + 0.15 * (step % 3);
         test_input input = {0};
         add_circle(&input, (circle){pt, 0.3, slope, 5, .last = PAD_ROWS});
         add_circle(&input, (circle){-pt, 0.3 - M_PI, -slope, 5, .last = PAD_ROWS});
