@@ -39,6 +39,8 @@ static bool is_wanted(const pipeline_step *step, const trk_config *config)
 /* Whatever a run has made by the stage that it stops after is packed and downloaded. */
 static bool runs(const trk_batch *batch, const pipeline_step *step)
 {
+    if (step->stage == TRK_STAGE_packing && !(batch->plan.requests & TRK_WRITE_CLUSTERS))
+        return false;
     return is_wanted(step, batch->config) &&
            (step->stage > (trk_stage)TRK_LAST_STAGE || trk_stage_is_reached(step->stage, batch->last_stage));
 }

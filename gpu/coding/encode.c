@@ -46,8 +46,6 @@ static cluster_sequence put_in_sequence(const trk_batch *batch, const batch_work
 
 static void encode_clusters(const trk_batch *batch, batch_work *work)
 {
-    if (!(batch->plan.requests & TRK_WRITE_CLUSTERS))
-        return;
     trk_stream *stream = batch->stream;
     const uint32_t events = batch->plan.events, clusters = work->measurements.count.capacity;
     const trk_count slots = exactly(clusters / STRAND_CLUSTERS + events), contexts = exactly(events * CLUSTER_CONTEXTS);
