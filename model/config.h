@@ -89,7 +89,8 @@
 
 #define TRK_FIT_OPTIONS(X)                                                                                      \
     X(float, mass, 0.13957, 0.0001, 10, "particle mass assumed for scattering and energy loss, GeV")            \
-    X(int, identify, 1, 0, 1, "1 to fit the kaons and protons that dE/dx tells as such, if mass is the pion's") \
+    X(int, identify, 1, 0, 2,                                                                                   \
+      "1 to fit with the mass that dE/dx tells, if mass is the pion's; 2 to trust a gas's gain too")            \
     X(float, outlier_chi2, 25, 0.1, 1e6,                                                                        \
       "a hit whose chi-square against the track fitted without it is higher is dropped")                        \
     X(int, max_outliers, 2, 0, 32, "most hits that the fit drops from one track")                               \

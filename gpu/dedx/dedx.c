@@ -30,6 +30,7 @@ const trk_ionisation *dedx_run(const trk_batch *batch, const trk_measurements *m
     launch_measure_dedx(stream, tracks, &measure);
     const identify_args identify = {
         .gas_gain = batch->geometry->usual_gain[MEDIUM_GAS],
+        .trusts_gain = batch->config->fit.identify == 2,
         .store = *store,
         .levels = ARENA_NEW(stream, uint16_t, tracks.capacity),
         .tracks = out,

@@ -15,6 +15,7 @@ enum { LEVEL_STEPS = 128, LEVELS = 1 << 13, NO_LEVEL = LEVELS };
 
 typedef struct {
     float gas_gain; /* the usual one; 0 if unknown */
+    bool trusts_gain;
     trk_store store;
     uint16_t *levels;       /* scratch, by track */
     trk_ionisation *tracks; /* their masses change */
@@ -145,11 +146,19 @@ TRK_INLINE event_verdict judge_event(const identify_args *a, track_range range, 
     return verdict;
 }
 
+/* The tracks must fit the gain well, and their median badly, as in an event of protons. One momentum alone proves
+ * nothing: pions would look the same with a wrong gain. */
+TRK_INLINE bool gain_is_proven(event_verdict by_gain, event_verdict by_median, uint32_t voters)
+{
+    const float usual_per_track = 1.5f, better = 0.5f;
+    return by_median.chi2 > fmaf(usual_per_track, (float)voters, ON_CURVE_CHI2) &&
+           by_gain.chi2 < better * by_median.chi2;
+}
+
 TRK_INLINE void identify_range(const identify_args *a, track_range range)
 {
     const float lowest_over_mean = 0.53f; /* dE/dx over the mean charge a mm, with a gas's long tails */
-    const float trust_in_gain = 4;        /* the chi-square by which the tracks must fit their median better */
-    const float heavy_share = 0.7f;       /* of the high tracks; with less, it is merged clusters or uneven gains */
+    const float heavy_share = 0.85f;      /* of the high tracks; with less, it is merged clusters or uneven gains */
     FOR_LANES (i, range.begin, range.end)
         a->levels[i] = level_of(&a->tracks[i], range.medium);
     const uint32_t voters = count_up_to(a, range, LEVELS - 1);
@@ -162,7 +171,7 @@ TRK_INLINE void identify_range(const identify_args *a, track_range range)
     if (has_gain) {
         const dedx_scale declared = {trk_log(lowest_over_mean * a->gas_gain), 1};
         const event_verdict by_gain = judge_event(a, range, declared);
-        if (by_gain.chi2 < verdict.chi2 + trust_in_gain) {
+        if (a->trusts_gain || gain_is_proven(by_gain, verdict, voters)) {
             scale = declared;
             verdict = by_gain;
         }
