@@ -157,7 +157,7 @@ TRK_INLINE bool gain_is_proven(event_verdict by_gain, event_verdict by_median, u
 
 TRK_INLINE void identify_range(const identify_args *a, track_range range)
 {
-    const float lowest_over_mean = 0.53f; /* dE/dx over the mean charge a mm, with a gas's long tails */
+    const float lowest_over_mean = 0.54f; /* dE/dx over the mean charge a mm, with a gas's long tails */
     const float heavy_share = 0.85f;      /* of the high tracks; with less, it is merged clusters or uneven gains */
     FOR_LANES (i, range.begin, range.end)
         a->levels[i] = level_of(&a->tracks[i], range.medium);

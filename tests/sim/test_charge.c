@@ -1,5 +1,6 @@
 #include "tests/sim/support.h"
 #include "tools/sim/charge.h"
+#include "tools/sim/gas.h"
 
 #include <stdlib.h>
 
@@ -105,12 +106,44 @@ static void a_cloud_keeps_its_mean_charge_and_widens_with_drift(void **state)
     assert_near(squares / charge, (0.75 * 0.0025 + 0.25 * 0.0225) * 7 / 6 + 0.125 * 0.125 / 12, 2e-4);
 }
 
+/* Landau's distribution has a quarter below its mode, and its tail falls as the inverse square. */
+static void a_gas_follows_bethe_and_bloch_with_a_long_tail(void **state)
+{
+    assert_near(sim_gas_ionisation(3.5), 1, 0.01);
+    assert_near(sim_gas_ionisation(0.5), 3.2, 0.2);
+    assert_near(sim_gas_ionisation(1e4), 1.6, 0.02);
+    sim_random random = sim_random_stream(4, 0);
+    sample charge = {0}, below_half = {0}, above_three = {0};
+    for (int trial = 0; trial < 200000; trial++) {
+        const double drawn = sim_gas_straggling(&random);
+        sample_add(&charge, drawn);
+        sample_add(&below_half, drawn < 0.485);
+        sample_add(&above_three, drawn > 3);
+    }
+    assert_near(sample_mean(&charge), 1, 0.01);
+    assert_near(sample_mean(&below_half), 0.25, 0.01);
+    assert_near(sample_mean(&above_three), 0.045, 0.01);
+}
+
+static void only_a_gas_with_a_gain_reads_counts(void **state)
+{
+    trk_module sensor = small_sensor();
+    sensor.threshold = 3;
+    assert_near(sim_gas_digitise(&sensor, 2000.25F), 2000.25, 0);
+    sensor.gain = 10;
+    assert_near(sim_gas_digitise(&sensor, 2000.25F), 1023, 0);
+    assert_near(sim_gas_digitise(&sensor, 2.6F), 3, 0);
+    assert_near(sim_gas_digitise(&sensor, 2.4F), 0, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cells_hold_the_path_whose_charge_drifts_to_them),
         cmocka_unit_test(activation_spreads_as_the_module_says_or_is_binary),
         cmocka_unit_test(a_cloud_keeps_its_mean_charge_and_widens_with_drift),
+        cmocka_unit_test(a_gas_follows_bethe_and_bloch_with_a_long_tail),
+        cmocka_unit_test(only_a_gas_with_a_gain_reads_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
