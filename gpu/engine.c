@@ -22,7 +22,7 @@ static const size_t FEWEST_GPU_BATCHES = 4;
 static const size_t GPU_BATCH_CELLS = 6 << 20, CPU_BATCH_CELLS = 1 << 16;
 
 /* Heavy-ion events get a larger pool and fewer streams. */
-static const size_t BYTES_A_CELL = 72, LARGEST_POOL = 15360 * MIB;
+static const size_t BYTES_A_CELL = 62, LARGEST_POOL = 15360 * MIB;
 
 void trk_gpu_prepare_process(void)
 {

@@ -11,7 +11,7 @@ static const double SPARE = 1.1;         /* in a plan that is to serve later bat
 enum { SMALLEST_BUFFER = 4096, FAR_LARGER = 16 };
 
 /* These turn the factors for cells into ones for ready measurements. */
-static const float CELLS_PER_MEASUREMENT = 3.3f, CELLS_PER_CLOUD = 8.5f;
+static const float CELLS_PER_MEASUREMENT = 3.3f, CELLS_PER_CLOUD = 12;
 
 buffer_factors plan_first_factors(const trk_geometry *geometry, bool clustered)
 {

@@ -66,15 +66,15 @@ static label_args label_cells(const trk_batch *batch, trk_cells cells)
     return labels;
 }
 
-/* Labels the cells of gas modules anew. Returns their clusters' saddles, or NULL if the detector has no gas. */
-static const uint32_t *split_clouds(const trk_batch *batch, const label_args *labels)
+/* Labels the cells of gas modules anew, with a spare word for each cell. Returns their clusters' saddles, or NULL if
+ * the detector has no gas. */
+static const uint32_t *split_clouds(const trk_batch *batch, const label_args *labels, void *spare)
 {
     if (batch->geometry->gas_count == 0)
         return NULL;
     trk_stream *stream = batch->stream;
     const trk_count count = labels->cells.count;
-    uint32_t *saddle = ARENA_NEW(stream, uint32_t, count.capacity);
-    const size_t scratch = arena_save(stream);
+    uint32_t *lowest_then_saddle = ARENA_NEW(stream, uint32_t, count.capacity);
     const split_args split = {
         .geometry = *batch->geometry,
         .cells = labels->cells,
@@ -82,16 +82,17 @@ static const uint32_t *split_clouds(const trk_batch *batch, const label_args *la
         .parent = labels->parent,
         .last = labels->last,
         .is_root = labels->is_root,
-        .above = ARENA_NEW(stream, uint32_t, count.capacity),
-        .lowest = ARENA_NEW(stream, uint32_t, count.capacity),
-        .saddle = saddle,
+        .above = spare,
+        .lowest = lowest_then_saddle,
+        .saddle = lowest_then_saddle,
     };
     launch_climb_cell(stream, count, &split);
+    launch_cross_dip(stream, count, &split);
     launch_reach_peak(stream, count, &split);
     launch_root_cell(stream, count, &split);
+    stream_fill(stream, split.saddle, 0, count.capacity * sizeof *split.saddle);
     launch_find_saddle(stream, count, &split);
-    arena_restore(stream, scratch);
-    return saddle;
+    return split.saddle;
 }
 
 static trk_measurements cluster_cells(const trk_batch *batch, const batch_input *input, const trk_results *columns,
@@ -105,9 +106,9 @@ static trk_measurements cluster_cells(const trk_batch *batch, const batch_input 
     out.count = counted(out.event_offset + input->events, capacity);
 
     const size_t scratch = arena_save(stream);
-    const trk_cells cells = kept_cells(batch, sorted_cells(batch, input));
+    const trk_cells sorted = sorted_cells(batch, input), cells = kept_cells(batch, sorted);
     const label_args labels = label_cells(batch, cells);
-    const uint32_t *saddle = split_clouds(batch, &labels);
+    const uint32_t *saddle = split_clouds(batch, &labels, sorted.activation);
     batch_require(batch, BUFFER_measurements, stream_scan(stream, labels.is_root, cells.count));
     const measure_args measure = {*batch->geometry,
                                   *input,
@@ -169,4 +170,4 @@ static void measure_hits(const trk_batch *batch, batch_work *work)
 
 const pipeline_step clustering_step = {.stage = TRK_STAGE_clustering,
                                        .enqueue = measure_hits,
-                                       .buffers = {{BUFFER_measurements, .a_cell = 0.33f, .a_gas_cell = 0.14f}}};
+                                       .buffers = {{BUFFER_measurements, .a_cell = 0.33f, .a_gas_cell = 0.1f}}};

@@ -12,10 +12,10 @@ typedef struct {
     uint32_t *parent, *last, *is_root; /* out, as label.h leaves them; a parent is first a step uphill, then a peak */
     uint32_t *above;                   /* the cell one channel1 before, or TRK_NONE */
     uint32_t *lowest;                  /* by peak: its cluster's lowest cell */
-    uint32_t *saddle; /* out, by root: the bits of the highest activation at which it touches another */
+    uint32_t *saddle; /* out, zeroed, by root: the bits of the highest activation at which it touches another */
 } split_args;
 
-typedef split_args climb_cell_args, reach_peak_args, root_cell_args, find_saddle_args;
+typedef split_args climb_cell_args, cross_dip_args, reach_peak_args, root_cell_args, find_saddle_args;
 
 TRK_INLINE bool is_live_gas(const split_args *a, uint32_t i)
 {
@@ -58,34 +58,34 @@ TRK_INLINE uint32_t step_uphill(const trk_cells *cells, uint32_t i, uint32_t *ab
     return highest;
 }
 
-/* A peak that only a shallow dip parts from a higher cell is a fluctuation, and leads on to that cell. */
-TRK_INLINE uint32_t step_over_dip(const split_args *a, uint32_t peak)
-{
-    const trk_cells *cells = &a->cells;
-    uint32_t highest = peak, above;
-    uint64_t last = 0;
-    for (uint32_t row = 0; row < 3; row++)
-        for (uint32_t j = first_neighbour(cells, peak, row, &last); j < *cells->count.value && cells->key[j] <= last;
-             j++)
-            if (j != peak && cells->activation[j] >= a->valley * cells->activation[peak]) {
-                const uint32_t beyond = step_uphill(cells, j, &above);
-                highest = is_higher(cells, beyond, highest) ? beyond : highest;
-            }
-    return highest;
-}
-
 TRK_KERNEL void climb_cell(const split_args *a, uint32_t i)
 {
     if (!cell_is_gas(&a->geometry, a->cells.key[i]))
         return;
     a->parent[i] = a->last[i] = a->lowest[i] = i;
-    a->is_root[i] = a->saddle[i] = 0;
-    if (a->cells.activation[i] == CELL_DROPPED)
-        return;
-    const uint32_t uphill = step_uphill(&a->cells, i, &a->above[i]);
-    a->parent[i] = uphill == i ? step_over_dip(a, i) : uphill;
+    a->is_root[i] = 0;
+    if (a->cells.activation[i] != CELL_DROPPED)
+        a->parent[i] = step_uphill(&a->cells, i, &a->above[i]);
 }
 TRK_EACH(climb_cell, SHAPE_LIGHT)
+
+/* A peak that only a shallow dip parts from a higher cell is a fluctuation, and leads on to that cell. Its neighbours
+ * are no peaks, so their parents stay. */
+TRK_KERNEL void cross_dip(const split_args *a, uint32_t peak)
+{
+    const trk_cells *cells = &a->cells;
+    if (!is_live_gas(a, peak) || a->parent[peak] != peak)
+        return;
+    uint32_t highest = peak;
+    uint64_t last = 0;
+    for (uint32_t row = 0; row < 3; row++)
+        for (uint32_t j = first_neighbour(cells, peak, row, &last); j < *cells->count.value && cells->key[j] <= last;
+             j++)
+            if (cells->activation[j] >= a->valley * cells->activation[peak] && is_higher(cells, a->parent[j], highest))
+                highest = a->parent[j];
+    a->parent[peak] = highest;
+}
+TRK_EACH(cross_dip, SHAPE_LIGHT)
 
 /* Parents change meanwhile, but only to peaks, so any value that is read leads to the same place. */
 TRK_KERNEL void reach_peak(const split_args *a, uint32_t i)

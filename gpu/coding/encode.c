@@ -61,7 +61,7 @@ static void encode_clusters(const trk_batch *batch, batch_work *work)
         .offset = ARENA_NEW(stream, uint32_t, events + 1),
         .tokens = ARENA_NEW(stream, cluster_tokens, clusters),
         .checksums = ARENA_ZEROS(stream, uint32_t, events),
-        .counts = ARENA_ZEROS(stream, uint32_t, contexts.capacity * CLUSTER_SYMBOLS),
+        .counts = ARENA_ZEROS(stream, int64_t, contexts.capacity * CLUSTER_SYMBOLS),
         .weights = ARENA_NEW(stream, uint8_t, contexts.capacity * CLUSTER_SYMBOLS),
         .tables = ARENA_NEW(stream, symbol_table, contexts.capacity),
         .halves = ARENA_NEW(stream, uint16_t, (size_t)slots.capacity * STRAND_MOST_HALVES),
@@ -87,5 +87,5 @@ static void encode_clusters(const trk_batch *batch, batch_work *work)
 
 const pipeline_step encode_step = {.stage = TRK_STAGE_packing,
                                    .enqueue = encode_clusters,
-                                   .buffers = {{BUFFER_claims, .a_cell = 0.13f, .a_gas_cell = 0.13f},
-                                               {BUFFER_words, .a_cell = 0.13f, .a_gas_cell = 0.13f}}};
+                                   .buffers = {{BUFFER_claims, .a_cell = 0.1f, .a_gas_cell = 0.1f},
+                                               {BUFFER_words, .a_cell = 0.1f, .a_gas_cell = 0.1f}}};

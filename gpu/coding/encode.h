@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *offset;       /* by event, into the next */
     cluster_tokens *tokens; /* by cluster */
     uint32_t *checksums;    /* by event; zeroed */
-    uint32_t *counts;       /* [event][context][symbol]; zeroed */
+    int64_t *counts;        /* [event][context][symbol]; zeroed */
     uint8_t *weights;       /* likewise */
     symbol_table *tables;   /* [event][context] */
     uint16_t *halves;       /* STRAND_MOST_HALVES for each slot, used from the end */
@@ -71,7 +71,8 @@ TRK_KERNEL void tokenize_strand(const encode_args *a, uint32_t slot)
     const uint32_t *tracked = s->tracked + s->tracked_offset[strand.event];
     const trk_cluster *loose = s->loose + s->loose_offset[strand.event * a->modules];
     cluster_tokens *tokens = a->tokens + a->offset[strand.event];
-    uint32_t *counts = a->counts + (size_t)strand.event * CLUSTER_CONTEXTS * CLUSTER_SYMBOLS, checksum = 0;
+    int64_t *counts = a->counts + (size_t)strand.event * CLUSTER_CONTEXTS * CLUSTER_SYMBOLS;
+    uint32_t checksum = 0;
     number_coder coder = {false, {NULL, 0, 0, 0}, NULL, {{0}}};
     strand_memory memory;
     start_strand(&memory, a->frames, a->modules);
@@ -83,7 +84,7 @@ TRK_KERNEL void tokenize_strand(const encode_args *a, uint32_t slot)
         TRK_UNROLL
         for (int k = 0; k < CLUSTER_NUMBERS; k++) {
             const uint32_t token = coder.written.tokens[k];
-            atomic_add(
+            atomic_tally(
                 &counts[(token >> TOKEN_NUMBER_BITS) * CLUSTER_SYMBOLS + symbol_of(low_bits(token, TOKEN_NUMBER_BITS))],
                 1);
         }
@@ -97,7 +98,7 @@ TRK_KERNEL void weigh_context(const encode_args *a, uint32_t index)
     uint8_t *weights = a->weights + (size_t)index * CLUSTER_SYMBOLS;
     uint32_t size = 0;
     for (uint32_t symbol = 0; symbol < CLUSTER_SYMBOLS; symbol++) {
-        weights[symbol] = (uint8_t)small_float_of(a->counts[(size_t)index * CLUSTER_SYMBOLS + symbol]);
+        weights[symbol] = (uint8_t)small_float_of((uint32_t)a->counts[(size_t)index * CLUSTER_SYMBOLS + symbol]);
         size = weights[symbol] > 0 ? symbol + 1 : size;
     }
     a->weight_offset[index] = size;

@@ -33,8 +33,8 @@ enum {
     SHAPE_STEPPING_MIN_BLOCKS = 2,
     SHAPE_SWEEP_MAX_THREADS = 32, /* a warp that shares its windows */
     SHAPE_SWEEP_MIN_BLOCKS = 24,
-    SHAPE_STRAND_MAX_THREADS = 32, /* few and long items, spread over all multiprocessors */
-    SHAPE_STRAND_MIN_BLOCKS = 12,
+    SHAPE_STRAND_MAX_THREADS = 128, /* few and long items, whose reads are scattered */
+    SHAPE_STRAND_MIN_BLOCKS = 4,
 };
 
 /* X(type, first and last compute capability, blocks a multiprocessor for each kind). Threads stride over the items
