@@ -87,10 +87,13 @@ def width(values: Array) -> float:
     return float(high - low) / 2
 
 
-def resolution(sample: Sample, name: str, momentum: Array) -> Figure:
+def pion_figures(sample: Sample, name: str, momentum: Array) -> list[Figure]:
     dedx = sample.dedx[(sample.pdg == PION) & (momentum > 0.4) & (momentum < 0.5) & (sample.clusters >= 120)]
-    title = f"rms over mean of dE/dx, {len(dedx)} pions with {name} from 0.4 to 0.5 GeV"
-    return Figure(title, float(dedx.std() / dedx.mean()), high=0.06)
+    title = f"{len(dedx)} pions with {name} from 0.4 to 0.5 GeV"
+    return [
+        Figure(f"{title}: rms over mean of dE/dx", float(np.nanstd(dedx) / np.nanmean(dedx)), high=0.06),
+        Figure(f"{title}: measured", float(np.isfinite(dedx).mean()), low=0.99),
+    ]
 
 
 def heavy_figures(sample: Sample, pdg: int, name: str, momentum: Array) -> list[Figure]:
@@ -106,7 +109,7 @@ def heavy_figures(sample: Sample, pdg: int, name: str, momentum: Array) -> list[
 def figures_of(sample: Sample) -> list[Figure]:
     momenta = {"p": sample.p, "pT": sample.pt}
     mistaken = ~np.isclose(sample.mass[sample.pdg == PION], MASSES[PION])
-    figures = [resolution(sample, name, momentum) for name, momentum in momenta.items()]
+    figures = [figure for name, momentum in momenta.items() for figure in pion_figures(sample, name, momentum)]
     figures.append(Figure("pions fitted with another mass", float(mistaken.mean())))
     for pdg in (KAON, PROTON):
         for name, momentum in momenta.items():

@@ -108,19 +108,28 @@ TRK_INLINE bool is_two_clouds(const trk_measurement *m, float point, const float
                                fmaf(-per_slant, slant[1], m->broadening[1])) > per_point * point;
 }
 
-/* For each mm of path, at the usual gain. 0 if the cluster does not hold this track's charge, whole and alone. */
+/* Many clouds touch an edge with their tail alone, so there the centre decides. */
+TRK_INLINE bool is_cut_short(const trk_sensor *sensor, const trk_measurement *m, int k, trk_medium medium)
+{
+    const float nearest = 0.75f; /* cells; a cloud that has lost half is seen at about 0.55 */
+    const float to_edge = -sensor->corner[k] - fabsf(m->local[k] - sensor->shift[k]);
+    return m->at_edge[k] && sensor->measures[k] && (medium == MEDIUM_SOLID || to_edge < nearest * sensor->pitch[k]);
+}
+
+#define CHARGE_UNFIT 0.f
+#define CHARGE_SHARED (-1.f)
+
+/* For each mm of path and at the usual gain, or one of the two values above. */
 TRK_INLINE float charge_a_mm(const trk_geometry *g, const trk_helix *h, const trk_measurement *m, trk_medium medium)
 {
     const float flattest_in_gas = 0.25f;   /* cosine of incidence: a longer cloud falls apart */
     const float flattest_in_solid = 0.05f; /* beyond, the path is too uncertain */
-    const uint32_t most_overlap = 2;       /* saddle level */
     TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
     const vec3 direction = direction_at(h, sensor_point(sensor, m->local));
     const float cosine = fabsf(vec3_dot(direction, sensor->normal));
-    const bool is_cut = (m->at_edge[0] && sensor->measures[0]) || (m->at_edge[1] && sensor->measures[1]);
-    if (medium_of(g, m->module) != medium || !has_charge(g, sensor, m, medium) || is_cut || m->saddle > most_overlap ||
-        !(cosine > (medium == MEDIUM_GAS ? flattest_in_gas : flattest_in_solid)))
-        return 0;
+    if (medium_of(g, m->module) != medium || !has_charge(g, sensor, m, medium) || is_cut_short(sensor, m, 0, medium) ||
+        is_cut_short(sensor, m, 1, medium) || !(cosine > (medium == MEDIUM_GAS ? flattest_in_gas : flattest_in_solid)))
+        return CHARGE_UNFIT;
     const float path = sensor->thickness / cosine;
     float charge = m->activation;
     if (medium == MEDIUM_GAS) {
@@ -128,7 +137,7 @@ TRK_INLINE float charge_a_mm(const trk_geometry *g, const trk_helix *h, const tr
         const float slant[2] = {square(path * vec3_dot(direction, sensor->axis[0])) * (1.f / 12),
                                 square(path * vec3_dot(direction, sensor->axis[1])) * (1.f / 12)};
         if (is_two_clouds(m, point, slant))
-            return 0;
+            return CHARGE_SHARED;
         charge += charge_below_threshold(sensor, g->conditions[m->module].threshold, point, slant);
     }
     charge *= (sensor->gain > 0 ? g->usual_gain[medium] / sensor->gain : 1) / path;
@@ -164,6 +173,7 @@ TRK_INLINE float mean_of_lowest(const float *values, uint32_t count, uint32_t wa
 TRK_KERNEL void measure_dedx(const measure_dedx_args *a, uint32_t index)
 {
     const float kept_share = 0.6f;
+    const float most_shared = 0.45f; /* of its clouds: beyond, another track runs beside it, and is in the rest too */
     const trk_geometry *g = &a->geometry;
     const stored_track track = a->store.tracks[index];
     trk_ionisation *out = &a->out[final_place(&a->store.track_index, track.place)];
@@ -177,17 +187,18 @@ TRK_KERNEL void measure_dedx(const measure_dedx_args *a, uint32_t index)
     const trk_helix helix = helix_of_span(a, span);
     float *charges = a->charges + track.first_hit;
     interval range = {TRK_HUGE, 0};
-    uint32_t count = 0;
+    uint32_t count = 0, shared = 0;
     for (uint32_t hit = span.first; hit <= span.last; hit++) {
         TRK_WHOLE(trk_measurement, m, &a->measurements[a->store.hits[hit]]);
         const float charge = charge_a_mm(g, &helix, m, medium);
-        if (charge == 0)
+        shared += charge == CHARGE_SHARED;
+        if (!(charge > 0))
             continue;
         charges[count++] = charge;
         range.low = least(charge, range.low);
         range.high = most(charge, range.high);
     }
-    if (count < FEWEST_CHARGES)
+    if (count < FEWEST_CHARGES || (float)shared > most_shared * (float)(count + shared))
         return;
 
     out->dedx = mean_of_lowest(charges, count, (uint32_t)fmaf(kept_share, (float)count, 0.5f), range);

@@ -65,6 +65,7 @@ def test_gas_cells_are_counts_of_ten_bits(gas):
 def test_gas_tells_slow_kaons_and_protons_from_pions(gas):
     sample = bench.sample_of(*gas)
     pions = (sample.pdg == bench.PION) & (sample.p > 0.35) & (sample.p < 0.7) & (sample.clusters >= 120)
+    assert np.isfinite(sample.dedx[pions]).all()
     assert 0.04 < sample.dedx[pions].std() / sample.dedx[pions].mean() < 0.065
     # The gain is 14, and the lowest 60% of the simulator's charges have 0.53 of their mean.
     assert sample.dedx[pions].mean() == pytest.approx(0.53 * 14, rel=0.03)
