@@ -36,11 +36,12 @@ static trk_status refuse(schedule *s, size_t bytes)
                     (bytes >> 20) + 1, s->engine->options.pool_bytes >> 20);
 }
 
+/* Not beyond a share that the batch fits, since that would push another stream out. */
 static void add_spare_room(const schedule *s, attempt *a, const batch_plan *earlier)
 {
     const batch_plan wider = plan_widened(&a->plan, earlier);
     const size_t bytes = runner_measure(s->runner, &wider);
-    if (bytes <= s->engine->batch_bytes) {
+    if (bytes <= (a->bytes <= s->engine->pool.share ? s->engine->pool.share : s->engine->batch_bytes)) {
         a->plan = wider;
         a->bytes = bytes;
     }
