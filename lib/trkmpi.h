@@ -138,7 +138,8 @@ void trkmpi_tracks_destroy(trkmpi_tracks *tracks);
 
 /* Sets a column of `count` values in all. "events/track_offset", "tracks/parameters" and "tracks/covariance" are
  * needed. With "tracks/alpha" and "tracks/x" the tracks are in ALICE's local form. "tracks/hit_offset",
- * "hits/measurement" and "hits/module" give them hits, and "tracks/holes" and "tracks/pass" are handed on. */
+ * "hits/measurement" and "hits/module" give them hits, of which "tracks/later_hits" are not fitted. "tracks/holes" and
+ * "tracks/pass" are handed on. */
 trkmpi_status trkmpi_tracks_set_column(trkmpi_tracks *tracks, const char *name, trkmpi_type type, const void *values,
                                        size_t count);
 

@@ -4,7 +4,7 @@
 #include "gpu/given/forms.h"
 #include "gpu/loopers/turns.h"
 
-/* Arriving turns are binned by event, by kind, which is their side, species and charge, by z and by their direction. */
+/* Arriving turns are binned by event, by kind, which is their side, case and charge, by z and by their direction. */
 enum { TURN_KINDS = 2 * PION_PAST_LOST_LEG * 2, TURN_Z_BINS = 32, TURN_PHI_BINS = 32, MAX_BIN_TURNS = 1 << 10 };
 enum { TURN_BINS = TURN_KINDS * TURN_Z_BINS * TURN_PHI_BINS };
 
