@@ -180,7 +180,10 @@ def loopers(bench: Bench) -> list[Figure]:
     return [
         Figure("share of clusters on tracks", used / clusters),
         Figure("tracks with later legs, an event", len(joins) / count),
-        *(Figure(f"share of those that {name}", float(np.mean(good))) for name, good in zip(names, zip(*joins, strict=True), strict=False)),
+        *(
+            Figure(f"share of those that {name}", float(np.mean(good)))
+            for name, good in zip(names, zip(*joins, strict=True), strict=False)
+        ),
     ]
 
 

@@ -22,7 +22,9 @@ EVENTS = 3
 def folder(trkmpi, tmp_path_factory):
     """Events, their tracks in the pad rows, those in the local form, and both extended."""
     folder = tmp_path_factory.mktemp("tpc")
-    trkmpi("simulate", "--detector", "tpc", "--particles", 250, "--turns", 0.6, "--events", EVENTS, "events.h5", cwd=folder)
+    trkmpi(
+        "simulate", "--detector", "tpc", "--particles", 250, "--turns", 0.6, "--events", EVENTS, "events.h5", cwd=folder
+    )
     trkmpi("--preset", "tpc", "--set", "extension.enabled=0", "events.h5", "inner.h5", cwd=folder)
     tpc_tracks.write_local_form(folder / "inner.h5", folder / "local.h5")
     trkmpi("extend", "--set", "fit.max_outliers=0", "events.h5", "inner.h5", "extended.h5", cwd=folder)
