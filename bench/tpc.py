@@ -135,6 +135,7 @@ def quality(bench: Bench, particles: int, run: Timed) -> list[Figure]:
     return [
         Figure(f"efficiency above 0.15 GeV at {particles} particles", score["efficiency_pt0.15"]),
         Figure(f"fake rate at {particles} particles", score["fake_rate"]),
+        Figure(f"duplicate rate at {particles} particles", score["duplicate_rate"]),
     ]
 
 
