@@ -129,7 +129,7 @@ TRK_INLINE void search_bin(const sequels_args *a, uint32_t guess, const leg_turn
         note_bound(a->limited, a->ends[guess / CASES].event, TRK_BOUND_BIN);
         return;
     }
-    for (uint32_t k = first; k < end; k++) {
+    FOR_LANES (k, first, end) {
         const uint32_t other = a->binned[k], next = other / CASES;
         const leg_turn *arriving = &a->turns[turn_of(other, ARRIVING)];
         if (next != guess / CASES && is_near(leaving, arriving))
@@ -139,6 +139,27 @@ TRK_INLINE void search_bin(const sequels_args *a, uint32_t guess, const leg_turn
     }
 }
 
+/* The best of those that the group's lanes have found. */
+TRK_INLINE void pool_sequels(leg_sequels own, leg_sequels *out)
+{
+    TRK_SHARED leg_sequels best;
+    FOR_LANES (k, 0, MAX_SEQUELS)
+        best.bids[k] = 0;
+    group_barrier();
+    TRK_UNROLL
+    for (int k = 0; k < MAX_SEQUELS; k++) {
+        uint64_t bid = own.bids[k];
+        for (int place = 0; place < MAX_SEQUELS && bid != 0; place++) { /* the loser moves down a place */
+            const uint64_t held = atomic_max64(&best.bids[place], bid);
+            bid = held < bid ? held : bid;
+        }
+    }
+    group_barrier();
+    FOR_LANES (k, 0, MAX_SEQUELS)
+        out->bids[k] = best.bids[k];
+}
+
+/* A group for each guess, since windows differ a hundredfold. */
 TRK_KERNEL void find_sequels(const find_sequels_args *a, uint32_t guess)
 {
     const float sigmas = 6;                      /* of one turn's error, which is about 4 of the difference */
@@ -156,6 +177,6 @@ TRK_KERNEL void find_sequels(const find_sequels_args *a, uint32_t guess)
             for (uint32_t phi_bin = first_phi; phi_bin <= last_phi; phi_bin++)
                 search_bin(a, guess, &leaving, turn_bin(a, guess, h, z_bin, phi_bin), &sequels);
     }
-    a->sequels[guess] = sequels;
+    pool_sequels(sequels, &a->sequels[guess]);
 }
-TRK_EACH(find_sequels, SHAPE_SEARCH)
+TRK_EACH_GROUP(find_sequels, SHAPE_SWEEP)
