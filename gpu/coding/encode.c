@@ -61,7 +61,7 @@ static void encode_clusters(const trk_batch *batch, batch_work *work)
         .offset = ARENA_NEW(stream, uint32_t, events + 1),
         .tokens = ARENA_NEW(stream, cluster_tokens, clusters),
         .checksums = ARENA_ZEROS(stream, uint32_t, events),
-        .counts = ARENA_ZEROS(stream, int64_t, contexts.capacity * CLUSTER_SYMBOLS),
+        .counts = ARENA_ZEROS(stream, uint32_t, contexts.capacity * CLUSTER_SYMBOLS),
         .weights = ARENA_NEW(stream, uint8_t, contexts.capacity * CLUSTER_SYMBOLS),
         .tables = ARENA_NEW(stream, symbol_table, contexts.capacity),
         .halves = ARENA_NEW(stream, uint16_t, (size_t)slots.capacity * STRAND_MOST_HALVES),
@@ -73,6 +73,7 @@ static void encode_clusters(const trk_batch *batch, batch_work *work)
     };
     launch_offset_clusters(stream, exactly(events + 1), &encode);
     launch_tokenize_strand(stream, slots, &encode);
+    launch_count_tokens(stream, exactly((clusters / PIECE_CLUSTERS + events) * BANDS), &encode);
     launch_weigh_context(stream, contexts, &encode);
     stream_scan(stream, encode.weight_offset, contexts);
     launch_encode_strand(stream, slots, &encode);

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *offset;       /* by event, into the next */
     cluster_tokens *tokens; /* by cluster */
     uint32_t *checksums;    /* by event; zeroed */
-    int64_t *counts;        /* [event][context][symbol]; zeroed */
+    uint32_t *counts;       /* [event][context][symbol]; zeroed */
     uint8_t *weights;       /* likewise */
     symbol_table *tables;   /* [event][context] */
     uint16_t *halves;       /* STRAND_MOST_HALVES for each slot, used from the end */
@@ -34,8 +34,8 @@ typedef struct {
     trk_results out;
 } encode_args;
 
-typedef encode_args offset_clusters_args, tokenize_strand_args, weigh_context_args, encode_strand_args, size_event_args,
-    place_strand_args, seal_event_args;
+typedef encode_args offset_clusters_args, tokenize_strand_args, count_tokens_args, weigh_context_args,
+    encode_strand_args, size_event_args, place_strand_args, seal_event_args;
 
 TRK_KERNEL void offset_clusters(const encode_args *a, uint32_t event)
 {
@@ -71,7 +71,6 @@ TRK_KERNEL void tokenize_strand(const encode_args *a, uint32_t slot)
     const uint32_t *tracked = s->tracked + s->tracked_offset[strand.event];
     const trk_cluster *loose = s->loose + s->loose_offset[strand.event * a->modules];
     cluster_tokens *tokens = a->tokens + a->offset[strand.event];
-    int64_t *counts = a->counts + (size_t)strand.event * CLUSTER_CONTEXTS * CLUSTER_SYMBOLS;
     uint32_t checksum = 0;
     number_coder coder = {false, {NULL, 0, 0, 0}, NULL, {{0}}};
     strand_memory memory;
@@ -81,24 +80,49 @@ TRK_KERNEL void tokenize_strand(const encode_args *a, uint32_t slot)
         checksum += cluster_checksum(&cluster);
         code_cluster(&coder, &memory, i < on_tracks, &cluster);
         tokens[i] = coder.written;
-        TRK_UNROLL
-        for (int k = 0; k < CLUSTER_NUMBERS; k++) {
-            const uint32_t token = coder.written.tokens[k];
-            atomic_tally(
-                &counts[(token >> TOKEN_NUMBER_BITS) * CLUSTER_SYMBOLS + symbol_of(low_bits(token, TOKEN_NUMBER_BITS))],
-                1);
-        }
     }
     atomic_add(&a->checksums[strand.event], checksum);
 }
 TRK_EACH(tokenize_strand, SHAPE_STRAND)
+
+/* A group counts a piece of an event in a band of contexts, in its shared memory. A million additions to one word of
+ * global memory would hold up all the GPU's streams. */
+enum { PIECE_CLUSTERS = 1 << 14, BANDS = 5, BAND_COUNTS = CLUSTER_CONTEXTS / BANDS * CLUSTER_SYMBOLS };
+static_assert(CLUSTER_CONTEXTS % BANDS == 0, "the bands cover the contexts");
+
+TRK_KERNEL void count_tokens(const encode_args *a, uint32_t index)
+{
+    TRK_SHARED uint32_t counts[BAND_COUNTS];
+    const uint32_t event = owner_of_piece(a->offset, a->events, PIECE_CLUSTERS, index / BANDS);
+    const uint32_t piece = index / BANDS - first_piece(a->offset, event, PIECE_CLUSTERS);
+    const uint32_t first = a->offset[event] + piece * PIECE_CLUSTERS, first_count = index % BANDS * BAND_COUNTS;
+    if (first >= a->offset[event + 1])
+        return;
+    FOR_LANES (i, 0, BAND_COUNTS)
+        counts[i] = 0;
+    group_barrier();
+    FOR_LANES (i, first, least_u32(first + PIECE_CLUSTERS, a->offset[event + 1])) {
+        const cluster_tokens own = a->tokens[i];
+        TRK_UNROLL
+        for (int k = 0; k < CLUSTER_NUMBERS; k++) {
+            const uint32_t context_at = (own.tokens[k] >> TOKEN_NUMBER_BITS) * CLUSTER_SYMBOLS - first_count;
+            if (context_at < BAND_COUNTS)
+                atomic_add(&counts[context_at + symbol_of(low_bits(own.tokens[k], TOKEN_NUMBER_BITS))], 1);
+        }
+    }
+    group_barrier();
+    FOR_LANES (i, 0, BAND_COUNTS)
+        if (counts[i] > 0)
+            atomic_add(&a->counts[(size_t)event * BANDS * BAND_COUNTS + first_count + i], counts[i]);
+}
+TRK_EACH_GROUP(count_tokens, SHAPE_TILE)
 
 TRK_KERNEL void weigh_context(const encode_args *a, uint32_t index)
 {
     uint8_t *weights = a->weights + (size_t)index * CLUSTER_SYMBOLS;
     uint32_t size = 0;
     for (uint32_t symbol = 0; symbol < CLUSTER_SYMBOLS; symbol++) {
-        weights[symbol] = (uint8_t)small_float_of((uint32_t)a->counts[(size_t)index * CLUSTER_SYMBOLS + symbol]);
+        weights[symbol] = (uint8_t)small_float_of(a->counts[(size_t)index * CLUSTER_SYMBOLS + symbol]);
         size = weights[symbol] > 0 ? symbol + 1 : size;
     }
     a->weight_offset[index] = size;
