@@ -58,7 +58,8 @@ static trk_status read_events(benchmark *b, uint32_t batch, trk_error *error)
     while (count < index->count && events_buffer_bytes(b->reader, 0, count + 1) <= MOST_INPUT_BYTES)
         count++;
     const size_t event_cells = (index->offset[count] - index->offset[0]) / count + 1;
-    const size_t fitting = MIN(trk_engine_batch_cells(b->engine) / event_cells, trk_engine_batch_events(b->engine));
+    const size_t fitting =
+        MIN(trk_engine_batch_rows(b->engine, false) / event_cells, trk_engine_batch_events(b->engine));
     b->batch = batch > 0 ? batch : (uint32_t)MIN(MAX(fitting, 1), count);
     b->room_bytes = roundup(b->batch * event_cells * RESULT_BYTES_A_CELL, 4096);
     b->buffer = trk_engine_host_alloc(b->engine, events_buffer_bytes(b->reader, 0, count));

@@ -25,6 +25,7 @@ static void summarise(const char *path, events_reader *reader, const trk_detecto
     summary->geometry = checksum_of_geometry(detector);
     summary->conditions = checksum_of_detector(detector);
     summary->host = host_checksum();
+    summary->clustered = index->clustered;
     uint32_t sum = crc_add(summary->conditions, index->id, index->count * sizeof *index->id);
     sum = crc_add(sum, index->offset, (index->count + 1) * sizeof *index->offset);
     const file_stamp file = paths_stamp(path);

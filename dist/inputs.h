@@ -10,6 +10,7 @@ typedef struct {
     uint32_t geometry;     /* checksum of the modules' ids, places and shapes */
     uint32_t conditions;   /* checksum of the whole detector */
     uint32_t host;         /* checksum of the name of the one that looked at it */
+    bool clustered;
 } input_summary;
 
 /* Zeroed, it is empty. */

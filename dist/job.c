@@ -41,11 +41,13 @@ static trk_status start_engine(job_state *job, int input, trk_error *error)
 {
     const job_options *options = job->options;
     const rank_placement *placement = &job->mine.placement;
-    TRK_TRY(placement_find(job->ranks, options, usual_event_cells(&job->inputs), &job->mine.placement, error));
+    const size_t event_cells = usual_event_cells(&job->inputs);
+    TRK_TRY(placement_find(job->ranks, options, event_cells, &job->mine.placement, error));
     const trk_engine_options engine = {.gpu = placement->gpu,
                                        .streams = placement->streams,
                                        .pool_bytes = placement->pool_bytes,
                                        .threads = placement->threads,
+                                       .event_cells = event_cells,
                                        .last_stage = options->last_stage,
                                        .time_stages = options->time_stages};
     TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
@@ -74,7 +76,8 @@ static worker_setup set_up_workers(const job_state *job, int input, uint64_t cos
                           .streams = job->mine.placement.streams,
                           .conditions = summary->conditions,
                           .rank_cost = cost / (uint64_t)job->report->rank_count,
-                          .batch_cells = asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_cells(job->engine),
+                          .batch_cells =
+                              asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_rows(job->engine, summary->clustered),
                           .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
 }
 

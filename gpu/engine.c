@@ -66,6 +66,7 @@ static trk_status open_runners(trk_engine *engine, trk_error *error)
         if (!runner->report)
             return trk_fail(error, "out of host memory");
         runner->readers = &engine->readers;
+        runner->computers = &engine->computers;
         runner->stream.arena.base = engine->memory;
         runner->stream.timed = options->time_stages;
         runner->geometry = &engine->geometry;
@@ -73,6 +74,15 @@ static trk_status open_runners(trk_engine *engine, trk_error *error)
         runner->last_stage = options->last_stage == 0 ? (trk_stage)TRK_LAST_STAGE : options->last_stage;
     }
     return TRK_OK;
+}
+
+/* A few heavy-ion events fill a GPU. More would only end together, and then all read while it idles. */
+static size_t most_computing(const trk_engine_options *options)
+{
+    const size_t filling_cells = (size_t)128 << 20;
+    if (options->gpu == TRK_CPU || options->event_cells == 0)
+        return (size_t)options->streams;
+    return MIN(MAX(filling_cells / options->event_cells, FEWEST_GPU_BATCHES), (size_t)options->streams);
 }
 
 trk_status trk_engine_create(const trk_engine_options *options, trk_engine **engine, trk_error *error)
@@ -87,6 +97,7 @@ trk_status trk_engine_create(const trk_engine_options *options, trk_engine **eng
     pthread_mutex_init(&made->factors_lock, NULL);
     /* If all streams shared a few cores, they would end their reading together, and cores and GPU would take turns. */
     sem_init(&made->readers, 0, (unsigned)MAX(options->threads, (options->streams + 1) / 2));
+    sem_init(&made->computers, 0, (unsigned)most_computing(options));
     const trk_status status = open_runners(made, error);
     if (status == TRK_OK)
         *engine = made;
@@ -110,6 +121,7 @@ void trk_engine_destroy(trk_engine *engine)
     }
     pool_close(&engine->pool);
     sem_destroy(&engine->readers);
+    sem_destroy(&engine->computers);
     pthread_mutex_destroy(&engine->factors_lock);
     free(engine);
 }
@@ -197,9 +209,9 @@ void trk_engine_host_free(trk_engine *engine, void *memory)
     engine->backend->host_release(memory);
 }
 
-size_t trk_engine_batch_cells(const trk_engine *engine)
+size_t trk_engine_batch_rows(const trk_engine *engine, bool clustered)
 {
-    return engine->batch_cells;
+    return (size_t)((float)engine->batch_cells / plan_cells_a_row(&engine->geometry, clustered));
 }
 
 uint32_t trk_engine_batch_events(const trk_engine *engine)

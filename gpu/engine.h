@@ -18,7 +18,7 @@ typedef struct {
     trk_stage last_stage; /* before the fit there are no tracks; 0 runs all */
     bool time_stages;     /* fill trk_stream_usage.seconds */
     int threads;          /* cores; so many streams read from their sources at once, or half of all if that is more */
-    size_t event_cells;   /* in a usual event, for trk_engine_choose; 0 if unknown */
+    size_t event_cells;   /* in a usual event; 0 if unknown */
 } trk_engine_options;
 
 /* Fills `streams` and `pool_bytes` where they are 0, given the memory and the threads that this process may use. */
@@ -46,8 +46,8 @@ trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error);
 void *trk_engine_host_alloc(trk_engine *engine, size_t bytes);
 void trk_engine_host_free(trk_engine *engine, void *memory);
 
-/* How many cells, and how many events, make a good batch for one stream. Needs tables. */
-size_t trk_engine_batch_cells(const trk_engine *engine);
+/* How many cells or ready measurements, and how many events, make a good batch for one stream. Needs tables. */
+size_t trk_engine_batch_rows(const trk_engine *engine, bool clustered);
 uint32_t trk_engine_batch_events(const trk_engine *engine);
 
 /* Reconstructs a batch of any size and appends to `results`, one row of its events table for each event. Bad events

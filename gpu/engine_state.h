@@ -11,7 +11,7 @@ struct trk_engine {
     char *memory;
     arena_pool pool;
     size_t batch_bytes; /* a batch takes more only if it is one event that cannot do with less */
-    sem_t readers;
+    sem_t readers, computers;
     void *tables;
     tables_header header;
     trk_geometry geometry;

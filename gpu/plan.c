@@ -10,20 +10,26 @@ static const float KEPT_A_BATCH = 0.98f; /* of what was learnt */
 static const double SPARE = 1.1;         /* in a plan that is to serve later batches too */
 enum { SMALLEST_BUFFER = 4096, FAR_LARGER = 16 };
 
-/* These turn the factors for cells into ones for ready measurements. */
-static const float CELLS_PER_MEASUREMENT = 3.3f, CELLS_PER_CLOUD = 12;
+static bool is_mostly_gas(const trk_geometry *geometry)
+{
+    return 2 * geometry->gas_count > geometry->sensor_count;
+}
+
+float plan_cells_a_row(const trk_geometry *geometry, bool clustered)
+{
+    const float in_gas = 12, in_silicon = 3.3f;
+    return !clustered ? 1 : is_mostly_gas(geometry) ? in_gas : in_silicon;
+}
 
 buffer_factors plan_first_factors(const trk_geometry *geometry, bool clustered)
 {
-    const bool is_mostly_gas = 2 * geometry->gas_count > geometry->sensor_count;
     buffer_size sizes[BUFFER_COUNT];
     pipeline_buffer_sizes(sizes);
     buffer_factors factors = {0};
     for (trk_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         const buffer_size size = sizes[buffer];
-        factors.usual[buffer] = is_mostly_gas && size.a_gas_cell > 0
-                                    ? size.a_gas_cell * (clustered ? CELLS_PER_CLOUD : 1)
-                                    : size.a_cell * (clustered ? CELLS_PER_MEASUREMENT : 1);
+        const float a_cell = is_mostly_gas(geometry) && size.a_gas_cell > 0 ? size.a_gas_cell : size.a_cell;
+        factors.usual[buffer] = a_cell * plan_cells_a_row(geometry, clustered);
     }
     return factors;
 }

@@ -10,6 +10,9 @@ typedef struct {
     float wished[BUFFER_COUNT]; /* by their queues, which are only slower with less */
 } buffer_factors;
 
+/* How many cells a row of the input stands for. */
+float plan_cells_a_row(const trk_geometry *geometry, bool clustered);
+
 /* What the stages ask for at first. */
 buffer_factors plan_first_factors(const trk_geometry *geometry, bool clustered);
 

@@ -78,10 +78,16 @@ size_t runner_measure(const stream_runner *runner, const batch_plan *plan)
     return dry.arena.peak;
 }
 
+static void await_turn(sem_t *turns)
+{
+    while (sem_wait(turns) != 0 && errno == EINTR)
+        continue;
+}
+
 static trk_status upload(stream_runner *runner, const batch_input *input, const trk_events *events, trk_error *error)
 {
-    while (events->source.read && sem_wait(runner->readers) != 0 && errno == EINTR)
-        continue;
+    if (events->source.read)
+        await_turn(runner->readers);
     time_stage(&runner->stream, TRK_STAGE_upload);
     const trk_status status = input_upload(&runner->stream, input, events, &runner->usage.bytes_up, error);
     if (events->source.read)
@@ -110,6 +116,18 @@ static void launch(stream_runner *runner, batch_job *job)
     runner->arena_base = stream->arena.base;
     runner->report_on_device = job->report;
     runner->gathered = job->gathered;
+}
+
+static trk_status compute(stream_runner *runner, batch_job *job, trk_error *error)
+{
+    stream_time(&runner->stream, -1); /* the wait is no part of the upload */
+    await_turn(runner->computers);
+    time_stage(&runner->stream, TRK_STAGE_upload);
+    launch(runner, job);
+    stream_download(&runner->stream, runner->report, runner->report_on_device, report_bytes(runner->geometry));
+    const trk_status status = finish(&runner->stream, error);
+    sem_post(runner->computers);
+    return status;
 }
 
 /* For results that have no room to borrow from, or have rows already. */
@@ -185,9 +203,7 @@ trk_status runner_run(stream_runner *runner, const batch_plan *plan, const trk_e
         finish(stream, &(trk_error){0}); /* another stream may take this memory next */
         return TRK_FAILED;
     }
-    launch(runner, &job);
-    stream_download(stream, runner->report, runner->report_on_device, report_bytes(runner->geometry));
-    TRK_TRY(finish(stream, error));
+    TRK_TRY(compute(runner, &job, error));
     if (runner->report->control.halted) {
         runner->usage.retries++;
         return TRK_OK;

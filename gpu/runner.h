@@ -19,6 +19,7 @@ typedef struct {
     const trk_config *config;
     trk_stage last_stage;
     sem_t *readers;       /* the engine's: a turn to read from a source */
+    sem_t *computers;     /* likewise, to have kernels running */
     batch_report *report; /* of the last batch, in memory from host_alloc */
     trk_stream_usage usage;
     /* The last plan that ran, which has no events if there is none, and what it had on the device. */

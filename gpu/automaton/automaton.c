@@ -98,5 +98,5 @@ static trk_status check_rows(const trk_geometry *g, const trk_config *config, tr
 const track_finder automaton_finder = {
     .enqueue = {link_points, grow_tracklets, select_tracklets},
     .check = check_rows,
-    .buffers = {{BUFFER_chains, .a_cell = 0.03f, .a_gas_cell = 0.008f}},
+    .buffers = {{BUFFER_chains, .a_cell = 0.03f, .a_gas_cell = 0.004f}},
 };

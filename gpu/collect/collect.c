@@ -36,7 +36,7 @@ static void open_store(const trk_batch *batch, batch_work *work)
 const pipeline_step open_store_step = {.stage = TRK_STAGE_clustering,
                                        .enqueue = open_store,
                                        .buffers = {{BUFFER_tracks, .a_cell = 0.025f, .a_gas_cell = 0.0015f},
-                                                   {BUFFER_track_hits, .a_cell = 0.28f, .a_gas_cell = 0.13f},
+                                                   {BUFFER_track_hits, .a_cell = 0.28f, .a_gas_cell = 0.11f},
                                                    {BUFFER_seed_records, .a_cell = 0.04f}}};
 
 trk_count stored_tracks(const trk_batch *batch, const trk_store *store)
