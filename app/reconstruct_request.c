@@ -151,6 +151,8 @@ static trk_status load_configuration(words *given, job_options *job, trk_error *
     job->config.packing.drop_loopers |= given->drop_loopers;
     if (job_packs(job) && job->config.packing.drop_loopers && job->last_stage != TRK_LAST_STAGE)
         return trk_misuse(error, "--drop-loopers needs the fitted tracks, so it cannot go with --stop-after");
+    if (job_packs(job) && !job->config.packing.drop_loopers && !given->stop_after)
+        job->last_stage = TRK_STAGE_fit - 1; /* the coder needs only the tracks' hits */
     return ranks_agree(MPI_COMM_WORLD, trk_config_dump(&job->config, &job->configuration, error), error);
 }
 

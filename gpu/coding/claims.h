@@ -9,22 +9,24 @@
 #define DROPPING_CLAIM (1U << 31)
 
 typedef struct {
-    bool drops;
     trk_store store;
-    trk_fitted fitted;
-    uint32_t *first_claim;    /* by track; sizes, until they are scanned */
-    uint32_t *claimed;        /* by claim: its measurement */
-    uint32_t *winners;        /* by measurement; all ones at first */
-    uint32_t *winners_before; /* by claim */
-    uint32_t *tracked;        /* out: the measurements that were won and are kept */
-    uint32_t *tracked_offset; /* out, by event */
+    const fitted_track *fitted; /* NULL unless clusters are to be dropped */
+    uint32_t *first_claim;      /* by track, in the final order; sizes, until they are scanned */
+    uint32_t *claimed;          /* by claim: its measurement */
+    uint32_t *winners;          /* by measurement; all ones at first */
+    uint32_t *winners_before;   /* by claim */
+    uint32_t *tracked;          /* out: the measurements that were won and are kept */
+    uint32_t *tracked_offset;   /* out, by event */
 } claim_args;
 
 typedef claim_args count_claims_args, make_claims_args, judge_claim_args, list_tracked_args, offset_tracked_args;
 
-TRK_KERNEL void count_claims(const claim_args *a, uint32_t track)
+TRK_KERNEL void count_claims(const claim_args *a, uint32_t index)
 {
-    a->first_claim[track] = a->fitted.tracks[track].good ? all_hits_of(&a->fitted.tracks[track]) : 0;
+    const stored_track *track = &a->store.tracks[index];
+    const uint32_t place = final_place(&a->store.track_index, track->place);
+    const uint32_t later_hits = a->store.later ? a->store.later[place].hit_count : 0;
+    a->first_claim[place] = track->is_joined ? 0 : track->hit_count + later_hits;
 }
 TRK_EACH(count_claims, SHAPE_LIGHT)
 
@@ -37,13 +39,17 @@ TRK_INLINE bool is_too_soft_to_keep(const fitted_track *track)
 
 TRK_KERNEL void make_claims(const claim_args *a, uint32_t index)
 {
-    const fitted_track *track = &a->fitted.tracks[index];
-    const uint32_t first = a->first_claim[index], count = a->first_claim[index + 1] - first;
+    const trk_store *store = &a->store;
+    const stored_track *track = &store->tracks[index];
+    const uint32_t place = final_place(&store->track_index, track->place), first_leg = track->hit_count;
+    const uint32_t first = a->first_claim[place], count = a->first_claim[place + 1] - first;
     if (count == 0)
         return;
-    const uint32_t kept = !a->drops ? count : is_too_soft_to_keep(track) ? 0 : track->found_hits;
+    const bool keeps_all = !a->fitted || !a->fitted[place].good; /* a failed fit proves nothing */
+    const uint32_t kept = keeps_all ? count : is_too_soft_to_keep(&a->fitted[place]) ? 0 : first_leg;
     FOR_LANES (k, 0, count) {
-        const uint32_t measurement = measurement_of(&a->store, &a->fitted, track, k);
+        const uint32_t measurement = k < first_leg ? store->hits[track->first_hit + k]
+                                                   : store->later_hits[store->later[place].first_hit + k - first_leg];
         a->claimed[first + k] = measurement;
         atomic_min(&a->winners[measurement], (first + k) | (k < kept ? 0 : DROPPING_CLAIM));
     }

@@ -1,8 +1,9 @@
-/* gpu/coding/encode.c: the stage `packing`, from the batch's clusters and any fitted tracks to each event's words. */
+/* gpu/coding/encode.c: the stage `packing`, from the batch's clusters and any tracks to each event's words. */
 #include "gpu/coding/encode.h"
 
 #include "gpu/coding/claims.h"
 #include "gpu/coding/coding.h"
+#include "gpu/collect/collect.h"
 #include "gpu/step.h"
 
 enum { BUFFER_claims = FIRST_BUFFER(packing), BUFFER_words };
@@ -11,7 +12,7 @@ static void claim_clusters(const trk_batch *batch, claim_args claims)
 {
     trk_stream *stream = batch->stream;
     const size_t scratch = arena_save(stream);
-    const trk_count tracks = claims.fitted.count;
+    const trk_count tracks = stored_tracks(batch, &claims.store);
     const uint32_t capacity = batch->plan.capacity[BUFFER_claims];
     claims.first_claim = ARENA_NEW(stream, uint32_t, tracks.capacity + 1);
     claims.claimed = ARENA_NEW(stream, uint32_t, capacity);
@@ -30,14 +31,12 @@ static cluster_sequence put_in_sequence(const trk_batch *batch, const batch_work
 {
     trk_stream *stream = batch->stream;
     const trk_count count = work->measurements.count;
-    const claim_args claims = {.drops = batch->config->packing.drop_loopers,
-                               .store = work->store,
-                               .fitted = work->fitted,
+    const claim_args claims = {.store = work->store,
+                               .fitted = batch->config->packing.drop_loopers ? work->fitted.tracks : NULL,
                                .winners = ARENA_ONES(stream, uint32_t, count.capacity),
                                .tracked = ARENA_NEW(stream, uint32_t, count.capacity),
                                .tracked_offset = ARENA_ZEROS(stream, uint32_t, batch->plan.events + 1)};
-    if (trk_stage_is_reached(TRK_STAGE_fit, batch->last_stage))
-        claim_clusters(batch, claims);
+    claim_clusters(batch, claims);
     trk_cluster *loose = ARENA_NEW(stream, trk_cluster, count.capacity);
     return (cluster_sequence){
         work->clusters, claims.tracked, claims.tracked_offset, loose,

@@ -45,18 +45,3 @@ typedef struct {
     uint8_t *is_outlier;    /* as the store's hits */
     smoothed_hit *smoothed; /* likewise; NULL unless requested */
 } trk_fitted;
-
-/* The first leg's `found_hits`, with its outliers, and then those of a looper's later legs. */
-TRK_INLINE uint32_t all_hits_of(const fitted_track *track)
-{
-    return track->found_hits + track->later.hit_count;
-}
-
-/* The measurement, in the batch, of the k-th of those. They are in the order of flight. */
-TRK_INLINE uint32_t measurement_of(const trk_store *store, const trk_fitted *fitted, const fitted_track *track,
-                                   uint32_t k)
-{
-    (void)fitted;
-    return k < track->found_hits ? store->hits[track->first_hit + k]
-                                 : store->later_hits[track->later.first_hit + k - track->found_hits];
-}
