@@ -118,6 +118,7 @@ TRK_INLINE void write_slots(number_writer *w, uint32_t start, uint32_t slots, ui
         *--w->first = (uint16_t)w->state;
         w->state >>= HALF_BITS;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every symbol was counted first, and so has a slot */
     w->state = (w->state / slots << bits) + w->state % slots + start;
 }
 

@@ -62,7 +62,8 @@ def test_the_man_page_names_every_command_and_only_real_options(prefix, trkmpi):
     page = (prefix / "share/man/man1/trkmpi.1").read_text().replace("\\-", "-")
     usage = trkmpi("--help").stdout
     assert set() < set(re.findall(r"^\.B (\w[a-z]+)$", page, re.M)) - {"trkmpi"} == set(commands_in(usage))
-    assert set() < set(re.findall(r"--[a-z-]+", page)) <= set(re.findall(r"--[a-z-]+", usage))
+    options = usage + trkmpi("pack", "--clusters", "--help").stdout
+    assert set() < set(re.findall(r"--[a-z-]+", page)) <= set(re.findall(r"--[a-z-]+", options))
 
 
 def test_the_debian_package_runs_the_main_job(build_dir, program, mpirun, tmp_path):
