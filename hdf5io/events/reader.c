@@ -33,9 +33,8 @@ static trk_status count_packed_rows(const events_reader *reader, uint64_t *rows,
     return h5_read_row(reader->file, row_offsets_path(reader->index.clustered), events + 1, events, rows, error);
 }
 
-static trk_status open_columns(events_reader *reader, bool packed, uint64_t *rows, trk_error *error)
+static trk_status open_columns(events_reader *reader, unsigned possible, bool packed, uint64_t *rows, trk_error *error)
 {
-    const unsigned possible = trk_possible_columns(reader->index.clustered);
     const record_layout layout = row_layout(reader->index.clustered, possible);
     TRK_TRY(packed ? count_packed_rows(reader, rows, error)
                    : records_count(reader->file, &layout, MAX_ROWS, rows, error));
@@ -129,8 +128,11 @@ static trk_status open_parts(events_reader *reader, trk_error *error)
     reader->index.lacks_loopers = h5_has_attribute(reader->file, rows_group(true), LOOPERS_DROPPED);
     const bool packed = version == (clustered ? EVENTS_CLUSTERS_VERSION : EVENTS_PACKED_VERSION) &&
                         h5_exists(reader->file, packed_group(clustered));
+    /* In an earlier version, a dataset with the name of an optional column is the user's own. */
+    const unsigned possible =
+        version == EVENTS_CLUSTERS_VERSION ? trk_possible_columns(clustered) : trk_required_columns(clustered);
     uint64_t rows;
-    TRK_TRY(open_columns(reader, packed, &rows, error));
+    TRK_TRY(open_columns(reader, possible, packed, &rows, error));
     TRK_TRY(read_index(reader, rows, error));
     return packed ? open_words(reader, error) : TRK_OK;
 }

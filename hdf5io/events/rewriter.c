@@ -200,7 +200,7 @@ static trk_status copy_between(bool packs, hid_t from, hid_t to, trk_error *erro
 static trk_status copy_around_clusters(hid_t from, hid_t to, trk_error *error)
 {
     TRK_TRY(h5_copy_all(from, to, (const char *const[]){CLUSTERS_GROUP, row_offsets_path(true), NULL}, error));
-    return h5_write_format(to, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error);
+    return h5_write_format(to, EVENTS_FORMAT, EVENTS_CLUSTERS_VERSION, error);
 }
 
 static trk_status sync_file(const char *path, trk_error *error)

@@ -76,7 +76,8 @@ class EventsFile(File):
     def _check(self) -> None:
         super()._check()
         self._rows = "cells" if "cells" in self.h5 else "measurements"
-        for name in CHECKED if "measurements/packed" in self.h5 else ():
+        self._has_clusters = self._attribute("format_version", None) == 3 and "measurements/packed" in self.h5
+        for name in CHECKED if self._has_clusters else ():
             stored = self.h5[name].attrs.get("checksum") if name in self.h5 else None
             if stored is not None and stored.tolist() != checksum_of(super().read(name)):
                 raise FormatError(f"{self.path}: /{name} is damaged, or was edited: it does not match its checksum")
@@ -156,7 +157,7 @@ class EventsFile(File):
 
     def positions(self, event: int) -> Array:
         """N x 3 global positions of the event's cells, or of its measurements if it is already clustered."""
-        if "measurements/packed" in self.h5:
+        if self._has_clusters:
             found = self._unpack(self.row(event))
             return self.detector.to_global(found["module"], found["local"])
         if "cells" not in self.h5:

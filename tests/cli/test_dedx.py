@@ -116,7 +116,7 @@ def test_it_is_the_mean_of_the_lowest_three_fifths_of_charge_over_path(trkmpi, t
     trkmpi("simulate", *gun, "--smear", "--events", 1, events)
     with h5py.File(events, "r+") as file:
         charge = np.random.default_rng(1).choice([1, 2, 3, 50], len(file["measurements/module"])).astype("f4")
-        file["measurements/charge"] = charge
+        file["measurements/charge"], file.attrs["format_version"] = charge, 3
         modules = file["detector/modules"]
         modules["gain"][:] = 0
         thickness, normal = modules["thickness"][:], modules["rotation"][:].reshape(-1, 9)[:, 6:]
@@ -144,6 +144,7 @@ def test_silicon_whose_charge_rises_as_one_over_beta_squared_tells_protons(silic
         normal = modules["rotation"][:].reshape(-1, 9)[module, 6:]
         path = modules["thickness"][:][module] * p / abs(np.sum(momentum * normal, axis=1))
         tails = 1 + 0.1 * np.random.default_rng(1).pareto(1.5, len(p))
+        file.attrs["format_version"] = 3
         file["measurements/charge"] = (7e4 * path * (1 + (mass / p) ** 2) ** 0.8 * tails).astype("f4")
 
     sample = bench.sample_of(silicon, changed(silicon, change))

@@ -129,10 +129,10 @@ def test_every_cluster_comes_back_rounded(trkmpi, cells, plain, out):
 
 def test_all_else_is_kept_at_next_to_no_cost(trkmpi, cells, packed, plain):
     kept = ("detector", "truth", "notes", "events/weight")
-    for path, version in ((packed, 3), (plain, 1)):
+    for path in (packed, plain):
         assert_same(contents(path, *kept), contents(cells, *kept))
         with h5py.File(path) as file:
-            assert file.attrs["format_version"] == version and "cells" not in file
+            assert file.attrs["format_version"] == 3 and "cells" not in file
             assert file["measurements/cells/activation"].attrs["unit"] == "ADC"
             assert file["truth/particles/born"].compression == "gzip"
     with h5py.File(packed) as file:

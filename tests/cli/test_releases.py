@@ -14,7 +14,7 @@ import sys
 import numpy as np
 import pytest
 import trkmpi as package
-from jobs import EXAMPLES_TRACK, ONE_ROUND, ROOT, output_of, read, read_all, sigmas
+from jobs import EXAMPLES_TRACK, ONE_ROUND, ROOT, assert_same, edited, output_of, read, read_all, sigmas, tables
 from promises import announced, broken, c_api, code_in, is_named, json_keys, offer, shown
 from snapshot import RELEASES, write_snapshot
 from trkmpi import display
@@ -162,6 +162,21 @@ def test_its_events_give_their_tracks(trkmpi, score, old, tmp_path, name):
     figures = score(old / name, tmp_path / "out.h5")
     assert (figures["tracks"], figures["efficiency_pt1"], figures["completeness"]) == (24, 1, 1)
     assert figures["pt_resolution"] < 0.01
+
+
+@pytest.mark.parametrize("version", ["0.1.0"], indirect=True)
+def test_a_user_s_datasets_are_not_taken_for_those_of_a_later_format(trkmpi, old, tmp_path):
+    with edited(old / "measurements.h5", own := tmp_path / "own.h5") as file:
+        group = file["measurements"]
+        group["charge"], group["peak"] = np.arange(len(group["module"])), 5
+        group["width"], group["flags"], group["packed"] = group["charge"][()], ["good"], [1]
+    outputs = tmp_path / "before.h5", tmp_path / "after.h5"
+    for events, out in zip((old / "measurements.h5", own), outputs, strict=True):
+        trkmpi("--write", "measurements", events, out)
+    assert_same(*map(tables, outputs))
+    assert "never replaced" in trkmpi("pack", "--clusters", "--force", old / "cells.h5", own, status=2).stderr
+    with package.EventsFile(old / "measurements.h5") as before, package.EventsFile(own) as after:
+        assert np.array_equal(after.positions(0), before.positions(0))
 
 
 def test_its_detector_is_read_whole(trkmpi, old, tmp_path):
