@@ -38,7 +38,7 @@ static trk_status open_column(const given_reader *reader, given_column *column, 
 
 static bool has(const given_reader *reader, const given_column *column)
 {
-    return h5_exists(reader->file, column->path);
+    return tracks_has_dataset(reader->file, column->path);
 }
 
 static trk_status open_optional(const given_reader *reader, given_column *column, uint64_t rows, trk_error *error)

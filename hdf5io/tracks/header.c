@@ -172,6 +172,24 @@ static trk_status read_optional_text(hid_t file, const char *name, char **text, 
     return h5_has_attribute(file, "/", name) ? h5_read_text(file, "/", name, text, error) : TRK_OK;
 }
 
+static bool is_of_first_release(hid_t file)
+{
+    char *version;
+    read_optional_text(file, "program_version", &version, &(trk_error){""});
+    const bool is_first = version && strcmp(version, "0.1.0") == 0;
+    free(version);
+    return is_first;
+}
+
+bool tracks_has_dataset(hid_t file, const char *path)
+{
+    bool is_newer = false;
+    FOR_RESULT_COLUMNS (column)
+        if (column->if_absent != TRK_ABSENT_REFUSED && column != &trk_result_columns[TRK_RESULT_tracks_pass])
+            is_newer |= strcmp(column->path, path + (path[0] == '/')) == 0;
+    return h5_exists(file, path) && !(is_newer && is_of_first_release(file));
+}
+
 trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error)
 {
     return read_optional_text(file, "detector_file", path, error);
@@ -253,7 +271,7 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     FOR_RESULT_COLUMNS (column)
         header->lacks_column[column - trk_result_columns] = column->if_absent != TRK_ABSENT_REFUSED &&
                                                             trk_is_requested(column, (unsigned)header->requests) &&
-                                                            !h5_exists(file, trk_public_path(column));
+                                                            !tracks_has_dataset(file, trk_public_path(column));
     TRK_TRY(read_geometry(file, header, error));
     TRK_TRY(tracks_read_detector_file(file, &header->detector, error));
     TRK_TRY(read_optional_text(file, "given_file", &header->given, error));

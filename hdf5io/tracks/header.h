@@ -71,6 +71,9 @@ trk_status tracks_read_requests(hid_t file, uint64_t *requests, trk_error *error
 trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error *error);
 trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error);
 
+/* In a file of version 0.1.0, a dataset with the name of a newer column is the user's own, and does not count. */
+bool tracks_has_dataset(hid_t file, const char *path);
+
 /* The layout of /inputs, but for the paths. */
 record_layout tracks_input_layout(void);
 

@@ -35,7 +35,7 @@ static bool is_absent(const tracks_reader *reader, const tracks_dataset *dataset
 {
     const bool is_optional = (dataset->column && dataset->column->if_absent != TRK_ABSENT_REFUSED) ||
                              (reader->index.bare && !is_needed_bare(reader->file, dataset));
-    return is_optional && !h5_exists(reader->file, dataset->path);
+    return is_optional && !tracks_has_dataset(reader->file, dataset->path);
 }
 
 /* The optional tables that the file declares, or of which it has any dataset. */
@@ -134,7 +134,7 @@ static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error 
     TRK_TRY(tracks_check_finished(reader->file, requests != TRACKS_AS_STORED, error));
     reader->index.bare = requests == TRACKS_AS_STORED && !h5_has_attribute(reader->file, "/", "program_version");
     TRK_TRY(read_index(reader->file, &reader->index, error));
-    reader->lacks_shared_hits = !h5_exists(reader->file, "/tracks/shared_hits");
+    reader->lacks_shared_hits = !tracks_has_dataset(reader->file, "/tracks/shared_hits");
     return open_datasets(reader, requests, error);
 }
 

@@ -103,6 +103,7 @@ class TracksFile(File):
         track_offset = self.read("events/track_offset", slice(first, end + 1)).astype(np.int64)
         rows = slice(track_offset[0], track_offset[-1])
         hit_count, hits = (None, None) if self._attribute("optional_tables", 0) & OMIT_HITS else self._hits(rows)
+        newer = () if self._attribute("program_version", "") in ("0.1.0", b"0.1.0") else NEWER_COLUMNS
         return Tracks(
             event=np.repeat(np.arange(first, end), np.diff(track_offset)),
             parameters=self.read("tracks/parameters", rows),
@@ -112,7 +113,7 @@ class TracksFile(File):
             holes=self.read("tracks/holes", rows),
             hit_count=hit_count,
             hits=hits,
-            **{name: self.read(f"tracks/{name}", rows) for name in NEWER_COLUMNS if f"tracks/{name}" in self.h5},
+            **{name: self.read(f"tracks/{name}", rows) for name in newer if f"tracks/{name}" in self.h5},
         )
 
     def _hits(self, tracks: slice) -> tuple[Array, Hits]:

@@ -192,6 +192,20 @@ def test_its_tracks_are_read_whole(trkmpi, old, tmp_path):
     assert_holds(read_all(tmp_path / "copy.h5"), datasets)
 
 
+@pytest.mark.parametrize("version", ["0.1.0"], indirect=True)
+def test_a_user_s_columns_of_tracks_are_not_taken_for_newer_ones(trkmpi, score, old, tmp_path):
+    with edited(old / "tracks.h5", own := tmp_path / "own.h5") as file:
+        file["tracks"].update(mass=np.ones((24, 3)), dedx=np.ones(24), later_hits=np.full(24, 2))
+    trkmpi("check", own)
+    assert score(old / "cells.h5", own) == score(old / "cells.h5", old / "tracks.h5")
+    trkmpi("merge", own, tmp_path / "copy.h5")
+    assert "tracks/dedx" not in tables(tmp_path / "copy.h5")
+    trkmpi("refit", old / "cells.h5", own, tmp_path / "out.h5")
+    assert not read(tmp_path / "out.h5", "tracks/later_hits").any()
+    with package.TracksFile(own) as file:
+        assert file.tracks().mass is None
+
+
 def test_python_reads_its_files(old):
     with package.TracksFile(old / "tracks.h5") as tracks:
         assert np.array_equal(tracks.tracks().parameters, read(old / "tracks.h5", "tracks/parameters"))
