@@ -125,7 +125,7 @@ static trk_event_status check_measurement(const trk_module *module, const trk_ev
             continue;
         const float position = event->local[2 * i + axis], variance = event->variance[2 * i + axis];
         const float half = trk_module_half_size(module, axis);
-        if (!(fabsf(position) <= 2 * half)) {
+        if (!(fabsf(position) <= fabsf(module->shift[axis]) + 2 * half)) {
             trk_error_set(error, "measurement %u has %c = %g, but module %u ends at +-%g; see /measurements/local", i,
                           axis ? 'v' : 'u', position, event->module[i], half);
             return TRK_EVENT_BAD_CHANNEL;

@@ -51,7 +51,7 @@ TRK_KERNEL void take_measurement(const take_measurement_args *a, uint32_t i)
     for (int k = 0; k < 2; k++) {
         m.local[k] = sensor->measures[k] ? in->local[2 * (size_t)i + k] : 0;
         m.variance[k] = sensor->measures[k] ? in->variance[2 * (size_t)i + k] : square(sensor->sigma[k]);
-        if (!(fabsf(m.local[k]) <= -farthest * sensor->corner[k]))
+        if (!(fabsf(m.local[k]) <= fabsf(sensor->shift[k]) - farthest * sensor->corner[k]))
             fault = least_u32(fault, TRK_EVENT_BAD_CHANNEL);
         if (!(m.variance[k] > 0 && m.variance[k] < INFINITY))
             fault = least_u32(fault, TRK_EVENT_BAD_VALUE);

@@ -230,6 +230,17 @@ def test_an_edited_detector_costs_no_cluster(trkmpi, packed, plain, tmp_path, ou
     assert "see its size and pitch" in trkmpi("check", moved, status=1).stderr
 
 
+def test_a_shift_beyond_a_module_s_edge_costs_no_cluster(trkmpi, packed, plain, tmp_path, out):
+    with edited(packed, shifted := tmp_path / "shifted.h5") as file:
+        file["detector"].attrs["unusual"] = 1
+        modules = file["detector/modules"]
+        modules.pop("shift", None)
+        modules["shift"] = np.tile([-900.0, 0], (len(modules["pitch"]), 1))
+    trkmpi("unpack", shifted, out)
+    trkmpi("check", out)
+    assert np.allclose(read(out, "measurements/local"), read(plain, "measurements/local") - [900, 0], atol=1e-3)
+
+
 def test_a_damaged_event_is_named_and_the_others_are_read(trkmpi, packed, plain, tracks, tmp_path, out):
     with edited(packed, damaged := tmp_path / "damaged.h5") as file:
         file[WORDS][int(file["measurements/packed/offset"][2]) - 9] ^= 4
