@@ -75,7 +75,7 @@ def test_both_forms_pick_the_same_right_hits(folder):
     for event in range(EVENTS):
         truth = tpc_tracks.Truth(folder / "events.h5", event)
         picks = [tpc_tracks.outer_picks(truth, folder / name, event) for name in ("extended.h5", "extended-local.h5")]
-        assert sum(a != b for a, b in zip(*picks, strict=True)) <= 1  # rounding may tip one hit over the cut
+        assert sum(len(set(a) ^ set(b)) for a, b in zip(*picks, strict=True)) <= 1  # one may lie on the cut
         owners = tpc_tracks.track_particles(truth, folder / "inner.h5", event)
         well = tpc_tracks.extended_well(truth, owners, folder / "extended-local.h5", event)
         assert len(well) > 10 and np.mean(well) > 0.9
