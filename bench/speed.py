@@ -33,7 +33,7 @@ Row = dict[str, str]
 ROOT = Path(__file__).resolve().parent.parent
 CORES = sorted(os.sched_getaffinity(0))
 OMIT_HITS = ("--omit", "hits")
-OTHER_PIPELINES_STAGES = ("given", "links", "tracklets", "selection", "extension", "loopers")
+OTHER_PIPELINES_STAGES = ("given", "links", "tracklets", "selection", "extension", "loopers", "packing")
 EVENTS_ALONE, EVENTS_FOR_STAGES = 320, 48
 COLLISIONS_FOR_A_RATE = 40_000
 

@@ -1,29 +1,18 @@
 #include "hdf5io/h5/spans.h"
 
+#include "hdf5io/h5/memory_file.h"
 #include "hdf5io/h5/threads.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/vfs.h>
 #include <unistd.h>
-
-#ifndef MADV_POPULATE_READ /* before glibc 2.35 */
-#define MADV_POPULATE_READ 22
-#endif
-#ifndef MADV_COLLAPSE /* before glibc 2.37 */
-#define MADV_COLLAPSE 25
-#endif
 
 enum {
     LONGEST_SPAN = 1 << 20, /* short enough to share out evenly */
     BYTES_PER_THREAD = 4 << 20,
-    MOST_WRITERS = 4,            /* more would only spin on the file's lock */
-    THREADS_FOR_SMALL_PAGES = 4, /* mapping one costs more than the write saves */
+    MOST_WRITERS = 4, /* more would only spin on the file's lock */
 };
 
 static trk_status queue_bytes(h5_span_queue *queue, h5_span whole, trk_error *error)
@@ -82,28 +71,6 @@ typedef struct {
     const h5_span_queue *queue;
     int descriptor, threads;
 } copy_job;
-
-bool h5_is_in_memory(int descriptor)
-{
-    struct statfs disk;
-    return fstatfs(descriptor, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
-}
-
-/* The file must reach the page's end and have a byte in it, and the mapping must be aligned; before Linux 6.1 there are
- * only small pages. After a failure, pwrite allocates as usual. */
-void h5_take_huge_page(int descriptor, uint64_t start, int threads)
-{
-    if (fallocate(descriptor, 0, (off_t)(start + H5_HUGE_PAGE - 1), 1) != 0)
-        return;
-    char *room = mmap(NULL, (size_t)2 * H5_HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return;
-    char *page = room + -(uintptr_t)room % H5_HUGE_PAGE;
-    if (mmap(page, H5_HUGE_PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, (off_t)start) == page &&
-        madvise(page, H5_HUGE_PAGE, MADV_COLLAPSE) != 0 && threads >= THREADS_FOR_SMALL_PAGES)
-        madvise(page, H5_HUGE_PAGE, MADV_POPULATE_READ);
-    munmap(room, (size_t)2 * H5_HUGE_PAGE);
-}
 
 /* Takes the huge page that begins in a span, if one does. */
 static trk_status take_memory(void *context, size_t task, int thread, trk_error *error)

@@ -38,8 +38,5 @@ trk_status h5_spans_append(h5_span_queue *queue, h5_column *column, h5_span_curs
  * side by side, which is most of the work that pwrite does there under the file's lock. */
 trk_status h5_spans_flush(h5_span_queue *queue, int descriptor, int threads, bool in_memory, trk_error *error);
 
-/* The parts of that, for h5/transfer.h. */
-enum { H5_HUGE_PAGE = 2 << 20 };
-bool h5_is_in_memory(int descriptor);
-void h5_take_huge_page(int descriptor, uint64_t start, int threads);
+/* All of them, by pwrite. */
 trk_status h5_write_bytes(int descriptor, uint64_t address, size_t bytes, const char *data, trk_error *error);

@@ -2,6 +2,7 @@
 
 #include "hdf5io/h5/direct.h"
 #include "hdf5io/h5/lock.h"
+#include "hdf5io/h5/memory_file.h"
 #include "hdf5io/h5/spans.h"
 #include "hdf5io/h5/threads.h"
 
@@ -126,11 +127,10 @@ static trk_status move_block(void *context, size_t task, int thread, trk_error *
         h5_checksum_add(&m->job->sums[t - m->job->list.items], t->row_bytes / m->source.width,
                         (t->first + own) * t->row_bytes, buffer->bytes + (own - first) * t->row_bytes,
                         (end - own) * t->row_bytes);
-    if (m->in_memory && to - from == BLOCK_BYTES)
-        h5_take_huge_page(m->output, block * BLOCK_BYTES, m->job->threads);
-    return trk_error_in(
-        m->job->name,
-        h5_write_bytes(m->output, t->address + from, to - from, buffer->bytes + from % t->row_bytes, error), error);
+    const char *data = buffer->bytes + from % t->row_bytes;
+    if (m->in_memory && to - from == BLOCK_BYTES && h5_write_huge_page(m->output, block * BLOCK_BYTES, data))
+        return TRK_OK;
+    return trk_error_in(m->job->name, h5_write_bytes(m->output, t->address + from, to - from, data, error), error);
 }
 
 static trk_status move_rows(mover *m, trk_error *error)

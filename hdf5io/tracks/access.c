@@ -1,5 +1,6 @@
 #include "hdf5io/tracks/access.h"
 
+#include "hdf5io/h5/memory_file.h"
 #include "hdf5io/h5/spans.h"
 
 #include <errno.h>

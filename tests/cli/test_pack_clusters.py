@@ -70,6 +70,14 @@ def tracks(trkmpi, packed):
     return packed.with_name("tracks.h5")
 
 
+@pytest.fixture(scope="module")
+def long(cells):
+    """Has a column of several huge pages, in rows that straddle them."""
+    with edited(cells, path := cells.with_name("long.h5")) as file:
+        file["truth/hits/samples"] = np.arange(7 * 700000, dtype="u4").reshape(-1, 7)
+    return path
+
+
 def contents(path, *groups):
     """The datasets and attributes in these groups, or in all."""
     found = read_all(path)
@@ -210,11 +218,17 @@ def test_the_truth_follows_the_events_that_are_kept(trkmpi, cells, packed, out):
     assert found["truth/hits/time@unit"] == "ns"
 
 
-def test_ranks_share_a_long_column_of_the_truth(trkmpi, cells, tmp_path, out):
-    with edited(cells, long := tmp_path / "long.h5") as file:
-        file["truth/hits/samples"] = samples = np.arange(7 * 700000, dtype="u4").reshape(-1, 7)
+def test_ranks_share_a_long_column_of_the_truth(trkmpi, long, out):
     trkmpi(*PACK, "--stop-after", "clustering", long, out, ranks=2)
-    assert np.array_equal(read(out, "truth/hits/samples"), samples)
+    assert_same(contents(out, "truth"), contents(long, "truth"))
+
+
+def test_a_long_column_is_written_to_memory_or_finds_it_full(program, mpirun, long, tmp_path):
+    job = [*mpirun(2), program, *PACK, "--stop-after", "clustering", long, "disk/out.h5"]
+    done = on_small_disk("9m", job, tmp_path)
+    assert done.returncode == 1 and "No space left" in done.stderr and not (tmp_path / "out.h5").exists()
+    assert on_small_disk("30m", job, tmp_path).returncode == 0
+    assert_same(contents(tmp_path / "out.h5", "truth"), contents(long, "truth"))
 
 
 def test_an_edited_detector_costs_no_cluster(trkmpi, packed, plain, tmp_path, out):
