@@ -181,6 +181,7 @@ static bool is_of_first_release(hid_t file)
     return is_first;
 }
 
+/* Of the columns that a file may lack, that release had only the pass. */
 bool tracks_has_dataset(hid_t file, const char *path)
 {
     bool is_newer = false;

@@ -10,6 +10,7 @@ from trkmpi.hdf5 import Array, File, FormatError
 from trkmpi.track_model import Frames
 
 CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
+PACKED_VERSION = {"cells": 2, "measurements": 3}
 CHECKED = ("events/id", "events/measurement_offset", "measurements/packed/offset", "measurements/packed/frames")
 
 
@@ -76,16 +77,21 @@ class EventsFile(File):
     def _check(self) -> None:
         super()._check()
         self._rows = "cells" if "cells" in self.h5 else "measurements"
-        self._has_clusters = self._attribute("format_version", None) == 3 and "measurements/packed" in self.h5
+        version = self._attribute("format_version", None)
+        self._is_packed = version == PACKED_VERSION[self._rows] and f"{self._rows}/packed" in self.h5
         for name in CHECKED if self._has_clusters else ():
             stored = self.h5[name].attrs.get("checksum") if name in self.h5 else None
             if stored is not None and stored.tolist() != checksum_of(super().read(name)):
                 raise FormatError(f"{self.path}: /{name} is damaged, or was edited: it does not match its checksum")
 
+    @property
+    def _has_clusters(self) -> bool:
+        return self._is_packed and self._rows == "measurements"
+
     def read(self, dataset: str, rows: slice = slice(None)) -> Array:
         """The columns of packed cells or clusters are decoded, and come as from the plain file."""
         group, _, name = dataset.lstrip("/").partition("/")
-        if group != self._rows or dataset in self.h5 or f"{group}/packed" not in self.h5:
+        if group != self._rows or dataset in self.h5 or not self._is_packed:
             return super().read(dataset, rows)
         if (group, name) == ("measurements", "variance"):
             raise FormatError(f"{self.path}: holds packed clusters, whose variances only `trkmpi unpack` gives")
