@@ -8,6 +8,8 @@
 
 #ifndef MADV_POPULATE_READ /* before glibc 2.35 */
 #define MADV_POPULATE_READ 22
+#endif
+#ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
 #ifndef MADV_COLLAPSE /* before glibc 2.37 */
