@@ -95,8 +95,6 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
     const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
     const worker_setup workers = set_up_workers(job, input, plan.cost);
     TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
-    if (job->output.packed)
-        TRK_TRY(packed_output_start(job->output.packed, job->ranks, error));
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,
                                  .workers = job->workers,

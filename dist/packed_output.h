@@ -25,7 +25,7 @@ typedef struct {
 trk_status packed_output_open(packed_output *output, const job_options *options, const job_inputs *inputs,
                               output_draft *draft, int threads, trk_error *error);
 
-/* Begins to copy those columns, unless it has begun. */
+/* Begins to copy those columns beside the run, unless it has begun. Without this call, completing copies them. */
 trk_status packed_output_start(packed_output *output, MPI_Comm ranks, trk_error *error);
 
 /* Adds the words of the saved segments, and makes the file the draft's own. */

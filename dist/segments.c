@@ -27,7 +27,10 @@ trk_status segments_begin(job_output *output, uint64_t expected_events, uint64_t
         tracks_create(output->parts.draft.ranks, output->parts.draft.file.text, &output->inputs->header,
                       &output->storage, expected_rows, &output->writer, error);
     h5_unlock();
-    return trk_error_in(output->parts.draft.output, status, error);
+    TRK_TRY(trk_error_in(output->parts.draft.output, status, error));
+    if (!output->packed || !tracks_can_share_disk(output->writer))
+        return TRK_OK;
+    return packed_output_start(output->packed, output->parts.draft.ranks, error);
 }
 
 trk_status segments_append(job_output *output, const tracks_batch *batches, int count, uint64_t events,

@@ -240,10 +240,7 @@ trk_status rewriter_publish(const events_rewriter *rewriter, trk_error *error)
 
 void rewriter_end(events_rewriter *rewriter)
 {
-    if (rewriter->is_open) {
-        tracks_access_release_room(&rewriter->access);
-        close_columns(rewriter, &(trk_error){""});
-        tracks_access_remove(&rewriter->access);
-    }
+    if (rewriter->is_open)
+        tracks_access_abandon(&rewriter->access);
     draft_close(&rewriter->draft);
 }

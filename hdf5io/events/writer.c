@@ -276,9 +276,6 @@ void events_abandon(events_writer *writer)
 {
     if (!writer)
         return;
-    tracks_access_release_room(&writer->access);
-    trk_error ignored;
-    close_columns(writer, &ignored);
-    tracks_access_remove(&writer->access);
+    tracks_access_abandon(&writer->access);
     free_writer(writer);
 }

@@ -54,6 +54,8 @@ static trk_status create_file(tracks_access *access, const tracks_storage *stora
     const hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
     if (access->rank_count > 1)
         use_mpi_io(properties, access, storage);
+    else
+        H5Pset_fclose_degree(properties, H5F_CLOSE_STRONG); /* abandoning closes its datasets too */
     /* Compressed chunks have odd sizes, and padding them would undo the gain. */
     if (storage->alignment > 1 && !storage->compress)
         H5Pset_alignment(properties, storage->alignment / 2 + 1, storage->alignment);
@@ -99,7 +101,7 @@ trk_status tracks_access_create(MPI_Comm ranks, const char *path, const tracks_s
     if (status == TRK_OK)
         status = h5_agree(ranks, open_descriptor(access, error), error);
     if (status != TRK_OK)
-        tracks_access_remove(access);
+        tracks_access_abandon(access);
     return status;
 }
 
@@ -144,8 +146,7 @@ trk_status tracks_access_close(tracks_access *access, trk_error *error)
 {
     if (!access->can_reserve &&
         h5_agree(access->ranks, access->rank == 0 ? try_room_for_metadata(access, error) : TRK_OK, error) != TRK_OK) {
-        tracks_access_release_room(access);
-        tracks_access_remove(access);
+        tracks_access_abandon(access);
         return TRK_FAILED;
     }
     trk_status status = H5Fclose(access->file) < 0 ? h5_fail(error, "cannot finish") : TRK_OK;
@@ -156,21 +157,24 @@ trk_status tracks_access_close(tracks_access *access, trk_error *error)
     if (status == TRK_OK)
         close(access->descriptor);
     else
-        tracks_access_remove(access);
+        tracks_access_abandon(access);
     return status;
 }
 
-void tracks_access_release_room(tracks_access *access)
+/* To close, HDF5 writes what it has cached, and the ranks hang if one of them finds no room. So MPI's file is closed
+ * beneath it, and HDF5's handles are never used again. */
+static void close_without_writing(hid_t file)
 {
-    const off_t size = access->rank == 0 && access->descriptor >= 0 ? lseek(access->descriptor, 0, SEEK_END) : 0;
-    if (size > 0 && ftruncate(access->descriptor, 0) == 0)
-        (void)!ftruncate(access->descriptor, size);
-    MPI_Barrier(access->ranks);
+    void *handle = NULL;
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0)
+        MPI_File_close(handle);
 }
 
-void tracks_access_remove(tracks_access *access)
+void tracks_access_abandon(tracks_access *access)
 {
-    if (access->file >= 0)
+    if (access->file >= 0 && access->rank_count > 1)
+        close_without_writing(access->file);
+    else if (access->file >= 0)
         H5Fclose(access->file);
     if (access->descriptor >= 0)
         close(access->descriptor);

@@ -28,7 +28,6 @@ trk_status tracks_access_reserve(tracks_access *access, uint64_t bytes, trk_erro
 /* Waits until every rank's part is on the disk. After a failure the file is removed. */
 trk_status tracks_access_close(tracks_access *access, trk_error *error);
 
-/* Destroys the contents. Closing writes what HDF5 has cached, and HDF5 does not survive a failure there. */
-void tracks_access_release_room(tracks_access *access);
-
-void tracks_access_remove(tracks_access *access);
+/* Removes the file; its datasets must not be used or closed afterwards. It takes no room on the disk. With several
+ * ranks, the program must end without HDF5's clean-up. */
+void tracks_access_abandon(tracks_access *access);

@@ -136,6 +136,11 @@ trk_status tracks_create(MPI_Comm ranks, const char *path, const tracks_header *
     return status;
 }
 
+bool tracks_can_share_disk(const tracks_writer *writer)
+{
+    return writer->storage.compress || writer->access.can_reserve;
+}
+
 uint64_t tracks_chunk_rows(const tracks_writer *writer, int dataset)
 {
     return writer->open[dataset].cursor.chunk_rows;
@@ -437,12 +442,7 @@ trk_status tracks_finish(tracks_writer *writer, bool complete, const tracks_run 
 
 void tracks_abandon(tracks_writer *writer)
 {
-    if (writer->has_file) {
-        tracks_access_release_room(&writer->access);
-        trk_error ignored;
-        for (int i = 0; i < writer->layout.count; i++)
-            h5_column_close(&writer->open[i].column, &ignored);
-        tracks_access_remove(&writer->access);
-    }
+    if (writer->has_file)
+        tracks_access_abandon(&writer->access);
     free_writer(writer);
 }

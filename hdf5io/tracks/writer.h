@@ -43,6 +43,9 @@ typedef struct tracks_writer tracks_writer;
 trk_status tracks_create(MPI_Comm ranks, const char *path, const tracks_header *header, const tracks_storage *storage,
                          const uint64_t expected_rows[TRK_TABLE_COUNT], tracks_writer **writer, trk_error *error);
 
+/* False where the ranks could hang if another writer filled the disk while they close the file. */
+bool tracks_can_share_disk(const tracks_writer *writer);
+
 /* Appends each rank's batches, which may be none, in the order of the ranks. It takes h5_lock itself. The status is
  * this rank's alone: agree on it before the next call. */
 trk_status tracks_append(tracks_writer *writer, const tracks_batch *batches, int count, trk_error *error);

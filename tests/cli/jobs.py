@@ -180,6 +180,19 @@ exit $status
 """
 
 
+# A quota on a file system that cannot reserve room: nothing foretells that a write will fail.
+HIDE_THE_LIMIT = """
+#include <errno.h>
+#include <sys/statvfs.h>
+int fallocate() { errno = EOPNOTSUPP; return -1; }
+int fstatvfs(int descriptor, struct statvfs *disk)
+{
+    *disk = (struct statvfs){.f_frsize = 4096, .f_bavail = 1 << 30};
+    return 0;
+}
+"""
+
+
 def on_small_disk(size, job, folder, env=None):
     """Runs the job in `folder`, whose disk/ holds only `size`. What it leaves there ends up in `folder`."""
     (folder / "disk").mkdir(exist_ok=True)

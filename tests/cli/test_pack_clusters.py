@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import saved_clusters
 from jobs import (
+    HIDE_THE_LIMIT,
     ONE_ROUND,
     SMALL_STEPS,
     assert_same,
@@ -17,6 +18,7 @@ from jobs import (
     messages,
     on_small_disk,
     parts,
+    preloading,
     read,
     read_all,
     start,
@@ -229,6 +231,29 @@ def test_a_long_column_is_written_to_memory_or_finds_it_full(program, mpirun, lo
     assert done.returncode == 1 and "No space left" in done.stderr and not (tmp_path / "out.h5").exists()
     assert on_small_disk("30m", job, tmp_path).returncode == 0
     assert_same(contents(tmp_path / "out.h5", "truth"), contents(long, "truth"))
+
+
+# A pause before a segment is closed gives any other writer the time to fill the disk.
+CLOSE_SLOWLY = """
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+int unlink(const char *path)
+{
+    const int result = unlinkat(AT_FDCWD, path, 0);
+    return strstr(path, ".room") ? sleep(1), result : result;
+}
+"""
+
+
+def test_the_truth_leaves_the_segments_their_room_under_a_quota(program, mpirun, trkmpi, long, tmp_path, out):
+    options = [*PACK, "--stop-after", "clustering", long]
+    hiding = preloading(HIDE_THE_LIMIT + CLOSE_SLOWLY, tmp_path)
+    done = on_small_disk("9m", [*mpirun(2), program, *options, f"disk/{out.name}"], tmp_path, hiding)
+    assert done.returncode == 1 and "No space left" in done.stderr and not out.exists()
+    assert list(parts(out).glob("segment-*.h5"))
+    trkmpi(*options, "--resume", out, ranks=2, env=hiding)
+    assert_same(contents(out, "truth"), contents(long, "truth"))
 
 
 def test_an_edited_detector_costs_no_cluster(trkmpi, packed, plain, tmp_path, out):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from conftest import IS_OPEN_MPI
-from jobs import EVENTS, SMALL_STEPS, by_event, messages, on_small_disk, preloading, tables
+from jobs import EVENTS, HIDE_THE_LIMIT, SMALL_STEPS, by_event, messages, on_small_disk, preloading, tables
 
 pytest_plugins = ["jobs"]
 
@@ -88,19 +88,6 @@ def test_lustres_hints_are_also_given_under_open_mpis_names(trkmpi, events, tmp_
     assert {"striping_factor=16", "stripe_width=16", "striping_unit=4194304", "stripe_size=4194304"} <= set(said)
 
 
-# A quota on a file system that cannot reserve room: nothing foretells that a write will fail.
-HIDE_THE_LIMIT = """
-#include <errno.h>
-#include <sys/statvfs.h>
-int fallocate() { errno = EOPNOTSUPP; return -1; }
-int fstatvfs(int descriptor, struct statvfs *disk)
-{
-    *disk = (struct statvfs){.f_frsize = 4096, .f_bavail = 1 << 30};
-    return 0;
-}
-"""
-
-
 @pytest.mark.parametrize("job", ["run", "compress", "simulate"])
 def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path, out, job):
     trkmpi(events, tmp_path / "tracks.h5")
@@ -124,6 +111,25 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
         assert any(re.search("cannot (write|finish).*(No space left|a quota)", line) for line in messages(done)), (
             done.stderr
         )
+
+
+@pytest.mark.parametrize("can_reserve", [True, False])
+@pytest.mark.parametrize("job", ["run", "merge", "simulate", "pack"])
+def test_a_disk_without_a_free_byte_ends_every_rank(program, mpirun, trkmpi, events, tmp_path, job, can_reserve):
+    if job == "merge":
+        trkmpi(events, tmp_path / "tracks.h5")
+    arguments = {
+        "run": ["--device", "cpu", events],
+        "merge": ["merge", "tracks.h5"],
+        "simulate": ["simulate", "--particles", 10],
+        "pack": ["pack", events],
+    }[job]
+    filling = ["sh", "-c", 'head -c 64k /dev/zero >disk/full && exec "$@"', "sh"]
+    hiding = None if can_reserve else preloading(HIDE_THE_LIMIT, tmp_path)
+    done = on_small_disk("64k", [*filling, *mpirun(2), program, *arguments, "disk/out.h5"], tmp_path, hiding)
+    (message,) = messages(done)
+    assert done.returncode == 1 and re.search("out.h5: cannot .*(No space left|a quota)", message)
+    assert not list(tmp_path.glob("out.h5*"))
 
 
 @pytest.mark.usefixtures("gpu")
