@@ -40,6 +40,12 @@ static herr_t note_reason(unsigned depth, const H5E_error2_t *entry, void *data)
     return 0;
 }
 
+/* Open MPI keeps the system's cause to itself: version 4 writes too few bytes, and version 5 gives a catch-all. */
+static bool is_unexplained_write(const char *text)
+{
+    return strcmp(text, "file write failed") == 0 || (strstr(text, "MPI_File_write") && strstr(text, "MPI_ERR_OTHER"));
+}
+
 void h5_append_reason(trk_error *error)
 {
     failure_reason reason = {.text = "HDF5 gives no reason"};
@@ -57,7 +63,7 @@ void h5_append_reason(trk_error *error)
                       "%s: it is damaged, or has the layout of a newer HDF5 than this build's %d.%d (%s); write it "
                       "without h5py's libver=\"latest\", or build trkmpi with the HDF5 that wrote it",
                       context.message, H5_VERS_MAJOR, H5_VERS_MINOR, reason.text);
-    else if (strcmp(reason.text, "file write failed") == 0) /* all that HDF5 says when MPI-IO writes too few bytes */
+    else if (is_unexplained_write(reason.text))
         trk_error_set(error, "%s: only part of it was written; is the disk full, or a quota reached?", context.message);
     else
         trk_error_set(error, "%s: %s", context.message, reason.text);
