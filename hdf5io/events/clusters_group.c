@@ -93,8 +93,7 @@ bool clusters_group_read_job(hid_t file, uint64_t *job)
     trk_error ignored;
     double version = 0;
     *job = 0;
-    h5_read_attribute(file, "/", "format_version", H5T_NATIVE_DOUBLE, 1, &version, &ignored);
     h5_read_attribute(file, CLUSTERS_GROUP, "job", H5T_NATIVE_UINT64, 1, job, &ignored);
-    return h5_check_format(file, EVENTS_FORMAT, UINT64_MAX, &ignored) == TRK_OK && version >= EVENTS_CLUSTERS_VERSION &&
-           h5_exists(file, CLUSTERS_GROUP);
+    return h5_read_format(file, EVENTS_FORMAT, UINT64_MAX, &version, &ignored) == TRK_OK &&
+           version >= EVENTS_CLUSTERS_VERSION && h5_exists(file, CLUSTERS_GROUP);
 }

@@ -114,9 +114,8 @@ static trk_status open_words(events_reader *reader, trk_error *error)
 static trk_status open_parts(events_reader *reader, trk_error *error)
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
-    TRK_TRY(h5_check_format(reader->file, EVENTS_FORMAT, EVENTS_CLUSTERS_VERSION, error));
     double version;
-    TRK_TRY(h5_read_attribute(reader->file, "/", "format_version", H5T_NATIVE_DOUBLE, 1, &version, error));
+    TRK_TRY(h5_read_format(reader->file, EVENTS_FORMAT, EVENTS_CLUSTERS_VERSION, &version, error));
     reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC);
     if (reader->descriptor < 0)
         return trk_fail(error, "cannot open: %s", strerror(errno));

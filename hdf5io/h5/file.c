@@ -94,7 +94,7 @@ trk_status h5_open(const char *path, hid_t *file, trk_error *error)
     return *file < 0 ? h5_fail(error, "cannot open") : TRK_OK;
 }
 
-trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_version, trk_error *error)
+trk_status h5_read_format(hid_t file, const char *format, uint64_t newest_version, double *version, trk_error *error)
 {
     if (!h5_has_attribute(file, "/", "format"))
         return trk_fail(error, "is not a %s file: it has no root attribute `format`", format);
@@ -107,12 +107,17 @@ trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_versi
     if (!same)
         return TRK_FAILED;
 
-    double version;
-    TRK_TRY(h5_read_attribute(file, "/", "format_version", H5T_NATIVE_DOUBLE, 1, &version, error));
-    if (version > (double)newest_version)
+    TRK_TRY(h5_read_attribute(file, "/", "format_version", H5T_NATIVE_DOUBLE, 1, version, error));
+    if (*version > (double)newest_version)
         return trk_fail(error, "has format_version %g, but this trkmpi reads up to %" PRIu64 "; use a newer trkmpi",
-                        version, newest_version);
-    return version >= 1 ? TRK_OK : trk_fail(error, "has format_version %g, but versions start at 1", version);
+                        *version, newest_version);
+    return *version >= 1 ? TRK_OK : trk_fail(error, "has format_version %g, but versions start at 1", *version);
+}
+
+trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_version, trk_error *error)
+{
+    double version;
+    return h5_read_format(file, format, newest_version, &version, error);
 }
 
 trk_status h5_write_format(hid_t file, const char *format, uint64_t version, trk_error *error)

@@ -34,7 +34,8 @@ size_t h5_max_transfer(void);
 /* Opens for reading by this process alone, and tells a missing, a foreign and a truncated file apart. */
 trk_status h5_open(const char *path, hid_t *file, trk_error *error);
 
-/* Check or write the root attributes `format` and `format_version`. */
+/* Check or write the root attributes `format` and `format_version`. Reading checks them too. */
+trk_status h5_read_format(hid_t file, const char *format, uint64_t newest_version, double *version, trk_error *error);
 trk_status h5_check_format(hid_t file, const char *format, uint64_t newest_version, trk_error *error);
 trk_status h5_write_format(hid_t file, const char *format, uint64_t version, trk_error *error);
 

@@ -1,7 +1,7 @@
 #include "hdf5io/tracks/access.h"
 
 #include "hdf5io/h5/memory_file.h"
-#include "hdf5io/h5/spans.h"
+#include "hdf5io/h5/write.h"
 
 #include <errno.h>
 #include <fcntl.h>
