@@ -98,6 +98,13 @@ trkmpi_status trkmpi_detector_set_beam_spot(trkmpi_detector *detector, const flo
     return TRKMPI_OK;
 }
 
+trkmpi_status trkmpi_detector_set_beam_slope(trkmpi_detector *detector, const float slope[2])
+{
+    LIB_REQUIRE(detector && slope);
+    memcpy(detector->inner.beam.slope, slope, sizeof detector->inner.beam.slope);
+    return TRKMPI_OK;
+}
+
 trkmpi_status trkmpi_detector_mark_unusual(trkmpi_detector *detector)
 {
     LIB_REQUIRE(detector);

@@ -47,6 +47,9 @@ trkmpi_status trkmpi_detector_set_dead_cells(trkmpi_detector *detector, size_t c
 /* `sigma` is the spread of the collision points. */
 trkmpi_status trkmpi_detector_set_beam_spot(trkmpi_detector *detector, const float position[3], const float sigma[3]);
 
+/* dx/dz and dy/dz of the line through the beam spot's position along which the collisions lie. */
+trkmpi_status trkmpi_detector_set_beam_slope(trkmpi_detector *detector, const float slope[2]);
+
 /* Vouches for a detector that would be refused as being in other units, transposed, or beyond its field map. */
 trkmpi_status trkmpi_detector_mark_unusual(trkmpi_detector *detector);
 

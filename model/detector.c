@@ -245,6 +245,8 @@ trk_status trk_detector_check(const trk_detector *detector, trk_error *error)
     TRK_TRY(check_field(&detector->field, error));
     TRK_TRY(
         check_values("/detector/beam: position", detector->beam.position, 3, -TRK_MAX_LENGTH, TRK_MAX_LENGTH, error));
+    TRK_TRY(
+        check_values("/detector/beam: slope", detector->beam.slope, 2, -TRK_MAX_BEAM_SLOPE, TRK_MAX_BEAM_SLOPE, error));
     return check_values("/detector/beam: sigma", detector->beam.sigma, 3, 0, TRK_MAX_LENGTH, error);
 }
 

@@ -71,6 +71,7 @@ typedef struct {
 typedef struct {
     float position[3];
     float sigma[3]; /* of the collision points */
+    float slope[2]; /* dx/dz and dy/dz of the line through the position along which they lie */
 } trk_beam_spot;
 
 /* For a file that gives none: like the LHC's. */

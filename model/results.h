@@ -27,6 +27,7 @@ enum {
 #define TRK_RESULT_TABLES(X)                                          \
     X(tracks, events, track_count, track_offset, 64)                  \
     X(hits, tracks, hit_count, hit_offset, 8)                         \
+    X(vertices, events, vertex_count, vertex_offset, 2048)            \
     X(measurements, events, measurement_count, measurement_offset, 4) \
     X(cell_links, events, cell_link_count, cell_link_offset, 1)       \
     X(seeds, events, seed_count, seed_offset, 32)                     \
@@ -37,52 +38,59 @@ enum {
 typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_absent;
 
 /* X(table, name, type, width, stage, request, if_absent, meaning). `stage` fills the column. */
-#define TRK_RESULT_COLUMNS(X)                                                                                      \
-    X(events, status, uint32_t, 1, download, ALWAYS, REFUSED, "a trk_event_status")                                \
-    X(events, limited, uint32_t, 1, download, ALWAYS, ZEROS,                                                       \
-      "a bit for each bound on work that the event reached; 0 if none")                                            \
-    X(events, track_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                  \
-    X(events, measurement_count, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "")                               \
-    X(events, cell_link_count, uint32_t, 1, clustering, CELL_LINKS, REFUSED, "")                                   \
-    X(events, seed_count, uint32_t, 1, seeding, SEEDS, REFUSED, "")                                                \
-    X(events, word_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "")                                             \
-    X(events, cluster_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "the clusters that its words hold")          \
-    X(tracks, parameters, float, 5, fit, ALWAYS, REFUSED, "d0, z0, phi, theta and q/p at the perigee")             \
-    X(tracks, covariance, float, 15, fit, ALWAYS, REFUSED, "lower triangle, row by row")                           \
-    X(tracks, chi2, float, 1, fit, ALWAYS, REFUSED, "of the fit")                                                  \
-    X(tracks, ndf, uint16_t, 1, fit, ALWAYS, REFUSED, "measured coordinates less five")                            \
-    X(tracks, holes, uint8_t, 1, fit, ALWAYS, REFUSED,                                                             \
-      "live layers crossed without a measurement, between the first and the last hit")                             \
-    X(tracks, inner_holes, uint8_t, 1, fit, ALWAYS, ZEROS, "live layers crossed before the first hit")             \
-    X(tracks, shared_hits, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that another track has too")                      \
-    X(tracks, outliers, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that the fit dropped")                               \
-    X(tracks, later_hits, uint16_t, 1, fit, ALWAYS, ZEROS, "hits of a looper's later legs, which come last")       \
-    X(tracks, pass, uint8_t, 1, fit, ALWAYS, ZEROS, "the pass that found it")                                      \
-    X(tracks, dedx, float, 1, fit, ALWAYS, ONES, "in the activations' unit a mm; NaN if not measured")             \
-    X(tracks, mass, float, 1, fit, ALWAYS, ONES, "that the fit assumed, GeV")                                      \
-    X(tracks, hit_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                    \
-    X(hits, module, uint32_t, 1, fit, ALWAYS, REFUSED, "row in /detector/modules")                                 \
-    X(hits, local, float, 2, fit, ALWAYS, REFUSED, "the measurement's u and v")                                    \
-    X(hits, measurement, uint32_t, 1, fit, ALWAYS, REFUSED, "its index in the event")                              \
-    X(hits, residual, float, 2, fit, STATES, REFUSED, "measurement less the track fitted without it, in u and v")  \
-    X(hits, residual_variance, float, 2, fit, STATES, REFUSED, "of that residual; 0 for an unmeasured coordinate") \
-    X(hits, state, float, 6, fit, STATES, REFUSED, "smoothed x, y, z, phi, theta and q/p")                         \
-    X(measurements, module, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "row in /detector/modules")            \
-    X(measurements, local, float, 2, clustering, MEASUREMENTS, REFUSED, "u and v")                                 \
-    X(measurements, variance, float, 2, clustering, MEASUREMENTS, REFUSED, "of u and v")                           \
-    X(measurements, size, uint16_t, 2, clustering, MEASUREMENTS, REFUSED,                                          \
-      "the cluster's extent in cells along u and v")                                                               \
-    X(measurements, charge, float, 1, clustering, MEASUREMENTS, ONES, "the sum of its cells' activations")         \
-    X(measurements, peak, float, 1, clustering, MEASUREMENTS, ONES, "in a gas, the highest of them")               \
-    X(measurements, width, float, 2, clustering, MEASUREMENTS, ONES, "in a gas, its rms along u and v, in cells")  \
-    X(measurements, flags, uint8_t, 1, clustering, MEASUREMENTS, ZEROS,                                            \
-      "1 and 2 at an edge in u and v; 4 times the level of its overlap with a neighbour")                          \
-    X(cell_links, measurement, uint32_t, 1, clustering, CELL_LINKS, REFUSED,                                       \
-      "for each input cell; all ones if it was dropped")                                                           \
-    X(seeds, measurements, uint32_t, TRK_SEED_HITS, seeding, SEEDS, REFUSED,                                       \
-      "inside out; all ones where there is none")                                                                  \
-    X(seeds, pass, uint8_t, 1, seeding, SEEDS, REFUSED, "the pass that made it")                                   \
-    X(seeds, fate, uint8_t, 1, seeding, SEEDS, REFUSED, "a trk_seed_fate")                                         \
+#define TRK_RESULT_COLUMNS(X)                                                                                        \
+    X(events, status, uint32_t, 1, download, ALWAYS, REFUSED, "a trk_event_status")                                  \
+    X(events, limited, uint32_t, 1, download, ALWAYS, ZEROS,                                                         \
+      "a bit for each bound on work that the event reached; 0 if none")                                              \
+    X(events, track_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                    \
+    X(events, vertex_count, uint32_t, 1, vertexing, ALWAYS, ZEROS, "")                                               \
+    X(events, measurement_count, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "")                                 \
+    X(events, cell_link_count, uint32_t, 1, clustering, CELL_LINKS, REFUSED, "")                                     \
+    X(events, seed_count, uint32_t, 1, seeding, SEEDS, REFUSED, "")                                                  \
+    X(events, word_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "")                                               \
+    X(events, cluster_count, uint32_t, 1, packing, CLUSTERS, REFUSED, "the clusters that its words hold")            \
+    X(tracks, parameters, float, 5, fit, ALWAYS, REFUSED, "d0, z0, phi, theta and q/p at the perigee")               \
+    X(tracks, covariance, float, 15, fit, ALWAYS, REFUSED, "lower triangle, row by row")                             \
+    X(tracks, chi2, float, 1, fit, ALWAYS, REFUSED, "of the fit")                                                    \
+    X(tracks, ndf, uint16_t, 1, fit, ALWAYS, REFUSED, "measured coordinates less five")                              \
+    X(tracks, holes, uint8_t, 1, fit, ALWAYS, REFUSED,                                                               \
+      "live layers crossed without a measurement, between the first and the last hit")                               \
+    X(tracks, inner_holes, uint8_t, 1, fit, ALWAYS, ZEROS, "live layers crossed before the first hit")               \
+    X(tracks, shared_hits, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that another track has too")                        \
+    X(tracks, outliers, uint8_t, 1, fit, ALWAYS, ZEROS, "hits that the fit dropped")                                 \
+    X(tracks, later_hits, uint16_t, 1, fit, ALWAYS, ZEROS, "hits of a looper's later legs, which come last")         \
+    X(tracks, pass, uint8_t, 1, fit, ALWAYS, ZEROS, "the pass that found it")                                        \
+    X(tracks, dedx, float, 1, fit, ALWAYS, ONES, "in the activations' unit a mm; NaN if not measured")               \
+    X(tracks, mass, float, 1, fit, ALWAYS, ONES, "that the fit assumed, GeV")                                        \
+    X(tracks, vertex, uint32_t, 1, vertexing, ALWAYS, ONES, "its row among the event's vertices; all ones for none") \
+    X(tracks, vertex_weight, float, 1, vertexing, ALWAYS, ZEROS, "in that vertex's fit, from 0 to 1")                \
+    X(tracks, hit_count, uint32_t, 1, fit, ALWAYS, REFUSED, "")                                                      \
+    X(hits, module, uint32_t, 1, fit, ALWAYS, REFUSED, "row in /detector/modules")                                   \
+    X(hits, local, float, 2, fit, ALWAYS, REFUSED, "the measurement's u and v")                                      \
+    X(hits, measurement, uint32_t, 1, fit, ALWAYS, REFUSED, "its index in the event")                                \
+    X(hits, residual, float, 2, fit, STATES, REFUSED, "measurement less the track fitted without it, in u and v")    \
+    X(hits, residual_variance, float, 2, fit, STATES, REFUSED, "of that residual; 0 for an unmeasured coordinate")   \
+    X(hits, state, float, 6, fit, STATES, REFUSED, "smoothed x, y, z, phi, theta and q/p")                           \
+    X(vertices, position, float, 3, vertexing, ALWAYS, ONES, "x, y and z; by falling sum of the tracks' pT^2")       \
+    X(vertices, covariance, float, 6, vertexing, ALWAYS, ONES, "lower triangle, row by row")                         \
+    X(vertices, chi2, float, 1, vertexing, ALWAYS, ONES, "the weighted sum of the tracks', and the beam's")          \
+    X(vertices, ndf, float, 1, vertexing, ALWAYS, ONES, "twice the sum of the weights; less three without the beam") \
+    X(measurements, module, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "row in /detector/modules")              \
+    X(measurements, local, float, 2, clustering, MEASUREMENTS, REFUSED, "u and v")                                   \
+    X(measurements, variance, float, 2, clustering, MEASUREMENTS, REFUSED, "of u and v")                             \
+    X(measurements, size, uint16_t, 2, clustering, MEASUREMENTS, REFUSED,                                            \
+      "the cluster's extent in cells along u and v")                                                                 \
+    X(measurements, charge, float, 1, clustering, MEASUREMENTS, ONES, "the sum of its cells' activations")           \
+    X(measurements, peak, float, 1, clustering, MEASUREMENTS, ONES, "in a gas, the highest of them")                 \
+    X(measurements, width, float, 2, clustering, MEASUREMENTS, ONES, "in a gas, its rms along u and v, in cells")    \
+    X(measurements, flags, uint8_t, 1, clustering, MEASUREMENTS, ZEROS,                                              \
+      "1 and 2 at an edge in u and v; 4 times the level of its overlap with a neighbour")                            \
+    X(cell_links, measurement, uint32_t, 1, clustering, CELL_LINKS, REFUSED,                                         \
+      "for each input cell; all ones if it was dropped")                                                             \
+    X(seeds, measurements, uint32_t, TRK_SEED_HITS, seeding, SEEDS, REFUSED,                                         \
+      "inside out; all ones where there is none")                                                                    \
+    X(seeds, pass, uint8_t, 1, seeding, SEEDS, REFUSED, "the pass that made it")                                     \
+    X(seeds, fate, uint8_t, 1, seeding, SEEDS, REFUSED, "a trk_seed_fate")                                           \
     X(words, word, uint32_t, 1, packing, CLUSTERS, REFUSED, "of packed clusters")
 
 typedef enum {

@@ -23,6 +23,7 @@
     X(extension)                      \
     X(loopers)                        \
     X(fit)                            \
+    X(vertexing)                      \
     X(packing)                        \
     X(download)
 

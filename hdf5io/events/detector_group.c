@@ -189,6 +189,8 @@ static trk_status read_parts(hid_t file, trk_detector *detector, trk_error *erro
         TRK_TRY(h5_read_attribute(file, BEAM, "position", H5T_NATIVE_FLOAT, 3, detector->beam.position, error));
     if (h5_has_attribute(file, BEAM, "sigma"))
         TRK_TRY(h5_read_attribute(file, BEAM, "sigma", H5T_NATIVE_FLOAT, 3, detector->beam.sigma, error));
+    if (h5_has_attribute(file, BEAM, "slope"))
+        TRK_TRY(h5_read_attribute(file, BEAM, "slope", H5T_NATIVE_FLOAT, 2, detector->beam.slope, error));
     double unusual = 0;
     if (h5_has_attribute(file, DETECTOR, "unusual"))
         TRK_TRY(h5_read_attribute(file, DETECTOR, "unusual", H5T_NATIVE_DOUBLE, 1, &unusual, error));
@@ -229,7 +231,7 @@ static bool is_group(const char *path)
 static bool is_attribute(const char *group, const char *name)
 {
     if (strcmp(group, BEAM) == 0)
-        return strcmp(name, "position") == 0 || strcmp(name, "sigma") == 0;
+        return strcmp(name, "position") == 0 || strcmp(name, "sigma") == 0 || strcmp(name, "slope") == 0;
     for (trk_field field = {0}; strcmp(group, FIELD) == 0 && field.kind <= TRK_FIELD_XYZ_MAP; field.kind++) {
         const field_attributes attributes = attributes_of(&field);
         for (int i = 0; attributes.list[i].name; i++)
@@ -296,6 +298,7 @@ static trk_status write_attributes(hid_t file, const trk_detector *detector, trk
         TRK_TRY(h5_write_attribute(file, FIELD, attributes.list[i].name, H5T_NATIVE_DOUBLE, attributes.list[i].count,
                                    attributes.list[i].values, error));
     TRK_TRY(h5_write_attribute(file, BEAM, "position", H5T_NATIVE_FLOAT, 3, beam->position, error));
+    TRK_TRY(h5_write_attribute(file, BEAM, "slope", H5T_NATIVE_FLOAT, 2, beam->slope, error));
     return h5_write_attribute(file, BEAM, "sigma", H5T_NATIVE_FLOAT, 3, beam->sigma, error);
 }
 

@@ -187,7 +187,7 @@ bool tracks_has_dataset(hid_t file, const char *path)
     bool is_newer = false;
     FOR_RESULT_COLUMNS (column)
         if (column->if_absent != TRK_ABSENT_REFUSED && column != &trk_result_columns[TRK_RESULT_tracks_pass])
-            is_newer |= strcmp(column->path, path + (path[0] == '/')) == 0;
+            is_newer |= strcmp(trk_public_path(column), path + (path[0] == '/')) == 0;
     return h5_exists(file, path) && !(is_newer && is_of_first_release(file));
 }
 

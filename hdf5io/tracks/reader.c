@@ -27,7 +27,7 @@ static bool is_needed_bare(hid_t file, const tracks_dataset *dataset)
 {
     if (IS(dataset, hits_module) || IS(dataset, hits_measurement))
         return h5_exists(file, "/tracks/hit_offset");
-    return dataset->table > TRK_TABLE_hits || IS(dataset, events_track_count) || IS(dataset, tracks_parameters) ||
+    return dataset->table > TRK_TABLE_vertices || IS(dataset, events_track_count) || IS(dataset, tracks_parameters) ||
            IS(dataset, tracks_covariance);
 }
 

@@ -269,8 +269,9 @@ static trk_status read_field(const setup *s, const json_t *item, trk_error *erro
 static trk_status read_beam(const setup *s, const json_t *item, trk_error *error)
 {
     trk_beam_spot *beam = &s->geometry->detector.beam;
-    TRK_TRY(json_check_keys(item, "position sigma", error));
+    TRK_TRY(json_check_keys(item, "position sigma slope", error));
     TRK_TRY(json_update_floats(item, "position", 3, beam->position, error));
+    TRK_TRY(json_update_floats(item, "slope", 2, beam->slope, error));
     return json_update_floats(item, "sigma", 3, beam->sigma, error);
 }
 
