@@ -23,6 +23,16 @@ static trk_status read_detector(const char *path, const char *output, trk_detect
     return inputs_read_detector(path, detector, error);
 }
 
+static void change_beam(const simulate_request *request, trk_beam_spot *beam)
+{
+    for (int axis = 0; axis < 3 && request->moves_beam; axis++)
+        beam->position[axis] = (float)request->beam_position[axis];
+    for (int axis = 0; axis < 3 && request->resizes_beam; axis++)
+        beam->sigma[axis] = (float)request->beam_sigma[axis];
+    for (int axis = 0; axis < 2 && request->tilts_beam; axis++)
+        beam->slope[axis] = (float)request->beam_slope[axis];
+}
+
 static trk_status prepare(const simulate_request *request, trk_detector *detector, sim_world *world, trk_error *error)
 {
     if (sim_detector_is_built_in(request->detector))
@@ -31,8 +41,7 @@ static trk_status prepare(const simulate_request *request, trk_detector *detecto
         TRK_TRY(read_detector(request->detector, request->output, detector, error));
     sim_kill_modules(detector, request->dead_modules);
     sim_scale_field(&detector->field, request->field_scale);
-    for (int axis = 0; axis < 3 && request->moves_beam; axis++)
-        detector->beam.position[axis] = (float)request->beam[axis];
+    change_beam(request, &detector->beam);
     TRK_TRY(trk_detector_check(detector, error));
     return sim_world_build(detector, world, error);
 }

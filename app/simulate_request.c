@@ -1,6 +1,7 @@
 #include "app/simulate_request.h"
 
 #include "app/options.h"
+#include "model/limits.h"
 #include "tools/sim/detectors.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, MAX_ETA = 8, MAX_BEAM_OFFSET = 10
 typedef struct {
     double pileup, pt, noise;
     int particles, jet;
-    const char *gun, *eta, *beam;
+    const char *gun, *eta, *beam, *beam_sigma, *beam_slope;
 } given_options;
 
 /* Reads up to `capacity` numbers that commas separate, none larger than `limit`. Returns how many, or 0 if it
@@ -43,11 +44,24 @@ static trk_status set_eta_range(const char *text, simulate_request *request, trk
     return TRK_OK;
 }
 
-static trk_status set_beam(const char *text, simulate_request *request, trk_error *error)
+static bool parse_sigmas(const char *text, double sigma[3])
 {
-    request->moves_beam = text != NULL;
-    if (text && parse_numbers(text, 3, MAX_BEAM_OFFSET, request->beam) != 3)
-        return trk_misuse(error, "--beam needs X,Y,Z, each within %d mm of 0, not '%s'", MAX_BEAM_OFFSET, text);
+    return parse_numbers(text, 3, MAX_BEAM_OFFSET, sigma) == 3 && sigma[0] >= 0 && sigma[1] >= 0 && sigma[2] >= 0;
+}
+
+static trk_status set_beam(const given_options *given, simulate_request *request, trk_error *error)
+{
+    request->moves_beam = given->beam != NULL;
+    request->resizes_beam = given->beam_sigma != NULL;
+    request->tilts_beam = given->beam_slope != NULL;
+    if (given->beam && parse_numbers(given->beam, 3, MAX_BEAM_OFFSET, request->beam_position) != 3)
+        return trk_misuse(error, "--beam needs X,Y,Z, each within %d mm of 0, not '%s'", MAX_BEAM_OFFSET, given->beam);
+    if (given->beam_sigma && !parse_sigmas(given->beam_sigma, request->beam_sigma))
+        return trk_misuse(error, "--beam-sigma needs X,Y,Z, each from 0 to %d mm, not '%s'", MAX_BEAM_OFFSET,
+                          given->beam_sigma);
+    if (given->beam_slope && parse_numbers(given->beam_slope, 2, TRK_MAX_BEAM_SLOPE, request->beam_slope) != 2)
+        return trk_misuse(error, "--beam-slope needs DX,DY, each within %g of 0, not '%s'", TRK_MAX_BEAM_SLOPE,
+                          given->beam_slope);
     return TRK_OK;
 }
 
@@ -109,6 +123,8 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
         {"smear", NULL, "write measurements with Gaussian errors instead of cells", .flag = &request->options.smear},
         {"dead-modules", "FRACTION", "of the modules to switch off (0)", .real = &request->dead_modules, .max = 1},
         {"beam", "X,Y,Z", "move the beam spot there, mm", .text = &given.beam},
+        {"beam-sigma", "X,Y,Z", "spread the collisions by this much, mm", .text = &given.beam_sigma},
+        {"beam-slope", "DX,DY", "tilt the line that they lie along: dx/dz and dy/dz", .text = &given.beam_slope},
         {"field-scale", "FACTOR", "on the field: negative reverses it, 0 is none (1)", .real = &request->field_scale,
          .min = -10, .max = 10},
         {"force", NULL, "replace an existing file", .flag = &request->force},
@@ -122,5 +138,5 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
     request->output = files.items[0];
     TRK_TRY(set_sources(&given, &request->options, error));
     TRK_TRY(set_eta_range(given.eta, request, error));
-    return set_beam(given.beam, request, error);
+    return set_beam(&given, request, error);
 }

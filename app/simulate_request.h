@@ -10,8 +10,8 @@ typedef struct {
     uint64_t events;
     sim_options options;
     double dead_modules, field_scale;
-    bool moves_beam;
-    double beam[3];
+    bool moves_beam, resizes_beam, tilts_beam;
+    double beam_position[3], beam_sigma[3], beam_slope[2];
     bool force;
 } simulate_request;
 

@@ -5,8 +5,8 @@
 
 #define TRK_NONE UINT32_MAX /* an index that points nowhere */
 
-#define TRK_MAX_LENGTH 1e6 /* mm; keeps squares and products far from float's range */
-#define TRK_MAX_BEAM_SLOPE 0.1
+#define TRK_MAX_LENGTH 1e6      /* mm; keeps squares and products far from float's range */
+#define TRK_MAX_BEAM_SLOPE 0.1F /* a float, like the slope, so that 0.1 itself is within it */
 #define TRK_MAX_X_OVER_X0 100
 #define TRK_MAX_AREAL_DENSITY 1e4 /* g/cm2 */
 

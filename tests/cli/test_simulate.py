@@ -75,6 +75,16 @@ def test_the_gun_fires_both_charges_within_the_range(simulate):
     assert events["truth/hits/particle"].min() == 0
 
 
+def test_collisions_spread_about_a_tilted_beam(simulate):
+    beam = ("--beam", "1,-2,300", "--beam-sigma", "0.02,0,30", "--beam-slope", "-0.1,0.002")
+    events = simulate(*MUONS, "--particles", 1000, "--events", 1, "--smear", *beam)
+    assert events["detector/beam@sigma"] == pytest.approx([0.02, 0, 30])
+    assert events["detector/beam@slope"] == pytest.approx([-0.1, 0.002])
+    x, y, z = (events["truth/particles/vertex"] - [1, -2, 300]).T
+    assert [np.sqrt(np.mean(np.square(d))) for d in (x + 0.1 * z, z)] == pytest.approx([0.02, 30], rel=0.07)
+    assert y == pytest.approx(0.002 * z, abs=1e-6)
+
+
 def test_dead_modules_give_no_cells(simulate):
     events = simulate("--events", 1, "--particles", 300, "--dead-modules", 0.05)
     dead = events["detector/modules/dead"]
@@ -150,6 +160,8 @@ def test_tpc_events_have_a_hundred_clusters_a_particle_and_eight_cells_a_cluster
         (("--eta", "2,1"), "--eta"),
         (("--eta", "1,2,3"), "--eta"),
         (("--beam", "1,2"), "--beam"),
+        (("--beam-sigma", "1,-1,1"), "--beam-sigma"),
+        (("--beam-slope", "0,0.2"), "--beam-slope"),
         (("--dead-modules", 5), "at most 1"),
     ],
 )

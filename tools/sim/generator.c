@@ -14,6 +14,8 @@ dvec sim_collision_point(const trk_beam_spot *beam, sim_random *random)
     double point[3];
     for (int axis = 0; axis < 3; axis++)
         point[axis] = beam->position[axis] + beam->sigma[axis] * sim_gaussian(random);
+    for (int axis = 0; axis < 2; axis++)
+        point[axis] += beam->slope[axis] * (point[2] - beam->position[2]);
     return (dvec){point[0], point[1], point[2]};
 }
 
