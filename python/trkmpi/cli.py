@@ -9,7 +9,7 @@ from pathlib import Path
 from trkmpi.display import draw_event
 from trkmpi.events import EventsFile
 from trkmpi.pictures import save_picture
-from trkmpi.plots import PLOTS
+from trkmpi.plots import PLOTS, available
 from trkmpi.report import render_report
 from trkmpi.runs import Run
 from trkmpi.tracks import TracksFile
@@ -24,7 +24,7 @@ def _event(arguments: argparse.Namespace) -> None:
 def _plots(arguments: argparse.Namespace) -> None:
     runs = _runs(arguments.scores, [], arguments.label)
     arguments.output.mkdir(parents=True, exist_ok=True)
-    for name in arguments.only or PLOTS:
+    for name in arguments.only or available(runs):
         save_picture(PLOTS[name](runs), arguments.output / f"{arguments.prefix}{name}.png")
 
 
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="trkmpi-plot", description=__doc__)
     commands = parser.add_subparsers(required=True, dest="command")
 
-    event = commands.add_parser("event", help="draw an event in x-y and r-z")
+    event = commands.add_parser("event", help="draw an event in x-y and r-z, and its vertices")
     event.add_argument("events", type=Path, metavar="EVENTS.h5")
     event.add_argument("tracks", type=Path, metavar="OUT.h5", nargs="?")
     event.add_argument("--event", type=int, default=0, metavar="ROW", help="of OUT.h5 if that is given (0)")

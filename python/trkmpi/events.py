@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import h5py
 import numpy as np
 
 from trkmpi import clusters, packed
@@ -11,6 +12,7 @@ from trkmpi.track_model import Frames
 
 CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
 PACKED_VERSION = {"cells": 2, "measurements": 3}
+UNKNOWN_COLLISION = 2**32 - 1
 CHECKED = ("events/id", "events/measurement_offset", "measurements/packed/offset", "measurements/packed/frames")
 
 
@@ -50,6 +52,7 @@ class Particles:
     charge: Array
     vertex: Array
     momentum: Array
+    collision: Array | None = None  # shared within an event by all that descend from one; -1 if unknown
 
     def __len__(self) -> int:
         return len(self.id)
@@ -178,5 +181,15 @@ class EventsFile(File):
 
     def particles(self, event: int) -> Particles:
         rows = self.rows_of(event, "truth/particle_offset")
-        names = ("id", "charge", "vertex", "momentum")
-        return Particles(*(self.read(f"truth/particles/{name}", rows) for name in names))
+        columns = {name: self.read(f"truth/particles/{name}", rows) for name in ("id", "charge", "vertex", "momentum")}
+        return Particles(**columns, collision=self._collisions(rows))
+
+    def _collisions(self, rows: slice) -> Array | None:
+        """Files are older than this column, so what has its name but not one integer a particle is the user's own."""
+        found = self.h5.get("truth/particles/collision")
+        count = len(self.h5["truth/particles/id"])
+        shapes = (count,), (count, 1)
+        if not isinstance(found, h5py.Dataset) or found.dtype.kind not in "iu" or found.shape not in shapes:
+            return None
+        stored = self.read("truth/particles/collision", rows).ravel().astype(np.int64)
+        return np.where((stored >= 0) & (stored < UNKNOWN_COLLISION), stored, -1)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from numpy.typing import ArrayLike
 
 from trkmpi.hdf5 import Array
 from trkmpi.runs import Run
@@ -14,6 +15,7 @@ from trkmpi.runs import Run
 AXIS_LABELS = {"pt": "pT, GeV", "eta": "η", "phi": "φ", "radius": "production radius, mm"}
 PARAMETER_LABELS = {"d0": "d0", "z0": "z0", "phi": "φ", "theta": "θ", "qop": "q/p"}
 PULL_RANGE = 5
+VERTEX_COUNTS = ("reconstructable", "found", "clean", "whole", "merged", "split", "fake")
 MIN_TRACKS = 10  # a bin with fewer entries is too uncertain to draw
 
 
@@ -73,18 +75,30 @@ def p_values(runs: Sequence[Run]) -> Figure:
     return _with_legend(figure, runs)
 
 
+def vertices(runs: Sequence[Run]) -> Figure:
+    if not any(run.vertices for run in runs):
+        raise ValueError("no score has figures of vertices; `trkmpi score` without --json says why")
+
+    def figures(*names: str) -> Array:
+        return np.array([[run.vertices.get(name) for name in names] for run in runs], dtype=float)
+
+    figure = Figure(figsize=(11, 2.9), layout="constrained")
+    kinds, shares = figure.subplots(1, 2, gridspec_kw={"width_ratios": [2, 1]})
+    _draw_bars(kinds, VERTEX_COUNTS, figures(*VERTEX_COUNTS))
+    kinds.set_ylabel("in an event")
+    attached = 100 * figures("track_share", "wrong_share")
+    _draw_bars(shares, ["their vertex", "another", "none"], np.column_stack([attached, 100 - attached.sum(axis=1)]))
+    shares.set_ylabel("prompt tracks on it, %")
+    return _with_legend(figure, runs)
+
+
 def stage_times(runs: Sequence[Run]) -> Figure:
     figure = Figure(figsize=(11, 2.7), layout="constrained")
     axes = figure.subplots()
-    width = 0.8 / len(runs)
     times: list[dict[str, float]] = [run.timing["stage_ms_per_event"] if run.timing else {} for run in runs]
     named = dict.fromkeys(stage for each in times for stage in each)
     stages = [stage for stage in named if any(each.get(stage, 0) > 0 for each in times)]
-    places = np.arange(len(stages))
-    for number, each in enumerate(times):
-        heights = [each.get(stage, 0) for stage in stages]
-        axes.bar(places - 0.4 + (number + 0.5) * width, heights, width, color=f"C{number}")
-    axes.set_xticks(places, [_plain(stage) for stage in stages])
+    _draw_bars(axes, stages, [[each.get(stage, 0) for stage in stages] for each in times])
     axes.set_ylabel("ms an event, in its stream")
     return _with_legend(figure, runs)
 
@@ -95,7 +109,13 @@ PLOTS: dict[str, Callable[[Sequence[Run]], Figure]] = {
     "resolutions": resolutions,
     "pulls": pulls,
     "p-values": p_values,
+    "vertices": vertices,
 }
+
+
+def available(runs: Sequence[Run]) -> list[str]:
+    """The names of the plots for which these runs have figures."""
+    return [name for name in PLOTS if name != "vertices" or any(run.vertices for run in runs)]
 
 
 def _rates(runs: Sequence[Run], part: str, whole: str, label: str) -> Figure:
@@ -136,6 +156,15 @@ def _draw_bins(axes: Axes, run: Run, table: str, filled: Array, y: Array, errors
     low, high = run.column(table, "from")[filled], run.column(table, "to")[filled]
     y_errors = None if errors is None else errors[:, filled]
     axes.errorbar((low + high) / 2, y[filled], y_errors, (high - low) / 2, fmt="o", markersize=2.5, linewidth=0.9)
+
+
+def _draw_bars(axes: Axes, names: Sequence[str], heights: ArrayLike) -> None:
+    """`heights` has a row for each run."""
+    rows, places = np.asarray(heights), np.arange(len(names))
+    width = 0.8 / len(rows)
+    for number, row in enumerate(rows):
+        axes.bar(places - 0.4 + (number + 0.5) * width, row, width, color=f"C{number}")
+    axes.set_xticks(places, [_plain(name) for name in names])
 
 
 def _has_points(axes: Axes) -> bool:

@@ -30,6 +30,8 @@ def render_report(runs: Sequence[Run]) -> str:
         "Pulls": [_picture(plots.pulls(runs), "pulls"), _rows_of(runs, "pulls")],
         "Fit probability": [_picture(plots.p_values(runs), "p-values")],
     }
+    if any(run.vertices for run in runs):
+        sections["Vertices"] = [_picture(plots.vertices(runs), "vertices"), _side_by_side(runs, _vertices)]
     if any(run.timing for run in runs):
         sections["Timing"] = [_picture(plots.stage_times(runs), "time by stage"), _side_by_side(runs, _timing)]
     body = "\n".join(f"<h2>{heading}</h2>\n" + "\n".join(parts) for heading, parts in sections.items())
@@ -44,6 +46,10 @@ def _scalars(content: Json) -> Json:
 def _summary(run: Run) -> Json:
     speed = {name: run.timing[name] for name in ("device", "events_per_second")} if run.timing else {}
     return _scalars(run.score) | _scalars(run.score["sample"]) | speed
+
+
+def _vertices(run: Run) -> Json:
+    return _scalars(run.vertices)
 
 
 def _timing(run: Run) -> Json:

@@ -30,6 +30,11 @@ class Run:
             None if timing is None else _read(timing, TIMING_KEYS, "trkmpi --timing"),
         )
 
+    @property
+    def vertices(self) -> Json:
+        """Empty unless the run found vertices and the truth names collisions."""
+        return dict(self.score.get("vertices", {}))
+
     def column(self, table: str, name: str) -> Array:
         """A column of one of the score's tables, with NaN where it is null."""
         return np.array([row[name] for row in self.score[table]], dtype=float)

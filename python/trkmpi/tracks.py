@@ -6,8 +6,16 @@ import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
 
-NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass", "later_hits")
+NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass", "later_hits", "vertex", "vertex_weight")
 OMIT_HITS = 16  # in the attribute optional_tables
+NO_VERTEX = -1
+
+
+def _symmetric(triangle: Array, size: int) -> Array:
+    rows, columns = np.tril_indices(size)
+    full = np.empty((len(triangle), size, size), triangle.dtype)
+    full[:, rows, columns] = full[:, columns, rows] = triangle
+    return full
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Tracks:
     dedx: Array | None = None  # NaN if not measured
     mass: Array | None = None  # that the fit assumed
     later_hits: Array | None = None
+    vertex: Array | None = None  # row in the Vertices of the same events, or NO_VERTEX
+    vertex_weight: Array | None = None  # in that vertex's fit, from 0 to 1
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -81,10 +91,35 @@ class Tracks:
     @property
     def covariance(self) -> Array:
         """T x 5 x 5."""
-        rows, columns = np.tril_indices(5)
-        full = np.empty((len(self), 5, 5), self.triangle.dtype)
-        full[:, rows, columns] = full[:, columns, rows] = self.triangle
-        return full
+        return _symmetric(self.triangle, 5)
+
+
+@dataclass(frozen=True)
+class Vertices:
+    """One row a vertex: event after event, and by falling sum of its tracks' pT²."""
+
+    event: Array  # row in the file
+    position: Array  # V x 3
+    triangle: Array  # V x 6: the covariance as it is stored
+    chi2: Array
+    ndf: Array
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    @property
+    def z(self) -> Array:
+        return self.position[:, 2]
+
+    @property
+    def covariance(self) -> Array:
+        """V x 3 x 3."""
+        return _symmetric(self.triangle, 3)
+
+    @property
+    def errors(self) -> Array:
+        """V x 3: of x, y and z."""
+        return np.asarray(np.sqrt(self.covariance.diagonal(axis1=1, axis2=2)))
 
 
 class TracksFile(File):
@@ -99,13 +134,13 @@ class TracksFile(File):
 
     def tracks(self, event: int | None = None) -> Tracks:
         """Of one event, or of all."""
-        first, end = (0, len(self)) if event is None else (self.row(event), self.row(event) + 1)
-        track_offset = self.read("events/track_offset", slice(first, end + 1)).astype(np.int64)
-        rows = slice(track_offset[0], track_offset[-1])
+        owner, rows = self._span(event, "events/track_offset")
         hit_count, hits = (None, None) if self._attribute("optional_tables", 0) & OMIT_HITS else self._hits(rows)
-        newer = () if self._attribute("program_version", "") in ("0.1.0", b"0.1.0") else NEWER_COLUMNS
+        newer = {name: self.read(f"tracks/{name}", rows) for name in NEWER_COLUMNS if self._has_newer(f"tracks/{name}")}
+        if "vertex" in newer:
+            newer["vertex"] = self._vertex_rows(event, owner, newer["vertex"])
         return Tracks(
-            event=np.repeat(np.arange(first, end), np.diff(track_offset)),
+            event=owner,
             parameters=self.read("tracks/parameters", rows),
             triangle=self.read("tracks/covariance", rows),
             chi2=self.read("tracks/chi2", rows),
@@ -113,8 +148,36 @@ class TracksFile(File):
             holes=self.read("tracks/holes", rows),
             hit_count=hit_count,
             hits=hits,
-            **{name: self.read(f"tracks/{name}", rows) for name in newer if f"tracks/{name}" in self.h5},
+            **newer,
         )
+
+    def vertices(self, event: int | None = None) -> Vertices:
+        """Of one event, or of all. A file of version 0.1.0 has none."""
+        if not self._has_newer("events/vertex_offset"):
+            no_events = self._span(event, "events/track_offset")[0][:0]
+            return Vertices(no_events, *(np.zeros(0, kind) for kind in ("3f4", "6f4", "f4", "f4")))
+        owner, rows = self._span(event, "events/vertex_offset")
+        names = ("position", "covariance", "chi2", "ndf")
+        return Vertices(owner, *(self.read(f"vertices/{name}", rows) for name in names))
+
+    def _has_newer(self, dataset: str) -> bool:
+        """In a file of version 0.1.0, a dataset of such a name is the user's own."""
+        return dataset in self.h5 and self._attribute("program_version", "") not in ("0.1.0", b"0.1.0")
+
+    def _span(self, event: int | None, offsets: str) -> tuple[Array, slice]:
+        """The event of each row, and the rows, that one event or all have in a table."""
+        first, end = (0, len(self)) if event is None else (self.row(event), self.row(event) + 1)
+        offset = self.read(offsets, slice(first, end + 1)).astype(np.int64)
+        return np.repeat(np.arange(first, end), np.diff(offset)), slice(offset[0], offset[-1])
+
+    def _vertex_rows(self, event: int | None, owner: Array, stored: Array) -> Array:
+        """The file counts within each event, and has all ones for none."""
+        index = stored.astype(np.int32)
+        vertex_owner = self._span(event, "events/vertex_offset")[0]
+        first, end = np.searchsorted(vertex_owner, [owner, owner + 1])
+        if np.any((index < NO_VERTEX) | (index >= end - first)):
+            raise FormatError(f"{self.path}: /tracks/vertex is damaged: it names a vertex that its event does not have")
+        return np.where(index == NO_VERTEX, NO_VERTEX, first + index)
 
     def _hits(self, tracks: slice) -> tuple[Array, Hits]:
         offset = self.read("tracks/hit_offset", slice(tracks.start, tracks.stop + 1)).astype(np.int64)

@@ -26,6 +26,18 @@ def out(tmp_path):
     return write_tracks(tmp_path / "out.h5", [["000000"], [], ["1 1", "222"]], ids=(7, 8, 9))
 
 
+@pytest.fixture
+def with_vertices(out):
+    """The first event has one vertex and the last two. Its tracks are on the second of them, and on none."""
+    with h5py.File(out, "r+") as file:
+        file["events/vertex_offset"] = np.uint64([0, 1, 1, 3])
+        file["vertices/position"] = np.float32([[0, 0, 5], [0, 0, 20], [0.5, 1, -3]])
+        file["vertices/covariance"] = np.float32([[1, 0.1, 4, 0.2, 0.3, 9]] * 3)
+        file["vertices/chi2"], file["vertices/ndf"] = np.float32([1, 2, 3]), np.float32([4, 5, 6])
+        file["tracks/vertex"], file["tracks/vertex_weight"] = np.uint32([0, 1, 2**32 - 1]), np.float32([1, 0.5, 0])
+    return out
+
+
 @pytest.fixture(scope="module")
 def plot(root):
     def run(*arguments, status=0):
@@ -62,6 +74,45 @@ def test_tracks_come_as_arrays(out):
     assert last.covariance[1, 1, 3] == last.covariance[1, 3, 1] == 0.5
 
 
+def test_a_track_s_vertex_is_a_row_of_the_vertices_that_are_read_with_it(with_vertices):
+    with TracksFile(with_vertices) as file:
+        everything, last = file.vertices(), file.vertices(-1)
+        assert list(file.tracks().vertex) == [0, 2, -1] and list(file.tracks(2).vertex) == [1, -1]
+        assert list(file.tracks(2).vertex_weight) == [0.5, 0]
+        assert file.vertices(1).errors.shape == (0, 3) and len(file.tracks(1).vertex) == 0
+    assert list(everything.event) == [0, 2, 2] and list(everything.z) == [5, 20, -3]
+    assert list(last.chi2) == [2, 3] and list(last.ndf) == [5, 6] and list(last.errors[1]) == [1, 2, 3]
+    np.testing.assert_allclose(last.covariance[0], [[1, 0.1, 0.2], [0.1, 4, 0.3], [0.2, 0.3, 9]])
+
+
+def test_a_track_on_another_event_s_vertex_is_refused(with_vertices):
+    replace(with_vertices, "tracks/vertex", np.uint32([1, 0, 0]))
+    with TracksFile(with_vertices) as file, pytest.raises(FormatError, match="out.h5: /tracks/vertex is damaged"):
+        file.tracks()
+
+
+def test_a_user_s_own_vertices_in_a_file_of_the_first_version_are_ignored(events, with_vertices):
+    with h5py.File(with_vertices, "r+") as file:
+        file.attrs["program_version"] = "0.1.0"
+    with EventsFile(events) as cells, TracksFile(with_vertices) as file:
+        assert file.vertices().covariance.shape == (0, 3, 3) and file.tracks().vertex is None
+        assert len(draw_event(cells, file, event=2).axes) == 3  # two views and the colour bar
+        with pytest.raises(IndexError, match="has 3 events"):
+            file.vertices(3)
+
+
+@pytest.mark.parametrize(
+    "stored, expected",
+    [(None, None), (np.uint32([4, 0, 2**32 - 1] * 3), [4, 0, -1]), (np.ones(9), None), (np.ones((9, 2), int), None)],
+)
+def test_particles_have_a_collision_if_the_file_has_an_integer_for_each(events, stored, expected):
+    if stored is not None:
+        with h5py.File(events, "r+") as file:
+            file["truth/particles/collision"] = stored
+    with EventsFile(events) as file:
+        np.testing.assert_equal(file.particles(1).collision, expected)
+
+
 def test_cells_are_placed_in_space(events):
     with EventsFile(events) as file:
         expected = [[100 * (plane + 1), particle, 0] for particle in range(3) for plane in range(PLANES)]
@@ -92,6 +143,20 @@ def test_a_track_is_drawn_from_its_perigee_through_its_hits(events, out):
     np.testing.assert_allclose(side_view.collections[0].get_segments(), [[[-3, 1], [0, 100], [0, 300]]], atol=0.01)
 
 
+def test_a_track_is_drawn_from_its_vertex_in_that_vertex_s_colour(events, with_vertices):
+    with h5py.File(with_vertices, "r+") as file:
+        file["tracks/parameters"][1, 3] = np.pi / 4
+    with EventsFile(events) as cells, TracksFile(with_vertices) as tracks:
+        loose, held, dots, star = draw_event(cells, tracks, event=2).axes[-1].collections
+        assert len(draw_event(cells, tracks, event=1).axes) == 3
+    # Both fly along x from (0, 1, -3); the first at 45 degrees to z, and past its vertex after 0.5 mm.
+    np.testing.assert_allclose(held.get_segments(), [[[-2.5, 1], [-1.5, 1]]], atol=1e-5)
+    np.testing.assert_allclose(loose.get_segments(), [[[-3, 1], [-3, 1]]], atol=1e-5)
+    assert dots.get_offsets().tolist() == [[20, 0], [-3, 1]] and star.get_offsets().tolist() == [[20, 0]]
+    first, second = dots.get_facecolors().tolist()
+    assert held.get_colors().tolist() == [second] != [first]
+
+
 def test_tracks_are_not_drawn_over_other_events(plot, events, out, tmp_path):
     replace(events, "events/id", [1, 2, 3])
     assert "was not made from" in plot("event", events, out, "-o", tmp_path / "event.png", status=1).stderr
@@ -101,13 +166,27 @@ def test_a_run_without_tracks_has_a_report(trkmpi, plot, events, tmp_path):
     out = write_tracks(tmp_path / "none.h5", [[]])
     (tmp_path / "score.json").write_text(trkmpi("score", "--json", events, out).stdout)
     plot("report", tmp_path / "score.json", "-o", tmp_path / "report.html")
-    assert "<td>tracks</td><td>0</td>" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "<td>tracks</td><td>0</td>" in page and "Vertices" not in page
 
 
 def test_the_efficiency_plot_shows_the_score_s_numbers(real_run):
     run = Run.load(real_run / "score.json")
     expected = [100 * row["efficiency"] for row in run.score["rates_by_phi"] if row["particles"] >= plots.MIN_TRACKS]
     assert expected and list(plots.efficiency([run]).axes[2].lines[0].get_ydata()) == pytest.approx(expected)
+
+
+def test_the_vertex_plot_has_bars_only_for_runs_with_vertices():
+    counts = {"reconstructable": 9, "found": 8, "clean": 5, "whole": 4, "merged": 2, "split": 1, "fake": 0}
+    runs = [Run("new", {"vertices": {**counts, "track_share": 0.75, "wrong_share": 0.2}}), Run("old", {})]
+    kinds, shares = plots.vertices(runs).axes
+    assert [label.get_text() for label in kinds.get_xticklabels()] == list(counts)
+    assert list(kinds.containers[0].datavalues) == list(counts.values())
+    assert np.isnan(kinds.containers[1].datavalues).all()
+    assert shares.containers[0].datavalues == pytest.approx([75, 20, 5])
+    assert "vertices" in plots.available(runs) and "vertices" not in plots.available(runs[1:])
+    with pytest.raises(ValueError, match="no score has figures of vertices"):
+        plots.vertices(runs[1:])
 
 
 def test_commands_write_their_pictures(plot, real_run, tmp_path):
@@ -136,7 +215,8 @@ def test_a_report_holds_two_runs_in_one_file_and_keeps_labels_as_text(plot, real
     plot("report", *runs, "-o", tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert label in page.texts and "script" not in dict(page.tags)
-    assert [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"] == ["data:image/png"] * 6
+    pictures = [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"]
+    assert pictures == ["data:image/png"] * (6 + ("vertices" in json.loads(score.read_text())))
     for name, file in (("efficiency_pt0.5", score), ("events_per_second", timing)):
         at = page.texts.index(name)
         assert page.texts[at + 1 : at + 3] == [f"{json.loads(file.read_text())[name]:.5g}"] * 2

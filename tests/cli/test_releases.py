@@ -128,7 +128,7 @@ def test_the_python_classes_give_what_its_manual_lists(old, announcements):
             listed |= {(owner,), *((owner, name) for name in re.findall(r"`(\w+)", names))}
     assert len(listed) > 40
     with package.TracksFile(old / "tracks.h5") as tracks, package.EventsFile(old / "cells.h5") as events:
-        objects = [tracks, events]
+        objects = [tracks, events, tracks.vertices()]
         for get in tracks.tracks, lambda: tracks.tracks().hits, lambda: events.detector, lambda: events.particles(0):
             with contextlib.suppress(AttributeError):
                 objects.append(get())
