@@ -1,6 +1,8 @@
 /* model/truth.h: what really happened in one event. Only importers, the simulator and the scorer include this. */
 #pragma once
 
+#include "model/limits.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -8,8 +10,9 @@ enum { TRK_HIT_NOISE = -1, TRK_HIT_UNLABELLED = -2 };
 
 typedef struct {
     uint64_t id;
-    int32_t pdg;   /* 0 if unknown */
-    uint32_t hits; /* all that it left, labelled or not */
+    int32_t pdg;        /* 0 if unknown */
+    uint32_t hits;      /* all that it left, labelled or not */
+    uint32_t collision; /* shared by all that descend from one collision of the event; TRK_NONE if unknown */
     float charge;
     double vertex[3], momentum[3];
 } trk_particle;

@@ -55,6 +55,8 @@ static inline record_layout row_layout(bool clustered, unsigned columns)
     return layout;
 }
 
+enum { PARTICLE_COLLISION_MEMBER = 6 }; /* the last, so that a reader can leave it out */
+
 static inline record_layout particle_layout(void)
 {
     return (record_layout){"/truth/particles",
@@ -66,6 +68,7 @@ static inline record_layout particle_layout(void)
                                RECORD_MEMBER(trk_particle, float, charge, 1, true),
                                RECORD_MEMBER(trk_particle, double, vertex, 3, true),
                                RECORD_MEMBER(trk_particle, double, momentum, 3, true),
+                               RECORD_MEMBER(trk_particle, uint32_t, collision, 1, false),
                            }};
 }
 

@@ -16,11 +16,37 @@ static trk_status open_table(hid_t file, const char *offsets_path, record_layout
     return records_open(file, &layout, rows, &table->records, error);
 }
 
+/* Files are older than this column, so what has its name but not one integer a particle is the user's own. */
+static bool has_collisions(hid_t file, uint64_t particles)
+{
+    h5_dataset dataset;
+    if (h5_dataset_open(file, "/truth/particles/collision", particles, 1, &dataset, &(trk_error){""}) != TRK_OK)
+        return false;
+    const hid_t type = h5_native_type(&dataset);
+    const bool is_integer = H5Tget_class(type) == H5T_INTEGER;
+    H5Tclose(type);
+    h5_dataset_close(&dataset);
+    return is_integer;
+}
+
+static trk_status open_particles(hid_t file, uint64_t events, truth_group *group, trk_error *error)
+{
+    record_layout layout = particle_layout();
+    uint64_t rows;
+    TRK_TRY(records_count(file, &layout, UINT64_MAX, &rows, error));
+    group->has_hit_counts = h5_exists(file, "/truth/particles/hits");
+    group->has_collisions = has_collisions(file, rows);
+    if (!group->has_collisions)
+        layout.members[PARTICLE_COLLISION_MEMBER].name = NULL;
+    TRK_TRY(open_table(file, PARTICLE_OFFSETS, layout, events, &group->particles, error));
+    group->particles.records.datasets[PARTICLE_COLLISION_MEMBER].saturate = true; /* a signed -1 reads as TRK_NONE */
+    return TRK_OK;
+}
+
 trk_status truth_group_open(hid_t file, uint64_t events, truth_group *group, trk_error *error)
 {
-    group->has_hit_counts = h5_exists(file, "/truth/particles/hits");
     group->is_open =
-        open_table(file, PARTICLE_OFFSETS, particle_layout(), events, &group->particles, error) == TRK_OK &&
+        open_particles(file, events, group, error) == TRK_OK &&
         open_table(file, TRUE_HIT_OFFSETS, true_hit_layout(), events, &group->hits, error) == TRK_OK &&
         h5_count_rows(file, "/detector/modules/geometry_id", TRK_MAX_MODULES, &group->modules, error) == TRK_OK;
     if (group->is_open)
@@ -90,6 +116,8 @@ static trk_status read_truth(truth_group *group, uint64_t event, trk_truth *trut
     TRK_TRY(read_owned_rows(&group->hits, event, (void **)&truth->hits, &truth->hit_count, error));
     TRK_TRY(check_particles(truth, error));
     TRK_TRY(check_hits(truth, group->modules, error));
+    for (uint32_t i = 0; i < truth->particle_count && !group->has_collisions; i++)
+        truth->particles[i].collision = TRK_NONE;
     for (uint32_t i = 0; i < truth->hit_count; i++) {
         truth->weighted |= truth->hits[i].weight > 0;
         if (!group->has_hit_counts && truth->hits[i].particle >= 0)

@@ -34,6 +34,7 @@ def test_cells_come_with_truth_through_the_simhit_map(run):
     np.testing.assert_allclose(found["detector/modules/pitch"], [[0.05, 0.1], [0.05, 0.1], [0.08, 80]], 1e-6)
     assert (found["cells/module"], found["cells/channel0"]) == ([0, 1, 2], [110, 130, 100])
     assert found["truth/particles/id"] == [BIG_ID, 7]
+    assert found["truth/particles/collision"] == [2**11, 0]
     assert found["truth/hits/particle"] == [0, 1, -1]
     assert found["truth/hits/local"] == [[1.5, -2.25], [0.5, 4], [-2, 0]]
 
@@ -60,7 +61,14 @@ def test_particle_ids_in_five_parts_stay_apart(run):
     particles = split(ACTS["particles_initial"])
     found = digitised(run, hits=split(ACTS["hits"]), particles_initial=None, particles_simulated=particles)
     assert found["truth/particles/id"][1] == 1 << 52 | 1 << 40
+    assert found["truth/particles/collision"] == [1, 1]
     assert found["truth/hits/particle"] == [0, 1, -1]
+
+
+def test_a_column_of_collisions_overrules_the_ids_and_knows_no_unlisted_particle(run):
+    header, first, _ = ACTS["particles_initial"].splitlines()
+    found = digitised(run, particles_initial=f"{header},collision\n{first},5000\n")
+    assert found["truth/particles/collision"] == [5000, 2**32 - 1]
 
 
 def test_the_most_specific_entry_holds_and_an_uncovered_module_is_dead(run):

@@ -41,6 +41,7 @@ def test_truth_has_local_positions_and_tells_noise_from_unlabelled_hits(clean):
     assert clean["truth/hits/particle"] == [0, 0, -1, -2]
     assert clean["truth/hits/weight"] == [0.25, 0.75, 0, 0]
     assert [clean[f"truth/particles/{name}"] for name in ("id", "pdg", "hits")] == [[BIG_ID], [-211], [9]]
+    assert clean["truth/particles/collision"] == [2**11]
 
 
 def test_neither_hit_ids_nor_positions_nor_order_reach_the_cells(run, clean):

@@ -51,6 +51,12 @@ def test_a_default_event_resembles_trackml(simulate):
     assert np.mean(abs(events["truth/particles/pdg"]) == 211) > 0.75
     assert 0.03 < np.mean(np.hypot(*events["truth/particles/vertex"].T[:2]) > 2) < 0.05
 
+    collision, vertex = events["truth/particles/collision"], events["truth/particles/vertex"]
+    at_beam = np.hypot(*vertex.T[:2]) < 1
+    points = np.unique(np.column_stack([collision, vertex])[at_beam], axis=0)
+    assert list(points[:, 0]) == list(range(collision.max() + 1)) and 150 < len(np.unique(points[:, 3])) == len(points)
+    assert set(np.diff(collision)) == {0, 1}  # the displaced ones are listed among the others of their collision
+
     owner = events["truth/hits/particle"]
     assert 0.1 < np.mean(owner == -1) < 0.15
     assert np.array_equal(np.bincount(owner[owner >= 0], minlength=len(pt)), events["truth/particles/hits"])
@@ -73,6 +79,7 @@ def test_the_gun_fires_both_charges_within_the_range(simulate):
     assert list(events["detector/beam@position"]) == [1, -2, 300]
     assert events["truth/particles/vertex"].mean(axis=0) == pytest.approx([1, -2, 300], rel=0.04)
     assert events["truth/hits/particle"].min() == 0
+    assert list(events["truth/particles/collision"]) == 4 * list(range(50))
 
 
 def test_collisions_spread_about_a_tilted_beam(simulate):
@@ -118,7 +125,9 @@ def test_smeared_measurements_have_unit_pulls_and_strips_their_middle(simulate):
 
 
 def test_a_jet_is_narrow(simulate):
-    momentum = simulate("--jet", 500, "--events", 1)["truth/particles/momentum"]
+    events = simulate("--jet", 500, "--events", 1)
+    assert set(events["truth/particles/collision"]) == {0}
+    momentum = events["truth/particles/momentum"]
     direction = momentum / np.linalg.norm(momentum, axis=1, keepdims=True)
     assert len(direction) == 500
     assert (direction @ direction.T).min() > np.cos(0.1)

@@ -134,7 +134,7 @@ static void the_detector_reads_back_with_each_kind_of_field(void **state)
     written.dead_cells = &dead, written.dead_cell_count = 1;
     written.material = surfaces, written.material_count = 2;
     written.material_bins = bins, written.material_bin_count = 3;
-    written.beam = (trk_beam_spot){{1, -2, 3}, {0.1f, 0.2f, 40}};
+    written.beam = (trk_beam_spot){{1, -2, 3}, {0.1f, 0.2f, 40}, {0.001f, -0.1f}};
     for (int kind = 0; kind < 4; kind++) {
         written.field = fields[kind];
         events_reader *reader = write_and_open(&written, &(trk_events){0}, NULL);
@@ -159,7 +159,8 @@ static void the_detector_reads_back_with_each_kind_of_field(void **state)
 
 static void truth_reads_back_event_by_event(void **state)
 {
-    trk_particle particles[] = {{5, -211, 9, -1, {1, 2, 3}, {4, 5, 6}}, {UINT64_MAX, 13, 2, 1, {0}, {0, 1e-9, 0}}};
+    trk_particle particles[] = {{5, -211, 9, 7, -1, {1, 2, 3}, {4, 5, 6}},
+                                {UINT64_MAX, 13, 2, TRK_NONE, 1, {0}, {0, 1e-9, 0}}};
     trk_true_hit hits[] = {
         {2, 1, {0.5f, -1}, 0.25f, 8}, {0, TRK_HIT_NOISE, {1, 2}, 0, 4}, {1, TRK_HIT_UNLABELLED, {0}, 1, 6}};
     const trk_truth truth[EVENTS] = {[1] = {particles, hits, 2, 3, true}, [4] = {particles + 1, hits + 2, 1, 1, false}};
@@ -175,7 +176,7 @@ static void truth_reads_back_event_by_event(void **state)
         for (uint32_t i = 0; i < read.particle_count; i++) {
             const trk_particle *found = &read.particles[i], *expected = &truth[event].particles[i];
             assert_true(found->id == expected->id && found->pdg == expected->pdg && found->hits == expected->hits);
-            assert_true(found->charge == expected->charge);
+            assert_true(found->charge == expected->charge && found->collision == expected->collision);
             assert_memory_equal(found->vertex, expected->vertex, sizeof found->vertex);
             assert_memory_equal(found->momentum, expected->momentum, sizeof found->momentum);
         }

@@ -8,6 +8,7 @@
 typedef struct {
     imported_event *event;
     bool labels_measurements;
+    bool lists_collisions;        /* in a column of the particles file, so that the ids say nothing of them */
     int32_t *simulated_particles; /* of each row of the hits file */
     uint32_t simulated_count;
     id_map measurement_rows;
@@ -68,13 +69,30 @@ static trk_status read_particle_id(const csv_row *row, uint64_t *id, trk_error *
     return TRK_OK;
 }
 
-static const csv_column particle_columns[] = {PARTICLE_ID_COLUMNS, PARTICLE_COLUMNS, {0}};
+/* From the first part itself, since a hashed id has lost it. */
+static uint32_t primary_vertex(const csv_row *row)
+{
+    if (row->has[0])
+        return collision_of_barcode(row->whole[0]);
+    return row->whole[1] < TRK_NONE ? (uint32_t)row->whole[1] : TRK_NONE;
+}
+
+static uint32_t listed_collision(double value)
+{
+    return value >= 0 && value < TRK_NONE ? (uint32_t)value : TRK_NONE;
+}
+
+static const csv_column particle_columns[] = {
+    PARTICLE_ID_COLUMNS, PARTICLE_COLUMNS, CSV_MAY_HAVE("collision", REAL), {0}};
 
 static trk_status take_particle(void *context, const csv_row *row, trk_error *error)
 {
-    const reading *r = context;
+    enum { COLLISION = PARTICLE_ID_COLUMN_COUNT + PARTICLE_COLUMN_COUNT };
+    reading *r = context;
     trk_particle particle = particle_of_columns(&row->real[PARTICLE_ID_COLUMN_COUNT]);
     TRK_TRY(read_particle_id(row, &particle.id, error));
+    r->lists_collisions = row->has[COLLISION];
+    particle.collision = r->lists_collisions ? listed_collision(row->real[COLLISION]) : primary_vertex(row);
     return event_add_particle(r->event, &particle, error);
 }
 
@@ -91,8 +109,9 @@ static trk_status take_simulated_hit(void *context, const csv_row *row, trk_erro
     uint64_t particle_id;
     trk_true_hit hit = {.particle = TRK_HIT_NOISE};
     TRK_TRY(read_particle_id(row, &particle_id, error));
+    const uint32_t collision = r->lists_collisions ? TRK_NONE : primary_vertex(row);
     if (particle_id != 0 || id_map_find(&event->particle_rows, 0) != TRK_NONE) /* traccc counts particles from 0 */
-        TRK_TRY(event_find_particle(event, particle_id, &hit.particle, error));
+        TRK_TRY(event_find_particle(event, particle_id, collision, &hit.particle, error));
     if (r->labels_measurements)
         return APPEND(r->simulated_particles, r->simulated_count, &hit.particle, TRK_MAX_EVENT_CELLS, "hits", error);
     TRK_TRY(geometry_find(event->geometry, row->whole[GEOMETRY_ID], &hit.module, error));

@@ -58,10 +58,10 @@ trk_particle particle_of_columns(const double values[PARTICLE_COLUMN_COUNT])
                           .pdg = fabs(values[7]) <= INT32_MAX ? (int32_t)values[7] : 0};
 }
 
-trk_status event_find_particle(imported_event *event, uint64_t id, int32_t *row, trk_error *error)
+trk_status event_find_particle(imported_event *event, uint64_t id, uint32_t collision, int32_t *row, trk_error *error)
 {
     if (id_map_find(&event->particle_rows, id) == TRK_NONE)
-        TRK_TRY(event_add_particle(event, &(trk_particle){.id = id}, error));
+        TRK_TRY(event_add_particle(event, &(trk_particle){.id = id, .collision = collision}, error));
     *row = (int32_t)id_map_find(&event->particle_rows, id);
     return TRK_OK;
 }

@@ -45,7 +45,13 @@ trk_particle particle_of_columns(const double values[PARTICLE_COLUMN_COUNT]);
 
 /* A particle that was never added gets a row with neither momentum nor hits: no score counts it, but its track is no
  * fake. */
-trk_status event_find_particle(imported_event *event, uint64_t id, int32_t *row, trk_error *error);
+trk_status event_find_particle(imported_event *event, uint64_t id, uint32_t collision, int32_t *row, trk_error *error);
+
+/* A particle's id in TrackML and ACTS is a barcode, whose highest 12 bits number its primary vertex. */
+static inline uint32_t collision_of_barcode(uint64_t id)
+{
+    return (uint32_t)(id >> 52);
+}
 
 /* Sets `hits` of the first `count` particles to the number of true hits that name them. */
 void event_count_hits(imported_event *event, uint32_t count);

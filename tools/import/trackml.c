@@ -106,6 +106,7 @@ static trk_status take_particle(void *context, const csv_row *row, trk_error *er
     reading *r = context;
     trk_particle particle = particle_of_columns(row->real);
     particle.id = row->whole[PARTICLE_ID];
+    particle.collision = collision_of_barcode(particle.id);
     particle.hits = row->whole[HITS] < UINT32_MAX ? (uint32_t)row->whole[HITS] : UINT32_MAX;
     r->has_hit_counts = row->has[HITS];
     return event_add_particle(r->event, &particle, error);
@@ -127,7 +128,9 @@ static trk_status take_label(void *context, const csv_row *row, trk_error *error
     r->labels++;
     r->event->truth.weighted = row->has[WEIGHT];
     const uint64_t particle_id = row->whole[PARTICLE_ID];
-    return particle_id == 0 ? TRK_OK : event_find_particle(r->event, particle_id, &hit->particle, error);
+    if (particle_id == 0)
+        return TRK_OK;
+    return event_find_particle(r->event, particle_id, collision_of_barcode(particle_id), &hit->particle, error);
 }
 
 static trk_status read_files(const event_files *files, reading *r, trk_error *error)

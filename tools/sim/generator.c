@@ -39,7 +39,14 @@ static kinematics draw_direction(const sim_options *options, double pt, sim_rand
     return (kinematics){pt, eta, sim_uniform(random, -M_PI, M_PI)};
 }
 
-static void emit(sim_species species, dvec vertex, kinematics k, sim_random *random, sim_list *particles)
+/* Collisions count from 0, and one without particles takes no number. */
+static uint32_t next_collision(const sim_list *particles)
+{
+    return particles->count > 0 ? ((const sim_particle *)particles->items)[particles->count - 1].collision + 1 : 0;
+}
+
+static void emit(sim_species species, uint32_t collision, dvec vertex, kinematics k, sim_random *random,
+                 sim_list *particles)
 {
     const sim_particle particle = {
         .position = vertex,
@@ -47,6 +54,7 @@ static void emit(sim_species species, dvec vertex, kinematics k, sim_random *ran
         .momentum = k.pt * cosh(k.eta),
         .charge = sim_uniform(random, 0, 1) < 0.5 ? -1 : 1,
         .species = species,
+        .collision = collision,
     };
     SIM_APPEND(particles, particle);
 }
@@ -64,12 +72,13 @@ static dvec draw_decay_point(dvec collision, kinematics daughter, sim_random *ra
 static void collide(const sim_options *options, const trk_beam_spot *beam, uint32_t count, sim_random *random,
                     sim_list *particles)
 {
-    const dvec collision = sim_collision_point(beam, random);
+    const uint32_t collision = next_collision(particles);
+    const dvec point = sim_collision_point(beam, random);
     for (uint32_t i = 0; i < count; i++) {
         const kinematics k = draw_direction(options, draw_soft_pt(random), random);
         const bool displaced = sim_uniform(random, 0, 1) < displaced_fraction;
-        const dvec vertex = displaced ? draw_decay_point(collision, k, random) : collision;
-        emit(draw_hadron(random), vertex, k, random, particles);
+        const dvec vertex = displaced ? draw_decay_point(point, k, random) : point;
+        emit(draw_hadron(random), collision, vertex, k, random, particles);
     }
 }
 
@@ -77,13 +86,15 @@ static void fire_gun(const sim_options *options, const trk_beam_spot *beam, sim_
 {
     for (uint32_t i = 0; i < options->particles; i++) {
         const dvec vertex = sim_collision_point(beam, random);
-        emit(options->gun, vertex, draw_direction(options, options->gun_pt, random), random, particles);
+        emit(options->gun, next_collision(particles), vertex, draw_direction(options, options->gun_pt, random), random,
+             particles);
     }
 }
 
 /* Hadrons spread evenly over the cone, and evenly in log pT from 2 to 50 GeV. */
 static void make_jet(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
 {
+    const uint32_t collision = next_collision(particles);
     const dvec vertex = sim_collision_point(beam, random);
     const kinematics axis = draw_direction(options, 0, random);
     for (uint32_t i = 0; i < options->jet; i++) {
@@ -91,7 +102,7 @@ static void make_jet(const sim_options *options, const trk_beam_spot *beam, sim_
         const double angle = sim_uniform(random, -M_PI, M_PI);
         const double pt = exp(sim_uniform(random, log(2), log(50)));
         const kinematics k = {pt, axis.eta + distance * cos(angle), axis.phi + distance * sin(angle)};
-        emit(draw_hadron(random), vertex, k, random, particles);
+        emit(draw_hadron(random), collision, vertex, k, random, particles);
     }
 }
 

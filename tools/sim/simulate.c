@@ -38,6 +38,7 @@ static trk_particle true_particle(const sim_particle *particle, size_t row)
     return (trk_particle){
         .id = row + 1,
         .pdg = sim_species_pdg(particle->species, particle->charge),
+        .collision = particle->collision,
         .charge = (float)particle->charge,
         .vertex = {vertex.x, vertex.y, vertex.z},
         .momentum = {momentum.x, momentum.y, momentum.z},
