@@ -2,11 +2,13 @@
 #include "app/commands.h"
 #include "app/options.h"
 #include "dist/ranks.h"
+#include "hdf5io/tracks/header.h"
 #include "tools/score/missed.h"
 #include "tools/score/summary.h"
 #include "tools/score/text_file.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     pairing files;
@@ -41,6 +43,29 @@ static trk_status score_all_events(score_job *job, trk_error *error)
     return text_file_close(&missed, status, error);
 }
 
+static void explain_missing_vertices(const char *path)
+{
+    tracks_header header = {0};
+    tracks_extent extent;
+    /* Another program's file need not say how it was made. */
+    const bool is_ours = tracks_header_read(path, &header, &extent, &(trk_error){""}) == TRK_OK;
+    if (is_ours && header.lacks_column[TRK_RESULT_events_vertex_count])
+        printf("\nVertices are not scored: %s is from version %s, which found none.\n", path, header.version);
+    else if (is_ours && strcmp(header.last_stage, trk_stage_name(TRK_STAGE_fit)) == 0)
+        printf("\nVertices are not scored: the run that made %s stopped after the fit.\n", path);
+    else
+        printf("\nVertices are not scored: %s has none for these events.\n", path);
+    tracks_header_free(&header);
+}
+
+static void explain_unscored_vertices(const score_job *job)
+{
+    if (job->scorer.vertices.vertices == 0)
+        explain_missing_vertices(job->files.tracks_path);
+    else if (job->scorer.vertices.events == 0)
+        puts("\nVertices are not scored: the truth names no collision in /truth/particles/collision.");
+}
+
 static trk_status print_summary(score_job *job, trk_error *error)
 {
     json_t *summary = summary_create(&job->scorer, job->json || job->details);
@@ -51,10 +76,9 @@ static trk_status print_summary(score_job *job, trk_error *error)
         putchar('\n');
     } else {
         summary_print_figures(stdout, summary);
-    }
-    if (job->details && !job->json) {
+        explain_unscored_vertices(job);
         summary_print_details(stdout, summary);
-        if (!job->scorer.losses_known)
+        if (job->details && !job->scorer.losses_known)
             puts("\nTo see at which stage particles are lost, reconstruct with --write seeds,measurements.");
     }
     json_decref(summary);
@@ -78,8 +102,8 @@ trk_status command_score(int argc, char **argv, trk_error *error)
         {0},
     };
     const command_syntax syntax = {"score [OPTION]... EVENTS.h5... OUT.h5",
-                                   "Holds the tracks in OUT.h5 against the truth in the files they were made from.",
-                                   options, 2, INT_MAX};
+                                   "Holds the tracks and vertices in OUT.h5 against the truth in its inputs.", options,
+                                   2, INT_MAX};
     text_list operands;
     TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));
     job.files.events_paths = operands.items;

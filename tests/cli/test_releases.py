@@ -197,6 +197,7 @@ def test_a_user_s_columns_of_tracks_are_not_taken_for_newer_ones(trkmpi, score, 
     with edited(old / "tracks.h5", own := tmp_path / "own.h5") as file:
         file["tracks"].update(mass=np.ones((24, 3)), dedx=np.ones(24), later_hits=np.full(24, 2))
     trkmpi("check", own)
+    assert "own.h5 is from version 0.1.0" in trkmpi("score", old / "cells.h5", own).stdout
     assert score(old / "cells.h5", own) == score(old / "cells.h5", old / "tracks.h5")
     trkmpi("merge", own, tmp_path / "copy.h5")
     assert "tracks/dedx" not in tables(tmp_path / "copy.h5")

@@ -20,6 +20,20 @@ def out(tmp_path):
     return write_tracks(tmp_path / "out.h5", [TRACKS])
 
 
+@pytest.fixture
+def with_vertex(out):
+    """It holds the tracks of the two particles above 0.5 GeV."""
+    with h5py.File(out, "r+") as file:
+        file["events/vertex_offset"] = [0, 1]
+        file["tracks"].update(vertex=[0, 0, -1, -1], vertex_weight=[1, 0.5, 0, 0])
+        file.create_group("vertices").update(position=[[0, 0, 0.0625]], covariance=[[1, 0, 1, 0, 0, 1]])
+    return out
+
+
+def parsed(lines):
+    return [(name, float(value)) for name, value in map(str.split, lines)]
+
+
 def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):
     expected = {
         "events": 1,
@@ -39,12 +53,49 @@ def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):
         "completeness": 1,
         "pt_resolution": 0,
     }
-    lines = trkmpi("score", events, out).stdout.splitlines()
-    assert [(name, float(value)) for name, value in map(str.split, lines)] == list(expected.items())
+    figures, remark = trkmpi("score", events, out).stdout.split("\n\n")
+    assert parsed(figures.splitlines()) == list(expected.items())
+    assert remark == f"Vertices are not scored: {out} has none for these events.\n"
     summary = score(events, out, ranks=2)
     assert {name: summary[name] for name in expected} == expected
+    assert "vertices" not in summary
     assert [row["mean"] for row in summary["pulls"][:2]] == [0.5, -1]
     assert "efficiency_pt1" not in score("--min-hits", PLANES + 1, events, out)
+
+
+def test_vertices_are_a_part_of_the_text_and_the_json(trkmpi, score, events, with_vertex):
+    with h5py.File(events, "r+") as file:
+        file["truth/particles/collision"] = [4, 4, -1]
+    expected = {"events": 1, "reconstructable": 1, "found": 1, "clean": 1, "merged": 0, "split": 0, "fake": 0}
+    expected |= {"whole": 1, "track_share": 1, "wrong_share": 0, "particle_share": 1, "pt2_share": 1}
+    expected |= {"hard_first": 1, "z_rms": 0.0625, "z_resolution": 0, "z_pull": 0}
+    heading, *lines = trkmpi("score", events, with_vertex).stdout.split("\n\n")[1].splitlines()
+    assert heading == "vertices" and parsed(lines) == list(expected.items())
+    assert score(events, with_vertex)["vertices"] == expected
+
+
+@pytest.mark.parametrize("own", [None, np.ones((3, 2), int), [0.5, 0.5, 0.5]], ids=["absent", "wide", "real"])
+def test_without_collisions_in_the_truth_only_tracks_are_scored(trkmpi, events, with_vertex, own):
+    if own is not None:
+        with h5py.File(events, "r+") as file:
+            file["truth/particles/collision"] = own
+    figures, remark = trkmpi("score", events, with_vertex).stdout.split("\n\n")
+    assert ("tracks", 4) in parsed(figures.splitlines()) and "the truth names no collision" in remark
+
+
+@pytest.mark.parametrize(
+    ("dataset", "values", "message"),
+    [
+        ("tracks/vertex", [0, 1, -1, -1], "track 1 names vertex 1, but the event has 1"),
+        ("tracks/vertex_weight", [1, np.nan, 0, 0], "must be from 0 to 1"),
+        ("vertices/position", [[0, np.inf, 0]], "vertex 0 is not finite"),
+        ("vertices/covariance", [[1, 0, 1, 0, 0, 0]], "variance that is not positive"),
+    ],
+)
+def test_vertices_that_cannot_be_right_are_refused(trkmpi, events, with_vertex, dataset, values, message):
+    replace(with_vertex, dataset, values)
+    done = trkmpi("score", events, with_vertex, status=1)
+    assert message in done.stderr and f"{with_vertex}: event 7" in done.stderr and done.stdout == ""
 
 
 def test_missed_particles_are_listed_with_their_stage(trkmpi, score, events, out, tmp_path):
@@ -88,7 +139,8 @@ def test_no_stage_is_judged_that_did_not_run(trkmpi, score, tmp_path):
     trkmpi("check", seeds)
     for command in ["score", events, seeds], ["export", "acts", seeds, tmp_path], ["refit", events, seeds, refitted]:
         assert "--stop-after seeding" in trkmpi(*command, status=1).stderr
-    trkmpi(*traced, events, found)
+    trkmpi("--stop-after", "fit", *traced, events, found)
+    assert "found.h5 stopped after the fit" in trkmpi("score", events, found).stdout
     trkmpi("refit", *traced, events, found, refitted)
     assert "seeding" in score(events, found)["losses"][0] and "seeding" not in score(events, refitted)["losses"][0]
 

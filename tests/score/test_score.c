@@ -25,6 +25,7 @@ static void start_event(scene *s)
     const size_t e = r->rows[TRK_TABLE_events];
     assert_int_equal(trk_results_grow(r, TRK_TABLE_events, 1, &s->error), TRK_OK);
     r->events_status[e] = r->events_track_count[e] = r->events_measurement_count[e] = r->events_seed_count[e] = 0;
+    r->events_vertex_count[e] = 0;
 }
 
 static int set_up(void **state)
@@ -72,6 +73,8 @@ static float *add_track(scene *s, const char *pattern)
            15 * sizeof(float));
     r->tracks_chi2[t] = r->tracks_ndf[t] = 2;
     r->tracks_pass[t] = r->tracks_hit_count[t] = 0;
+    r->tracks_vertex[t] = TRK_NONE;
+    r->tracks_vertex_weight[t] = 0;
     for (uint32_t m = 0; pattern[m]; m++) {
         if (pattern[m] == ' ')
             continue;

@@ -1,6 +1,12 @@
 #include "tools/score/match.h"
 
+#include "tools/score/perigee.h"
+
+#include <math.h>
 #include <stdlib.h>
+
+static const double MAX_ETA = 4, MAX_PRODUCTION_RADIUS = 2; /* mm */
+enum { MIN_LABELLED_HITS = 3 };
 
 static void clear_votes(const event_match *match, const uint32_t *hits, uint32_t count)
 {
@@ -131,6 +137,19 @@ void match_free(event_match *match)
     free(match->owner);
     free(match->votes);
     *match = (event_match){0};
+}
+
+bool match_is_traceable(const event_match *match, uint32_t particle, int min_hits)
+{
+    const trk_particle *truth = &match->truth->particles[particle];
+    const double *p = truth->momentum;
+    return (int64_t)truth->hits >= min_hits && match->particles[particle].labelled >= MIN_LABELLED_HITS &&
+           fabs(p[2]) < sinh(MAX_ETA) * hypot(p[0], p[1]);
+}
+
+bool match_starts_at_beam(const event_match *match, uint32_t particle)
+{
+    return production_radius(match->index.detector, &match->truth->particles[particle]) < MAX_PRODUCTION_RADIUS;
 }
 
 double match_shared_share(const event_match *match)

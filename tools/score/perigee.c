@@ -86,6 +86,7 @@ kinematics kinematics_of_track(const float parameters[PERIGEE_COUNT])
 
 double production_radius(const trk_detector *detector, const trk_particle *particle)
 {
-    const float *beam = detector->beam.position;
-    return hypot(particle->vertex[0] - beam[0], particle->vertex[1] - beam[1]);
+    const float *beam = detector->beam.position, *slope = detector->beam.slope;
+    const double *vertex = particle->vertex, along = vertex[2] - beam[2];
+    return hypot(vertex[0] - beam[0] - slope[0] * along, vertex[1] - beam[1] - slope[1] * along);
 }

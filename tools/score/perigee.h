@@ -29,5 +29,5 @@ typedef struct {
 kinematics kinematics_of_particle(const trk_particle *particle);
 kinematics kinematics_of_track(const float parameters[PERIGEE_COUNT]); /* for unit charge */
 
-/* The vertex's distance from the beam line. */
+/* The vertex's distance from the beam line, which may be tilted. */
 double production_radius(const trk_detector *detector, const trk_particle *particle);

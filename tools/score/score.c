@@ -7,17 +7,8 @@
 
 const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT] = {1, 0.5, 0.15};
 
-static const double PROMPT_RADIUS = 2, MAX_ETA = 4, STIFF_PT = 1, PT_ERROR_QUANTILE = 0.68;
+static const double STIFF_PT = 1, PT_ERROR_QUANTILE = 0.68;
 static const double WORST_QOPT = 1e9; /* stands for one that is not finite */
-enum { MIN_LABELLED_HITS = 3 };
-
-static void add_to_mean(event_mean *mean, double value)
-{
-    if (isnan(value))
-        return;
-    mean->sum += value;
-    mean->events++;
-}
 
 static void add_to_bin(bin_tally *bin, bin_tally addend)
 {
@@ -66,17 +57,8 @@ static trk_status add_track(scorer *s, const event_match *match, size_t t, trk_e
 
 static trk_status add_pt_error(scorer *s, const float *parameters, double true_qopt, trk_error *error)
 {
-    if (s->pt_error_count == s->pt_error_capacity) {
-        const size_t capacity = 2 * s->pt_error_capacity + 1024;
-        float *moved = realloc(s->pt_errors, capacity * sizeof *moved);
-        if (!moved)
-            return trk_fail(error, "out of memory for %zu momentum errors", capacity);
-        s->pt_errors = moved;
-        s->pt_error_capacity = capacity;
-    }
     const double qopt = parameters[PERIGEE_QOP] / sinf(parameters[PERIGEE_THETA]);
-    s->pt_errors[s->pt_error_count++] = fabs((isfinite(qopt) ? qopt : WORST_QOPT) / true_qopt - 1);
-    return TRK_OK;
+    return samples_add(&s->pt_errors, fabs((isfinite(qopt) ? qopt : WORST_QOPT) / true_qopt - 1), error);
 }
 
 static trk_status add_found(scorer *s, const event_match *match, uint32_t p, double pt, trk_error *error)
@@ -96,17 +78,15 @@ static trk_status add_found(scorer *s, const event_match *match, uint32_t p, dou
 static trk_status add_particle(scorer *s, const event_match *match, uint32_t p, const particle_progress *progress,
                                trk_error *error)
 {
-    const trk_particle *particle = &match->truth->particles[p];
-    const kinematics k = kinematics_of_particle(particle);
-    if (!(fabs(k.eta) < MAX_ETA) || (int64_t)particle->hits < s->options.min_hits ||
-        match->particles[p].labelled < MIN_LABELLED_HITS)
+    if (!match_is_traceable(match, p, s->options.min_hits))
         return TRK_OK;
 
+    const trk_particle *particle = &match->truth->particles[p];
+    const kinematics k = kinematics_of_particle(particle);
     const bool found = match->particles[p].finder != TRK_NONE;
     const bin_tally addend = {.particles = 1, .found = found};
-    const double radius = production_radius(match->index.detector, particle);
-    add_by_radius(s, k.pt, radius, addend);
-    if (!(radius < PROMPT_RADIUS))
+    add_by_radius(s, k.pt, production_radius(match->index.detector, particle), addend);
+    if (!match_starts_at_beam(match, p))
         return TRK_OK;
 
     add_by_kinematics(s, k, addend);
@@ -141,16 +121,17 @@ static trk_status add_match(scorer *s, const event_match *match, trk_error *erro
     const trk_results *event = match->event;
     s->events++;
     s->bad_events += event->events_status[0] != TRK_EVENT_GOOD;
-    add_to_mean(&s->unmatched, (double)match->unmatched_count / (double)event->rows[TRK_TABLE_hits]);
-    add_to_mean(&s->shared, match_shared_share(match));
+    mean_add(&s->unmatched, (double)match->unmatched_count / (double)event->rows[TRK_TABLE_hits]);
+    mean_add(&s->shared, match_shared_share(match));
     if (match->truth->weighted) {
         double score;
         TRK_TRY(match_trackml_score(match, &score, error));
-        add_to_mean(&s->trackml, score);
+        mean_add(&s->trackml, score);
     }
     for (size_t t = 0; t < event->rows[TRK_TABLE_tracks]; t++)
         TRK_TRY(add_track(s, match, t, error));
-    return add_particles(s, match, error);
+    TRK_TRY(add_particles(s, match, error));
+    return vertices_add(&s->vertices, match, s->options.min_hits, error);
 }
 
 /* Turns a borrowed view of one event, or of none at the start, into that of the next. */
@@ -164,6 +145,7 @@ static void advance_to_next_event(trk_results *view)
     trk_results_clear(view);
     view->rows[TRK_TABLE_events] = 1;
     view->rows[TRK_TABLE_tracks] = *view->events_track_count;
+    view->rows[TRK_TABLE_vertices] = *view->events_vertex_count;
     for (size_t t = 0; t < view->rows[TRK_TABLE_tracks]; t++)
         view->rows[TRK_TABLE_hits] += view->tracks_hit_count[t];
     if (losses_are_known(view)) {
@@ -191,7 +173,8 @@ trk_status score_add_events(scorer *s, const trk_detector *detector, const trk_r
 
 void score_free(scorer *s)
 {
-    free(s->pt_errors);
+    free(s->pt_errors.values);
+    vertices_free(&s->vertices);
     fits_free(&s->fits);
     *s = (scorer){.options = s->options};
 }
@@ -217,11 +200,11 @@ score_figures score_get_figures(scorer *s)
         .duplicate_rate = ratio(all.duplicates, all.judged),
         .unjudged_share = ratio(all.tracks - all.judged, all.tracks),
         .hit_purity = ratio(s->finders_right, s->finders_labelled),
-        .unmatched_hit_share = ratio(s->unmatched.sum, s->unmatched.events),
-        .shared_hit_share = ratio(s->shared.sum, s->shared.events),
+        .unmatched_hit_share = mean_of(s->unmatched),
+        .shared_hit_share = mean_of(s->shared),
         .completeness = ratio(s->stiff_reached, s->stiff_hits),
-        .pt_resolution = quantile(s->pt_errors, s->pt_error_count, PT_ERROR_QUANTILE),
-        .trackml_score = ratio(s->trackml.sum, s->trackml.events),
+        .pt_resolution = quantile(s->pt_errors.values, s->pt_errors.count, PT_ERROR_QUANTILE),
+        .trackml_score = mean_of(s->trackml),
     };
     for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++)
         figures.efficiency[cut] = ratio(s->above_cut[cut].found, s->above_cut[cut].particles);

@@ -10,6 +10,7 @@
 #include "tools/score/bins.h"
 #include "tools/score/fits.h"
 #include "tools/score/losses.h"
+#include "tools/score/vertices.h"
 
 enum { SCORE_PT_CUT_COUNT = 3 };
 extern const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT]; /* GeV: 1, 0.5 and 0.15 */
@@ -36,11 +37,6 @@ typedef struct {
     uint64_t lost[LOSS_STAGE_COUNT];
 } particle_tally;
 
-typedef struct {
-    double sum;
-    uint64_t events; /* in which the figure is defined */
-} event_mean;
-
 /* Zeroed, with `options` set, it is empty and ready. */
 typedef struct {
     score_options options;
@@ -52,9 +48,9 @@ typedef struct {
     uint64_t finders_right, finders_labelled; /* hits, for the purity */
     uint64_t stiff_reached, stiff_hits;       /* hits, for the completeness */
     event_mean unmatched, shared, trackml;
-    float *pt_errors;
-    size_t pt_error_count, pt_error_capacity;
+    sample_list pt_errors;
     fit_samples fits;
+    vertex_tally vertices;
 } scorer;
 
 /* `truths` has one entry for each event of `results`. */

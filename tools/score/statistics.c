@@ -3,6 +3,33 @@
 #include <math.h>
 #include <stdlib.h>
 
+void mean_add(event_mean *mean, double value)
+{
+    if (isnan(value))
+        return;
+    mean->sum += value;
+    mean->events++;
+}
+
+double mean_of(event_mean mean)
+{
+    return mean.events ? mean.sum / (double)mean.events : NAN;
+}
+
+trk_status samples_add(sample_list *list, double value, trk_error *error)
+{
+    if (list->count == list->capacity) {
+        const size_t capacity = 2 * list->capacity + 1024;
+        float *moved = realloc(list->values, capacity * sizeof *moved);
+        if (!moved)
+            return trk_fail(error, "out of memory for %zu residuals", capacity);
+        list->values = moved;
+        list->capacity = capacity;
+    }
+    list->values[list->count++] = (float)value;
+    return TRK_OK;
+}
+
 static int ascending(const void *a, const void *b)
 {
     const float x = *(const float *)a, y = *(const float *)b;

@@ -1,7 +1,27 @@
 /* tools/score/statistics.h: the little statistics that scoring needs. */
 #pragma once
 
+#include "model/error.h"
+
 #include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    double sum;
+    uint64_t events; /* in which the figure is defined */
+} event_mean;
+
+/* NaN stands for a figure that is not defined: it is not added, and it is the mean of no events. */
+void mean_add(event_mean *mean, double value);
+double mean_of(event_mean mean);
+
+/* Zeroed, it is empty. */
+typedef struct {
+    float *values; /* from malloc */
+    size_t count, capacity;
+} sample_list;
+
+trk_status samples_add(sample_list *list, double value, trk_error *error);
 
 typedef struct {
     size_t count;

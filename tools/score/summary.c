@@ -55,6 +55,17 @@ static json_t *main_figures(const scorer *s, const score_figures *figures)
     return summary;
 }
 
+static json_t *vertices_part(vertex_tally *tally)
+{
+    const vertex_figures figures = vertices_get_figures(tally);
+    json_t *part = json_object();
+    put_count(part, "events", tally->events);
+#define X(name) put_figure(part, #name, figures.name);
+    VERTEX_FIGURES(X)
+#undef X
+    return part;
+}
+
 static json_t *sample_description(const scorer *s)
 {
     json_t *sample = json_object();
@@ -181,6 +192,8 @@ json_t *summary_create(scorer *s, bool with_tables)
 {
     const score_figures figures = score_get_figures(s);
     json_t *summary = main_figures(s, &figures);
+    if (s->vertices.vertices > 0 && s->vertices.events > 0)
+        json_object_set_new(summary, "vertices", vertices_part(&s->vertices));
     if (!with_tables)
         return summary;
     json_object_set_new(summary, "sample", sample_description(s));

@@ -10,4 +10,6 @@
 json_t *summary_create(scorer *s, bool with_tables);
 
 void summary_print_figures(FILE *out, json_t *summary);
+
+/* Every object and table that it has, each under its name. */
 void summary_print_details(FILE *out, json_t *summary);
