@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/geometry/tables.h"
+#include "gpu/propagation/request.h"
 #include "gpu/runtime/devices.h"
 #include "gpu/usage.h"
 #include "model/events.h"
@@ -55,6 +56,9 @@ uint32_t trk_engine_batch_events(const trk_engine *engine);
  * Results come fastest if they are empty, and have a room from trk_engine_host_alloc. */
 trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *events, trk_results *results,
                           trk_error *error);
+
+/* Takes any number of tracks to their targets. A track that does not get there is no failure. Needs tables. */
+trk_status trk_engine_propagate(trk_engine *engine, int stream, const trk_propagation *request, trk_error *error);
 
 /* Before the first batch: has the driver load the kernels, which it otherwise does when they first run. */
 void trk_engine_warm_up(trk_engine *engine, unsigned requests);

@@ -1,4 +1,4 @@
-/* gpu/engine_state.h: what engine.c sets up and schedule.c works with. */
+/* gpu/engine_state.h: what engine.c sets up, and schedule.c and propagation/ work with. */
 #pragma once
 
 #include "gpu/engine.h"

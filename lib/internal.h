@@ -1,6 +1,7 @@
 /* lib/internal.h: what the public handles hold, and how the inner parts' errors reach trkmpi_last_error. */
 #pragma once
 
+#include "gpu/engine.h"
 #include "lib/trkmpi.h"
 #include "model/config.h"
 #include "model/detector.h"
@@ -43,6 +44,13 @@ trk_status lib_detector_check(const trkmpi_detector *detector);
 struct trkmpi_config {
     trk_config inner;
 };
+
+struct trkmpi_tracker {
+    trk_engine *engine;
+    int gpu, streams;
+};
+
+trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream);
 
 /* Checks that the columns fit each other and this many events, and lends them. */
 trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given);

@@ -7,11 +7,6 @@
 
 enum { MAX_STREAMS = 1024 };
 
-struct trkmpi_tracker {
-    trk_engine *engine;
-    int gpu, streams;
-};
-
 const char *trkmpi_version(void)
 {
     return TRKMPI_VERSION;
@@ -90,10 +85,16 @@ void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
     free(tracker);
 }
 
-static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream)
 {
     if (stream < 0 || stream >= tracker->streams)
         return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream, tracker->streams - 1);
+    return TRK_OK;
+}
+
+static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+{
+    TRK_TRY(lib_check_stream(tracker, stream));
     for (uint32_t i = 0; i < events->count; i++)
         if (events->offset[i + 1] < events->offset[i])
             return trk_fail(lib_error(), "event %u ends before it begins: offsets must not fall", i);

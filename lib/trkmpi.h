@@ -155,6 +155,40 @@ trkmpi_status trkmpi_extend_measurements(trkmpi_tracker *tracker, int stream, si
                                          const uint32_t *module, const float *local, const float *variance,
                                          const trkmpi_tracks *tracks, trkmpi_results *results);
 
+/* Tracks at any point: their parameters and covariance after the field and the material on the way there. */
+
+/* What became of a track. From TRKMPI_MISSED on, its results are NaN. */
+enum {
+    TRKMPI_REACHED = 0,
+    TRKMPI_REACHED_BEYOND_FIELD = 1, /* by a way outside the map or the coil, where the field at its edge was assumed */
+    TRKMPI_MISSED = 2,               /* not there within 10 turns and 50 m */
+    TRKMPI_RANGED_OUT = 3,           /* the material stopped it */
+    TRKMPI_INVALID = 4               /* its parameters, covariance, mass or target are not finite, or out of range */
+};
+
+/* Takes each track, with or against its flight, to its closest approach to the line along z through its point. That is
+ * the approach within half a turn of its perigee.
+ *
+ * A track has a row of 5 `parameters`, 15 of `covariance` and 1 `mass`, as the results' "tracks/" columns of these
+ * names, and x, y and z in `points`. Without `covariance` it starts with no errors, and without `mass` it has fit.mass.
+ *
+ * It gets d0, z0, phi, theta and q/p, with d0 and z0 counted from the point, their covariance, the length of its path,
+ * which is negative against the flight, and an outcome. `new_covariance` and `path` may be NULL too. The new arrays may
+ * be the old ones. The call takes up the stream, as a reconstruction does. */
+trkmpi_status trkmpi_propagate_to_points(trkmpi_tracker *tracker, int stream, size_t tracks, const float *parameters,
+                                         const float *covariance, const float *mass, const float *points,
+                                         float *new_parameters, float *new_covariance, float *path, uint8_t *outcome);
+
+/* With the flight, against it, or whichever of the two leads from the perigee towards the plane. */
+typedef enum { TRKMPI_FORWARD = 1, TRKMPI_BACKWARD = -1, TRKMPI_NEAREST = 0 } trkmpi_direction;
+
+/* The same to the first crossing of a plane, which has no edges. A row of `planes` has 9 values: the centre, and the u
+ * and v axes as perpendicular unit vectors. The new parameters are u, v, phi, theta and q/p. */
+trkmpi_status trkmpi_propagate_to_planes(trkmpi_tracker *tracker, int stream, size_t tracks, const float *parameters,
+                                         const float *covariance, const float *mass, const float *planes,
+                                         trkmpi_direction direction, float *new_parameters, float *new_covariance,
+                                         float *path, uint8_t *outcome);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,4 +1,5 @@
-/* Describes a small pixel barrel to libtrkmpi, lights the cells that one particle crosses, and prints its track.
+/* Describes a small pixel barrel to libtrkmpi, lights the cells that one particle crosses, and prints its track and
+ * where that meets a calorimeter.
  *
  *     cc one_track.c $(pkg-config --cflags --libs trkmpi) -lm
  */
@@ -94,11 +95,25 @@ static event_cells make_event(double pt, double phi, double eta)
     return cells;
 }
 
-static void print_tracks(const trkmpi_results *results)
+/* A calorimeter's face at x = 1000 mm, with u along y and v along z. */
+static void print_impact(trkmpi_tracker *tracker, const float *parameters, const float *covariance)
 {
-    const void *parameters, *offsets;
+    const float face[9] = {1000, 0, 0, 0, 1, 0, 0, 0, 1};
+    float there[5], errors[15];
+    uint8_t outcome;
+    check(trkmpi_propagate_to_planes(tracker, 0, 1, parameters, covariance, NULL, face, TRKMPI_FORWARD, there, errors,
+                                     NULL, &outcome));
+    if (outcome == TRKMPI_REACHED)
+        printf("calorimeter: u %.0f +- %.1f mm, v %.0f +- %.1f mm\n", there[0], sqrtf(errors[0]), there[1],
+               sqrtf(errors[2]));
+}
+
+static void print_tracks(trkmpi_tracker *tracker, const trkmpi_results *results)
+{
+    const void *parameters, *covariance, *offsets;
     size_t tracks;
     check(trkmpi_results_column(results, "tracks/parameters", TRKMPI_FLOAT32, &parameters, &tracks, NULL));
+    check(trkmpi_results_column(results, "tracks/covariance", TRKMPI_FLOAT32, &covariance, NULL, NULL));
     check(trkmpi_results_column(results, "tracks/hit_offset", TRKMPI_UINT64, &offsets, NULL, NULL));
     const uint64_t *hit_offset = offsets;
     for (size_t i = 0; i < tracks; i++) {
@@ -106,6 +121,7 @@ static void print_tracks(const trkmpi_results *results)
         const double phi = track[2], theta = track[3], q_over_p = track[4];
         printf("%d hits, q pT %+.1f GeV, phi %.2f, eta %.2f\n", (int)(hit_offset[i + 1] - hit_offset[i]),
                sin(theta) / q_over_p, phi, -log(tan(theta / 2)));
+        print_impact(tracker, track, (const float *)covariance + 15 * i);
     }
 }
 
@@ -124,7 +140,7 @@ int main(void)
     const uint64_t offset[] = {0, LAYERS};
     check(trkmpi_reconstruct_cells(tracker, 0, 1, offset, cells.module, cells.channel0, cells.channel1,
                                    cells.activation, results));
-    print_tracks(results);
+    print_tracks(tracker, results);
 
     trkmpi_results_destroy(results);
     trkmpi_tracker_destroy(tracker);

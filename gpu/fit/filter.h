@@ -152,9 +152,7 @@ TRK_INLINE void aim_at_beam(trk_helix *h, float delta[PAR_COUNT])
 /* Of two slow tracks, the slower has lost more, so they were more alike before. `after` is 1/p behind the material. */
 TRK_INLINE void narrow_by_loss(trk_state *state, float mass, float after)
 {
-    const float before = state->inverse_momentum;
-    const float narrowing = square(before) * stopping_power(before, mass) * norm2(1, mass * before) /
-                            most(square(after) * stopping_power(after, mass) * norm2(1, mass * after), 1e-20f);
+    const float narrowing = slowing_rate(state->inverse_momentum, mass) / most(slowing_rate(after, mass), 1e-20f);
     TRK_UNROLL
     for (int k = 0; k < PAR_Q_OVER_PT; k++)
         state->covariance.lower[LOWER(PAR_Q_OVER_PT, k)] *= narrowing;

@@ -86,6 +86,7 @@ enum {
     X(material, trk_material_surface)                                                                                 \
     X(material_bins, trk_material_bin)                                                                                \
     X(frames, trk_frame) /* by sensor, if all are gas */                                                              \
+    X(wide_field_map, float)                                                                                          \
     X(field_map, float)                                                                                               \
     X(partners, seed_partner) /* [pass][row][MAX_PARTNERS] */
 
@@ -103,6 +104,7 @@ typedef struct {
     float mass, assumed_pt;
     float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
+    field_layout wide_field; /* a solenoid again, out to its coil and through its fringe; else it has no points */
     float usual_gain[MEDIA]; /* the median of the modules that give one; 0 if none does */
 } trk_geometry;
 

@@ -54,24 +54,19 @@ static bool copy_map(geometry_draft *draft, int axes)
     return true;
 }
 
-static bool tabulate_solenoid(geometry_draft *draft)
+/* Makes the layout that of an r-z map, and returns how many values it has. */
+static size_t lay_out_solenoid(field_layout *layout, double r_max, double z_max, double spacing)
 {
-    const trk_field *field = &draft->detector->field;
-    field_layout *layout = &draft->geometry.field;
-    double z_max = 0;
-    for (const trk_layer *layer = draft->layers; layer < draft->layers + draft->layers_count; layer++)
-        z_max = fmax(z_max,
-                     most(-layer_point(layer, layer->along_min, 1, 0).z, layer_point(layer, layer->along_max, 1, 0).z));
-    z_max += fabsf(layout->center.z) + SOLENOID_SPACING;
-    const double r_max = draft->geometry.r_max + vec3_perp(layout->center) + SOLENOID_SPACING;
-    const uint32_t radii = (uint32_t)fmin(r_max / SOLENOID_SPACING + 2, MAX_SOLENOID_POINTS);
-    const uint32_t planes = (uint32_t)fmin(2 * z_max / SOLENOID_SPACING + 2, MAX_SOLENOID_POINTS);
     layout->kind = TRK_FIELD_RZ_MAP;
-    set_axis(layout, 0, 0, r_max, radii);
-    set_axis(layout, 1, -z_max, z_max, planes);
-    if (!DRAFT_ARRAY(draft, field_map, (size_t)2 * radii * planes))
-        return false;
-    float *value = draft->field_map;
+    set_axis(layout, 0, 0, r_max, (uint32_t)fmin(r_max / spacing + 2, MAX_SOLENOID_POINTS));
+    set_axis(layout, 1, -z_max, z_max, (uint32_t)fmin(2 * z_max / spacing + 2, MAX_SOLENOID_POINTS));
+    return (size_t)2 * layout->points[0] * layout->points[1];
+}
+
+static void sample_solenoid(const trk_field *field, const field_layout *layout, double r_max, double z_max,
+                            float *value)
+{
+    const uint32_t radii = layout->points[0], planes = layout->points[1];
     for (uint32_t i = 0; i < radii; i++)
         for (uint32_t j = 0; j < planes; j++) {
             const double r = r_max * i / (radii - 1), z = z_max * (2.0 * j / (planes - 1) - 1);
@@ -80,6 +75,37 @@ static bool tabulate_solenoid(geometry_draft *draft)
             *value++ = (float)b[0];
             *value++ = (float)b[2];
         }
+}
+
+static bool tabulate_solenoid(geometry_draft *draft)
+{
+    field_layout *layout = &draft->geometry.field;
+    double z_max = 0;
+    for (const trk_layer *layer = draft->layers; layer < draft->layers + draft->layers_count; layer++)
+        z_max = fmax(z_max,
+                     most(-layer_point(layer, layer->along_min, 1, 0).z, layer_point(layer, layer->along_max, 1, 0).z));
+    z_max += fabsf(layout->center.z) + SOLENOID_SPACING;
+    const double r_max = draft->geometry.r_max + vec3_perp(layout->center) + SOLENOID_SPACING;
+    if (!DRAFT_ARRAY(draft, field_map, lay_out_solenoid(layout, r_max, z_max, SOLENOID_SPACING)))
+        return false;
+    sample_solenoid(&draft->detector->field, layout, r_max, z_max, draft->field_map);
+    return true;
+}
+
+/* For tracks that are followed out of the tracker. */
+static bool tabulate_wide_field(geometry_draft *draft)
+{
+    const double fringe = 10;        /* coil radii beyond its ends, where a few thousandths of the field are left */
+    const double spacing = 1.0 / 32; /* likewise */
+    const trk_field *field = &draft->detector->field;
+    if (field->kind != TRK_FIELD_SOLENOID)
+        return DRAFT_ARRAY(draft, wide_field_map, 0);
+    field_layout *layout = &draft->geometry.wide_field;
+    layout->center = draft->geometry.field.center;
+    const double r_max = field->radius, z_max = field->half_length + fringe * field->radius;
+    if (!DRAFT_ARRAY(draft, wide_field_map, lay_out_solenoid(layout, r_max, z_max, spacing * field->radius)))
+        return false;
+    sample_solenoid(field, layout, r_max, z_max, draft->wide_field_map);
     return true;
 }
 
@@ -111,5 +137,5 @@ trk_status draft_field(geometry_draft *draft, trk_error *error)
     double b[3];
     trk_field_at(field, (double[]){g->beam.spot.x, g->beam.spot.y, g->beam.spot.z}, b);
     g->central_bend = -TRK_GEV_PER_TESLA_MM * (float)b[2];
-    return store_field(draft) ? TRK_OK : draft_out_of_memory(error);
+    return store_field(draft) && tabulate_wide_field(draft) ? TRK_OK : draft_out_of_memory(error);
 }

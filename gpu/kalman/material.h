@@ -106,3 +106,9 @@ TRK_INLINE float stopping_power(float inverse_momentum, float mass)
     const float bracket = log_2me_over_excitation + log_bg2 - 0.5f * (rough_log(recoil) + density_effect);
     return k_z_over_a * most(fmaf(bracket, inverse_beta2, -1), 0);
 }
+
+/* How much 1/p grows for each g/cm2. Material scales a small difference in 1/p as it does this rate. */
+TRK_INLINE float slowing_rate(float inverse_momentum, float mass)
+{
+    return square(inverse_momentum) * stopping_power(inverse_momentum, mass) * norm2(1, mass * inverse_momentum);
+}

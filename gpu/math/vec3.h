@@ -29,6 +29,11 @@ TRK_INLINE float vec3_dot(vec3 a, vec3 b)
     return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z));
 }
 
+TRK_INLINE vec3 vec3_cross(vec3 a, vec3 b)
+{
+    return vec3_of(fmaf(a.y, b.z, -a.z * b.y), fmaf(a.z, b.x, -a.x * b.z), fmaf(a.x, b.y, -a.y * b.x));
+}
+
 TRK_INLINE float vec3_perp2(vec3 v)
 {
     return fmaf(v.x, v.x, v.y * v.y);

@@ -18,6 +18,7 @@ os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"  # after a failure, mpiru
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES_TRACK = "8 hits, q pT +2.0 GeV, phi 0.50, eta 0.30\n"
+EXAMPLES_IMPACT = "calorimeter: u 354 +- 0.5 mm, v 324 +- 0.1 mm\n"  # the helix crosses at 354.08 and 324.42
 EVENTS = 24
 TALLIES = ("passes", "layers", "sums")  # over all events
 TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds", *TALLIES)

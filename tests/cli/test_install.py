@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from jobs import EXAMPLES_TRACK, commands_in, output_of
+from jobs import EXAMPLES_IMPACT, EXAMPLES_TRACK, commands_in, output_of
 
 CMAKE = Path(os.environ.get("TRKMPI_CMAKE") or shutil.which("cmake"))
 
@@ -39,7 +39,7 @@ def test_the_example_builds_through_find_package(prefix, tmp_path):
         CMAKE, "-S", prefix / "share/doc/trkmpi/examples/library", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"
     )
     output_of(CMAKE, "--build", tmp_path)
-    assert output_of(tmp_path / "one_track") == EXAMPLES_TRACK
+    assert output_of(tmp_path / "one_track") == EXAMPLES_TRACK + EXAMPLES_IMPACT
 
 
 def test_the_example_builds_through_pkg_config(prefix, root, tmp_path):
@@ -50,7 +50,7 @@ def test_the_example_builds_through_pkg_config(prefix, root, tmp_path):
         description = tmp_path / "prefix" / description.relative_to(prefix)
     flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "trkmpi", PKG_CONFIG_PATH=description.parent))
     output_of("cc", root / "examples/library/one_track.c", *flags, "-lm", "-o", tmp_path / "one_track")
-    assert output_of(tmp_path / "one_track", LD_LIBRARY_PATH=description.parents[1]) == EXAMPLES_TRACK
+    assert output_of(tmp_path / "one_track", LD_LIBRARY_PATH=description.parents[1]) == EXAMPLES_TRACK + EXAMPLES_IMPACT
 
 
 def test_the_header_is_strict_c99_and_cpp(prefix):

@@ -117,7 +117,7 @@ def test_a_program_built_with_its_header_runs(old, build_dir, tmp_path):
     library = build_dir / "lib"
     link = [library / "libtrkmpi.so.0", f"-Wl,-rpath,{library}", "-lm"]
     output_of("cc", "-I", old, old / "one_track.c", *link, "-o", tmp_path / "one_track")
-    assert output_of(tmp_path / "one_track") == EXAMPLES_TRACK
+    assert output_of(tmp_path / "one_track").startswith(EXAMPLES_TRACK)
 
 
 def test_the_python_classes_give_what_its_manual_lists(old, announcements):

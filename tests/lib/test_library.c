@@ -207,6 +207,59 @@ static void a_field_in_kilogauss_needs_vouching_for(void **state)
     ok(trkmpi_tracker_create(h->detector, h->config, TRKMPI_CPU, 1, 0, &h->tracker));
 }
 
+static void tracks_move_in_place_and_need_no_optional_array(void **state)
+{
+    handles *h = *state;
+    const int device = trkmpi_gpu_count() > 0 ? 0 : TRKMPI_CPU;
+    ok(trkmpi_tracker_create(h->detector, h->config, device, 2, 256 << 20, &h->tracker));
+    /* Straight along x, so an error of phi becomes one of d0 and of u. */
+    const float straight[5] = {1, 2, 0, M_PI / 2, 0}, point[3] = {-100, 3, 7}, plane[9] = {500, 0, 0, 0, 0, 1, 0, 1, 0};
+    float parameters[5], covariance[15] = {[5] = 1e-6f}, path;
+    uint8_t outcome;
+    memcpy(parameters, straight, sizeof parameters);
+    ok(trkmpi_propagate_to_points(h->tracker, 1, 1, parameters, covariance, (float[]){0.1f}, point, parameters,
+                                  covariance, &path, &outcome));
+    assert_int_equal(outcome, TRKMPI_REACHED);
+    assert_near(path, -100, 1e-3);
+    assert_near(parameters[0], -2, 1e-3);
+    assert_near(parameters[1], -5, 1e-3);
+    assert_near(covariance[0], 1e-2, 1e-6);
+
+    ok(trkmpi_propagate_to_planes(h->tracker, 0, 1, straight, NULL, NULL, plane, TRKMPI_FORWARD, parameters, NULL, NULL,
+                                  &outcome));
+    assert_int_equal(outcome, TRKMPI_REACHED);
+    assert_near(parameters[0], 2, 1e-3);
+    assert_near(parameters[1], 1, 1e-3);
+    ok(trkmpi_propagate_to_planes(h->tracker, 0, 1, straight, NULL, NULL, plane, TRKMPI_BACKWARD, parameters, NULL,
+                                  NULL, &outcome));
+    assert_int_equal(outcome, TRKMPI_MISSED);
+    ok(trkmpi_propagate_to_points(h->tracker, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+}
+
+static void a_wrong_propagation_is_named(void **state)
+{
+    handles *h = *state;
+    ok(start(h));
+    float tracks[2][5] = {{0, 0, 0, 1, 1}, {0, 0, 0, 1, 1}}, *p = tracks[0];
+    float planes[2][9] = {{9, 0, 0, 0, 1, 0, 0, 0, 1}, {9, 0, 0, 0, 1, 0, 0, 1, 0}}, *target = planes[0];
+    uint8_t outcome[2];
+    refused(trkmpi_propagate_to_points(NULL, 0, 2, p, NULL, NULL, target, p, NULL, NULL, outcome), TRKMPI_USAGE,
+            "tracker");
+    refused(trkmpi_propagate_to_points(h->tracker, 1, 2, p, NULL, NULL, target, p, NULL, NULL, outcome), TRKMPI_USAGE,
+            "stream 1");
+    refused(trkmpi_propagate_to_points(h->tracker, 0, 2, p, NULL, NULL, NULL, p, NULL, NULL, outcome), TRKMPI_USAGE,
+            "points");
+    refused(trkmpi_propagate_to_planes(h->tracker, 0, 1, p, NULL, NULL, target, TRKMPI_FORWARD, p, NULL, NULL, NULL),
+            TRKMPI_USAGE, "outcome");
+    refused(trkmpi_propagate_to_planes(h->tracker, 0, 1, p, NULL, NULL, target, 2, p, NULL, NULL, outcome),
+            TRKMPI_USAGE, "direction");
+    refused(trkmpi_propagate_to_planes(h->tracker, 0, 2, p, NULL, NULL, target, TRKMPI_NEAREST, p, NULL, NULL, outcome),
+            TRKMPI_USAGE, "plane 1");
+    planes[1][7] = NAN;
+    ok(trkmpi_propagate_to_planes(h->tracker, 0, 2, p, NULL, NULL, target, TRKMPI_NEAREST, p, NULL, NULL, outcome));
+    assert_memory_equal(outcome, ((uint8_t[]){TRKMPI_REACHED, TRKMPI_INVALID}), 2);
+}
+
 /* To the driver, a thread's current GPU is its current context, which may be none. */
 static void the_callers_gpu_stays_current(void **state)
 {
@@ -222,6 +275,9 @@ static void the_callers_gpu_stays_current(void **state)
         assert_true(get(&current) == 0 && current == own);
         ok(trkmpi_reconstruct_cells(h->tracker, 0, 1, (uint64_t[]){0, 1}, (uint32_t[]){1}, (uint16_t[]){2},
                                     (uint16_t[]){3}, (float[]){1}, h->results));
+        assert_true(get(&current) == 0 && current == own);
+        ok(trkmpi_propagate_to_points(h->tracker, 0, 1, (float[]){0, 0, 0, 1, 1}, NULL, NULL, (float[]){1, 2, 3},
+                                      (float[5]){0}, NULL, NULL, (uint8_t[1]){0}));
         assert_true(get(&current) == 0 && current == own);
         trkmpi_tracker_destroy(h->tracker);
         h->tracker = NULL;
@@ -241,6 +297,8 @@ int main(void)
         TEST(a_wrong_call_leaves_the_results_empty),
         TEST(a_wrong_column_is_named),
         TEST(a_field_in_kilogauss_needs_vouching_for),
+        TEST(tracks_move_in_place_and_need_no_optional_array),
+        TEST(a_wrong_propagation_is_named),
         TEST(the_callers_gpu_stays_current),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,2 @@
+/* The CUDA launches of this folder's kernels. */
+#include "gpu/propagation/propagate.h"
