@@ -90,6 +90,24 @@ static trk_status check_states(const trk_results *event, size_t first, size_t hi
     return TRK_OK;
 }
 
+static trk_status check_vertices(const trk_results *event, trk_error *error)
+{
+    const size_t tracks = event->rows[TRK_TABLE_tracks], vertices = event->rows[TRK_TABLE_vertices];
+    TRK_TRY(check_reals("/vertices/position", event->vertices_position, vertices, 3, -INFINITY, error));
+    TRK_TRY(check_reals("/vertices/covariance", event->vertices_covariance, vertices, 6, -INFINITY, error));
+    TRK_TRY(check_reals("/vertices/chi2", event->vertices_chi2, vertices, 1, 0, error));
+    TRK_TRY(check_reals("/vertices/ndf", event->vertices_ndf, vertices, 1, -1, error));
+    for (size_t vertex = 0; vertex < vertices; vertex++) {
+        const float *covariance = &event->vertices_covariance[6 * vertex];
+        if (!(covariance[0] > 0 && covariance[2] > 0 && covariance[5] > 0))
+            return trk_fail(error, "/vertices/covariance: vertex %zu has a variance that is not positive", vertex);
+    }
+    for (size_t track = 0; track < tracks; track++)
+        if (!(event->tracks_vertex_weight[track] >= 0 && event->tracks_vertex_weight[track] <= 1))
+            return trk_fail(error, "/tracks/vertex_weight holds %g", event->tracks_vertex_weight[track]);
+    return check_rows("/tracks/vertex", event->tracks_vertex, tracks, vertices, true, error);
+}
+
 static trk_status check_optional_tables(const trk_results *event, uint64_t modules, uint64_t measurements,
                                         trk_error *error)
 {
@@ -124,5 +142,6 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
     const uint64_t measurements =
         event->requests & TRK_WRITE_MEASUREMENTS ? event->rows[TRK_TABLE_measurements] : TRK_MAX_EVENT_CELLS;
     TRK_TRY(check_hits(event, measurements, error));
+    TRK_TRY(check_vertices(event, error));
     return check_optional_tables(event, file.modules, measurements, error);
 }

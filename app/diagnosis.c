@@ -1,5 +1,7 @@
 #include "app/diagnosis.h"
 
+#include "model/beam.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -7,7 +9,6 @@
 static const double WIDEST_PULLS = 1.4;
 static const double LARGEST_PULL_MEAN = 0.5, SURE_SIGMAS = 5;
 static const double BEAM_TOLERANCE = 0.1; /* mm, beside three of the beam's sigmas */
-static const double WIDEST_Z0 = 2;        /* rms about the beam spot, in the sigmas that the search took */
 enum { FEWEST_PULLS = 200, FEWEST_TRACKS = 30 };
 
 void diagnosis_print_bounds(const tracks_summary *summary, const char *prefix)
@@ -118,27 +119,19 @@ static void warn_of_offsets(const trk_tally *tally, FILE *out, const char *prefi
                 prefix, shifted, tally->layer_count, worst_label, worst_mean, worst_axis);
 }
 
-/* Tracks from (x, y) have d0 = y cos(phi) - x sin(phi), which is solved by least squares. */
 static void warn_of_beam(const int64_t *sums, FILE *out, const char *prefix)
 {
-    const double tracks = (double)sums[RUN_beam_tracks], per_track = 1 / (tracks * TRK_SUM_STEPS);
-    if (tracks < FEWEST_TRACKS)
+    trk_beam_offset offset;
+    if (!trk_beam_from_tracks(sums, &offset))
         return;
-    const double ss = (double)sums[RUN_beam_sin_sin] * per_track, cc = 1 - ss,
-                 sc = (double)sums[RUN_beam_sin_cos] * per_track;
-    const double ds = (double)sums[RUN_beam_d0_sin] * per_track, dc = (double)sums[RUN_beam_d0_cos] * per_track;
-    const double determinant = fmax(ss * cc - sc * sc, 1e-9);
-    const double x = (sc * dc - cc * ds) / determinant, y = (ss * dc - sc * ds) / determinant;
-    const double unexplained = fmax((double)sums[RUN_beam_d0_d0] * per_track - (y * dc - x * ds), 1. / TRK_SUM_STEPS);
-    const double error = sqrt(unexplained / (tracks * determinant));
-    if (hypot(x, y) > fmax(BEAM_TOLERANCE + 3 * (double)sums[RUN_beam_width] * per_track, SURE_SIGMAS * error))
-        fprintf(out, "%sthe beam spot is wrong: tracks come from about (%+.2f, %+.2f) mm beside it\n", prefix, x, y);
-    const double z0_rms = sqrt((double)sums[RUN_beam_z0_z0] * per_track);
-    if (z0_rms > WIDEST_Z0)
+    if (hypot(offset.x, offset.y) > fmax(BEAM_TOLERANCE + 3 * offset.declared_width, SURE_SIGMAS * offset.error))
+        fprintf(out, "%sthe beam spot is wrong: tracks come from about (%+.2f, %+.2f) mm beside it\n", prefix, offset.x,
+                offset.y);
+    if (offset.z_rms > TRK_WIDEST_Z_RMS)
         fprintf(out,
                 "%sthe beam spot may be wrong: along z, tracks start %.1f of its sigmas from it, and those beyond 4 "
                 "are lost\n",
-                prefix, z0_rms);
+                prefix, offset.z_rms);
 }
 
 void diagnosis_warn(const trk_tally *tally, FILE *out, const char *prefix)

@@ -7,6 +7,7 @@
 #include "hdf5io/events/detector_group.h"
 #include "hdf5io/events/file.h"
 #include "hdf5io/file_summary.h"
+#include "model/beam.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -71,8 +72,9 @@ static void print_detector(const trk_detector *detector)
     print_line("material", "in %u modules and %u surfaces", with_material, detector->material_count);
     print_field(&detector->field);
     const trk_beam_spot *beam = &detector->beam;
-    print_line("beam spot", "(%g, %g, %g) mm, sigma (%g, %g, %g) mm", beam->position[0], beam->position[1],
-               beam->position[2], beam->sigma[0], beam->sigma[1], beam->sigma[2]);
+    print_line("beam spot", "(%g, %g, %g) mm, sigma (%g, %g, %g) mm, slope (%g, %g)", beam->position[0],
+               beam->position[1], beam->position[2], beam->sigma[0], beam->sigma[1], beam->sigma[2], beam->slope[0],
+               beam->slope[1]);
 }
 
 static trk_status describe_events_file(const char *path, trk_error *error)
@@ -106,6 +108,8 @@ static void print_tracks(const tracks_summary *summary)
         print_line("hits", "left out by --omit hits");
     else
         print_line("hits", "%" PRIu64, summary->hits);
+    if (summary->has_vertices)
+        print_line("vertices", "%" PRIu64, summary->vertices);
     if (!header->version)
         return;
     print_line("modules", "%" PRIu64, header->module_count);
@@ -114,6 +118,33 @@ static void print_tracks(const tracks_summary *summary)
         print_line("input", "%s", header->paths[i]);
     if (header->input_count > MAX_LISTED_INPUTS)
         print_line("input", "and %" PRIu64 " more", header->input_count - MAX_LISTED_INPUTS);
+}
+
+/* The sums count from each input's own beam spot, so they can be placed only if that is the same for all. */
+static void print_measured_beam(const tracks_summary *summary)
+{
+    const tracks_header *header = &summary->header;
+    if (summary->vertices == 0 || header->input_count == 0)
+        return;
+    trk_measured_beam beam;
+    if (!trk_beam_from_vertices(summary->tally.sums, &beam)) {
+        print_line("beam spot", "not measured: that takes three precise vertices");
+        return;
+    }
+    for (uint64_t input = 1; input < header->input_count; input++)
+        if (!tracks_header_same_beam(header, 0, input)) {
+            print_line("beam spot", "not measured: the inputs declare different ones");
+            return;
+        }
+    const float *declared = header->inputs[0].beam_position;
+    const trk_beam_spot *spot = &beam.spot;
+    print_line("beam spot",
+               "\"beam\": {\"position\": [%.4f, %.4f, %.2f], \"sigma\": [%.4f, %.4f, %.2f], \"slope\": [%.6f, %.6f]}",
+               declared[0] + spot->position[0], declared[1] + spot->position[1], declared[2] + spot->position[2],
+               spot->sigma[0], spot->sigma[1], spot->sigma[2], spot->slope[0], spot->slope[1]);
+    print_line("", "from %" PRId64 " vertices, with errors of (%.4f, %.4f, %.2f) mm and (%.6f, %.6f) in the slope",
+               summary->tally.sums[RUN_vertices], beam.position_error[0], beam.position_error[1],
+               beam.position_error[2], beam.slope_error[0], beam.slope_error[1]);
 }
 
 static trk_status describe(const char *path, trk_error *error)
@@ -126,6 +157,7 @@ static trk_status describe(const char *path, trk_error *error)
     const trk_status status = tracks_summarise(path, &summary, error);
     if (status == TRK_OK) {
         print_tracks(&summary);
+        print_measured_beam(&summary);
         diagnosis_warn(&summary.tally, stdout, "warning       ");
         diagnosis_print_tables(&summary.tally);
     }

@@ -149,10 +149,10 @@ static trk_status load_configuration(words *given, job_options *job, trk_error *
     if (job->given)
         job->config.extension.enabled = given->kind == REQUEST_EXTEND;
     job->config.packing.drop_loopers |= given->drop_loopers;
-    if (job_packs(job) && job->config.packing.drop_loopers && job->last_stage != TRK_LAST_STAGE)
+    if (job_packs(job) && job->config.packing.drop_loopers && job->last_stage < TRK_STAGE_fit)
         return trk_misuse(error, "--drop-loopers needs the fitted tracks, so it cannot go with --stop-after");
-    if (job_packs(job) && !job->config.packing.drop_loopers && !given->stop_after)
-        job->last_stage = TRK_STAGE_fit - 1; /* the coder needs only the tracks' hits */
+    if (job_packs(job) && !given->stop_after) /* the coder itself needs only the tracks' hits */
+        job->last_stage = job->config.packing.drop_loopers ? TRK_STAGE_fit : TRK_STAGE_fit - 1;
     return ranks_agree(MPI_COMM_WORLD, trk_config_dump(&job->config, &job->configuration, error), error);
 }
 
@@ -213,6 +213,8 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
          packs ? "pack bad events without clusters instead of failing"
                : "mark bad events in /events/status instead of failing",
          .flag = &job->keep_going},
+        {"allow-displaced-beam", NULL, "go on although tracks are lost because the beam is not where the input says",
+         .flag = &job->allow_displaced_beam},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
         {"omit", "hits", "leave out /hits, which score, export, refit and extend need", .text = &given->omit},
         {"stop-after", "STAGE", "a stage that --timing names, such as clustering, seeding or ckf",

@@ -17,6 +17,7 @@ from math import inf, nan
 from pathlib import Path
 from typing import Any
 
+from cms_vertices import match_cms_vertices
 from odd import import_odd
 from physics_rows import PICTURES, PULLS, ROWS, Collisions, Geant4, Imported, Row, Simulated
 
@@ -45,6 +46,17 @@ TABLES = [
     },
     {"d0_tail": "d0 pull beyond 5"},
     {"found": "found", "found_long": "with 3/4 of the hits", "unmatched": "unmatched", "pt_width": "pT against CMS's"},
+    {
+        "reconstructable": "reconstructable",
+        "clean": "clean",
+        "whole": "whole",
+        "merged": "merged",
+        "split_and_fake": "split and fake",
+        "z_resolution": "z resolution, mm",
+        "z_pull": "z pull",
+        "hard_first": "hard scatter first",
+    },
+    {"cms_vertices": "CMS's vertices", "cms_vertices_found": "found", "other_vertices": "others"},
     {"trackml_score": "TrackML score", "hit_purity": "hit purity"},
     {
         "largest_pull_mean": "largest \\|mean\\| of a pull",
@@ -55,7 +67,9 @@ TABLES = [
     },
     {"emptiest_decile": "emptiest p-value decile", "fullest_decile": "fullest", "fitted_share": "muons fitted"},
 ]
-NOT_PERCENT = {"trackml_score", "largest_pull_rms", *PULLS}
+NOT_PERCENT = {"trackml_score", "largest_pull_rms", "z_pull", *PULLS}
+AS_THEY_ARE = {"reconstructable", "clean", "whole", "merged", "split_and_fake", "z_resolution"}
+AS_THEY_ARE |= {"cms_vertices", "cms_vertices_found", "other_vertices"}
 
 
 def run(*command: object) -> str:
@@ -135,6 +149,14 @@ def outside_score(options: argparse.Namespace, scorer: str, *arguments: object) 
     return dict(json.loads(run(sys.executable, options.shared / "tools" / scorer, *arguments)))
 
 
+def outside_figures(row: Row, options: argparse.Namespace, detector: Path, truth: Path, tracks: Path) -> Figures:
+    figures = outside_score(options, "score_trackml.py", detector, truth, tracks, "--json", "--min-hits", row.min_hits)
+    if "clean" not in row.targets:
+        return figures
+    vertices = outside_score(options, "score_vertices.py", detector, truth, tracks, "--json")
+    return vertices | {"split_and_fake": vertices["split"] + vertices["fake"]} | figures
+
+
 def measure(row: Row, options: argparse.Namespace) -> Figures:
     events, tracks = make_input(row, options), result_path(options.work, row, ".h5")
     settings = options.set + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
@@ -143,17 +165,18 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
     missed = ["--force", "--missed", result_path(options.work, row, "-missed.csv")] if options.trace else []
     run(options.program, *job, *(["--write", "seeds,measurements"] if options.trace else []), "--force", events, tracks)
     if isinstance(row.sample, Collisions):
-        theirs = options.shared / row.sample.events / "cms-tracks.csv"
-        return dict(outside_score(options, "score_cms.py", "--json", theirs, tracks)["pt>0.5"])
+        theirs = options.shared / row.sample.events
+        figures = outside_score(options, "score_cms.py", "--json", theirs / "cms-tracks.csv", tracks)["pt>0.5"]
+        return dict(figures) | match_cms_vertices(theirs / "cms-vertices.csv", tracks)
     text = run(options.program, "score", *scoring, *missed, events, tracks)
     result_path(options.work, row, ".json").write_text(text)
     if isinstance(row.sample, Geant4):
         truth = odd_truth(row.sample, options)
-        figures = outside_score(options, "score_trackml.py", truth / "detectors.csv", truth, tracks, *scoring)
+        figures = outside_figures(row, options, truth / "detectors.csv", truth, tracks)
         return figures | {"d0_tail": d0_tail(options.program, events, tracks)}
     if isinstance(row.sample, Imported):
-        files = (options.shared / path for path in (row.sample.detector, row.sample.events))
-        return outside_score(options, "score_trackml.py", *files, tracks, *scoring)
+        detector, truth = (options.shared / path for path in (row.sample.detector, row.sample.events))
+        return outside_figures(row, options, detector, truth, tracks)
     score = json.loads(text)
     return {name: value for name, value in score.items() if isinstance(value, float)} | fit_figures(score)
 
@@ -163,6 +186,8 @@ def misses(row: Row, figures: Figures) -> list[str]:
 
 
 def show(name: str, value: float, exact: bool = False) -> str:
+    if name in AS_THEY_ARE:
+        return f"{value:.3g}"
     if name in NOT_PERCENT:
         return f"{value:g}" if exact else f"{value:.3f}"
     return f"{100 * value:g}%" if exact else f"{value:.2%}"

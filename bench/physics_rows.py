@@ -68,6 +68,17 @@ def quality(unjudged: float) -> Targets:
     }
 
 
+def vertices(clean: int, whole: int, z_resolution: float) -> Targets:
+    return {
+        "clean": (clean, inf),
+        "whole": (whole, inf),
+        "split_and_fake": (-inf, 8),
+        "z_resolution": (-inf, z_resolution),
+        "z_pull": (0.85, 1.2),
+        "hard_first": (1, inf),
+    }
+
+
 STANDARD = finding((0.997, 0.994), 0.003, 0.001)
 PULLS: Targets = {"largest_pull_mean": (-inf, 0.05), "narrowest_pull": (0.9, 1.1), "widest_pull": (0.9, 1.1)}
 DECILES: Targets = {"emptiest_decile": (0.08, 0.12), "fullest_decile": (0.08, 0.12)}
@@ -77,7 +88,7 @@ def top_pair_rows() -> list[Row]:
     cells, measured = (Geant4("odd/ttbar200", source) for source in SOURCES)
     tail: Targets = {"d0_tail": (-inf, 0.018)}  # guards what is measured; docs/physics.md says why it is so high
     return [
-        Row("odd/standard", cells, finding((0.995, 0.983), 0.003, 0.001) | tail),
+        Row("odd/standard", cells, finding((0.995, 0.983), 0.003, 0.001) | tail | vertices(82, 68, 0.029)),
         Row("odd/standard-measurements", measured, finding((0.994, 0.982), 0.005, 0.001) | tail),
         Row("odd/full", cells, finding((0.995, 0.99, 0.952), 0.004, 0.003) | tail, "full"),
         Row("odd/full-measurements", measured, finding((0.994, 0.989, 0.945), 0.014, 0.003) | tail, "full"),
@@ -105,8 +116,9 @@ def gun_rows() -> list[Row]:
 
 def collision_rows() -> list[Row]:
     return [
-        Row("cms/standard", Collisions("cms"), {"found": (0.94, inf), "unmatched": (-inf, 0.08)}),
-        Row("cms/check", Collisions("cms/check"), {}, reported=("found",)),  # held back from tuning
+        Row("cms/standard", Collisions("cms"), {"found": (0.94, inf), "unmatched": (-inf, 0.08), "cms_vertices_found": (14, inf)}),
+        Row("cms/full", Collisions("cms"), {"cms_vertices_found": (15, inf)}, "full"),
+        Row("cms/check", Collisions("cms/check"), {}, reported=("found", "cms_vertices_found")),  # held back from tuning
     ]
 
 
@@ -115,7 +127,7 @@ def trackml_rows() -> list[Row]:
     toy = Imported("traccc-toy/detectors.csv.gz", "traccc-toy/events", "traccc-toy.json")
     return [
         Row("trackml/fast", full, finding((0.994,), 0.002, 0.001) | quality(0.002), "fast"),
-        Row("trackml/standard", full, finding((0.996, 0.995), 0.0025, 0.001) | quality(0.002)),
+        Row("trackml/standard", full, finding((0.996, 0.995), 0.0025, 0.001) | quality(0.002) | vertices(100, 78, 0.023)),
         Row("trackml/full", full, finding((0.998, 0.997, 0.996), 0.001, 0.001) | quality(0.015), "full"),
         Row("trackml-thinned/full", thinned, {"trackml_score": (0.972, inf)}, "full"),
         Row("traccc-toy/standard", toy, finding((0.995, 0.987), 0.001, 0.001), min_hits=3),

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t range[2]; /* counted through all the inputs: the first event, and one past the last or JOB_LAST_EVENT */
     uint64_t part[2];  /* of that range, cut into part[1] equal parts, take the one numbered part[0] */
     job_start start;
-    bool keep_going;
+    bool keep_going, allow_displaced_beam;
 
     trk_config config;
     char *configuration; /* the same as JSON */

@@ -1,5 +1,6 @@
 #include "dist/rounds.h"
 
+#include "dist/beam_watch.h"
 #include "dist/ranks.h"
 #include "dist/stop.h"
 #include "hdf5io/h5/lock.h"
@@ -13,6 +14,7 @@ static const double first_progress_seconds = 2, progress_seconds = 10;
 /* What each rank tells the others after a round. */
 typedef struct {
     plan_rank state;
+    beam_watch beam;
     uint64_t tracks, failed_fits, marked_events;
     bool failed, wants_stop, wants_checkpoint;
 } rank_news;
@@ -27,6 +29,7 @@ typedef struct {
     tracks_layout layout;
     rank_news *news;   /* one a rank */
     plan_rank *states; /* one a rank */
+    beam_watch *beams; /* one a rank */
     uint64_t *bounds;  /* one more */
     uint64_t queued;   /* rounds */
     event_range whole[PLAN_ROUNDS_IN_FLIGHT], own[PLAN_ROUNDS_IN_FLIGHT];
@@ -71,6 +74,7 @@ static rank_news exchange(round_loop *loop, rank_news mine)
     for (int rank = 0; rank < loop->rank_count; rank++) {
         const rank_news *news = &loop->news[rank];
         loop->states[rank] = news->state;
+        loop->beams[rank] = news->beam;
         all.tracks += news->tracks;
         all.failed_fits += news->failed_fits;
         all.marked_events += news->marked_events;
@@ -83,7 +87,7 @@ static rank_news exchange(round_loop *loop, rank_news mine)
 
 static rank_news tally(round_loop *loop, event_range own, const tracks_batch *batches, int count)
 {
-    rank_news news = {0};
+    rank_news news = {.beam = loop->beams[loop->rank]};
     for (int i = 0; i < count; i++) {
         const trk_results *results = &batches[i].results;
         news.tracks += results->rows[TRK_TABLE_tracks];
@@ -91,6 +95,7 @@ static rank_news tally(round_loop *loop, event_range own, const tracks_batch *ba
             news.failed_fits += isnan(results->tracks_chi2[track]) != 0;
         for (size_t event = 0; event < results->rows[TRK_TABLE_events]; event++)
             news.marked_events += results->events_status[event] != TRK_EVENT_GOOD;
+        beam_watch_add(&news.beam, loop->job.options, &loop->job.output->inputs->header, &batches[i]);
         loop->job.mine->bytes_written += tracks_layout_bytes(&loop->layout, results);
     }
     loop->job.mine->events += own.end - own.first;
@@ -170,6 +175,8 @@ static trk_status pass_round(round_loop *loop, size_t slot, trk_error *error)
     const rank_news all = exchange(loop, mine);
     if (all.failed)
         return ranks_agree(loop->job.ranks, computed, error);
+    TRK_TRY(
+        beam_watch_judge(loop->beams, loop->rank_count, loop->job.options, &loop->job.output->inputs->header, error));
     if (all.wants_stop)
         workers_cancel(loop->job.workers);
     else
@@ -207,10 +214,13 @@ trk_status rounds_run(const rounds_setup *setup, trk_error *error)
     const size_t count = (size_t)loop.rank_count;
     loop.news = ranks_allocate(setup->ranks, count, sizeof *loop.news, error);
     loop.states = ranks_allocate(setup->ranks, count, sizeof *loop.states, error);
+    loop.beams = ranks_allocate(setup->ranks, count, sizeof *loop.beams, error);
     loop.bounds = ranks_allocate(setup->ranks, count + 1, sizeof *loop.bounds, error);
-    const trk_status status = loop.news && loop.states && loop.bounds ? pass_rounds(&loop, error) : TRK_FAILED;
+    const trk_status status =
+        loop.news && loop.states && loop.beams && loop.bounds ? pass_rounds(&loop, error) : TRK_FAILED;
     free(loop.news);
     free(loop.states);
+    free(loop.beams);
     free(loop.bounds);
     return status;
 }

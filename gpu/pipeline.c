@@ -5,21 +5,19 @@
 #include "gpu/step.h"
 
 extern const pipeline_step unpack_step, decode_step, clustering_step, open_store_step, given_step, spacepoints_step,
-    passes_step, join_step, extension_step, close_store_step, loopers_step, fit_step, refit_step, encode_step,
-    close_events_step;
+    passes_step, join_step, extension_step, close_store_step, loopers_step, fit_step, refit_step, vertexing_step,
+    encode_step, close_events_step;
 
 typedef const pipeline_step *const pipeline[];
 
-static pipeline finding = {&unpack_step,       &decode_step,  &clustering_step, &open_store_step,
-                           &spacepoints_step,  &passes_step,  &join_step,       &extension_step,
-                           &close_store_step,  &loopers_step, &fit_step,        &encode_step,
-                           &close_events_step, NULL};
-static pipeline extending = {
-    &unpack_step,    &decode_step,      &clustering_step, &open_store_step,   &given_step, &spacepoints_step,
-    &extension_step, &close_store_step, &refit_step,      &close_events_step, NULL};
-static pipeline refitting = {&unpack_step,     &decode_step,       &clustering_step,
-                             &open_store_step, &given_step,        &close_store_step,
-                             &refit_step,      &close_events_step, NULL};
+static pipeline finding = {&unpack_step, &decode_step,    &clustering_step, &open_store_step,   &spacepoints_step,
+                           &passes_step, &join_step,      &extension_step,  &close_store_step,  &loopers_step,
+                           &fit_step,    &vertexing_step, &encode_step,     &close_events_step, NULL};
+static pipeline extending = {&unpack_step, &decode_step,      &clustering_step,   &open_store_step,
+                             &given_step,  &spacepoints_step, &extension_step,    &close_store_step,
+                             &refit_step,  &vertexing_step,   &close_events_step, NULL};
+static pipeline refitting = {&unpack_step,      &decode_step, &clustering_step, &open_store_step,   &given_step,
+                             &close_store_step, &refit_step,  &vertexing_step,  &close_events_step, NULL};
 
 static const pipeline_step *const *const jobs[] = {finding, extending, refitting};
 enum { JOB_COUNT = sizeof jobs / sizeof *jobs };

@@ -58,6 +58,9 @@ static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *err
     TRK_TRY(h5_count_rows(file, "/tracks/parameters", UINT64_MAX, &summary->tracks, error));
     if (h5_exists(file, "/hits/module"))
         TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
+    summary->has_vertices = tracks_has_dataset(file, "/vertices/position");
+    if (summary->has_vertices)
+        TRK_TRY(h5_count_rows(file, "/vertices/position", UINT64_MAX, &summary->vertices, error));
     if (h5_exists(file, "/events/status"))
         TRK_TRY(count_events(file, "/events/status", count_status, summary, error));
     if (h5_exists(file, "/events/limited"))

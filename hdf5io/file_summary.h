@@ -13,7 +13,8 @@ enum { SUMMARY_STATUSES = 64 }; /* the last stands for all from there on */
 typedef struct {
     tracks_header header; /* empty if another program wrote the file */
     tracks_extent extent;
-    uint64_t tracks, hits;
+    uint64_t tracks, hits, vertices;
+    bool has_vertices; /* a table of them, which may be empty */
     uint64_t events_by_status[SUMMARY_STATUSES];
     uint64_t events_by_bound[TRK_BOUND_COUNT]; /* in the order of their bits */
     trk_tally tally;                           /* empty if the file has none */

@@ -97,6 +97,13 @@
     X(int, max_kinks, 3, 0, 32, "most kinks and losses to radiation that it allows one track, by the same cut") \
     X(float, assumed_pt, 1, 0.02, 1e4, "for scattering where there is no field to measure it, GeV")
 
+#define TRK_VERTEXING_OPTIONS(X)                                                                           \
+    X(int, enabled, 1, 0, 1, "1 to find the primary vertices")                                             \
+    X(int, beam_constraint, 1, 0, 1, "1 to take the beam spot as a measurement of each vertex's x and y")  \
+    X(float, score_min, 4, 0, 1e6, "lowest log-likelihood ratio of a vertex against the event without it") \
+    X(float, track_error, 0.01, 0.001, 100,                                                                \
+      "added to each track's error across its direction, for stiff ones' tails, mm")
+
 #define TRK_PACKING_OPTIONS(X)    \
     X(int, drop_loopers, 0, 0, 1, \
       "1 if pack --clusters drops the clusters of loopers' later legs and of tracks below 50 MeV")
@@ -106,7 +113,8 @@
     X(clustering, TRK_CLUSTERING_OPTIONS) \
     X(automaton, TRK_AUTOMATON_OPTIONS)   \
     X(ambiguity, TRK_AMBIGUITY_OPTIONS)   \
-    X(extension, TRK_EXTENSION_OPTIONS) X(fit, TRK_FIT_OPTIONS) X(packing, TRK_PACKING_OPTIONS)
+    X(extension, TRK_EXTENSION_OPTIONS)   \
+    X(fit, TRK_FIT_OPTIONS) X(vertexing, TRK_VERTEXING_OPTIONS) X(packing, TRK_PACKING_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

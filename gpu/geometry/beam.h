@@ -7,9 +7,10 @@
 #define LEAST_RADIUS 1.f /* mm: nearer to the beam line, the radial direction means nothing */
 
 typedef struct {
-    vec3 spot;    /* in the detector's own coordinates */
-    float width;  /* the spot's transverse sigma */
-    float length; /* its sigma along z, as the search assumes it */
+    vec3 spot;                /* in the detector's own coordinates */
+    float width;              /* the spot's transverse sigma */
+    float sigma[2], slope[2]; /* along x and y, for vertices */
+    float length;             /* its sigma along z, as the search assumes it */
 } beam_line;
 
 TRK_INLINE vec3 to_beam_frame(const beam_line *beam, vec3 p)

@@ -22,6 +22,8 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     const trk_beam_spot *beam = &draft->detector->beam;
     draft->geometry.beam.spot = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
     draft->geometry.beam.width = most(beam->sigma[0], beam->sigma[1]);
+    memcpy(draft->geometry.beam.sigma, beam->sigma, sizeof draft->geometry.beam.sigma);
+    memcpy(draft->geometry.beam.slope, beam->slope, sizeof beam->slope);
     /* To search too long a stretch costs time, and too short a one tracks. */
     draft->geometry.beam.length = most(beam->sigma[2], TRK_DEFAULT_BEAM_SPOT.sigma[2]);
     draft->geometry.assumed_pt = draft->config->fit.assumed_pt;

@@ -97,6 +97,11 @@ TRK_INLINE uint32_t ordered_bits(float x)
     return bits >> 31 ? ~bits : bits | 0x80000000U;
 }
 
+TRK_INLINE float unordered_bits(uint32_t bits)
+{
+    return bits_float(bits >> 31 ? bits & 0x7fffffffU : ~bits);
+}
+
 /* A score and then the bidder, so the highest is the same in any order. */
 TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
 {
@@ -105,8 +110,7 @@ TRK_INLINE uint64_t bid_of(float score, uint32_t bidder)
 
 TRK_INLINE float score_of_bid(uint64_t bid)
 {
-    const uint32_t bits = (uint32_t)(bid >> 32);
-    return bits_float(bits >> 31 ? bits & 0x7fffffffU : ~bits);
+    return unordered_bits((uint32_t)(bid >> 32));
 }
 
 TRK_INLINE bool is_finite(float x)

@@ -53,6 +53,12 @@ uint64_t tracks_header_events_before(const tracks_header *header, uint64_t input
     return events;
 }
 
+bool tracks_header_same_beam(const tracks_header *header, uint64_t input, uint64_t other)
+{
+    const float *a = header->inputs[input].beam_position, *b = header->inputs[other].beam_position;
+    return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
+}
+
 void tracks_header_free(tracks_header *header)
 {
     for (uint64_t i = 0; i < header->input_count; i++)

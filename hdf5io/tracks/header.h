@@ -42,6 +42,9 @@ typedef struct {
 
 /* Adds zeroed inputs at the end. */
 trk_status tracks_header_grow(tracks_header *header, uint64_t inputs, trk_error *error);
+/* Whether two inputs declare their beam spots at one place. */
+bool tracks_header_same_beam(const tracks_header *header, uint64_t input, uint64_t other);
+
 void tracks_header_free(tracks_header *header);
 
 /* The events of the inputs before this one; of all of them, if it is past the last. */

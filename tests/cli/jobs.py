@@ -21,7 +21,7 @@ EXAMPLES_TRACK = "8 hits, q pT +2.0 GeV, phi 0.50, eta 0.30\n"
 EXAMPLES_IMPACT = "calorimeter: u 354 +- 0.5 mm, v 324 +- 0.1 mm\n"  # the helix crosses at 354.08 and 324.42
 EVENTS = 24
 TALLIES = ("passes", "layers", "sums")  # over all events
-TABLES = ("events", "tracks", "hits", "measurements", "cell_links", "seeds", *TALLIES)
+TABLES = ("events", "tracks", "hits", "vertices", "measurements", "cell_links", "seeds", *TALLIES)
 # A round is one event a rank, and each is saved.
 SMALL_STEPS = ("--streams", 1, "--batch", 1, "--round-memory", 0, "--checkpoint", 0)
 ONE_ROUND = (*SMALL_STEPS, "--time-limit", 0.0001)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 
-@pytest.mark.parametrize("rows", ["odd/standard", "odd/full", "odd-guns/*1-cells", "odd-guns/*10-m*", "cms/s*", "tra*"])
+@pytest.mark.parametrize("rows", ["odd/standard", "odd/full", "odd-guns/*1-cells", "odd-guns/*10-m*", "cms/[sf]*", "tra*"])
 @pytest.mark.usefixtures("unsanitized")
 def test_every_target_is_met(root, program, shared, tmp_path_factory, rows):
     work = tmp_path_factory.getbasetemp() / "physics"

@@ -64,7 +64,8 @@ trk_results reconstruct_with(const trk_detector *detector, const trk_config *con
                              trk_engine_options options)
 {
     trk_engine *engine = open_engine(detector, config, options);
-    const trk_results results = run_engine(engine, events, WRITE_ALL);
+    const bool has_hits = !events->given.offset || events->given.hit_offset;
+    const trk_results results = run_engine(engine, events, has_hits ? WRITE_ALL : 0);
     trk_engine_destroy(engine);
     if (options.gpu != TRK_CPU) {
         options.gpu = TRK_CPU;
@@ -178,7 +179,7 @@ static void assert_sound_track(const trk_results *results, size_t track, const u
         for (int j = 0; j < i; j++)
             assert_near(covariance[i * (i + 1) / 2 + j] / sqrt(variance * covariance[j * (j + 3) / 2]), 0, 1.00001);
     }
-    assert_true(results->tracks_hit_count[track] >= 3);
+    assert_true(results->tracks_hit_count[track] >= 3 || results->rows[TRK_TABLE_hits] == 0); /* given without */
     for (uint32_t i = 0; i < results->tracks_hit_count[track]; i++)
         for (uint32_t j = 0; j < i; j++)
             assert_int_not_equal(hits[i], hits[j]);
@@ -215,6 +216,25 @@ static void assert_states(const trk_results *results, size_t track, size_t first
         assert_true(isnan(results->hits_residual[2 * hit]) && isnan(results->hits_state[6 * hit]));
 }
 
+static void assert_sound_vertices(const trk_results *results)
+{
+    assert_counts(results, results->events_vertex_count, TRK_TABLE_events, TRK_TABLE_vertices);
+    for (size_t vertex = 0; vertex < results->rows[TRK_TABLE_vertices]; vertex++) {
+        const float *c = &results->vertices_covariance[6 * vertex];
+        assert_finite("vertices/position", &results->vertices_position[3 * vertex], 3, true);
+        assert_finite("vertices/covariance", c, 6, true);
+        assert_true(c[0] > 0 && c[2] > 0 && c[5] > 0 && results->vertices_chi2[vertex] >= 0);
+    }
+    for (size_t event = 0, track = 0; event < results->rows[TRK_TABLE_events]; event++)
+        for (const size_t end = track + results->events_track_count[event]; track < end; track++) {
+            const uint32_t vertex = results->tracks_vertex[track];
+            const float weight = results->tracks_vertex_weight[track];
+            assert_true(vertex == TRK_NONE
+                            ? weight == 0
+                            : vertex < results->events_vertex_count[event] && weight > 0.5f && weight <= 1);
+        }
+}
+
 void assert_sound(const trk_results *results, bool has_field)
 {
 #define X(table, name, type, width, stage, request, ...) \
@@ -224,6 +244,7 @@ void assert_sound(const trk_results *results, bool has_field)
 #undef X
     assert_non_null(results->tally);
     assert_sound_tally(results);
+    assert_sound_vertices(results);
     assert_counts(results, results->events_track_count, TRK_TABLE_events, TRK_TABLE_tracks);
     assert_counts(results, results->events_measurement_count, TRK_TABLE_events, TRK_TABLE_measurements);
     assert_counts(results, results->events_cell_link_count, TRK_TABLE_events, TRK_TABLE_cell_links);

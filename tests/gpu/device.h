@@ -23,7 +23,7 @@ void load_tables(trk_engine *engine, const trk_detector *detector, const trk_con
 trk_engine *open_engine(const trk_detector *detector, const trk_config *config, trk_engine_options options);
 trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned requests);
 
-/* With every table, in an engine of its own. A GPU's results must also be the CPU's, bit for bit. */
+/* With every table that there can be, in an engine of its own. A GPU's results must also be the CPU's, bit for bit. */
 trk_results reconstruct_with(const trk_detector *detector, const trk_config *config, const trk_events *events,
                              trk_engine_options options);
 trk_results reconstruct(const trk_detector *detector, const trk_config *config, const trk_events *events);

@@ -141,7 +141,7 @@ static void strips_measure_one_coordinate(void **state)
 static void the_perigee_is_to_the_line_through_the_beam_spot(void **state)
 {
     trk_detector detector = toy_detector((toy_design){.layers = 10, .field = 2, .x_over_x0 = 0.01});
-    detector.beam = (trk_beam_spot){{1.5F, -2, 40}, {0.3F, 0.3F, 30}};
+    detector.beam = (trk_beam_spot){.position = {1.5F, -2, 40}, .sigma = {0.3F, 0.3F, 30}};
     check_fits(detector, 2);
 }
 

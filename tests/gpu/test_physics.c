@@ -66,7 +66,7 @@ static void a_reversed_field_a_shifted_beam_and_dead_modules_cost_no_tracks(void
     trk_detector detector = built_in("barrel-endcap");
     sim_scale_field(&detector.field, -1);
     sim_kill_modules(&detector, 0.02);
-    detector.beam = (trk_beam_spot){{1, -2, 10}, {0.015F, 0.015F, 50}};
+    detector.beam = (trk_beam_spot){.position = {1, -2, 10}, .sigma = {0.015F, 0.015F, 50}};
     assert_good(score_run(detector, "full", collisions(50), 1));
 }
 
