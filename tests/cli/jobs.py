@@ -158,10 +158,17 @@ def output_of(*command, cwd=None, **variables):
     return done.stdout
 
 
-def outside_score(shared, detector, folder, tracks, *options):
-    """The figures of the scorer that reads TrackML's CSV files, and shares no code with the program."""
-    scorer = shared / "tools/score_trackml.py"
-    return json.loads(output_of(sys.executable, scorer, detector, folder, tracks, "--json", *options))
+def outside_score(shared, detector, folder, tracks, *options, scorer="score_trackml.py"):
+    """The figures of a scorer that reads TrackML's CSV files, and shares no code with the program."""
+    return json.loads(
+        output_of(sys.executable, shared / "tools" / scorer, detector, folder, tracks, "--json", *options)
+    )
+
+
+def assert_vertices_agree(summary, shared, detector, folder, tracks):
+    """`summary` is what `trkmpi score --json` makes of the tracks."""
+    expected = outside_score(shared, detector, folder, tracks, scorer="score_vertices.py")
+    assert summary["vertices"] == pytest.approx(expected, abs=1.1e-5), f"{summary['vertices']} is not {expected}"
 
 
 def first_example(page, language):

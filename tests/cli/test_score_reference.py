@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 from handmade import write_tracks
-from jobs import outside_score
+from jobs import assert_vertices_agree, edited, outside_score
 
 
 @pytest.fixture(scope="module", params=["thinned", "full"])
@@ -14,6 +14,13 @@ def sample(request, trkmpi, shared, tmp_path_factory):
     events = tmp_path_factory.mktemp(request.param) / "events.h5"
     trkmpi("import", "trackml", "--detector", detector, folder, events)
     return detector, folder, events
+
+
+@pytest.fixture(scope="module")
+def reconstructed(trkmpi, sample):
+    out = sample[2].with_name("out.h5")
+    trkmpi(sample[2], out)
+    return out
 
 
 @pytest.fixture
@@ -59,10 +66,24 @@ def test_figures_agree_on_bad_tracks(score, sample, reference, tmp_path):
     assert_same_figures(score("--min-hits", 4, sample[2], out), expected)
 
 
-def test_figures_agree_on_reconstructed_tracks(trkmpi, score, sample, reference, tmp_path):
-    out = tmp_path / "out.h5"
-    trkmpi(sample[2], out)
-    assert_same_figures(score(sample[2], out), reference(out))
+def test_figures_agree_on_reconstructed_tracks(score, shared, sample, reference, reconstructed):
+    summary = score(sample[2], reconstructed)
+    assert_same_figures(summary, reference(reconstructed))
+    assert_vertices_agree(summary, shared, *sample[:2], reconstructed)
+
+
+@pytest.mark.parametrize("sample", ["full"], indirect=True)
+def test_figures_agree_on_bad_vertices(score, shared, sample, reconstructed, tmp_path):
+    """The weights are random, and a third of the tracks move to the next vertex in the list."""
+    random = np.random.default_rng(1)
+    with edited(reconstructed, out := tmp_path / "out.h5") as file:
+        vertex, count = file["tracks/vertex"][:], len(file["vertices/position"])
+        file["tracks/vertex_weight"][:] = random.random(len(vertex)) * (vertex < count)
+        moved = (vertex < count) & (random.random(len(vertex)) < 1 / 3)
+        file["tracks/vertex"][:] = np.where(moved, (vertex + 1) % count, vertex)
+    summary = score(sample[2], out)
+    assert all(summary["vertices"][kind] > 0 for kind in ("clean", "merged", "split", "fake", "whole"))
+    assert_vertices_agree(summary, shared, *sample[:2], out)
 
 
 @pytest.mark.parametrize("sample", ["thinned"], indirect=True)
