@@ -11,7 +11,8 @@ def png_bytes(figure: Figure) -> bytes:
     """With a palette, which takes a third of the room of full colour."""
     full, small = BytesIO(), BytesIO()
     figure.savefig(full, format="png", dpi=100)
-    Image.open(full).convert("RGB").quantize(256).save(small, format="png", optimize=True)
+    # The default method neglects colours that few pixels have, such as the ends of a colour bar.
+    Image.open(full).convert("RGB").quantize(256, Image.MAXCOVERAGE).save(small, format="png", optimize=True)
     return small.getvalue()
 
 

@@ -87,8 +87,9 @@ def vertices(runs: Sequence[Run]) -> Figure:
     _draw_bars(kinds, VERTEX_COUNTS, figures(*VERTEX_COUNTS))
     kinds.set_ylabel("in an event")
     attached = 100 * figures("track_share", "wrong_share")
-    _draw_bars(shares, ["their vertex", "another", "none"], np.column_stack([attached, 100 - attached.sum(axis=1)]))
-    shares.set_ylabel("prompt tracks on it, %")
+    places = ["on their vertex", "on another", "on none"]
+    _draw_bars(shares, places, np.column_stack([attached, 100 - attached.sum(axis=1)]))
+    shares.set_ylabel("prompt tracks, %")
     return _with_legend(figure, runs)
 
 

@@ -176,6 +176,16 @@ def test_the_efficiency_plot_shows_the_score_s_numbers(real_run):
     assert expected and list(plots.efficiency([run]).axes[2].lines[0].get_ydata()) == pytest.approx(expected)
 
 
+def test_the_first_vertex_lies_at_a_true_collision_and_among_its_tracks(real_run):
+    with EventsFile(real_run / "events.h5") as events, TracksFile(real_run / "out.h5") as file:
+        particles, tracks, vertices = events.particles(1), file.tracks(), file.vertices()
+    first = list(vertices.event).index(1)
+    nearest = np.argmin(np.linalg.norm(particles.vertex - vertices.position[first], axis=1))
+    collision = np.median(particles.vertex[particles.collision == particles.collision[nearest]], axis=0)
+    assert np.all(abs(vertices.position[first] - collision) < 5 * vertices.errors[first])
+    assert np.median(tracks.z0[tracks.vertex == first]) == pytest.approx(collision[2], abs=0.2)
+
+
 def test_the_vertex_plot_has_bars_only_for_runs_with_vertices():
     counts = {"reconstructable": 9, "found": 8, "clean": 5, "whole": 4, "merged": 2, "split": 1, "fake": 0}
     runs = [Run("new", {"vertices": {**counts, "track_share": 0.75, "wrong_share": 0.2}}), Run("old", {})]
@@ -215,9 +225,10 @@ def test_a_report_holds_two_runs_in_one_file_and_keeps_labels_as_text(plot, real
     plot("report", *runs, "-o", tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert label in page.texts and "script" not in dict(page.tags)
-    pictures = [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"]
-    assert pictures == ["data:image/png"] * (6 + ("vertices" in json.loads(score.read_text())))
+    assert [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"] == ["data:image/png"] * 7
     for name, file in (("efficiency_pt0.5", score), ("events_per_second", timing)):
         at = page.texts.index(name)
         assert page.texts[at + 1 : at + 3] == [f"{json.loads(file.read_text())[name]:.5g}"] * 2
+    at = page.texts.index("z_resolution")
+    assert page.texts[at + 1 : at + 3] == [f"{json.loads(score.read_text())['vertices']['z_resolution']:.5g}"] * 2
     assert "is not the JSON that" in plot("report", timing, "-o", tmp_path / "report.html", status=1).stderr
