@@ -1,7 +1,7 @@
 """Simulates, digitises and reconstructs events in ACTS's Generic detector. Needs `pip install pyacts`.
 
-FOLDER gets detectors.csv, ACTS's CSV files for each event, its tracks in acts-tracks.json, and in acts-seconds.txt the
-CPU time that it needs for an event.
+FOLDER gets detectors.csv, ACTS's CSV files for each event with its vertices among them, its tracks in acts-tracks.json,
+and last, in acts-seconds.json, the CPU time that it needs for an event's tracks and for its vertices.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from acts.examples import reconstruction, simulation
 
 UNITS = acts.UnitConstants  # lengths are in mm and momenta in GeV as they stand
 FIELD = 2 * UNITS.T
+BEAM_WIDTH, BEAM_LENGTH = 0.015, 55
 QUIET = acts.logging.FATAL
 PIXEL_VOLUMES = (7, 8, 9)
 # From measurements to resolved tracks. Clustering is part of ACTS's digitisation, and is not counted.
@@ -74,7 +75,7 @@ class TrackCollector(acts.examples.IAlgorithm):  # type: ignore[misc]
 def add_simulation(chain: Any, geometry: Any, field: Any, vertices: int, folder: Path) -> None:
     random = acts.examples.RandomNumbers(seed=1)
     beam = acts.examples.GaussianVertexGenerator(
-        mean=acts.Vector4(0, 0, 0, 0), stddev=acts.Vector4(0.015, 0.015, 55, 0)
+        mean=acts.Vector4(0, 0, 0, 0), stddev=acts.Vector4(BEAM_WIDTH, BEAM_WIDTH, BEAM_LENGTH, 0)
     )
     simulation.addParticleGun(
         chain,
@@ -132,6 +133,31 @@ def add_reconstruction(chain: Any, geometry: Any, field: Any, folder: Path) -> N
     reconstruction.addAmbiguityResolution(chain, sharing)
 
 
+def add_vertexing(chain: Any, field: Any, folder: Path) -> None:
+    """As reconstruction.addVertexFitting, which cannot set the distance at which vertices merge."""
+    chain.addAlgorithm(
+        acts.examples.TracksToParameters(level=QUIET, inputTracks="ambi_tracks", outputTrackParameters="perigees")
+    )
+    finder = acts.examples.AdaptiveMultiVertexFinderAlgorithm(
+        level=QUIET,
+        inputTrackParameters="perigees",
+        outputProtoVertices="vertex_tracks",  # of a type that neither Python nor any writer can read
+        outputVertices="vertices",
+        bField=field,
+        seedFinder=acts.examples.VertexSeedFinder.AdaptiveGridSeeder,
+        # Seeds lie on the axis, so their variances in x and y act as the beam spot. Those of z and time are ACTS's.
+        initialVariances=acts.Vector4(BEAM_WIDTH**2, BEAM_WIDTH**2, 1e2, 1e8),
+        tracksMaxZinterval=0.2,
+        maxMergeVertexSignificance=7,
+    )
+    chain.addAlgorithm(finder)
+    chain.addWriter(
+        acts.examples.CsvVertexWriter(
+            level=QUIET, inputVertices="vertices", outputDir=str(folder), outputStem="acts-vertices"
+        )
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("digitization", type=Path, help="ACTS's generic-digi-geometric-config.json, gzipped or not")
@@ -158,14 +184,17 @@ def main() -> None:
         )
     )
     add_simulation(chain, geometry, field, arguments.vertices, folder)
-    before, after, collector = Clock(), Clock(), TrackCollector()
+    before, between, after, collector = Clock(), Clock(), Clock(), TrackCollector()
     chain.addAlgorithm(before)
     add_reconstruction(chain, geometry, field, folder)
+    chain.addAlgorithm(between)
+    add_vertexing(chain, field, folder)
     chain.addAlgorithm(after)
     chain.addAlgorithm(collector)
     chain.run()
-    (folder / "acts-seconds.txt").write_text(str(cpu_seconds(folder, before, after)))
     (folder / "acts-tracks.json").write_text(json.dumps(collector.events))
+    seconds = {"tracks": cpu_seconds(folder, before, between), "vertices": (after.cpu - between.cpu) / arguments.events}
+    (folder / "acts-seconds.json").write_text(json.dumps(seconds))
 
 
 if __name__ == "__main__":
