@@ -100,7 +100,7 @@
 #define TRK_VERTEXING_OPTIONS(X)                                                                           \
     X(int, enabled, 1, 0, 1, "1 to find the primary vertices")                                             \
     X(int, beam_constraint, 1, 0, 1, "1 to take the beam spot as a measurement of each vertex's x and y")  \
-    X(float, score_min, 4, 0, 1e6, "lowest log-likelihood ratio of a vertex against the event without it") \
+    X(float, score_min, 3.5, 0, 1e6, "lowest log-likelihood ratio of a vertex against the event without it") \
     X(float, track_error, 0.01, 0.001, 100,                                                                \
       "added to each track's error across its direction, for stiff ones' tails, mm")
 

@@ -3,4 +3,5 @@
 #include "gpu/vertexing/open.h"
 #include "gpu/vertexing/revise.h"
 #include "gpu/vertexing/seeds.h"
+#include "gpu/vertexing/take.h"
 #include "gpu/vertexing/weigh.h"

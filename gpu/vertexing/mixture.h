@@ -60,7 +60,7 @@ typedef struct {
     track_planes planes;
     const vertex_draft *vertices; /* of its event */
     uint32_t begin, end;
-    float stray, density; /* the latter of all together */
+    float stray, highest, density; /* of stray tracks, of the likeliest vertex, and of all together */
 } track_mixture;
 
 TRK_INLINE track_mixture mixture_at(const round_args *a, const vertex_event *event, const vertex_track *track)
@@ -71,13 +71,16 @@ TRK_INLINE track_mixture mixture_at(const round_args *a, const vertex_event *eve
     m.planes = planes_of(track, a->round.blur * event->line.spread);
     m.vertices = a->space.vertices + event->first;
     m.begin = vertex_above(m.vertices, event->vertex_count, track->z - reach);
-    float halo = 0, highest = 0;
-    m.density = 0;
-    for (m.end = m.begin; m.end < event->vertex_count && m.vertices[m.end].position.z < track->z + reach; m.end++) {
-        const float density = density_from(&m.planes, &m.vertices[m.end]);
+    float halo = 0;
+    m.density = m.highest = 0;
+    for (m.end = m.begin; m.end < event->vertex_count; m.end++) {
+        TRK_WHOLE(vertex_draft, vertex, &m.vertices[m.end]);
+        if (!(vertex->position.z < track->z + reach))
+            break;
+        const float density = density_from(&m.planes, vertex);
         m.density += density;
-        halo = density > highest ? m.vertices[m.end].halo : halo;
-        highest = most(density, highest);
+        halo = density > m.highest ? vertex->halo : halo;
+        m.highest = most(density, m.highest);
     }
     m.stray = fmaf(strays_a_track, (float)event->track_count, strays) + halo;
     m.density += m.stray;
@@ -96,6 +99,7 @@ TRK_INLINE vertex_draft merged_with_next(const vertex_draft *vertex)
     const float share = vertex[0].z_variance / (vertex[0].z_variance + vertex[1].z_variance);
     vertex_draft both = vertex[0];
     both.position = vec3_step(both.position, share, vec3_sub(vertex[1].position, both.position));
+    both.position.z = least(both.position.z, vertex[1].position.z); /* rounding must not break the order */
     both.tracks += vertex[1].tracks;
     both.z_variance = share * vertex[1].z_variance;
     return both;

@@ -1,43 +1,10 @@
-/* gpu/vertexing/open.h: a group takes an event's fitted tracks, finds their line, and lays bins along it. */
+/* gpu/vertexing/open.h: a group finds the line of an event's tracks, and lays bins along it. */
 #pragma once
 
-#include "gpu/math/covariance.h"
 #include "gpu/vertexing/line.h"
 #include "gpu/vertexing/mixture.h"
 
 typedef vertex_space open_event_args;
-
-/* Such a track's errors rest on a wrong momentum, and its pT could make any vertex the first. */
-TRK_INLINE bool momentum_is_unknown(float q_over_p, float variance, float sin_theta)
-{
-    const float merely_stiff = 0.01f; /* an error of q/pT, 1/GeV */
-    return variance > most(square(q_over_p), square(merely_stiff * sin_theta));
-}
-
-TRK_INLINE vertex_track take_track(const vertex_space *s, uint32_t event, size_t row)
-{
-    const float farthest = 30, coarsest = 100, steepest = 1e3f; /* mm from the beam line; mm; dz/ds */
-    const float *p = s->out.tracks_parameters + row * PAR_COUNT, *c = s->out.tracks_covariance + row * TRIANGLE_SIZE;
-    const float sin_theta = trk_sin(p[3]), floor = square(s->config.track_error);
-    vertex_track track = {p[0],
-                          p[1],
-                          trk_cos(p[2]),
-                          trk_sin(p[2]),
-                          trk_cos(p[3]) / sin_theta,
-                          c[0] + floor,
-                          c[1],
-                          c[2] + floor / square(sin_theta),
-                          0,
-                          0,
-                          event,
-                          false};
-    const bool is_usable = fabsf(track.d0) < farthest && fabsf(track.z0 - s->beam.spot.z) < s->reach &&
-                           fabsf(track.slope) < steepest && track.d0_variance + track.z0_variance < square(coarsest) &&
-                           square(track.covariance) < 0.999f * track.d0_variance * track.z0_variance &&
-                           !momentum_is_unknown(p[4], c[TRIANGLE_SIZE - 1], sin_theta);
-    track.sigma = is_usable ? sqrtf(track.z0_variance) : 0;
-    return track;
-}
 
 /* False if it is too far from the line to be searched. */
 TRK_INLINE bool place_on_line(const beam_line *beam, const collision_line *line, vertex_track *track)
@@ -70,7 +37,7 @@ TRK_INLINE float place_tracks(const beam_line *beam, const collision_line *line,
 /* Coarse tracks tell little of z and meet many vertices, so the search leaves them out. */
 TRK_INLINE void lay_bins(vertex_track *tracks, vertex_event *event)
 {
-    const float bins_a_sigma = 10, coarsest = 6; /* usual sigmas */
+    const float bins_a_sigma = 10, coarsest = 3; /* usual sigmas */
     TRK_SHARED uint32_t lowest, highest;
     if (TRK_LANE == 0) {
         lowest = UINT32_MAX;
@@ -106,11 +73,8 @@ TRK_KERNEL void open_event(const vertex_space *s, uint32_t index)
     group_sum_before(earlier, &event.first);
     event.track_count = s->out.events_track_count[index];
     vertex_track *tracks = s->tracks + event.first;
-    FOR_LANES (i, 0, event.track_count) {
-        tracks[i] = take_track(s, index, event.first + i);
-        s->out.tracks_vertex[event.first + i] = TRK_NONE;
-    }
-    group_barrier(); /* the line's samples are other lanes' tracks */
+    FOR_LANES (i, 0, event.track_count)
+        tracks[i].event = index;
     event.line = find_line(&s->beam, tracks, event.track_count);
     event.usual_sigma = place_tracks(&s->beam, &event.line, tracks, event.track_count);
     lay_bins(tracks, &event);

@@ -87,15 +87,27 @@ TRK_INLINE uint32_t move_vertices(const round_args *a, const vertex_event *event
 
 /* Decays and scattering in nuclei spread a collision's stray tracks about evenly over the logarithm of the distance.
  * The more they are, the more often some meet by chance, so the halo grows faster than their number. */
-TRK_INLINE float halo_at(const vertex_event *event, const vertex_draft *vertices, uint32_t k)
+TRK_INLINE void cast_halos(const vertex_space *s, const vertex_event *event)
 {
     const float stray_share = 7e-4f, large = 50; /* for each factor e and side, at so many tracks */
-    float halo = 0;
-    for (uint32_t other = 0; other < event->vertex_count; other++)
-        if (vertices[other].tracks > most(large, vertices[k].tracks))
-            halo += vertices[other].tracks * sqrtf(vertices[other].tracks / large) /
-                    (fabsf(vertices[other].position.z - vertices[k].position.z) + event->usual_sigma);
-    return stray_share * halo;
+    vertex_draft *vertices = s->vertices + event->first, *sources = s->spare + event->first;
+    const lane_share share = share_of_lane(event->vertex_count);
+    uint32_t own = 0, count;
+    for (uint32_t k = share.begin; k < share.end; k++)
+        own += vertices[k].tracks > large;
+    for (uint32_t k = share.begin, place = group_sum_before(own, &count); k < share.end; k++)
+        if (vertices[k].tracks > large) {
+            sources[place] = vertices[k];
+            sources[place++].halo = stray_share * vertices[k].tracks * sqrtf(vertices[k].tracks / large);
+        }
+    group_barrier(); /* each lane reads all the sources */
+    for (vertex_draft *vertex = vertices + share.begin; vertex < vertices + share.end; vertex++) {
+        const float z = vertex->position.z, tracks = vertex->tracks;
+        float halo = 0;
+        for (const vertex_draft *source = sources; source < sources + count; source++)
+            halo += (source->tracks > tracks ? source->halo : 0) / (fabsf(source->position.z - z) + event->usual_sigma);
+        vertex->halo = halo;
+    }
 }
 
 TRK_KERNEL void revise_event(const round_args *a, uint32_t index)
@@ -106,10 +118,9 @@ TRK_KERNEL void revise_event(const round_args *a, uint32_t index)
     group_barrier(); /* the new list is whole, and the sums and the event have been read */
     if (TRK_LANE == 0)
         s->events[index].vertex_count = event.vertex_count;
-    vertex_draft *vertices = s->vertices + event.first;
-    FOR_LANES (k, 0, event.vertex_count) {
-        memset(&s->sums[event.first + k], 0, sizeof *s->sums);
-        vertices[k].halo = halo_at(&event, vertices, k);
-    }
+    int64_t *words = (int64_t *)&s->sums[event.first];
+    FOR_LANES (word, 0, event.vertex_count * (uint32_t)(sizeof *s->sums / sizeof *words))
+        words[word] = 0;
+    cast_halos(s, &event);
 }
 TRK_EACH_GROUP(revise_event, SHAPE_EVENT)

@@ -59,7 +59,7 @@ TRK_INLINE uint32_t list_seeds(const vertex_space *s, uint32_t index, const vert
 {
     const float least_gain = 1;
     const uint32_t lowest = (uint32_t)((SEED_TRACKS + least_gain) * bin_steps(event));
-    const uint32_t room = event->track_count - event->vertex_count;
+    const uint32_t room = least_u32(event->track_count, SEED_BINS) - event->vertex_count;
     const lane_share share = share_of_lane(event->bin_count);
     uint32_t *bins = s->bins + (size_t)index * SEED_BINS, own = 0, all;
     for (uint32_t bin = share.begin; bin < share.end; bin++)

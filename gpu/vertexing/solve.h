@@ -42,12 +42,12 @@ TRK_INLINE vertex_prior final_prior(const vertex_space *s, const vertex_event *e
 TRK_INLINE vertex_fit solve_vertex(const vertex_sums *sums, vec3 from, vertex_prior prior)
 {
     const double step = 1 / SUM_STEPS, hold_x = 1 / square(prior.sigma[0]), hold_y = 1 / square(prior.sigma[1]);
-    /* The sums were rounded, which must not make a variance negative. */
-    const double hold_z = 1e-4, rounding = 1 + 1e-5;
     const int64_t *m = sums->information;
-    const double xx = (double)m[0] * step * rounding + hold_x, xy = (double)m[1] * step,
-                 yy = (double)m[2] * step * rounding + hold_y;
-    const double xz = (double)m[3] * step, yz = (double)m[4] * step, zz = (double)m[5] * step * rounding + hold_z;
+    /* The sums' terms were rounded, as floats and to steps, which must not make a variance negative. */
+    const double diagonal_step = step * (1 + 1e-5), slack = 1e-4 + 20 * step * real_of(sums->tracks);
+    const double xx = (double)m[0] * diagonal_step + slack + hold_x, yy = (double)m[2] * diagonal_step + slack + hold_y,
+                 zz = (double)m[5] * diagonal_step + slack;
+    const double xy = (double)m[1] * step, xz = (double)m[3] * step, yz = (double)m[4] * step;
     const double x = (double)sums->pull[0] * step + hold_x * (prior.centre.x - from.x),
                  y = (double)sums->pull[1] * step + hold_y * (prior.centre.y - from.y),
                  z = (double)sums->pull[2] * step;

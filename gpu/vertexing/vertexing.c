@@ -4,6 +4,7 @@
 #include "gpu/vertexing/columns.h"
 #include "gpu/vertexing/open.h"
 #include "gpu/vertexing/revise.h"
+#include "gpu/vertexing/take.h"
 #include "gpu/vertexing/weigh.h"
 
 /* Each seeding finds vertices that those before it hid. */
@@ -51,6 +52,7 @@ static void find_vertices(const trk_batch *batch, batch_work *work)
         .tally = batch->tally,
         .out = work->out,
     };
+    launch_take_for_vertex(stream, tracks, &space);
     launch_open_event(stream, events, &space);
     for (size_t i = 0; i < sizeof rounds / sizeof *rounds; i++) {
         const round_args round = {space, rounds[i]};

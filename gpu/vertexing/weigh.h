@@ -27,17 +27,27 @@ TRK_INLINE void add_loss(int64_t *sum, const track_mixture *mixture, float remov
     add_real(sum, trk_log(mixture->density / (most(mixture->density - removed, mixture->stray) + added)));
 }
 
-TRK_INLINE void add_losses(vertex_sums *sums, const vertex_event *event, const track_mixture *m)
+TRK_INLINE void add_merge_loss(vertex_sums *sums, const vertex_event *event, const track_mixture *m, uint32_t k)
 {
-    for (uint32_t k = m->begin > 0 ? m->begin - 1 : 0; k < m->end; k++) {
-        const float own = k < m->begin ? 0 : density_from(&m->planes, &m->vertices[k]);
-        add_loss(&sums[k].loss_alone, m, own, 0);
-        if (k + 1 == event->vertex_count || !are_neighbours(event, &m->vertices[k]))
-            continue;
-        const vertex_draft both = merged_with_next(&m->vertices[k]);
-        const float next = k + 1 < m->end ? density_from(&m->planes, &m->vertices[k + 1]) : 0;
-        add_loss(&sums[k].loss_merged, m, own + next, density_from(&m->planes, &both));
-    }
+    const vertex_draft *pair = &m->vertices[k];
+    if (k + 1 == event->vertex_count || !are_neighbours(event, pair))
+        return;
+    const vertex_draft both = merged_with_next(pair);
+    add_loss(&sums[k].loss_merged, m, density_from(&m->planes, pair) + density_from(&m->planes, pair + 1),
+             density_from(&m->planes, &both));
+}
+
+/* Goes on to the first vertex from `*k` in which the track has a fair weight, and returns that; 0 at the end. With
+ * less, it would only pull a vertex towards its own. */
+TRK_INLINE float next_weight(const track_mixture *m, uint32_t *k)
+{
+    const float least_weight = 0.15f;
+    if (m->highest < least_weight * m->density)
+        return 0;
+    float density = 0;
+    while (*k < m->end && (density = density_from(&m->planes, &m->vertices[*k])) < least_weight * m->density)
+        ++*k;
+    return *k < m->end ? density / m->density : 0;
 }
 
 /* Without a field, all tracks count alike. */
@@ -60,25 +70,26 @@ TRK_INLINE void assign_track(const vertex_space *s, uint32_t row, uint32_t verte
 
 TRK_KERNEL void weigh_track(const round_args *a, uint32_t row)
 {
-    const float least_weight = 0.15f; /* below it, a track would only pull a vertex towards its own */
-    const vertex_track track = a->space.tracks[row];
-    const vertex_event event = a->space.events[track.event];
+    TRK_WHOLE(vertex_track, track, &a->space.tracks[row]);
     const bool assigns = a->round.kind == ROUND_ASSIGNS;
-    if (assigns ? track.sigma == 0 : !track.is_searched)
+    if (assigns ? track->sigma == 0 : !track->is_searched)
         return;
-    const track_mixture mixture = mixture_at(a, &event, &track);
+    const vertex_event event = a->space.events[track->event];
+    const track_mixture mixture = mixture_at(a, &event, track);
     vertex_sums *sums = a->space.sums + event.first;
-    for (uint32_t k = mixture.begin; k < mixture.end; k++) {
+    uint32_t unpaired = 0; /* the first vertex whose merger with the next has yet to be weighed */
+    float weight;
+    for (uint32_t k = mixture.begin; (weight = next_weight(&mixture, &k)) > 0; k++) {
         const vec3 point = mixture.vertices[k].position;
-        const float weight = density_from(&mixture.planes, &mixture.vertices[k]) / mixture.density;
-        if (weight < least_weight)
-            continue;
         add_real(&sums[k].tracks, weight);
         add_equations(&sums[k], &mixture.planes, point, weight);
         if (assigns && 2 * weight > 1)
             assign_track(&a->space, row, k, &sums[k], weight, chi2_at(&mixture.planes, point));
+        if (!a->round.prunes)
+            continue;
+        add_loss(&sums[k].loss_alone, &mixture, weight * mixture.density, 0);
+        for (unpaired = k > unpaired ? k - 1 : k; unpaired <= k; unpaired++)
+            add_merge_loss(sums, &event, &mixture, unpaired);
     }
-    if (a->round.prunes)
-        add_losses(sums, &event, &mixture);
 }
 TRK_EACH(weigh_track, SHAPE_SEARCH)

@@ -262,6 +262,21 @@ static void one_collision_of_many_tracks_stays_one(void **state)
     assert_between(found->vertices_ndf[0] / 2, 29000, 30000);
 }
 
+static void parallel_tracks_without_the_beam_give_a_finite_vertex(void **state)
+{
+    vertex_case *s = *state;
+    s->config.vertexing.beam_constraint = 0;
+    for (int coarse = 0; coarse < 2; coarse++) {
+        add_tracks(s, (double[]){1, -2, 0}, 1, 2, coarse ? 5 : 0.005);
+        for (int copy = 0; copy < 20000; copy++, s->tracks++) {
+            memcpy(s->parameters[s->tracks], s->parameters[s->tracks - 1], sizeof *s->parameters);
+            memcpy(s->covariance[s->tracks], s->covariance[s->tracks - 1], sizeof *s->covariance);
+        }
+        close_event(s);
+    }
+    assert_memory_equal(find(s)->events_vertex_count, ((uint32_t[]){1, 1}), 2 * sizeof(uint32_t));
+}
+
 static void pile_up_2000_is_resolved_where_it_can_be(void **state)
 {
     enum { COLLISIONS = 2000 };
@@ -299,6 +314,7 @@ int main(void)
         TEST(a_hard_collision_at_the_beams_edge_keeps_its_jet),
         TEST(a_beam_that_is_elsewhere_is_measured_and_pulls_no_vertex),
         TEST(one_collision_of_many_tracks_stays_one),
+        TEST(parallel_tracks_without_the_beam_give_a_finite_vertex),
         TEST(pile_up_2000_is_resolved_where_it_can_be),
     };
     test_device();
