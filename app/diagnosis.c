@@ -124,9 +124,14 @@ static void warn_of_beam(const int64_t *sums, FILE *out, const char *prefix)
     trk_beam_offset offset;
     if (!trk_beam_from_tracks(sums, &offset))
         return;
-    if (hypot(offset.x, offset.y) > fmax(BEAM_TOLERANCE + 3 * offset.declared_width, SURE_SIGMAS * offset.error))
+    const double tolerance = BEAM_TOLERANCE + 3 * offset.declared_width;
+    if (hypot(offset.x, offset.y) > fmax(tolerance, SURE_SIGMAS * offset.error))
         fprintf(out, "%sthe beam spot is wrong: tracks come from about (%+.2f, %+.2f) mm beside it\n", prefix, offset.x,
                 offset.y);
+    trk_measured_beam beam;
+    if (sums[RUN_beam_vertices] >= FEWEST_TRACKS && trk_beam_from_vertices(sums, &beam) && beam.spread > tolerance)
+        fprintf(out, "%sthe beam is wider or more tilted than declared: vertices spread by %.2f mm across it\n", prefix,
+                beam.spread);
     if (offset.z_rms > TRK_WIDEST_Z_RMS)
         fprintf(out,
                 "%sthe beam spot may be wrong: along z, tracks start %.1f of its sigmas from it, and those beyond 4 "

@@ -143,8 +143,16 @@ static void print_measured_beam(const tracks_summary *summary)
                declared[0] + spot->position[0], declared[1] + spot->position[1], declared[2] + spot->position[2],
                spot->sigma[0], spot->sigma[1], spot->sigma[2], spot->slope[0], spot->slope[1]);
     print_line("", "from %" PRId64 " vertices, with errors of (%.4f, %.4f, %.2f) mm and (%.6f, %.6f) in the slope",
-               summary->tally.sums[RUN_vertices], beam.position_error[0], beam.position_error[1],
+               summary->tally.sums[RUN_beam_vertices], beam.position_error[0], beam.position_error[1],
                beam.position_error[2], beam.slope_error[0], beam.slope_error[1]);
+    if (!beam.is_resolved[0] || !beam.is_resolved[1])
+        print_line("", "the vertices do not resolve its width in %s, so that sigma is an upper limit",
+                   beam.is_resolved[0]   ? "y"
+                   : beam.is_resolved[1] ? "x"
+                                         : "x and y");
+    trk_beam_offset offset;
+    if (trk_beam_from_tracks(summary->tally.sums, &offset) && offset.z_rms > TRK_WIDEST_Z_RMS)
+        print_line("", "the search may have covered only a part of it along z: declare this one, and measure again");
 }
 
 static trk_status describe(const char *path, trk_error *error)

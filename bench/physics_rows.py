@@ -116,9 +116,15 @@ def gun_rows() -> list[Row]:
 
 def collision_rows() -> list[Row]:
     return [
-        Row("cms/standard", Collisions("cms"), {"found": (0.94, inf), "unmatched": (-inf, 0.08), "cms_vertices_found": (14, inf)}),
+        Row(
+            "cms/standard",
+            Collisions("cms"),
+            {"found": (0.94, inf), "unmatched": (-inf, 0.08), "cms_vertices_found": (14, inf)},
+        ),
         Row("cms/full", Collisions("cms"), {"cms_vertices_found": (15, inf)}, "full"),
-        Row("cms/check", Collisions("cms/check"), {}, reported=("found", "cms_vertices_found")),  # held back from tuning
+        Row(
+            "cms/check", Collisions("cms/check"), {}, reported=("found", "cms_vertices_found")
+        ),  # held back from tuning
     ]
 
 
@@ -127,7 +133,9 @@ def trackml_rows() -> list[Row]:
     toy = Imported("traccc-toy/detectors.csv.gz", "traccc-toy/events", "traccc-toy.json")
     return [
         Row("trackml/fast", full, finding((0.994,), 0.002, 0.001) | quality(0.002), "fast"),
-        Row("trackml/standard", full, finding((0.996, 0.995), 0.0025, 0.001) | quality(0.002) | vertices(100, 78, 0.023)),
+        Row(
+            "trackml/standard", full, finding((0.996, 0.995), 0.0025, 0.001) | quality(0.002) | vertices(100, 78, 0.023)
+        ),
         Row("trackml/full", full, finding((0.998, 0.997, 0.996), 0.001, 0.001) | quality(0.015), "full"),
         Row("trackml-thinned/full", thinned, {"trackml_score": (0.972, inf)}, "full"),
         Row("traccc-toy/standard", toy, finding((0.995, 0.987), 0.001, 0.001), min_hits=3),

@@ -3,26 +3,56 @@
 #include "model/beam.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-enum { FEWEST_TRACKS = 100, FEWEST_VERTICES = 50, WINDOW_TRACKS = 2000, WINDOW_VERTICES = 200 };
+enum { FEWEST_TRACKS = 100, FEWEST_VERTICES = 50, WINDOW_TRACKS = 2000, WINDOW_VERTICES = 200, SURE_SIGMAS = 5 };
 
-static bool is_losing_tracks(const beam_watch *watch, const job_options *options)
+static bool is_beside_search(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset, const trk_config *config)
 {
-    const double harmless = 0.2, sure_sigmas = 5; /* mm beside the seeds' window: TrackML then loses under 1% */
-    trk_beam_offset offset;
-    if (options->allow_displaced_beam || options->given || watch->sums[RUN_beam_tracks] < FEWEST_TRACKS ||
-        !trk_beam_from_tracks(watch->sums, &offset))
-        return false;
+    const double harmless = 0.2; /* mm beside the seeds' window: TrackML then loses under 1% */
     double d0_sigma = INFINITY;
-    bool follows_beam = true; /* in z */
-    for (int pass = 0; pass < options->config.pass_count; pass++) {
-        d0_sigma = fmin(d0_sigma, options->config.passes[pass].d0_sigma);
-        follows_beam &= options->config.passes[pass].z0_max == 0;
-    }
-    const double beside = hypot(offset.x, offset.y) - harmless - 3 * hypot(d0_sigma, offset.declared_width);
-    return beside > sure_sigmas * offset.error ||
-           (follows_beam && offset.z_rms > TRK_WIDEST_Z_RMS && watch->sums[RUN_vertices] >= FEWEST_VERTICES);
+    for (int pass = 0; pass < config->pass_count; pass++)
+        d0_sigma = fmin(d0_sigma, config->passes[pass].d0_sigma);
+    const double reach = harmless + 3 * hypot(d0_sigma, offset->declared_width);
+    const double collisions = fmax((double)sums[RUN_vertices], 1);
+    const double error = hypot(offset->error, offset->declared_width / sqrt(collisions));
+    trk_measured_beam beam;
+    return (sums[RUN_beam_tracks] >= FEWEST_TRACKS && hypot(offset->x, offset->y) > reach + SURE_SIGMAS * error) ||
+           (sums[RUN_beam_vertices] >= FEWEST_VERTICES && trk_beam_from_vertices(sums, &beam) && beam.spread > reach);
+}
+
+/* Only collisions at the search's edge may be left, so a few must do. Their chi-square says if they are enough. */
+static bool is_beyond_search(const int64_t sums[RUN_SUMS], const trk_config *config)
+{
+    for (int pass = 0; pass < config->pass_count; pass++)
+        if (config->passes[pass].z0_max > 0)
+            return false;
+    const double count = (double)sums[RUN_vertices], chi2 = (double)sums[RUN_vertex_z_chi2] / TRK_SUM_STEPS;
+    return chi2 > TRK_WIDEST_Z_RMS * TRK_WIDEST_Z_RMS * count &&
+           chi2 > count + SURE_SIGMAS * (sqrt(2 * count) + SURE_SIGMAS);
+}
+
+/* An event of few tracks cannot tell by itself that the constraint is wrong. */
+static bool pulls_vertices(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset)
+{
+    const double harmless = 5 * fmax(offset->declared_width, TRK_DEFAULT_BEAM_SPOT.sigma[0]);
+    trk_measured_beam beam;
+    return sums[RUN_beam_vertices] >= FEWEST_VERTICES && 4 * sums[RUN_constrained_vertices] > sums[RUN_vertices] &&
+           trk_beam_from_vertices(sums, &beam) && trk_beam_is_beyond(&beam, harmless, SURE_SIGMAS);
+}
+
+/* NULL if there is none. */
+static const char *harm_of(const int64_t sums[RUN_SUMS], const job_options *options)
+{
+    trk_beam_offset offset;
+    if (options->allow_displaced_beam || options->given || !trk_beam_from_tracks(sums, &offset))
+        return NULL;
+    if (is_beyond_search(sums, &options->config))
+        return "tracks are being lost beyond the search's end in z";
+    if (is_beside_search(sums, &offset, &options->config))
+        return "tracks are being lost";
+    return pulls_vertices(sums, &offset) ? "vertices are being pulled aside" : NULL;
 }
 
 static void add_sums(beam_watch *watch, const int64_t sums[RUN_SUMS], uint32_t input)
@@ -32,51 +62,55 @@ static void add_sums(beam_watch *watch, const int64_t sums[RUN_SUMS], uint32_t i
     watch->input = input;
 }
 
-/* It forgets good events once they were enough to tell, so that they cannot hide a beam that moves later. */
+/* It forgets good events, so that they neither hide a beam that moves later nor blur its place. */
 void beam_watch_add(beam_watch *watch, const job_options *options, const tracks_header *header,
                     const tracks_batch *batch)
 {
     if (!batch->results.tally)
         return;
-    const int64_t vertices = watch->sums[RUN_vertices];
+    const int64_t *sums = batch->results.tally->sums, vertices = watch->sums[RUN_vertices];
     const bool is_full = vertices > 0 ? vertices >= WINDOW_VERTICES : watch->sums[RUN_beam_tracks] >= WINDOW_TRACKS;
-    if (is_losing_tracks(watch, options)) {
+    if (harm_of(watch->sums, options)) {
         if (batch->input != watch->input)
             return;
-    } else if (is_full || !tracks_header_same_beam(header, batch->input, watch->input)) {
+    } else if (is_full || harm_of(sums, options) || !tracks_header_same_beam(header, batch->input, watch->input)) {
         memset(watch, 0, sizeof *watch);
     }
-    add_sums(watch, batch->results.tally->sums, batch->input);
+    add_sums(watch, sums, batch->input);
 }
 
-static trk_status refuse(const beam_watch *watch, const tracks_header *header, trk_error *error)
+static trk_status refuse(const beam_watch *watch, const char *harm, const tracks_header *header, trk_error *error)
 {
+    const float *declared = header->inputs[watch->input].beam_position;
+    char measured[200] = "";
+    trk_measured_beam beam;
     trk_beam_offset offset;
-    trk_beam_from_tracks(watch->sums, &offset);
-    trk_measured_beam beam = {.spot.position = {(float)offset.x, (float)offset.y, 0}};
-    trk_beam_from_vertices(watch->sums, &beam);
-    const float *declared = header->inputs[watch->input].beam_position, *beside = beam.spot.position;
+    if (trk_beam_from_vertices(watch->sums, &beam))
+        snprintf(measured, sizeof measured, "(%.3f, %.3f, %.1f) mm, with sigmas of (%.3f, %.3f, %.1f)",
+                 declared[0] + beam.spot.position[0], declared[1] + beam.spot.position[1],
+                 declared[2] + beam.spot.position[2], beam.spot.sigma[0], beam.spot.sigma[1], beam.spot.sigma[2]);
+    else if (trk_beam_from_tracks(watch->sums, &offset))
+        snprintf(measured, sizeof measured, "(%.2f, %.2f) mm in x and y", declared[0] + offset.x,
+                 declared[1] + offset.y);
     return trk_fail(error,
-                    "%s: tracks are being lost, because they come from (%.3f, %.3f, %.1f) mm and the beam spot is "
-                    "declared at (%g, %g, %g)%s. "
-                    "Correct the beam spot, or pass --allow-displaced-beam if this is meant; `trkmpi info` on the "
-                    "output then gives the measured one",
-                    header->paths[watch->input], declared[0] + beside[0], declared[1] + beside[1],
-                    declared[2] + beside[2], declared[0], declared[1], declared[2],
-                    offset.z_rms > TRK_WIDEST_Z_RMS ? ", or too short to reach them" : "");
+                    "%s: %s, because the beam spot is declared at (%g, %g, %g) and the tracks come from %s. "
+                    "Correct the beam spot, or pass --allow-displaced-beam if this is meant",
+                    header->paths[watch->input], harm, declared[0], declared[1], declared[2], measured);
 }
 
 trk_status beam_watch_judge(const beam_watch *watches, int count, const job_options *options,
                             const tracks_header *header, trk_error *error)
 {
-    const beam_watch *alone = NULL;
-    for (int rank = count - 1; rank >= 0; rank--)
-        alone = is_losing_tracks(&watches[rank], options) ? &watches[rank] : alone;
-    beam_watch all = {.input = (alone ? alone : watches)->input};
-    for (const beam_watch *watch = watches; watch < watches + count; watch++)
-        if (alone ? watch->input == all.input : tracks_header_same_beam(header, watch->input, all.input))
-            add_sums(&all, watch->sums, all.input);
-    return is_losing_tracks(&all, options) ? refuse(&all, header, error)
-           : alone                         ? refuse(alone, header, error)
-                                           : TRK_OK;
+    const beam_watch *first = NULL;
+    beam_watch all = {.input = watches->input}, harmed = {0};
+    for (const beam_watch *watch = watches; watch < watches + count; watch++) {
+        if (tracks_header_same_beam(header, watch->input, all.input))
+            add_sums(&all, watch->sums, watch->sums[RUN_beam_tracks] > 0 ? watch->input : all.input);
+        if (harm_of(watch->sums, options) && (!first || watch->input == first->input)) {
+            first = first ? first : watch;
+            add_sums(&harmed, watch->sums, watch->input);
+        }
+    }
+    const char *harm = harm_of((first ? first : &all)->sums, options);
+    return harm ? refuse(first ? &harmed : &all, harm, header, error) : TRK_OK;
 }

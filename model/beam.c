@@ -32,7 +32,7 @@ bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *bea
     static const int of_axis[2][4] = {{RUN_vertex_x, RUN_vertex_x_x, RUN_vertex_x_z, RUN_vertex_x_variance},
                                       {RUN_vertex_y, RUN_vertex_y_y, RUN_vertex_y_z, RUN_vertex_y_variance}};
     const double across = TRK_STEPS_ACROSS, along = TRK_STEPS_ALONG, weight = (double)sums[RUN_vertex_weight];
-    if (sums[RUN_vertices] < 3 || weight <= 0 || sums[RUN_vertex_weight_squares] <= 0)
+    if (sums[RUN_beam_vertices] < 3 || weight <= 0 || sums[RUN_vertex_weight_squares] <= 0)
         return false;
     /* As many vertices of equal weight would tell as much. */
     const double count = fmax(weight * weight / (double)sums[RUN_vertex_weight_squares], 3);
@@ -41,6 +41,8 @@ bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *bea
     beam->spot.position[2] = (float)z;
     beam->spot.sigma[2] = (float)sqrt(z_variance * count / (count - 1));
     beam->position_error[2] = beam->spot.sigma[2] / sqrt(count);
+    beam->spread = 0;
+    const double errors_known_to = 0.2; /* of their squares */
     for (int axis = 0; axis < 2; axis++) {
         const int *sum = of_axis[axis];
         const double x = mean_of(sums, sum[0], across), errors = mean_of(sums, sum[3], across * across);
@@ -48,10 +50,19 @@ bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *bea
         const double scatter =
             (mean_of(sums, sum[1], across * across) - x * x - slope * slope * z_variance) * count / (count - 2);
         beam->spot.position[axis] = (float)x;
-        beam->spot.sigma[axis] = (float)sqrt(fmax(scatter - errors, 0));
+        const double unresolved = errors * (errors_known_to + sqrt(2 / count));
+        beam->is_resolved[axis] = scatter - errors > unresolved;
+        beam->spot.sigma[axis] = (float)sqrt(fmax(scatter - errors, unresolved));
+        beam->spread = fmax(beam->spread, sqrt(fmax(scatter - errors - unresolved, 0) + slope * slope * z_variance));
         beam->spot.slope[axis] = (float)fmax(fmin(slope, TRK_MAX_BEAM_SLOPE), -TRK_MAX_BEAM_SLOPE);
         beam->position_error[axis] = sqrt(fmax(scatter, errors) / count);
         beam->slope_error[axis] = beam->position_error[axis] / sqrt(z_variance);
     }
     return true;
+}
+
+bool trk_beam_is_beyond(const trk_measured_beam *beam, double distance, double errors)
+{
+    return hypot((double)beam->spot.position[0], beam->spot.position[1]) >
+           distance + errors * fmax(beam->position_error[0], beam->position_error[1]);
 }

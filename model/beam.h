@@ -20,7 +20,12 @@ bool trk_beam_from_tracks(const int64_t sums[RUN_SUMS], trk_beam_offset *offset)
 typedef struct {
     trk_beam_spot spot;
     double position_error[3], slope_error[2];
+    bool is_resolved[2]; /* if not, the vertices' errors hide that width, and the spot has an upper limit */
+    double spread;       /* the larger transverse sigma that is sure, with what the slope adds */
 } trk_measured_beam;
 
 /* From the vertices, each fitted without the beam. False if there are too few. */
 bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *beam);
+
+/* Whether it lies farther than that beside the declared spot, by so many of its errors. */
+bool trk_beam_is_beyond(const trk_measured_beam *beam, double distance, double errors);

@@ -97,11 +97,11 @@
     X(int, max_kinks, 3, 0, 32, "most kinks and losses to radiation that it allows one track, by the same cut") \
     X(float, assumed_pt, 1, 0.02, 1e4, "for scattering where there is no field to measure it, GeV")
 
-#define TRK_VERTEXING_OPTIONS(X)                                                                           \
-    X(int, enabled, 1, 0, 1, "1 to find the primary vertices")                                             \
-    X(int, beam_constraint, 1, 0, 1, "1 to take the beam spot as a measurement of each vertex's x and y")  \
+#define TRK_VERTEXING_OPTIONS(X)                                                                             \
+    X(int, enabled, 1, 0, 1, "1 to find the primary vertices")                                               \
+    X(int, beam_constraint, 1, 0, 1, "1 to take the beam spot as a measurement of each vertex's x and y")    \
     X(float, score_min, 3.5, 0, 1e6, "lowest log-likelihood ratio of a vertex against the event without it") \
-    X(float, track_error, 0.01, 0.001, 100,                                                                \
+    X(float, track_error, 0.01, 0.001, 100,                                                                  \
       "added to each track's error across its direction, for stiff ones' tails, mm")
 
 #define TRK_PACKING_OPTIONS(X)    \

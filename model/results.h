@@ -74,7 +74,7 @@ typedef enum { TRK_ABSENT_REFUSED, TRK_ABSENT_ZEROS, TRK_ABSENT_ONES } trk_if_ab
     X(vertices, position, float, 3, vertexing, ALWAYS, ONES, "x, y and z; by falling sum of the tracks' pT^2")       \
     X(vertices, covariance, float, 6, vertexing, ALWAYS, ONES, "lower triangle, row by row")                         \
     X(vertices, chi2, float, 1, vertexing, ALWAYS, ONES, "the weighted sum of the tracks', and the beam's")          \
-    X(vertices, ndf, float, 1, vertexing, ALWAYS, ONES, "twice the sum of the weights; less three without the beam") \
+    X(vertices, ndf, float, 1, vertexing, ALWAYS, ONES, "twice its tracks' weights less 3; 2 more with the beam")    \
     X(measurements, module, uint32_t, 1, clustering, MEASUREMENTS, REFUSED, "row in /detector/modules")              \
     X(measurements, local, float, 2, clustering, MEASUREMENTS, REFUSED, "u and v")                                   \
     X(measurements, variance, float, 2, clustering, MEASUREMENTS, REFUSED, "of u and v")                             \

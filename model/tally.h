@@ -44,31 +44,34 @@ enum { TRK_STEPS_ACROSS = 1000, TRK_STEPS_ALONG = 10 };
 
 /* X(name, meaning), over all tracks and vertices. Those of the beam are for tracks near it, with lengths in mm and from
  * the beam spot that the input declares. */
-#define TRK_RUN_SUMS(X)                                                                                 \
-    X(soft_pulls, "residuals of tracks below 3 GeV")                                                    \
-    X(soft_pull_squares, "the sum of their squared pulls, in 1024ths")                                  \
-    X(stiff_pulls, "residuals of the other tracks")                                                     \
-    X(stiff_pull_squares, "the sum of their squared pulls, in 1024ths")                                 \
-    X(beam_tracks, "tracks of prompt passes")                                                           \
-    X(beam_width, "their sum of the beam's transverse sigma, in 1024ths of a mm")                       \
-    X(beam_sin_sin, "their sum of sin(phi)^2, in 1024ths")                                              \
-    X(beam_sin_cos, "their sum of sin(phi) cos(phi), in 1024ths")                                       \
-    X(beam_d0_sin, "their sum of d0 sin(phi), in 1024ths of a mm")                                      \
-    X(beam_d0_cos, "their sum of d0 cos(phi), in 1024ths of a mm")                                      \
-    X(beam_d0_d0, "their sum of d0^2, in 1024ths of a mm^2")                                            \
-    X(beam_z0_z0, "their sum of z0^2, in 1024ths of the beam's variance along z as the search took it") \
-    X(vertices, "vertices that are precise enough to measure the beam spot, each fitted without it")    \
-    X(vertex_weight, "the sum of their weights, which fall from 256 with their errors")                 \
-    X(vertex_weight_squares, "the sum of the squared weights")                                          \
-    X(vertex_x, "their weighted sum of x, in um")                                                       \
-    X(vertex_y, "their weighted sum of y, in um")                                                       \
-    X(vertex_z, "their weighted sum of z, in 0.1 mm")                                                   \
-    X(vertex_x_x, "their weighted sum of x^2, in um^2")                                                 \
-    X(vertex_y_y, "their weighted sum of y^2, in um^2")                                                 \
-    X(vertex_z_z, "their weighted sum of z^2, in 0.01 mm^2")                                            \
-    X(vertex_x_z, "their weighted sum of x z, in um times 0.1 mm")                                      \
-    X(vertex_y_z, "their weighted sum of y z, in um times 0.1 mm")                                      \
-    X(vertex_x_variance, "their weighted sum of the variance of x, in um^2")                            \
+#define TRK_RUN_SUMS(X)                                                                                        \
+    X(soft_pulls, "residuals of tracks below 3 GeV")                                                           \
+    X(soft_pull_squares, "the sum of their squared pulls, in 1024ths")                                         \
+    X(stiff_pulls, "residuals of the other tracks")                                                            \
+    X(stiff_pull_squares, "the sum of their squared pulls, in 1024ths")                                        \
+    X(beam_tracks, "tracks of prompt passes")                                                                  \
+    X(beam_width, "their sum of the beam's transverse sigma, in 1024ths of a mm")                              \
+    X(beam_sin_sin, "their sum of sin(phi)^2, in 1024ths")                                                     \
+    X(beam_sin_cos, "their sum of sin(phi) cos(phi), in 1024ths")                                              \
+    X(beam_d0_sin, "their sum of d0 sin(phi), in 1024ths of a mm")                                             \
+    X(beam_d0_cos, "their sum of d0 cos(phi), in 1024ths of a mm")                                             \
+    X(beam_d0_d0, "their sum of d0^2, in 1024ths of a mm^2")                                                   \
+    X(beam_z0_z0, "their sum of z0^2, in 1024ths of the beam's variance along z as the search took it")        \
+    X(vertices, "all that were found")                                                                         \
+    X(constrained_vertices, "those that the beam spot constrained")                                            \
+    X(vertex_z_chi2, "the sum of z^2 of all, in 1024ths of the beam's variance along z as the search took it") \
+    X(beam_vertices, "vertices that are precise enough to measure the beam spot, each fitted without it")      \
+    X(vertex_weight, "the sum of their weights, which fall from 256 with their errors")                        \
+    X(vertex_weight_squares, "the sum of the squared weights")                                                 \
+    X(vertex_x, "their weighted sum of x, in um")                                                              \
+    X(vertex_y, "their weighted sum of y, in um")                                                              \
+    X(vertex_z, "their weighted sum of z, in 0.1 mm")                                                          \
+    X(vertex_x_x, "their weighted sum of x^2, in um^2")                                                        \
+    X(vertex_y_y, "their weighted sum of y^2, in um^2")                                                        \
+    X(vertex_z_z, "their weighted sum of z^2, in 0.01 mm^2")                                                   \
+    X(vertex_x_z, "their weighted sum of x z, in um times 0.1 mm")                                             \
+    X(vertex_y_z, "their weighted sum of y z, in um times 0.1 mm")                                             \
+    X(vertex_x_variance, "their weighted sum of the variance of x, in um^2")                                   \
     X(vertex_y_variance, "their weighted sum of the variance of y, in um^2")
 
 typedef enum {

@@ -8,7 +8,7 @@
 
 typedef struct {
     vec3 spot;                /* in the detector's own coordinates */
-    float width;              /* the spot's transverse sigma */
+    float width;              /* the spot's transverse sigma, as the search assumes it */
     float sigma[2], slope[2]; /* along x and y, for vertices */
     float length;             /* its sigma along z, as the search assumes it */
 } beam_line;

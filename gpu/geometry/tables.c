@@ -21,7 +21,9 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
 {
     const trk_beam_spot *beam = &draft->detector->beam;
     draft->geometry.beam.spot = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
-    draft->geometry.beam.width = most(beam->sigma[0], beam->sigma[1]);
+    /* The search takes the beam to be along z, so to it a slope is more width. */
+    const float tilt = norm2(beam->slope[0], beam->slope[1]) * beam->sigma[2];
+    draft->geometry.beam.width = hypotf(most(beam->sigma[0], beam->sigma[1]), tilt);
     memcpy(draft->geometry.beam.sigma, beam->sigma, sizeof draft->geometry.beam.sigma);
     memcpy(draft->geometry.beam.slope, beam->slope, sizeof beam->slope);
     /* To search too long a stretch costs time, and too short a one tracks. */

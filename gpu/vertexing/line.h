@@ -48,7 +48,7 @@ TRK_INLINE collision_line find_line(const beam_line *beam, const vertex_track *t
     const float finest = 0.015f, widest = 20, factor = 2.5f; /* mm, mm, and between trials */
     const float sure_gain = 10, gain_a_track = 0.02f;        /* by which it must beat the declared beam */
     const float beam_sigmas = 4;
-    const collision_line declared = {0, 0, clamp(beam->width, finest, widest), true};
+    const collision_line declared = {0, 0, clamp(most(beam->sigma[0], beam->sigma[1]), finest, widest), true};
     if (count < FEWEST_LINE_TRACKS)
         return declared;
     line_trial best = try_line(beam, tracks, count, declared);

@@ -298,7 +298,7 @@ def test_timing_accounts_for_each_rank(trkmpi, events, reference, tmp_path, out)
     timing = json.loads((tmp_path / "timing.json").read_text())
     assert timing["events"] == sum(rank["events"] for rank in timing["ranks"]) == EVENTS
     assert timing["events_per_second"] > timing["events_per_second_with_startup"] > 0
-    assert timing["bytes_written"] == sum(c.nbytes for n, c in reference.items() if not n.startswith(TALLIES)) - 2 * 8
+    assert timing["bytes_written"] == sum(c.nbytes for n, c in reference.items() if not n.startswith(TALLIES)) - 3 * 8
     assert timing["bytes_read"] >= 12 * timing["cells"] > 0
     assert timing["peak_host_bytes"] > 0 and timing["peak_device_bytes"] > 0
     assert timing["stage_ms_per_event"]["ckf"] > 0

@@ -50,10 +50,10 @@ def test_the_preset_finds_the_particles_with_right_errors(trkmpi, score, folder,
 @pytest.mark.parametrize(
     ("words", "stages"),
     [
-        (["--preset", "tpc", "events.h5"], "spacepoints links tracklets selection extension loopers fit"),
+        (["--preset", "tpc", "events.h5"], "spacepoints links tracklets selection extension loopers fit vertexing"),
         (["--preset", "tpc", "--stop-after", "tracklets", "events.h5"], "spacepoints links tracklets"),
-        (["extend", "events.h5", "inner.h5"], "given spacepoints extension fit"),
-        (["refit", "events.h5", "inner.h5"], "given fit"),
+        (["extend", "events.h5", "inner.h5"], "given spacepoints extension fit vertexing"),
+        (["refit", "events.h5", "inner.h5"], "given fit vertexing"),
     ],
 )
 def test_timing_shows_the_stages_of_each_job(trkmpi, folder, tmp_path, words, stages):

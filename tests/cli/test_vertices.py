@@ -118,6 +118,38 @@ def test_a_beam_far_along_z_stops_the_run_unless_the_search_was_set(trkmpi, even
     trkmpi("--set", "passes.*.z0_max=400", "--events", ":5", wrong, out)
 
 
+def simulated(trkmpi, path, *options):
+    trkmpi("simulate", "--noise", 0, *options, path)
+    return path
+
+
+def test_a_beam_that_moves_is_named_where_it_then_is(trkmpi, events, out):
+    moved = simulated(trkmpi, out.with_name("moved.h5"), "--events", 2, "--pileup", 20, "--beam", "3,-0.5,12")
+    done = trkmpi("--events", "9:", events, declared_at(moved, POSITION, out.with_name("wrong.h5")), out, status=1)
+    assert named_position(done)[:2] == pytest.approx((3, -0.5), abs=0.02)
+
+
+def test_a_wide_or_tilted_beam_stops_a_run_only_if_it_is_not_declared(trkmpi, out):
+    beam = ("--beam-sigma", "0.7,0.1,50", "--beam-slope", "0,0.015")
+    wide = simulated(trkmpi, out.with_name("wide.h5"), "--events", 4, "--pileup", 25, *beam)
+    assert "warning" not in trkmpi(*SMALL_STEPS, wide, out).stderr
+
+    def narrow(file):
+        file["detector/beam"].attrs.update(sigma=[0.015, 0.015, 50], slope=[0, 0])
+
+    done = trkmpi("--force", changed_copy(wide, out.with_name("wrong.h5"), narrow), out, status=1)
+    assert float(re.search(r"sigmas of \((.*?),", done.stderr)[1]) == pytest.approx(0.7, rel=0.25)
+
+
+def test_small_events_resolve_no_width_and_stop_where_the_beam_would_pull_their_vertices(trkmpi, out):
+    small = simulated(trkmpi, out.with_name("small.h5"), "--events", 400, "--particles", 7)
+    trkmpi(small, out)
+    assert all(0.015 < sigma < 0.06 for sigma in measured_beam(trkmpi, out)["sigma"][:2])
+    assert "upper limit" in trkmpi("info", out).stdout
+    done = trkmpi("--force", declared_at(small, (0.15, 0, 0), out.with_name("wrong.h5")), out, status=1)
+    assert "vertices are being pulled aside" in done.stderr and abs(named_position(done)[0]) < 0.04
+
+
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
