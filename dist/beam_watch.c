@@ -8,7 +8,9 @@
 
 enum { FEWEST_TRACKS = 100, FEWEST_VERTICES = 50, WINDOW_TRACKS = 2000, WINDOW_VERTICES = 200, SURE_SIGMAS = 5 };
 
-static bool is_beside_search(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset, const trk_config *config)
+/* Here and below, `beam` is NULL if there are too few vertices. */
+static bool is_beside_search(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset, const trk_measured_beam *beam,
+                             const trk_config *config)
 {
     const double harmless = 0.2; /* mm beside the seeds' window: TrackML then loses under 1% */
     double d0_sigma = INFINITY;
@@ -17,9 +19,8 @@ static bool is_beside_search(const int64_t sums[RUN_SUMS], const trk_beam_offset
     const double reach = harmless + 3 * hypot(d0_sigma, offset->declared_width);
     const double collisions = fmax((double)sums[RUN_vertices], 1);
     const double error = hypot(offset->error, offset->declared_width / sqrt(collisions));
-    trk_measured_beam beam;
     return (sums[RUN_beam_tracks] >= FEWEST_TRACKS && hypot(offset->x, offset->y) > reach + SURE_SIGMAS * error) ||
-           (sums[RUN_beam_vertices] >= FEWEST_VERTICES && trk_beam_from_vertices(sums, &beam) && beam.spread > reach);
+           (beam && beam->spread > reach);
 }
 
 /* Only collisions at the search's edge may be left, so a few must do. Their chi-square says if they are enough. */
@@ -34,12 +35,13 @@ static bool is_beyond_search(const int64_t sums[RUN_SUMS], const trk_config *con
 }
 
 /* An event of few tracks cannot tell by itself that the constraint is wrong. */
-static bool pulls_vertices(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset)
+static bool pulls_vertices(const int64_t sums[RUN_SUMS], const trk_beam_offset *offset, const trk_measured_beam *beam)
 {
+    if (!beam || 4 * sums[RUN_constrained_vertices] <= sums[RUN_vertices])
+        return false;
     const double harmless = 5 * fmax(offset->declared_width, TRK_DEFAULT_BEAM_SPOT.sigma[0]);
-    trk_measured_beam beam;
-    return sums[RUN_beam_vertices] >= FEWEST_VERTICES && 4 * sums[RUN_constrained_vertices] > sums[RUN_vertices] &&
-           trk_beam_from_vertices(sums, &beam) && trk_beam_is_beyond(&beam, harmless, SURE_SIGMAS);
+    const double error = fmax(beam->position_error[0], beam->position_error[1]);
+    return hypot((double)beam->spot.position[0], beam->spot.position[1]) > harmless + SURE_SIGMAS * error;
 }
 
 /* NULL if there is none. */
@@ -50,9 +52,12 @@ static const char *harm_of(const int64_t sums[RUN_SUMS], const job_options *opti
         return NULL;
     if (is_beyond_search(sums, &options->config))
         return "tracks are being lost beyond the search's end in z";
-    if (is_beside_search(sums, &offset, &options->config))
+    trk_measured_beam measured;
+    const bool is_measured = sums[RUN_beam_vertices] >= FEWEST_VERTICES && trk_beam_from_vertices(sums, &measured);
+    const trk_measured_beam *beam = is_measured ? &measured : NULL;
+    if (is_beside_search(sums, &offset, beam, &options->config))
         return "tracks are being lost";
-    return pulls_vertices(sums, &offset) ? "vertices are being pulled aside" : NULL;
+    return pulls_vertices(sums, &offset, beam) ? "vertices are being pulled aside" : NULL;
 }
 
 static void add_sums(beam_watch *watch, const int64_t sums[RUN_SUMS], uint32_t input)

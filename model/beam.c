@@ -60,9 +60,3 @@ bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *bea
     }
     return true;
 }
-
-bool trk_beam_is_beyond(const trk_measured_beam *beam, double distance, double errors)
-{
-    return hypot((double)beam->spot.position[0], beam->spot.position[1]) >
-           distance + errors * fmax(beam->position_error[0], beam->position_error[1]);
-}

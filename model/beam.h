@@ -7,7 +7,7 @@
 /* From the tracks' d0 against phi. It needs no vertices, but stray tracks shrink it by up to a tenth. */
 typedef struct {
     double x, y, error;
-    double declared_width; /* the transverse sigma that the inputs give */
+    double declared_width; /* the transverse sigma that the inputs give, with what their slope adds */
     double z_rms;          /* of z0, in the beam's sigmas as the search took them */
 } trk_beam_offset;
 
@@ -26,6 +26,3 @@ typedef struct {
 
 /* From the vertices, each fitted without the beam. False if there are too few. */
 bool trk_beam_from_vertices(const int64_t sums[RUN_SUMS], trk_measured_beam *beam);
-
-/* Whether it lies farther than that beside the declared spot, by so many of its errors. */
-bool trk_beam_is_beyond(const trk_measured_beam *beam, double distance, double errors);
