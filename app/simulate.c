@@ -99,10 +99,19 @@ static trk_status write_file(const simulate_request *request, const sim_world *w
     return events_finish(writer, error);
 }
 
+/* The same text is a range after --eta. */
+static void explain_two_pts(const sim_pt_choice *pt)
+{
+    if (pt->count == 2 && !pt->is_range && ranks_self(MPI_COMM_WORLD) == 0)
+        fprintf(stderr, "trkmpi: note: each pT is either %g or %g GeV; for the range between them, write --pt %g:%g\n",
+                pt->values[0], pt->values[1], fmin(pt->values[0], pt->values[1]), fmax(pt->values[0], pt->values[1]));
+}
+
 trk_status command_simulate(int argc, char **argv, trk_error *error)
 {
     simulate_request request;
     TRK_TRY(simulate_request_parse(argc, argv, &request, error));
+    explain_two_pts(&request.options.gun_pt);
     const double start = MPI_Wtime();
     trk_detector detector = {0};
     sim_world world = {.detector = &detector};

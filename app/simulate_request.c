@@ -6,24 +6,27 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, MAX_ETA = 8, MAX_BEAM_OFFSET = 10000 };
 
+static const double min_pt = 0.02, max_pt = 1e5; /* GeV */
+
 /* Options whose meaning or default depends on others. */
 typedef struct {
-    double pileup, pt, noise;
+    double pileup, noise;
     int particles, jet;
-    const char *gun, *eta, *beam, *beam_sigma, *beam_slope;
+    const char *gun, *pt, *eta, *beam, *beam_sigma, *beam_slope;
 } given_options;
 
-/* Reads up to `capacity` numbers that commas separate, none larger than `limit`. Returns how many, or 0 if it
+/* Reads up to `capacity` numbers with `separator` between them, none larger than `limit`. Returns how many, or 0 if it
  * cannot. */
-static int parse_numbers(const char *text, int capacity, double limit, double *values)
+static int parse_numbers(const char *text, char separator, int capacity, double limit, double *values)
 {
     for (int count = 0; count < capacity; count++) {
         char *end = NULL;
         values[count] = strtod(text, &end);
-        if (end == text || !(fabs(values[count]) <= limit) || (*end != ',' && *end != '\0'))
+        if (end == text || !(fabs(values[count]) <= limit) || (*end != separator && *end != '\0'))
             return 0;
         if (*end == '\0')
             return count + 1;
@@ -35,7 +38,7 @@ static int parse_numbers(const char *text, int capacity, double limit, double *v
 static trk_status set_eta_range(const char *text, simulate_request *request, trk_error *error)
 {
     double eta[2] = {sim_detector_eta_max(request->detector)};
-    const int count = text ? parse_numbers(text, 2, MAX_ETA, eta) : 1;
+    const int count = text ? parse_numbers(text, strchr(text, ':') ? ':' : ',', 2, MAX_ETA, eta) : 1;
     request->options.eta_min = count == 2 ? eta[0] : -eta[0];
     request->options.eta_max = count == 2 ? eta[1] : eta[0];
     if (count == 0 || request->options.eta_min > request->options.eta_max)
@@ -46,7 +49,7 @@ static trk_status set_eta_range(const char *text, simulate_request *request, trk
 
 static bool parse_sigmas(const char *text, double sigma[3])
 {
-    return parse_numbers(text, 3, MAX_BEAM_OFFSET, sigma) == 3 && sigma[0] >= 0 && sigma[1] >= 0 && sigma[2] >= 0;
+    return parse_numbers(text, ',', 3, MAX_BEAM_OFFSET, sigma) == 3 && sigma[0] >= 0 && sigma[1] >= 0 && sigma[2] >= 0;
 }
 
 static trk_status set_beam(const given_options *given, simulate_request *request, trk_error *error)
@@ -54,28 +57,42 @@ static trk_status set_beam(const given_options *given, simulate_request *request
     request->moves_beam = given->beam != NULL;
     request->resizes_beam = given->beam_sigma != NULL;
     request->tilts_beam = given->beam_slope != NULL;
-    if (given->beam && parse_numbers(given->beam, 3, MAX_BEAM_OFFSET, request->beam_position) != 3)
+    if (given->beam && parse_numbers(given->beam, ',', 3, MAX_BEAM_OFFSET, request->beam_position) != 3)
         return trk_misuse(error, "--beam needs X,Y,Z, each within %d mm of 0, not '%s'", MAX_BEAM_OFFSET, given->beam);
     if (given->beam_sigma && !parse_sigmas(given->beam_sigma, request->beam_sigma))
         return trk_misuse(error, "--beam-sigma needs X,Y,Z, each from 0 to %d mm, not '%s'", MAX_BEAM_OFFSET,
                           given->beam_sigma);
-    if (given->beam_slope && parse_numbers(given->beam_slope, 2, TRK_MAX_BEAM_SLOPE, request->beam_slope) != 2)
+    if (given->beam_slope && parse_numbers(given->beam_slope, ',', 2, TRK_MAX_BEAM_SLOPE, request->beam_slope) != 2)
         return trk_misuse(error, "--beam-slope needs DX,DY, each within %g of 0, not '%s'", TRK_MAX_BEAM_SLOPE,
                           given->beam_slope);
     return TRK_OK;
 }
 
+static trk_status parse_pt(const char *text, sim_pt_choice *pt, trk_error *error)
+{
+    pt->is_range = strchr(text, ':') != NULL;
+    pt->count = parse_numbers(text, pt->is_range ? ':' : ',', SIM_MAX_GUN_PTS, max_pt, pt->values);
+    bool good = pt->is_range ? pt->count == 2 && pt->values[0] <= pt->values[1] : pt->count > 0;
+    for (int i = 0; i < pt->count; i++)
+        good &= pt->values[i] >= min_pt;
+    if (good)
+        return TRK_OK;
+    return trk_misuse(error,
+                      "--pt needs a value, a list of up to %d such as 1,10,100, or a rising range such as 1:100, all "
+                      "from %g to %g GeV, not '%s'",
+                      SIM_MAX_GUN_PTS, min_pt, max_pt, text);
+}
+
 static trk_status set_gun(const given_options *given, sim_options *options, trk_error *error)
 {
-    if ((given->gun != NULL) != (given->pt != NOT_GIVEN))
+    if ((given->gun != NULL) != (given->pt != NULL))
         return trk_misuse(error, "--gun and --pt go together, as in --gun muon --pt 10");
     if (!given->gun)
         return TRK_OK;
     options->gun = sim_species_named(given->gun);
-    options->gun_pt = given->pt;
     if (options->gun == SIM_NO_SPECIES)
         return trk_misuse(error, "--gun needs one of " SIM_SPECIES_NAMES ", not '%s'", given->gun);
-    return TRK_OK;
+    return parse_pt(given->pt, &options->gun_pt, error);
 }
 
 static trk_status set_sources(const given_options *given, sim_options *options, trk_error *error)
@@ -102,7 +119,7 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
 {
     *request = (simulate_request){.detector = "barrel-endcap", .events = 10, .field_scale = 1};
     request->options = sim_options_default();
-    given_options given = {.pileup = NOT_GIVEN, .pt = NOT_GIVEN, .noise = NOT_GIVEN, .particles = NOT_GIVEN};
+    given_options given = {.pileup = NOT_GIVEN, .noise = NOT_GIVEN, .particles = NOT_GIVEN};
     const option options[] = {
         {"detector", "NAME|FILE", SIM_DETECTOR_NAMES " (default: the first), or an events file's",
          .text = &request->detector},
@@ -113,7 +130,8 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
         {"particles", "N", "exactly this many an event, from one collision or from the gun",
          .integer = &given.particles, .max = MAX_PARTICLES},
         {"gun", "SPECIES", SIM_SPECIES_NAMES "; both charges, one particle unless --particles", .text = &given.gun},
-        {"pt", "GEV", "the gun's transverse momentum", .real = &given.pt, .min = 0.02, .max = 1e5},
+        {"pt", "GEV", "the gun's pT: a value, a list A,B,... to draw from, or a range MIN:MAX, flat in log pT",
+         .text = &given.pt},
         {"jet", "N", "add this many particles in one narrow cone", .integer = &given.jet, .max = MAX_PARTICLES},
         {"eta", "MAX|MIN,MAX", "range of pseudorapidity (4; for tpc, 0.9)", .text = &given.eta},
         {"noise", "FACTOR", "on the number of noise hits (1; for a gun without pile-up, 0)", .real = &given.noise,

@@ -82,6 +82,19 @@ def test_the_gun_fires_both_charges_within_the_range(simulate):
     assert list(events["truth/particles/collision"]) == 4 * list(range(50))
 
 
+def test_the_gun_draws_evenly_from_a_list_or_in_log_pt_from_a_range(simulate):
+    options = ("--gun", "muon", "--particles", 3000, "--events", 1, "--smear", "--eta", "7:8")
+    pt, eta = pt_and_eta(simulate(*options, "--pt", "100,1,10"))
+    assert [np.isclose(pt, value).mean() for value in (1, 10, 100)] == pytest.approx(3 * [1 / 3], abs=0.03)
+    assert [eta.min(), eta.max()] == pytest.approx([7, 8], abs=0.01)
+    pt, _ = pt_and_eta(simulate(*options, "--pt", "1:100"))
+    assert np.quantile(np.log10(pt), [0, 0.25, 0.5, 1]) == pytest.approx([0, 0.5, 1, 2], abs=0.05)
+
+
+def test_two_pts_are_said_to_be_no_range(trkmpi, tmp_path):
+    assert "--pt 1:10" in trkmpi("simulate", "--gun", "muon", "--pt", "1,10", "--events", 0, tmp_path / "e.h5").stderr
+
+
 def test_collisions_spread_about_a_tilted_beam(simulate):
     beam = ("--beam", "1,-2,300", "--beam-sigma", "0.02,0,30", "--beam-slope", "-0.1,0.002")
     events = simulate(*MUONS, "--particles", 1000, "--events", 1, "--smear", *beam)
@@ -163,6 +176,7 @@ def test_tpc_events_have_a_hundred_clusters_a_particle_and_eight_cells_a_cluster
         (("--gun", "muon"), "--pt"),
         (("--pt", 1), "--gun"),
         (("--gun", "photon", "--pt", 1), "photon"),
+        *((("--gun", "muon", "--pt", pt), "--pt needs") for pt in ("10:1", "1:2:3", "1,2:3", "1,0")),
         (("--pileup", 1, "--particles", 1), "not both"),
         (("--pileup", "nan"), "--pileup"),
         (("--particles", 10**9), "at most"),

@@ -58,7 +58,7 @@ sim_options muon_gun(double pt, uint32_t count, double eta_min, double eta_max)
 {
     sim_options options = sim_options_default();
     options.gun = SIM_MUON;
-    options.gun_pt = pt;
+    options.gun_pt = (sim_pt_choice){.values = {pt}, .count = 1};
     options.particles = count;
     options.eta_min = eta_min;
     options.eta_max = eta_max;

@@ -20,7 +20,7 @@ static sim_batch fire(const trk_detector *in, sim_species species, double pt, do
 {
     sim_options options = sim_options_default();
     options.gun = species;
-    options.gun_pt = pt;
+    options.gun_pt = (sim_pt_choice){.values = {pt}, .count = 1};
     options.particles = 1;
     options.eta_min = options.eta_max = eta;
     options.turns = turns;

@@ -25,6 +25,18 @@ static double draw_soft_pt(sim_random *random)
     return 0.1 + 1.7 * (pow(sim_uniform(random, 0, 1), -1.0 / 5) - 1);
 }
 
+static double draw_flat_in_log(double min, double max, sim_random *random)
+{
+    return exp(sim_uniform(random, log(min), log(max)));
+}
+
+static double draw_gun_pt(const sim_pt_choice *pt, sim_random *random)
+{
+    if (pt->is_range)
+        return draw_flat_in_log(pt->values[0], pt->values[1], random);
+    return pt->values[pt->count > 1 ? (int)sim_uniform(random, 0, pt->count) : 0];
+}
+
 static sim_species draw_hadron(sim_random *random)
 {
     const double percentile = sim_uniform(random, 0, 100);
@@ -86,8 +98,8 @@ static void fire_gun(const sim_options *options, const trk_beam_spot *beam, sim_
 {
     for (uint32_t i = 0; i < options->particles; i++) {
         const dvec vertex = sim_collision_point(beam, random);
-        emit(options->gun, next_collision(particles), vertex, draw_direction(options, options->gun_pt, random), random,
-             particles);
+        const kinematics k = draw_direction(options, draw_gun_pt(&options->gun_pt, random), random);
+        emit(options->gun, next_collision(particles), vertex, k, random, particles);
     }
 }
 
@@ -100,7 +112,7 @@ static void make_jet(const sim_options *options, const trk_beam_spot *beam, sim_
     for (uint32_t i = 0; i < options->jet; i++) {
         const double distance = jet_radius * sqrt(sim_uniform(random, 0, 1));
         const double angle = sim_uniform(random, -M_PI, M_PI);
-        const double pt = exp(sim_uniform(random, log(2), log(50)));
+        const double pt = draw_flat_in_log(2, 50, random);
         const kinematics k = {pt, axis.eta + distance * cos(angle), axis.phi + distance * sin(angle)};
         emit(draw_hadron(random), collision, vertex, k, random, particles);
     }

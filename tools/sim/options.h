@@ -6,12 +6,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { SIM_MAX_GUN_PTS = 64 };
+
+/* Each particle draws one of the values, or from a range a pT between the two that is flat in log pT. */
+typedef struct {
+    double values[SIM_MAX_GUN_PTS]; /* GeV */
+    int count;
+    bool is_range;
+} sim_pt_choice;
+
 typedef struct {
     uint64_t seed;
-    double pileup;           /* mean number of collisions */
-    uint32_t particles;      /* from the gun if there is one, or else from one more collision */
-    sim_species gun;         /* SIM_NO_SPECIES for none */
-    double gun_pt;           /* GeV */
+    double pileup;      /* mean number of collisions */
+    uint32_t particles; /* from the gun if there is one, or else from one more collision */
+    sim_species gun;    /* SIM_NO_SPECIES for none */
+    sim_pt_choice gun_pt;
     uint32_t jet;            /* particles in one narrow cone */
     double eta_min, eta_max; /* of all particles, and of the jet's axis */
     double noise;            /* factor on the usual number of noise hits */
