@@ -1,10 +1,27 @@
-"""Reads trkmpi's files. Units: mm, GeV, tesla, radians.
+"""Reads and writes trkmpi's files. Units: mm, GeV, tesla, radians.
 
 The modules `display`, `plots` and `report` draw; only they load Matplotlib.
 """
 
-from trkmpi.events import Detector, EventsFile, Particles
+from trkmpi.detector import Beam, DeadCells, Detector, Field, Material
+from trkmpi.events import EventsFile, Particles
+from trkmpi.events_writer import EventsWriter, write_events
 from trkmpi.hdf5 import FormatError
 from trkmpi.tracks import Hits, Tracks, TracksFile, Vertices
 
-__all__ = ["Detector", "EventsFile", "FormatError", "Hits", "Particles", "Tracks", "TracksFile", "Vertices"]
+__all__ = [
+    "Beam",
+    "DeadCells",
+    "Detector",
+    "EventsFile",
+    "EventsWriter",
+    "Field",
+    "FormatError",
+    "Hits",
+    "Material",
+    "Particles",
+    "Tracks",
+    "TracksFile",
+    "Vertices",
+    "write_events",
+]

@@ -2,14 +2,47 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import h5py
 import numpy as np
 
 from trkmpi import clusters, packed
-from trkmpi.hdf5 import Array, File, FormatError
+from trkmpi.arrays import Array, Column, as_table
+from trkmpi.detector import Detector as Detector
+from trkmpi.detector_group import read_detector
+from trkmpi.hdf5 import File, FormatError
 from trkmpi.track_model import Frames
 
+ROW_COLUMNS = {
+    "cells": {"module": Column("u4"), "channel0": Column("u2"), "channel1": Column("u2"), "activation": Column("f4")},
+    "measurements": {
+        "module": Column("u4"),
+        "local": Column("f4", (2,)),
+        "variance": Column("f4", (2,)),
+        "charge": Column("f4", (), False),
+        "peak": Column("f4", (), False),
+        "width": Column("f4", (2,), False),
+        "flags": Column("u1", (), False),
+    },
+}
+PARTICLE_COLUMNS = {
+    "id": Column("u8"),
+    "charge": Column("f4"),
+    "vertex": Column("f8", (3,)),
+    "momentum": Column("f8", (3,)),
+    "pdg": Column("i4", (), False),
+    "hits": Column("u4", (), False),
+    "collision": Column("u4", (), False),
+}
+TRUE_HIT_COLUMNS = {
+    "module": Column("u4"),
+    "local": Column("f4", (2,)),
+    "particle": Column("i4"),
+    "weight": Column("f4", (), False),
+    "id": Column("u4", (), False),
+}
+OPTIONAL_COLUMNS_VERSION = 3  # in an earlier file, a dataset named like an optional measurement column is the user's
 CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
 PACKED_VERSION = {"cells": 2, "measurements": 3}
 UNKNOWN_COLLISION = 2**32 - 1
@@ -22,26 +55,10 @@ def checksum_of(values: Array) -> list[int]:
     return [int(bits.sum()), int((bits * np.arange(1, len(bits) + 1, dtype="u8")).sum())]
 
 
-@dataclass(frozen=True)
-class Detector:
-    """One row a module."""
-
-    geometry_id: Array
-    layer: Array
-    center: Array
-    axes: Array  # M x 3 x 3: the u, v and w axes
-    half_u: Array  # M x 2: at v = -half_v and at v = +half_v
-    half_v: Array
-    pitch: Array
-
-    def to_global(self, module: Array, local: Array) -> Array:
-        """N x 3 positions of N x 2 local ones."""
-        return np.asarray(self.center[module] + np.einsum("ni,nij->nj", local, self.axes[module, :2]))
-
-    def cell_centers(self, module: Array, channels: Array) -> Array:
-        """N x 2 local positions of N x 2 channels."""
-        half_size = np.column_stack([self.half_u.max(axis=1), self.half_v])
-        return np.asarray((channels + 0.5) * self.pitch[module] - half_size[module])
+def rows_table(columns: dict[str, Any]) -> tuple[str, dict[str, Array]]:
+    """Whether these are "cells" or "measurements", and their columns in the format's types."""
+    group = "measurements" if "local" in columns or "variance" in columns else "cells"
+    return group, as_table(group, columns, ROW_COLUMNS[group])
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,8 @@ class Particles:
     vertex: Array
     momentum: Array
     collision: Array | None = None  # shared within an event by all that descend from one; -1 if unknown
+    pdg: Array | None = None  # the species; 0 if unknown, as all are in a file without this column
+    hits: Array | None = None  # all that it left, labelled or not, if the file says
 
     def __len__(self) -> int:
         return len(self.id)
@@ -138,7 +157,7 @@ class EventsFile(File):
         half_size = np.column_stack([detector.half_u.max(axis=1), detector.half_v]).astype("f4")
         local = (found[clusters.POSITION].T / 64 * detector.pitch.astype("f4")[module] - half_size[module]).astype("f4")
         if "detector/modules/shift" in self.h5:
-            local += self.read("detector/modules/shift").astype("f4")[module]
+            local += detector.shift[module]
         channels = Frames(frames, module).channels.T
         return {
             "module": module.astype("u4"),
@@ -151,18 +170,7 @@ class EventsFile(File):
 
     @cached_property
     def detector(self) -> Detector:
-        def column(name: str) -> Array:
-            return self.read(f"detector/modules/{name}")
-
-        return Detector(
-            geometry_id=column("geometry_id"),
-            layer=column("layer"),
-            center=column("center"),
-            axes=column("rotation").reshape(-1, 3, 3),
-            half_u=column("half_u"),
-            half_v=column("half_v").ravel(),
-            pitch=column("pitch"),
-        )
+        return read_detector(self)
 
     def positions(self, event: int) -> Array:
         """N x 3 global positions of the event's cells, or of its measurements if it is already clustered."""
@@ -181,7 +189,9 @@ class EventsFile(File):
 
     def particles(self, event: int) -> Particles:
         rows = self.rows_of(event, "truth/particle_offset")
-        columns = {name: self.read(f"truth/particles/{name}", rows) for name in ("id", "charge", "vertex", "momentum")}
+        plain = {name: column for name, column in PARTICLE_COLUMNS.items() if name != "collision"}
+        columns = self.read_table("truth/particles", plain, rows)
+        columns.setdefault("pdg", np.zeros(len(columns["id"]), "i4"))
         return Particles(**columns, collision=self._collisions(rows))
 
     def _collisions(self, rows: slice) -> Array | None:

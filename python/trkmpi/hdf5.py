@@ -7,14 +7,22 @@ from typing import Any, ClassVar, TypeVar
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from trkmpi.arrays import Array as Array
+from trkmpi.arrays import Column, as_column
+
 Self = TypeVar("Self", bound="File")
 
 
 class FormatError(ValueError):
     """A file is not what it should be. The message names the file and the cause."""
+
+
+def text_of(attribute: Any) -> str:
+    """A string is stored as bytes or text, alone or in an array of one."""
+    values = np.ravel(attribute).tolist()
+    value = values[0] if len(values) == 1 else values
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def is_whole(dataset: h5py.Dataset) -> bool:
@@ -68,8 +76,7 @@ class File:
             raise
 
     def _check(self) -> None:
-        found = self._attribute("format", "none")
-        found = found.decode(errors="replace") if isinstance(found, bytes) else found
+        found = text_of(self.h5.attrs.get("format", "none"))
         if found != self.FORMAT:
             raise FormatError(f"{self.path}: is not a {self.FORMAT} file: its format is {found}")
         version, newest = self._attribute("format_version", None), self.NEWEST_VERSION
@@ -80,15 +87,35 @@ class File:
         values = np.ravel(self.h5.attrs.get(name, default)).tolist()
         return values[0] if len(values) == 1 else default
 
+    def find(self, path: str) -> Any:
+        """A group or a dataset, behind any link."""
+        if path not in self.h5:
+            raise FormatError(f"{self.path}: has no /{path}")
+        try:
+            return self.h5[path]
+        except KeyError as error:
+            raise FormatError(f"{self.path}: /{path} is a link that leads nowhere") from error
+
     def read(self, dataset: str, rows: slice = slice(None)) -> Array:
-        if dataset not in self.h5:
-            raise FormatError(f"{self.path}: has no /{dataset}")
-        found = self.h5[dataset]
+        found = self.find(dataset)
         if dataset not in self._whole and is_whole(found):
             self._whole.add(dataset)
         if dataset not in self._whole and not has_chunks(found, rows):
             raise FormatError(f"{self.path}: /{dataset} has rows that were never written, or whose source is missing")
         return np.asarray(found[rows])
+
+    def read_column(self, dataset: str, column: Column, rows: slice = slice(None)) -> Array:
+        """In the format's own type and shape, however it is stored."""
+        values = self.read(dataset, rows)
+        try:
+            return as_column(f"/{dataset}" + (f" from row {rows.start} on" if rows.start else ""), values, column)
+        except ValueError as error:
+            raise FormatError(f"{self.path}: {error}") from None
+
+    def read_table(self, group: str, columns: dict[str, Column], rows: slice = slice(None)) -> dict[str, Array]:
+        """Leaves out the optional columns that the file lacks."""
+        names = [name for name, column in columns.items() if column.required or f"{group}/{name}" in self.h5]
+        return {name: self.read_column(f"{group}/{name}", columns[name], rows) for name in names}
 
     def row(self, event: int) -> int:
         """Checks an event's row. As in a list, a negative one counts from the end."""

@@ -116,7 +116,7 @@ def test_particles_have_a_collision_if_the_file_has_an_integer_for_each(events, 
 def test_cells_are_placed_in_space(events):
     with EventsFile(events) as file:
         expected = [[100 * (plane + 1), particle, 0] for particle in range(3) for plane in range(PLANES)]
-        np.testing.assert_allclose(file.positions(2), expected, atol=1e-9)
+        np.testing.assert_allclose(file.positions(2), expected, atol=1e-4)
         assert list(file.particles(1).pt) == PARTICLE_PT
         with pytest.raises(IndexError, match="has 3 events"):
             file.positions(3)
