@@ -7,7 +7,8 @@ from trkmpi.detector import Beam, DeadCells, Detector, Field, Material
 from trkmpi.events import EventsFile, Particles
 from trkmpi.events_writer import EventsWriter, write_events
 from trkmpi.hdf5 import FormatError
-from trkmpi.tracks import Hits, Tracks, TracksFile, Vertices
+from trkmpi.tracks import Hits, Tracks, Vertices
+from trkmpi.tracks_file import TracksFile
 
 __all__ = [
     "Beam",

@@ -12,7 +12,7 @@ from trkmpi.pictures import save_picture
 from trkmpi.plots import PLOTS, available
 from trkmpi.report import render_report
 from trkmpi.runs import Run
-from trkmpi.tracks import TracksFile
+from trkmpi.tracks_file import TracksFile
 
 
 def _event(arguments: argparse.Namespace) -> None:

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from trkmpi.events import EventsFile
 from trkmpi.hdf5 import Array, FormatError
-from trkmpi.tracks import NO_VERTEX, Tracks, TracksFile, Vertices
+from trkmpi.tracks import NO_VERTEX, Tracks, Vertices
+from trkmpi.tracks_file import TracksFile
 
 CENTRAL_ETA = 1.2  # seen from the end, the end-caps would cover the barrel
 PT_COLOR_RANGE = (0.3, 10.0)

@@ -1,14 +1,19 @@
-"""The tracks file."""
+"""Tracks with their hits and vertices, as tables over the columns of a tracks file or of the library's results."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from trkmpi.hdf5 import Array, File, FormatError
+from trkmpi.hdf5 import Array
+from trkmpi.table import Table, nested_by_event, optional_library, owners, spans, split
 
-NEWER_COLUMNS = ("inner_holes", "shared_hits", "outliers", "dedx", "mass", "later_hits", "vertex", "vertex_weight")
-OMIT_HITS = 16  # in the attribute optional_tables
 NO_VERTEX = -1
+PARAMETERS = "d0 z0 phi theta qop"
+Columns = Mapping[str, Array]
+Value = TypeVar("Value")
 
 
 def _symmetric(triangle: Array, size: int) -> Array:
@@ -18,41 +23,190 @@ def _symmetric(triangle: Array, size: int) -> Array:
     return full
 
 
-@dataclass(frozen=True)
-class Hits:
+def _triangle_names(names: str) -> str:
+    axes = names.split()
+    return " ".join(f"var_{a}" if a == b else f"cov_{b}_{a}" for i, a in enumerate(axes) for b in axes[: i + 1])
+
+
+def _counts(offset: Array) -> Array:
+    return np.diff(offset.astype(np.int64))
+
+
+def _places(offset: Array) -> Array:
+    """Each row's place among its owner's."""
+    return spans(np.zeros(len(offset) - 1, np.int64), _counts(offset))
+
+
+def _event_ids(columns: Columns, events: range, event: Array) -> Array | None:
+    return columns["events/id"][event - events.start] if "events/id" in columns else None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Hits(Table):
     """One row a hit: track after track, and in the order of flight."""
 
     track: Array  # row in the Tracks
     module: Array
     local: Array
     measurement: Array
+    # None unless the states were asked for
+    residual: Array | None = None
+    residual_variance: Array | None = None
+    state: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    def to_dict(self) -> dict[str, Array]:
+        return {
+            **self._named("track module measurement"),
+            **split("u v", self.local),
+            **split("residual_u residual_v", self.residual),
+            **split("residual_var_u residual_var_v", self.residual_variance),
+            **split("state_x state_y state_z state_phi state_theta state_qop", self.state),
+        }
 
 
-@dataclass(frozen=True)
-class Tracks:
-    """One row a track."""
+@dataclass(frozen=True, repr=False, eq=False)
+class Vertices(Table):
+    """One row a vertex: event after event, and by falling sum of its tracks' pT²."""
 
-    event: Array  # row in the file
-    parameters: Array  # T x 5: d0, z0, phi, theta and q/p at the perigee
-    triangle: Array  # T x 15: the covariance as it is stored
+    event: Array  # row in the file, or in the batch
+    position: Array  # V x 3
+    triangle: Array  # V x 6: the covariance as it is stored
     chi2: Array
     ndf: Array
-    holes: Array
-    # None after --omit hits
-    hit_count: Array | None
-    hits: Hits | None
+    index_in_event: Array  # before any selection: 0 is the hardest
+    event_id: Array | None
+    events: range  # all that were read, with or without a vertex
+
+    @classmethod
+    def from_columns(cls, columns: Columns, events: range) -> "Vertices":
+        offset = columns.get("events/vertex_offset", np.zeros(len(events) + 1, np.int64))
+        event = events.start + owners(_counts(offset))
+        kinds = {"position": "3f4", "covariance": "6f4", "chi2": "f4", "ndf": "f4"}
+        position, triangle, chi2, ndf = (columns.get(f"vertices/{name}", np.zeros(0, kinds[name])) for name in kinds)
+        return cls(event, position, triangle, chi2, ndf, _places(offset), _event_ids(columns, events, event), events)
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    @property
+    def x(self) -> Array:
+        return self.position[:, 0]
+
+    @property
+    def y(self) -> Array:
+        return self.position[:, 1]
+
+    @property
+    def z(self) -> Array:
+        return self.position[:, 2]
+
+    @property
+    def covariance(self) -> Array:
+        """V x 3 x 3."""
+        return _symmetric(self.triangle, 3)
+
+    @property
+    def errors(self) -> Array:
+        """V x 3: of x, y and z."""
+        return np.asarray(np.sqrt(self.covariance.diagonal(axis1=1, axis2=2)))
+
+    def to_dict(self) -> dict[str, Array]:
+        flat = self._named("event event_id index_in_event x y z chi2 ndf")
+        return flat | split(_triangle_names("x y z"), self.triangle)
+
+    def to_awkward(self, by_event: bool = False) -> Any:
+        """A record for each vertex; with `by_event`, a list of those for each event."""
+        records = super().to_awkward()
+        return nested_by_event(records, self.event, self.events) if by_event else records
+
+
+class _Stored(Generic[Value]):
+    """A column of /tracks, or None where there is none."""
+
+    def __init__(self, name: str) -> None:
+        self.path = f"tracks/{name}"
+
+    def __get__(self, tracks: "Tracks | None", owner: type) -> Value:
+        found: Any = self if tracks is None else tracks.columns.get(self.path)
+        return found  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tracks(Table):
+    """One row a track. A selection takes its hits along, and keeps all events and vertices."""
+
+    # By their names in the tracks file, with offsets from 0. A selection may be in any order, so in place of
+    # events/track_offset it has tracks/event and tracks/index_in_event.
+    columns: Columns
+    events: range  # the rows of all that were read, with or without a track
+
+    parameters = _Stored[Array]("parameters")  # T x 5: d0, z0, phi, theta and q/p at the perigee
+    triangle = _Stored[Array]("covariance")  # T x 15: the covariance as it is stored
+    chi2 = _Stored[Array]("chi2")
+    ndf = _Stored[Array]("ndf")
+    holes = _Stored[Array]("holes")
     # None in a file of version 0.1.0
-    inner_holes: Array | None = None
-    shared_hits: Array | None = None
-    outliers: Array | None = None
-    dedx: Array | None = None  # NaN if not measured
-    mass: Array | None = None  # that the fit assumed
-    later_hits: Array | None = None
-    vertex: Array | None = None  # row in the Vertices of the same events, or NO_VERTEX
-    vertex_weight: Array | None = None  # in that vertex's fit, from 0 to 1
+    inner_holes = _Stored[Array | None]("inner_holes")
+    shared_hits = _Stored[Array | None]("shared_hits")
+    outliers = _Stored[Array | None]("outliers")
+    dedx = _Stored[Array | None]("dedx")  # NaN if not measured
+    mass = _Stored[Array | None]("mass")  # that the fit assumed
+    later_hits = _Stored[Array | None]("later_hits")
+    vertex_weight = _Stored[Array | None]("vertex_weight")  # in its vertex's fit, from 0 to 1
+
+    @classmethod
+    def from_columns(cls, columns: Columns, first_event: int = 0) -> "Tracks":
+        """From arrays with the names and shapes of the tracks file's datasets. Nothing is copied or looked at."""
+        return cls(columns, range(first_event, first_event + len(columns["events/track_offset"]) - 1))
 
     def __len__(self) -> int:
         return len(self.parameters)
+
+    @cached_property
+    def event(self) -> Array:
+        """Row in the file, or in the batch."""
+        if "tracks/event" in self.columns:
+            return self.columns["tracks/event"]
+        return self.events.start + owners(_counts(self.columns["events/track_offset"]))
+
+    @cached_property
+    def index_in_event(self) -> Array:
+        """Before any selection."""
+        if "tracks/index_in_event" in self.columns:
+            return self.columns["tracks/index_in_event"]
+        return _places(self.columns["events/track_offset"])
+
+    @property
+    def event_id(self) -> Array | None:
+        return _event_ids(self.columns, self.events, self.event)
+
+    @cached_property
+    def hit_count(self) -> Array | None:
+        """None, like `hits`, where those were omitted."""
+        return _counts(self.columns["tracks/hit_offset"]) if "tracks/hit_offset" in self.columns else None
+
+    @cached_property
+    def hits(self) -> Hits | None:
+        if self.hit_count is None:
+            return None
+        names = (field.name for field in fields(Hits) if f"hits/{field.name}" in self.columns)
+        return Hits(owners(self.hit_count), **{name: self.columns[f"hits/{name}"] for name in names})
+
+    @cached_property
+    def vertices(self) -> Vertices:
+        return Vertices.from_columns(self.columns, self.events)
+
+    @cached_property
+    def vertex(self) -> Array | None:
+        """Row in `vertices`, or NO_VERTEX. The column counts within each event, and has all ones for none."""
+        if "tracks/vertex" not in self.columns or "events/vertex_offset" not in self.columns:
+            return None
+        place = self.columns["tracks/vertex"].astype(np.int32)
+        first = self.columns["events/vertex_offset"][self.event - self.events.start].astype(np.int64)
+        return np.where(place == NO_VERTEX, NO_VERTEX, first + place)
 
     @property
     def d0(self) -> Array:
@@ -79,8 +233,13 @@ class Tracks:
         return np.asarray(np.sign(self.qop))
 
     @property
-    def pt(self) -> Array:
+    def p(self) -> Array:
         """For unit charge; infinite for a straight track, and NaN where no field measures it."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(1 / np.abs(self.qop))
+
+    @property
+    def pt(self) -> Array:
         with np.errstate(divide="ignore"):
             return np.asarray(np.sin(self.theta) / np.abs(self.qop))
 
@@ -89,111 +248,59 @@ class Tracks:
         return np.asarray(-np.log(np.tan(self.theta / 2)))
 
     @property
+    def momentum(self) -> Array:
+        """T x 3, at the perigee."""
+        sine = np.sin(self.theta)
+        with np.errstate(invalid="ignore"):
+            return np.asarray((self.p * [sine * np.cos(self.phi), sine * np.sin(self.phi), np.cos(self.theta)]).T)
+
+    @property
+    def px(self) -> Array:
+        return self.momentum[:, 0]
+
+    @property
+    def py(self) -> Array:
+        return self.momentum[:, 1]
+
+    @property
+    def pz(self) -> Array:
+        return self.momentum[:, 2]
+
+    @property
     def covariance(self) -> Array:
         """T x 5 x 5."""
         return _symmetric(self.triangle, 5)
 
-
-@dataclass(frozen=True)
-class Vertices:
-    """One row a vertex: event after event, and by falling sum of its tracks' pT²."""
-
-    event: Array  # row in the file
-    position: Array  # V x 3
-    triangle: Array  # V x 6: the covariance as it is stored
-    chi2: Array
-    ndf: Array
-
-    def __len__(self) -> int:
-        return len(self.position)
-
-    @property
-    def z(self) -> Array:
-        return self.position[:, 2]
-
-    @property
-    def covariance(self) -> Array:
-        """V x 3 x 3."""
-        return _symmetric(self.triangle, 3)
-
     @property
     def errors(self) -> Array:
-        """V x 3: of x, y and z."""
-        return np.asarray(np.sqrt(self.covariance.diagonal(axis1=1, axis2=2)))
+        """T x 5: of the parameters."""
+        return np.asarray(np.sqrt(self.triangle[:, [0, 2, 5, 9, 14]]))
 
+    def _take(self, rows: Array) -> "Tracks":
+        columns = {**self.columns, "tracks/event": self.event, "tracks/index_in_event": self.index_in_event}
+        columns.pop("events/track_offset", None)
+        chosen = {"tracks": rows}
+        if self.hit_count is not None:
+            chosen["hits"] = spans(columns.pop("tracks/hit_offset")[rows].astype(np.int64), self.hit_count[rows])
+        for name, values in columns.items():
+            if (table := name.partition("/")[0]) in chosen:
+                columns[name] = values[chosen[table]]
+        if self.hit_count is not None:
+            columns["tracks/hit_offset"] = np.append(0, np.cumsum(self.hit_count[rows])).astype(np.uint64)
+        return replace(self, columns=columns)
 
-class TracksFile(File):
-    """Events are named by their row in the file."""
+    def to_dict(self) -> dict[str, Array]:
+        flat = self._named(f"event event_id index_in_event {PARAMETERS} charge pt eta p")
+        flat |= split("px py pz", self.momentum) | self._named("hit_count vertex")
+        for path, values in self.columns.items():
+            table, _, name = path.partition("/")
+            if table == "tracks" and values.ndim == 1 and name not in ("hit_offset", "vertex"):
+                flat.setdefault(name, values)
+        return flat | split(_triangle_names(PARAMETERS), self.triangle)
 
-    FORMAT = "trkmpi-tracks"
-
-    def _check(self) -> None:
-        super()._check()
-        if self._attribute("complete", 0) != 1:
-            raise FormatError(f"{self.path}: incomplete: not every event was written; finish its run with --resume")
-
-    def tracks(self, event: int | None = None) -> Tracks:
-        """Of one event, or of all."""
-        owner, rows = self._span(event, "events/track_offset")
-        hit_count, hits = (None, None) if self._attribute("optional_tables", 0) & OMIT_HITS else self._hits(rows)
-        newer = {name: self.read(f"tracks/{name}", rows) for name in NEWER_COLUMNS if self._has_newer(f"tracks/{name}")}
-        if "vertex" in newer:
-            newer["vertex"] = self._vertex_rows(event, owner, newer["vertex"])
-        return Tracks(
-            event=owner,
-            parameters=self.read("tracks/parameters", rows),
-            triangle=self.read("tracks/covariance", rows),
-            chi2=self.read("tracks/chi2", rows),
-            ndf=self.read("tracks/ndf", rows),
-            holes=self.read("tracks/holes", rows),
-            hit_count=hit_count,
-            hits=hits,
-            **newer,
-        )
-
-    def vertices(self, event: int | None = None) -> Vertices:
-        """Of one event, or of all. A file of version 0.1.0 has none."""
-        if not self._has_newer("events/vertex_offset"):
-            no_events = self._span(event, "events/track_offset")[0][:0]
-            return Vertices(no_events, *(np.zeros(0, kind) for kind in ("3f4", "6f4", "f4", "f4")))
-        owner, rows = self._span(event, "events/vertex_offset")
-        names = ("position", "covariance", "chi2", "ndf")
-        return Vertices(owner, *(self.read(f"vertices/{name}", rows) for name in names))
-
-    def _has_newer(self, dataset: str) -> bool:
-        """In a file of version 0.1.0, a dataset of such a name is the user's own."""
-        return dataset in self.h5 and self._attribute("program_version", "") not in ("0.1.0", b"0.1.0")
-
-    def _span(self, event: int | None, offsets: str) -> tuple[Array, slice]:
-        """The event of each row, and the rows, that one event or all have in a table."""
-        first, end = (0, len(self)) if event is None else (self.row(event), self.row(event) + 1)
-        offset = self.read(offsets, slice(first, end + 1)).astype(np.int64)
-        return np.repeat(np.arange(first, end), np.diff(offset)), slice(offset[0], offset[-1])
-
-    def _vertex_rows(self, event: int | None, owner: Array, stored: Array) -> Array:
-        """The file counts within each event, and has all ones for none."""
-        index = stored.astype(np.int32)
-        vertex_owner = self._span(event, "events/vertex_offset")[0]
-        first, end = np.searchsorted(vertex_owner, [owner, owner + 1])
-        if np.any((index < NO_VERTEX) | (index >= end - first)):
-            raise FormatError(f"{self.path}: /tracks/vertex is damaged: it names a vertex that its event does not have")
-        return np.where(index == NO_VERTEX, NO_VERTEX, first + index)
-
-    def _hits(self, tracks: slice) -> tuple[Array, Hits]:
-        offset = self.read("tracks/hit_offset", slice(tracks.start, tracks.stop + 1)).astype(np.int64)
-        rows, count = slice(offset[0], offset[-1]), np.diff(offset)
-        return count, Hits(
-            track=np.repeat(np.arange(len(count)), count),
-            module=self.read("hits/module", rows),
-            local=self.read("hits/local", rows),
-            measurement=self.read("hits/measurement", rows),
-        )
-
-    def origin(self, event: int) -> tuple[int, int]:
-        """Which of the run's inputs the event is from, and its row there."""
-        row = slice(self.row(event), self.row(event) + 1)
-        return int(self.read("events/input", row)[0]), int(self.read("events/entry", row)[0])
-
-    def beam_position(self, event: int) -> Array:
-        """The event's d0 is measured from the line along z through this point."""
-        return np.asarray(self.read("inputs/beam_position")[self.origin(event)[0]])
+    def to_awkward(self, by_event: bool = False) -> Any:
+        """A record for each track, with a list of its `hits`; with `by_event`, a list of those for each event."""
+        awkward, records = optional_library("awkward"), super().to_awkward()
+        if self.hits is not None:
+            records["hits"] = awkward.unflatten(self.hits.to_awkward(), self.hit_count)
+        return nested_by_event(records, self.event, self.events) if by_event else records

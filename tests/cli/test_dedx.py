@@ -10,7 +10,7 @@ from jobs import ROOT, changed_copy, read
 sys.path[:0] = [str(ROOT / "bench"), str(ROOT / "python")]
 
 import dedx as bench  # noqa: E402
-from trkmpi.tracks import TracksFile  # noqa: E402
+from trkmpi.tracks_file import TracksFile  # noqa: E402
 
 PION, PROTON = bench.MASSES[bench.PION], bench.MASSES[bench.PROTON]
 
