@@ -74,9 +74,12 @@ static void check_events(const char *path, events_reader *reader, const trk_dete
         trk_truth truth = {0};
         const trk_status rows = index->frames ? check_clusters(path, reader, detector, event, &fault)
                                               : check_rows(path, reader, detector, event, &fault);
-        if (rows != TRK_OK || (index->has_truth && events_read_truth(reader, event, &truth, &fault) != TRK_OK))
+        uint64_t *ids = NULL;
+        if (rows != TRK_OK || (index->has_ids && events_read_ids(reader, event, &ids, &fault) != TRK_OK) ||
+            (index->has_truth && events_read_truth(reader, event, &truth, &fault) != TRK_OK))
             report(found, &fault);
         trk_truth_free(&truth);
+        free(ids);
     }
 }
 

@@ -21,7 +21,7 @@ trk_status command_export(int argc, char **argv, trk_error *error)
         "export acts [OPTION]... [EVENTS.h5]... OUT.h5 FOLDER\n"
         "       trkmpi export trackml [OPTION]... EVENTS.h5... OUT.h5 SUBMISSION.csv",
         "Writes the tracks in OUT.h5 as ACTS's CSV files, two an event, or as a TrackML submission.\n"
-        "EVENTS.h5 are the run's inputs: they give ACTS's truth columns, and TrackML's hit ids.",
+        "EVENTS.h5 are the run's inputs: they give the truth, and your own ids of the hits.",
         options, 3, INT_MAX};
     text_list operands;
     TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));

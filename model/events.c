@@ -63,6 +63,7 @@ void trk_events_skip_rows(trk_events *events, uint64_t rows)
     if (events->name)             \
         events->name += rows * (width);
     TRK_INPUT_COLUMNS(X)
+    X(id, uint64_t, 1, MEASUREMENTS)
 #undef X
 }
 

@@ -73,7 +73,8 @@ typedef struct {
 #define X(name, type, ...) const type *name;
     TRK_INPUT_COLUMNS(X)
 #undef X
-    trk_row_source source;         /* if it can read, it stands in for those columns */
+    const uint64_t *id;    /* the user's own, of each measurement: for the writer, as no stage may depend on it */
+    trk_row_source source; /* if it can read, it stands in for those columns */
     const uint64_t *packed_offset; /* as `offset`, into the source's words; NULL unless it gives the rows packed */
     const trk_frame *frames;       /* of packed clusters, checked */
     uint32_t frame_count;

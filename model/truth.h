@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum { TRK_HIT_NOISE = -1, TRK_HIT_UNLABELLED = -2 };
+#define TRK_NO_ID UINT64_MAX
 
 typedef struct {
     uint64_t id;
@@ -19,10 +20,11 @@ typedef struct {
 
 typedef struct {
     uint32_t module;
-    int32_t particle; /* row in the event's particles, TRK_HIT_NOISE or TRK_HIT_UNLABELLED */
-    float local[2];   /* the position that measurements are matched to */
-    float weight;     /* in the TrackML score */
-    uint32_t id;      /* TrackML's hit_id, for submissions; 0 stands for its row plus one */
+    int32_t particle;        /* row in the event's particles, TRK_HIT_NOISE or TRK_HIT_UNLABELLED */
+    float local[2];          /* the position that measurements are matched to */
+    float weight;            /* in the TrackML score */
+    uint32_t id;             /* TrackML's hit_id, for submissions; 0 stands for its row plus one */
+    uint64_t measurement_id; /* in events of cells: the user's own id of this cluster, or TRK_NO_ID */
 } trk_true_hit;
 
 /* Owns its arrays, which come from malloc. */
@@ -30,7 +32,8 @@ typedef struct {
     trk_particle *particles;
     trk_true_hit *hits;
     uint32_t particle_count, hit_count;
-    bool weighted; /* the hits have weights */
+    bool weighted;            /* the hits have weights */
+    bool has_measurement_ids; /* as read from a file */
 } trk_truth;
 
 void trk_truth_free(trk_truth *truth);

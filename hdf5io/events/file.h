@@ -25,6 +25,7 @@ typedef struct {
     uint64_t frame_bytes; /* in the file */
     bool lacks_loopers;   /* it was packed with --drop-loopers, or unpacked from such a file */
     bool clustered, has_truth;
+    bool has_ids;     /* /measurements/id */
     unsigned columns; /* the set of input columns that the file has */
 } events_index;
 
@@ -78,6 +79,10 @@ trk_status events_read_rows(events_reader *reader, int column, uint64_t first_ro
                             trk_error *error);
 trk_status events_check_unchanged(const events_reader *reader, trk_error *error);
 
+/* The user's own ids of an event's measurements, in their order, if the index `has_ids`. The caller frees them, also
+ * after a failure. Nothing else looks at that dataset. */
+trk_status events_read_ids(events_reader *reader, uint64_t event, uint64_t **ids, trk_error *error);
+
 /* Reconstruction never calls these, and opening the file does not touch /truth. */
 trk_status events_open_truth(events_reader *reader, trk_error *error);
 trk_status events_read_truth(events_reader *reader, uint64_t event, trk_truth *truth, trk_error *error);
@@ -88,6 +93,7 @@ typedef struct events_writer events_writer;
 
 typedef struct {
     bool clustered, has_truth;
+    bool has_ids;             /* the user's own: trk_events has them for measurements, and the true hits for cells */
     bool force;               /* replace an existing file */
     uint64_t expected_events; /* of all ranks together; sizes the chunks, so give it for any large file */
 } events_layout;

@@ -130,6 +130,7 @@ static trk_status open_parts(events_reader *reader, trk_error *error)
     /* In an earlier version, a dataset with the name of an optional column is the user's own. */
     const unsigned possible =
         version == EVENTS_CLUSTERS_VERSION ? trk_possible_columns(clustered) : trk_required_columns(clustered);
+    reader->index.has_ids = version == EVENTS_CLUSTERS_VERSION && !packed && h5_exists(reader->file, MEASUREMENT_IDS);
     uint64_t rows;
     TRK_TRY(open_columns(reader, possible, packed, &rows, error));
     TRK_TRY(read_index(reader, rows, error));
@@ -161,6 +162,7 @@ void events_close(events_reader *reader)
         h5_dataset_close(&reader->columns[c].dataset);
         h5_direct_free(&reader->columns[c].direct);
     }
+    h5_dataset_close(&reader->ids);
     truth_group_close(&reader->truth);
     if (reader->file > 0)
         H5Fclose(reader->file);

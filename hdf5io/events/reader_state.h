@@ -20,6 +20,7 @@ struct events_reader {
     events_index index;
     unsigned stored; /* the set of open columns: as index.columns, but TRK_PACKED stands for those that are */
     row_column columns[TRK_INPUT_PACKED + 1];
+    h5_dataset ids; /* opened when it is first read */
     truth_group truth;
 };
 

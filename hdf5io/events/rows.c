@@ -3,6 +3,7 @@
 #include "hdf5io/events/reader_state.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum { COLUMN_ALIGNMENT = 64 };
@@ -71,6 +72,25 @@ trk_status events_read_rows(events_reader *reader, int column, uint64_t first_ro
                             trk_error *error)
 {
     return trk_error_in(reader->path, read_column(reader, &reader->columns[column], first_row, rows, to, error), error);
+}
+
+static trk_status read_ids(events_reader *reader, uint64_t event, uint64_t **ids, trk_error *error)
+{
+    const events_index *index = &reader->index;
+    if (!event_is_readable(index, event))
+        return trk_fail(error, "has no event in row %" PRIu64 " that is within the limits", event);
+    if (reader->ids.id <= 0)
+        TRK_TRY(h5_dataset_open(reader->file, MEASUREMENT_IDS, index->offset[index->count], 1, &reader->ids, error));
+    const uint64_t first = index->offset[event], rows = index->offset[event + 1] - first;
+    if (!(*ids = calloc(rows + 1, sizeof **ids)))
+        return trk_fail(error, "out of memory for " MEASUREMENT_IDS);
+    return h5_dataset_read_ahead(&reader->ids, H5T_NATIVE_UINT64, first, rows, *ids, error);
+}
+
+trk_status events_read_ids(events_reader *reader, uint64_t event, uint64_t **ids, trk_error *error)
+{
+    *ids = NULL;
+    return trk_error_in(reader->path, read_ids(reader, event, ids, error), error);
 }
 
 trk_status events_check_unchanged(const events_reader *reader, trk_error *error)

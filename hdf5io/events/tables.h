@@ -16,6 +16,9 @@
 #define LOOPERS_DROPPED "loopers_dropped" /* an attribute of /measurements */
 #define PARTICLE_OFFSETS "/truth/particle_offset"
 #define TRUE_HIT_OFFSETS "/truth/hit_offset"
+#define MEASUREMENT_IDS "/measurements/id"
+#define TRUE_HIT_IDS "/truth/hits/measurement_id"
+#define TRUE_HIT_IDS_MARK "trkmpi" /* an attribute, without which a dataset of that name is the user's own */
 
 static inline const char *row_offsets_path(bool clustered)
 {
@@ -72,6 +75,8 @@ static inline record_layout particle_layout(void)
                            }};
 }
 
+enum { TRUE_HIT_IDS_MEMBER = 5 }; /* likewise */
+
 static inline record_layout true_hit_layout(void)
 {
     return (record_layout){"/truth/hits",
@@ -82,5 +87,6 @@ static inline record_layout true_hit_layout(void)
                                RECORD_MEMBER(trk_true_hit, float, local, 2, true),
                                RECORD_MEMBER(trk_true_hit, float, weight, 1, false),
                                RECORD_MEMBER(trk_true_hit, uint32_t, id, 1, false),
+                               RECORD_MEMBER(trk_true_hit, uint64_t, measurement_id, 1, false),
                            }};
 }

@@ -43,11 +43,19 @@ static trk_status open_particles(hid_t file, uint64_t events, truth_group *group
     return TRK_OK;
 }
 
+static trk_status open_hits(hid_t file, uint64_t events, truth_group *group, trk_error *error)
+{
+    record_layout layout = true_hit_layout();
+    group->has_measurement_ids = h5_has_attribute(file, TRUE_HIT_IDS, TRUE_HIT_IDS_MARK);
+    if (!group->has_measurement_ids)
+        layout.members[TRUE_HIT_IDS_MEMBER].name = NULL;
+    return open_table(file, TRUE_HIT_OFFSETS, layout, events, &group->hits, error);
+}
+
 trk_status truth_group_open(hid_t file, uint64_t events, truth_group *group, trk_error *error)
 {
     group->is_open =
-        open_particles(file, events, group, error) == TRK_OK &&
-        open_table(file, TRUE_HIT_OFFSETS, true_hit_layout(), events, &group->hits, error) == TRK_OK &&
+        open_particles(file, events, group, error) == TRK_OK && open_hits(file, events, group, error) == TRK_OK &&
         h5_count_rows(file, "/detector/modules/geometry_id", TRK_MAX_MODULES, &group->modules, error) == TRK_OK;
     if (group->is_open)
         return TRK_OK;
@@ -116,6 +124,7 @@ static trk_status read_truth(truth_group *group, uint64_t event, trk_truth *trut
     TRK_TRY(read_owned_rows(&group->hits, event, (void **)&truth->hits, &truth->hit_count, error));
     TRK_TRY(check_particles(truth, error));
     TRK_TRY(check_hits(truth, group->modules, error));
+    truth->has_measurement_ids = group->has_measurement_ids;
     for (uint32_t i = 0; i < truth->particle_count && !group->has_collisions; i++)
         truth->particles[i].collision = TRK_NONE;
     for (uint32_t i = 0; i < truth->hit_count; i++) {

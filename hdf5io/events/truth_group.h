@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     owned_table particles, hits;
     uint64_t modules;
-    bool has_hit_counts, has_collisions, is_open;
+    bool has_hit_counts, has_collisions, has_measurement_ids, is_open;
 } truth_group;
 
 trk_status truth_group_open(hid_t file, uint64_t events, truth_group *group, trk_error *error);

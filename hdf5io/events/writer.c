@@ -61,7 +61,9 @@ static trk_status create_index_column(events_writer *writer, const char *path, g
 static trk_status start_file(events_writer *writer, const trk_detector *detector, trk_error *error)
 {
     TRK_TRY(tracks_access_reserve(&writer->access, detector_group_bytes(detector), error));
-    TRK_TRY(agree(writer, h5_write_format(writer->access.file, EVENTS_FORMAT, EVENTS_FORMAT_VERSION, error), error));
+    const int version =
+        writer->layout.clustered && writer->layout.has_ids ? EVENTS_CLUSTERS_VERSION : EVENTS_FORMAT_VERSION;
+    TRK_TRY(agree(writer, h5_write_format(writer->access.file, EVENTS_FORMAT, version, error), error));
     TRK_TRY(detector_group_write(writer->ranks, writer->access.file, detector, error));
     TRK_TRY(create_index_column(writer, EVENT_IDS, &writer->ids, error));
     const uint64_t zero = 0;
@@ -82,6 +84,19 @@ static void free_writer(events_writer *writer)
     free(writer);
 }
 
+static record_layout written_rows(events_layout layout, unsigned columns)
+{
+    record_layout rows = row_layout(layout.clustered, columns);
+    if (layout.clustered && layout.has_ids)
+        rows.members[__builtin_popcount(columns)] = RECORD_MEMBER(trk_events, uint64_t, id, 1, false);
+    return rows;
+}
+
+static bool has_true_hit_ids(events_layout layout)
+{
+    return layout.has_ids && layout.has_truth && !layout.clustered;
+}
+
 static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout layout)
 {
     events_writer *writer = calloc(1, sizeof *writer);
@@ -92,11 +107,13 @@ static events_writer *new_writer(MPI_Comm ranks, const char *path, events_layout
     MPI_Comm_rank(ranks, &writer->rank);
     writer->layout = layout;
     writer->table_count = layout.has_truth ? TABLE_COUNT : 1;
-    writer->tables[ROWS].layout = row_layout(layout.clustered, trk_required_columns(layout.clustered));
+    writer->tables[ROWS].layout = written_rows(layout, trk_required_columns(layout.clustered));
     writer->tables[ROWS].offsets_path = row_offsets_path(layout.clustered);
     writer->tables[PARTICLES].layout = particle_layout();
     writer->tables[PARTICLES].offsets_path = PARTICLE_OFFSETS;
     writer->tables[TRUE_HITS].layout = true_hit_layout();
+    if (!has_true_hit_ids(layout))
+        writer->tables[TRUE_HITS].layout.members[TRUE_HIT_IDS_MEMBER].name = NULL;
     writer->tables[TRUE_HITS].offsets_path = TRUE_HIT_OFFSETS;
     writer->path = strdup(path);
     if (writer->path)
@@ -215,7 +232,7 @@ static trk_status settle_row_columns(events_writer *writer, const trk_events *ev
     if (writer->row_columns == 0) {
         MPI_Allreduce(&mine, &writer->row_columns, 1, MPI_UNSIGNED, MPI_BOR, writer->ranks);
         if (writer->row_columns != 0)
-            writer->tables[ROWS].layout = row_layout(writer->layout.clustered, writer->row_columns);
+            writer->tables[ROWS].layout = written_rows(writer->layout, writer->row_columns);
     }
     const bool fits = !has_rows || mine == writer->row_columns;
     return agree(writer, fits ? TRK_OK : trk_fail(error, "the events do not all have the same columns"), error);
@@ -250,6 +267,10 @@ static trk_status complete_columns(events_writer *writer, trk_error *error)
     for (event_table *table = writer->tables; table < writer->tables + writer->table_count; table++)
         if (table->columns[0].column.id == 0)
             TRK_TRY(create_columns(writer, table, 0, error));
+    if (has_true_hit_ids(writer->layout)) {
+        const char *text = "the user's own id of this cluster; all ones for none";
+        TRK_TRY(agree(writer, h5_write_text(writer->access.file, TRUE_HIT_IDS, TRUE_HIT_IDS_MARK, text, error), error));
+    }
     return agree(writer, close_columns(writer, error), error);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     bool labels_measurements;
     bool lists_collisions;        /* in a column of the particles file, so that the ids say nothing of them */
     int32_t *simulated_particles; /* of each row of the hits file */
-    uint32_t simulated_count;
+    uint32_t simulated_count, measurement_count;
     id_map measurement_rows;
 } reading;
 
@@ -107,7 +107,7 @@ static trk_status take_simulated_hit(void *context, const csv_row *row, trk_erro
     reading *r = context;
     imported_event *event = r->event;
     uint64_t particle_id;
-    trk_true_hit hit = {.particle = TRK_HIT_NOISE};
+    trk_true_hit hit = {.particle = TRK_HIT_NOISE, .measurement_id = TRK_NO_ID};
     TRK_TRY(read_particle_id(row, &particle_id, error));
     const uint32_t collision = r->lists_collisions ? TRK_NONE : primary_vertex(row);
     if (particle_id != 0 || id_map_find(&event->particle_rows, 0) != TRK_NONE) /* traccc counts particles from 0 */
@@ -136,7 +136,8 @@ static trk_status take_measurement(void *context, const csv_row *row, trk_error 
     enum { HAS_LOCAL0 = 2, HAS_LOCAL1 = 4 };
     reading *r = context;
     imported_event *event = r->event;
-    imported_measurement measurement = {0};
+    const uint32_t place = r->measurement_count++;
+    imported_measurement measurement = {.id = row->has[MEASUREMENT_ID] ? row->whole[MEASUREMENT_ID] : place};
     TRK_TRY(find_module(event, row->whole[GEOMETRY_ID], &measurement.module, error));
     const uint64_t key = row->whole[LOCAL_KEY];
     if (!(key & (HAS_LOCAL0 | HAS_LOCAL1)))
@@ -152,11 +153,11 @@ static trk_status take_measurement(void *context, const csv_row *row, trk_error 
         TRK_TRY(event_add_measurement(event, measurement, error));
     if (!r->labels_measurements)
         return TRK_OK;
-    const uint32_t place = event->truth.hit_count;
-    const uint64_t id = row->has[MEASUREMENT_ID] ? row->whole[MEASUREMENT_ID] : place;
-    TRK_TRY(id_map_add(&r->measurement_rows, id, place, "measurement_id", error));
-    const trk_true_hit hit = {
-        .module = measurement.module, .particle = TRK_HIT_NOISE, .local = {measurement.local[0], measurement.local[1]}};
+    TRK_TRY(id_map_add(&r->measurement_rows, measurement.id, place, "measurement_id", error));
+    const trk_true_hit hit = {.module = measurement.module,
+                              .particle = TRK_HIT_NOISE,
+                              .local = {measurement.local[0], measurement.local[1]},
+                              .measurement_id = measurement.id};
     return event_add_hit(event, &hit, error);
 }
 

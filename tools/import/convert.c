@@ -58,11 +58,13 @@ static void gather_cells(round_part *part, size_t rows)
 
 static void gather_measurements(round_part *part, size_t rows)
 {
-    uint32_t *module = part->columns;
+    uint64_t *id = part->columns;
+    uint32_t *module = (uint32_t *)(id + rows);
     float *local = (float *)(module + rows), *variance = local + 2 * rows;
-    part->batch = (trk_events){.clustered = true, .module = module, .local = local, .variance = variance};
+    part->batch = (trk_events){.clustered = true, .module = module, .local = local, .variance = variance, .id = id};
     for (const imported_event *event = part->events; event < part->events + part->count; event++) {
         for (uint32_t i = 0; i < event->row_count; i++) {
+            *id++ = event->measurements[i].id;
             *module++ = event->measurements[i].module;
             for (int axis = 0; axis < 2; axis++) {
                 *local++ = event->measurements[i].local[axis];

@@ -100,6 +100,7 @@ static int compare_measurements(const void *a, const void *b)
     ORDER_BY(local[0]);
     ORDER_BY(variance[1]);
     ORDER_BY(variance[0]);
+    ORDER_BY(id); /* only of rows that reconstruction cannot tell apart */
     return 0;
 }
 

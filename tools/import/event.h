@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     uint32_t module;
     float local[2], variance[2];
+    uint64_t id; /* the user's own */
 } imported_measurement;
 
 /* Zeroed but for its first two members, it is empty. */

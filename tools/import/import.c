@@ -104,6 +104,9 @@ trk_status import_run(MPI_Comm ranks, const import_request *request, import_summ
         /* TrackML's hits go to the truth even without labels: a submission needs their ids. */
         const events_layout layout = {.clustered = clustered,
                                       .has_truth = folder.having[FILE_HITS] > 0,
+                                      .has_ids =
+                                          clustered || request->format == IMPORT_TRACKML ||
+                                          (folder.having[FILE_MEASUREMENTS] > 0 && folder.having[FILE_SIMHIT_MAP] > 0),
                                       .force = request->force,
                                       .expected_events = folder.count};
         *summary = (import_summary){.events = folder.count,

@@ -54,7 +54,7 @@ static trk_status find_hit(const reading *r, uint64_t id, trk_true_hit **hit, tr
 
 static imported_measurement measurement_of(const trk_module *module, const trk_true_hit *hit)
 {
-    imported_measurement measurement = {.module = hit->module, .local = {hit->local[0], hit->local[1]}};
+    imported_measurement measurement = {.module = hit->module, .local = {hit->local[0], hit->local[1]}, .id = hit->id};
     for (int axis = 0; axis < 2; axis++) {
         const float sigma = module->resolution[axis], pitch = module->pitch[axis];
         measurement.variance[axis] = sigma > 0 ? sigma * sigma : pitch * pitch / 12;
@@ -73,7 +73,8 @@ static trk_status take_hit(void *context, const csv_row *row, trk_error *error)
     imported_event *event = r->event;
     if (row->whole[HIT_ID] > UINT32_MAX)
         return trk_fail(error, "hit_id %" PRIu64 " does not fit 32 bits", row->whole[HIT_ID]);
-    trk_true_hit hit = {.particle = TRK_HIT_UNLABELLED, .id = (uint32_t)row->whole[HIT_ID]};
+    trk_true_hit hit = {
+        .particle = TRK_HIT_UNLABELLED, .id = (uint32_t)row->whole[HIT_ID], .measurement_id = row->whole[HIT_ID]};
     uint64_t geometry_id;
     TRK_TRY(geometry_id_pack(row->whole[VOLUME], row->whole[LAYER], row->whole[MODULE], &geometry_id, error));
     TRK_TRY(geometry_find(event->geometry, geometry_id, &hit.module, error));

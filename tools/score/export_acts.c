@@ -1,4 +1,5 @@
 #include "tools/score/export.h"
+#include "tools/score/export_ids.h"
 #include "tools/score/match.h"
 #include "tools/score/perigee.h"
 #include "tools/score/text_file.h"
@@ -12,6 +13,7 @@
 typedef struct {
     const char *folder;
     bool force;
+    measurement_ids own;
 } destination;
 
 static trk_status create_event_file(const destination *to, uint64_t id, const char *name, text_file *file,
@@ -86,8 +88,23 @@ static truth_columns truth_of_track(const event_match *match, size_t t)
     return columns;
 }
 
-static void write_track_row(FILE *out, const trk_results *event, size_t t, const uint32_t *measurements,
-                            truth_columns truth)
+/* A cluster of cells takes the id of the true hit that it is matched to, and is left out if it has none. */
+static void write_hit_ids(FILE *out, const event_match *match, size_t t, const uint32_t *measurements, uint32_t count,
+                          const uint64_t *ids)
+{
+    const bool by_truth = !ids && match->truth && match->truth->has_measurement_ids;
+    fputs(",\"[", out);
+    for (uint32_t i = 0; i < (by_truth ? match->tracks[t].verdict.length : count); i++) {
+        const uint64_t id = by_truth ? match->truth->hits[match->hits[match->tracks[t].first_hit + i]].measurement_id
+                            : ids    ? ids[measurements[i]]
+                                     : measurements[i];
+        if (id != TRK_NO_ID)
+            fprintf(out, "%" PRIu64 ",", id);
+    }
+    fputs("]\"", out);
+}
+
+static void write_track_figures(FILE *out, const trk_results *event, size_t t, truth_columns truth)
 {
     const unsigned hits = event->tracks_hit_count[t], holes = event->tracks_holes[t], ndf = event->tracks_ndf[t];
     const unsigned outliers = event->tracks_outliers[t], shared = event->tracks_shared_hits[t];
@@ -98,22 +115,19 @@ static void write_track_row(FILE *out, const trk_results *event, size_t t, const
     fprintf(out, "%u,%u,%u,%u,%u,%u,", hits + outliers + holes, truth.majority_hits, hits, outliers, holes, shared);
     fprintf(out, "%g,%u,%g,%g,%g,%g,", chi2, ndf, chi2 / ndf, k.pt, k.eta, k.phi);
     fprintf(out, "%g,%s", truth.probability, truth.kind);
-    for (int name = 0; name < 2; name++) { /* ACTS renamed this column in its version 43 */
-        fputs(",\"[", out);
-        for (unsigned i = 0; i < hits; i++)
-            fprintf(out, "%u,", measurements[i]);
-        fputs("]\"", out);
-    }
-    fputc('\n', out);
 }
 
-static void write_track_rows(FILE *out, const trk_results *event, const event_match *match)
+static void write_track_rows(FILE *out, const trk_results *event, const event_match *match, const uint64_t *ids)
 {
     fputs("track_id,seed_id,particleId,nStates,nMajorityHits,nMeasurements,nOutliers,nHoles,nSharedHits,"
           "chi2,ndf,chi2/ndf,pT,eta,phi,truthMatchProbability,good/duplicate/fake,Hits_ID,Measurements_ID\n",
           out);
-    for (size_t t = 0, first = 0; t < event->rows[TRK_TABLE_tracks]; first += event->tracks_hit_count[t++])
-        write_track_row(out, event, t, event->hits_measurement + first, truth_of_track(match, t));
+    for (size_t t = 0, first = 0; t < event->rows[TRK_TABLE_tracks]; first += event->tracks_hit_count[t++]) {
+        write_track_figures(out, event, t, truth_of_track(match, t));
+        for (int name = 0; name < 2; name++) /* ACTS renamed this column in its version 43 */
+            write_hit_ids(out, match, t, event->hits_measurement + first, event->tracks_hit_count[t], ids);
+        fputc('\n', out);
+    }
 }
 
 static trk_status write_tracks(const destination *to, const paired_event *event, trk_error *error)
@@ -125,18 +139,27 @@ static trk_status write_tracks(const destination *to, const paired_event *event,
     if (event->truth)
         status = match_event(event->detector, event->results, event->truth, &match, error);
     if (status == TRK_OK)
-        write_track_rows(file.stream, event->results, &match);
+        write_track_rows(file.stream, event->results, &match, to->own.ids);
     match_free(&match);
     return text_file_close(&file, status, error);
 }
 
-static trk_status write_event(void *to, const paired_event *event, trk_error *error)
+static trk_status write_event(void *context, const paired_event *event, trk_error *error)
 {
+    destination *to = context;
+    TRK_TRY(measurement_ids_read(&to->own, event, error));
     TRK_TRY(write_tracks(to, event, error));
     return write_parameters(to, event, error);
 }
 
 trk_status export_acts(const pairing *files, const char *folder, bool force, trk_error *error)
 {
-    return pairing_visit(files, write_event, &(destination){folder, force}, error);
+    bool ids_only;
+    TRK_TRY(measurement_ids_lack_truth(files, &ids_only, error));
+    pairing with_truth = *files;
+    with_truth.events_count = ids_only ? 0 : files->events_count;
+    destination to = {folder, force, {.files = files}};
+    const trk_status status = pairing_visit(&with_truth, write_event, &to, error);
+    measurement_ids_free(&to.own);
+    return status;
 }
