@@ -1,6 +1,5 @@
 """The events file: the detector, the cells or measurements, and the truth."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ from trkmpi.arrays import Array, Column, as_table
 from trkmpi.detector import Detector as Detector
 from trkmpi.detector_group import read_detector
 from trkmpi.hdf5 import File, FormatError
+from trkmpi.particles import Particles as Particles
 from trkmpi.track_model import Frames
 
 ROW_COLUMNS = {
@@ -59,34 +59,6 @@ def rows_table(columns: dict[str, Any]) -> tuple[str, dict[str, Array]]:
     """Whether these are "cells" or "measurements", and their columns in the format's types."""
     group = "measurements" if "local" in columns or "variance" in columns else "cells"
     return group, as_table(group, columns, ROW_COLUMNS[group])
-
-
-@dataclass(frozen=True)
-class Particles:
-    """One row a true particle."""
-
-    id: Array
-    charge: Array
-    vertex: Array
-    momentum: Array
-    collision: Array | None = None  # shared within an event by all that descend from one; -1 if unknown
-    pdg: Array | None = None  # the species; 0 if unknown, as all are in a file without this column
-    hits: Array | None = None  # all that it left, labelled or not, if the file says
-
-    def __len__(self) -> int:
-        return len(self.id)
-
-    @property
-    def pt(self) -> Array:
-        return np.asarray(np.hypot(self.momentum[:, 0], self.momentum[:, 1]))
-
-    @property
-    def eta(self) -> Array:
-        return np.asarray(np.arcsinh(self.momentum[:, 2] / self.pt))
-
-    @property
-    def phi(self) -> Array:
-        return np.asarray(np.arctan2(self.momentum[:, 1], self.momentum[:, 0]))
 
 
 class EventsFile(File):
@@ -188,7 +160,10 @@ class EventsFile(File):
         return self.detector.to_global(module, self.detector.cell_centers(module, channels))
 
     def particles(self, event: int) -> Particles:
-        rows = self.rows_of(event, "truth/particle_offset")
+        return self.particles_in(self.rows_of(event, "truth/particle_offset"))
+
+    def particles_in(self, rows: slice) -> Particles:
+        """These rows of /truth/particles, of whichever events."""
         plain = {name: column for name, column in PARTICLE_COLUMNS.items() if name != "collision"}
         columns = self.read_table("truth/particles", plain, rows)
         columns.setdefault("pdg", np.zeros(len(columns["id"]), "i4"))
