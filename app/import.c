@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static trk_status complete_request(import_request *request, const char *format, const char *from, trk_error *error)
 {
@@ -25,6 +26,9 @@ static trk_status complete_request(import_request *request, const char *format, 
     else if (from)
         return trk_misuse(error, "--from takes cells or measurements, not \"%s\"", from);
 
+    struct stat output;
+    if (!request->folder && stat(request->output, &output) == 0 && S_ISDIR(output.st_mode))
+        return trk_misuse(error, "%s is a folder; name the events file to write after it", request->output);
     if (!request->detector)
         return trk_misuse(error, "import needs --detector FILE");
     if (request->format == IMPORT_TRACKML && (request->digitization || request->material))
@@ -38,10 +42,19 @@ static void print_summary(const import_request *request, const import_summary *s
 {
     printf("%s: %" PRIu64 " event%s, %" PRIu64 " %s, %" PRIu32 " modules%s\n", request->output, summary->events,
            summary->events == 1 ? "" : "s", summary->rows, summary->clustered ? "measurements" : "cells",
-           summary->modules, request->format == IMPORT_TRACKML && !request->setup ? ", with TrackML's setup" : "");
+           summary->modules, summary->took_trackml_setup ? ", with TrackML's setup" : "");
     if (!summary->has_material)
         fputs("trkmpi: warning: the detector has no material, so tracks that scatter will be lost; see --setup\n",
               stderr);
+    if (summary->added_to_sheets)
+        fprintf(stderr,
+                "trkmpi: warning: the sheets of %s were added to those that %s has; is material counted twice?\n",
+                request->setup, request->detector);
+    if (!request->folder && summary->modules_without_cells > 0)
+        fprintf(stderr,
+                "trkmpi: warning: the pitch of %" PRIu32 " modules is a guess, which does not serve for cells; see "
+                "--digitization and --setup\n",
+                summary->modules_without_cells);
 }
 
 trk_status command_import(int argc, char **argv, trk_error *error)
@@ -49,7 +62,8 @@ trk_status command_import(int argc, char **argv, trk_error *error)
     import_request request = {.bz = NAN};
     const char *from = NULL;
     const option options[] = {
-        {"detector", "FILE", "the modules: detectors.csv, or for acts also detray's geometry JSON",
+        {"detector", "FILE",
+         "the modules: detectors.csv, an events file (.h5), or for acts also detray's geometry JSON",
          .text = &request.detector},
         {"setup", "FILE", "JSON with field, material and conditions; for trackml, TrackML's by default",
          .text = &request.setup},
@@ -63,13 +77,14 @@ trk_status command_import(int argc, char **argv, trk_error *error)
         {"force", NULL, "replace an existing file", .flag = &request.force},
         {0},
     };
-    const command_syntax syntax = {"import trackml|acts --detector FILE [OPTION]... DIR EVENTS.h5",
-                                   "Makes an events file of every event in DIR. Any input may be gzipped.", options, 3,
-                                   3};
+    const command_syntax syntax = {
+        "import trackml|acts --detector FILE [OPTION]... [DIR] EVENTS.h5",
+        "Makes an events file of every event in DIR, or without DIR of the detector alone. Any text may be gzipped.",
+        options, 2, 3};
     text_list operands;
     TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));
-    request.folder = operands.items[1];
-    request.output = operands.items[2];
+    request.folder = operands.count == 3 ? operands.items[1] : NULL;
+    request.output = operands.items[operands.count - 1];
     TRK_TRY(complete_request(&request, operands.items[0], from, error));
 
     import_summary summary;

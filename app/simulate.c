@@ -20,7 +20,14 @@ static trk_status read_detector(const char *path, const char *output, trk_detect
         return trk_misuse(error, "the output %s is also the --detector; name another output", output);
     if (access(path, F_OK) != 0)
         return trk_misuse(error, "--detector %s: no such file, and the built-in ones are " SIM_DETECTOR_NAMES, path);
-    return inputs_read_detector(path, detector, error);
+    if (!paths_end_with(path, ".json") && !paths_end_with(path, ".json.gz"))
+        return inputs_read_detector(path, detector, error);
+    file_stamp field_map;
+    TRK_TRY(sim_detector_from_table(path, detector, &field_map, error));
+    const file_stamp existing = paths_stamp(output);
+    if (existing.inode != 0 && paths_compare_places(&existing, &field_map) == 0)
+        return trk_misuse(error, "the output %s is also the field map of %s; name another output", output, path);
+    return TRK_OK;
 }
 
 static void change_beam(const simulate_request *request, trk_beam_spot *beam)

@@ -121,9 +121,10 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
     request->options = sim_options_default();
     given_options given = {.pileup = NOT_GIVEN, .noise = NOT_GIVEN, .particles = NOT_GIVEN};
     const option options[] = {
-        {"detector", "NAME|FILE", SIM_DETECTOR_NAMES " (default: the first), or an events file's",
+        {"detector", "NAME|FILE",
+         SIM_DETECTOR_NAMES " (default: the first), a table of layers in a .json file, or an events file's",
          .text = &request->detector},
-        {"events", "N", "how many to make (10)", .count = &request->events, .max = 1e9},
+        {"events", "N", "how many to make (10); 0 writes the detector alone", .count = &request->events, .max = 1e9},
         {"seed", "S", "of the random numbers (1)", .count = &request->options.seed},
         {"pileup", "MU", "mean number of collisions an event (200, unless another source is given)",
          .real = &given.pileup, .max = 5000},

@@ -5,7 +5,7 @@
 #include "tools/sim/options.h"
 
 typedef struct {
-    const char *detector; /* a built-in one's name, or an events file */
+    const char *detector; /* a built-in one's name, a table of layers, or an events file */
     const char *output;
     uint64_t events;
     sim_options options;

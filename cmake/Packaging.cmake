@@ -23,6 +23,7 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY model/presets slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/trkmpi USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY tools/sim/tables/ DESTINATION ${CMAKE_INSTALL_DATADIR}/trkmpi/detectors)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "the trkmpi authors")

@@ -1,5 +1,7 @@
 #include "hdf5io/paths.h"
 
+#include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 file_stamp paths_stamp(const char *path)
@@ -22,4 +24,10 @@ bool paths_are_same_file(const char *a, const char *b)
 {
     const file_stamp first = paths_stamp(a), second = paths_stamp(b);
     return first.inode != 0 && paths_compare_places(&first, &second) == 0;
+}
+
+bool paths_end_with(const char *path, const char *ending)
+{
+    const size_t length = strlen(path), wanted = strlen(ending);
+    return length >= wanted && strcasecmp(path + length - wanted, ending) == 0;
 }

@@ -1,4 +1,4 @@
-/* hdf5io/paths.h: tells whether two paths lead to one file, and whether a file is as it was. */
+/* hdf5io/paths.h: tells whether two paths lead to one file, whether a file is as it was, and how a name ends. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,3 +16,6 @@ int paths_compare_places(const void *left, const void *right);
 
 /* False if either is NULL or does not exist. */
 bool paths_are_same_file(const char *a, const char *b);
+
+/* In any letter case. */
+bool paths_end_with(const char *path, const char *ending);

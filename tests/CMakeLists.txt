@@ -18,9 +18,9 @@ add_library(test_base INTERFACE)
 target_compile_definitions(test_base INTERFACE
   TRKMPI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TRKMPI_SHARED_DIR="${TRKMPI_SHARED_DIR}")
 target_compile_options(test_base INTERFACE -Wno-unused-parameter) # cmocka passes every test a state
-target_link_libraries(test_base INTERFACE trk_import trk_config)
+target_link_libraries(test_base INTERFACE trk_sim trk_import trk_config)
 if(NOT TRKMPI_FUZZ) # the fuzz targets need only the parsers, and the rest is slow to instrument
-  target_link_libraries(test_base INTERFACE trk_score trk_sim trk_dist trk_gpu)
+  target_link_libraries(test_base INTERFACE trk_score trk_dist trk_gpu)
 endif()
 target_link_libraries(test_base INTERFACE PkgConfig::CMOCKA)
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.

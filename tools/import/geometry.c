@@ -15,7 +15,7 @@ enum {
 trk_status geometry_add_module(geometry *g, trk_module module, module_notes notes, trk_error *error)
 {
     trk_detector *detector = &g->detector;
-    module.layer = 10000 * notes.volume + notes.layer;
+    module.layer = LAYERS_A_VOLUME * notes.volume + notes.layer;
     if (id_map_find(&g->rows, module.geometry_id) != TRK_NONE)
         return trk_fail(error, "volume %u, layer %u, module %u (geometry_id %" PRIu64 ") appears twice", notes.volume,
                         notes.layer, notes.module, module.geometry_id);

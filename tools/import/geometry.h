@@ -20,7 +20,9 @@ typedef struct {
     file_stamp field_map; /* of the file that the setup names */
 } geometry;
 
-/* Gives the module its `layer`: 10000 volume + layer. */
+enum { LAYERS_A_VOLUME = 10000 };
+
+/* Gives the module its `layer`: LAYERS_A_VOLUME * volume + layer. */
 trk_status geometry_add_module(geometry *g, trk_module module, module_notes notes, trk_error *error);
 
 /* The surface gets the bins that are added after it. */

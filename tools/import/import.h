@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     uint64_t events, rows;
     uint32_t modules;
-    bool clustered, has_material;
+    uint32_t modules_without_cells; /* live ones whose pitch is only assumed */
+    bool clustered, has_material, took_trackml_setup;
+    bool added_to_sheets; /* the setup has sheets, and so had the detector's events file */
 } import_summary;
 
 /* Collective; all ranks get the same status. */

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-typedef struct {
-    double r_min, r_max, z_min, z_max;
-} envelope;
-
 /* Corners count around the outline. */
 static void module_corner(const trk_module *module, int corner, double point[3])
 {
@@ -35,12 +31,18 @@ static void enclose(envelope *around, const trk_module *module)
     }
 }
 
-trk_material_surface layer_slab(const trk_detector *detector, uint32_t layer, bool outside, double gap)
+envelope layer_envelope(const trk_module *modules, uint32_t count, uint32_t layer)
 {
     envelope around = {INFINITY, -INFINITY, INFINITY, -INFINITY};
-    for (uint32_t i = 0; i < detector->module_count; i++)
-        if (detector->modules[i].layer == layer)
-            enclose(&around, &detector->modules[i]);
+    for (uint32_t i = 0; i < count; i++)
+        if (modules[i].layer == layer)
+            enclose(&around, &modules[i]);
+    return around;
+}
+
+trk_material_surface layer_slab(const trk_detector *detector, uint32_t layer, bool outside, double gap)
+{
+    const envelope around = layer_envelope(detector->modules, detector->module_count, layer);
     if (around.z_max - around.z_min > around.r_max - around.r_min)
         return (trk_material_surface){.shape = TRK_CYLINDER,
                                       .position = (float)(outside ? around.r_max + gap : around.r_min - gap),

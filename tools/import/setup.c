@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -14,20 +15,9 @@
 
 extern const char trackml_setup_json[];
 
-typedef struct {
-    geometry *geometry;
-    const json_t *root;
-    const char *path; /* NULL for the built-in setup */
-} setup;
-
-typedef struct {
-    double x0;      /* mm */
-    double density; /* g/cm3 */
-} substance;
-
 /* Materials */
 
-static trk_status find_substance(const setup *s, const json_t *owner, substance *found, trk_error *error)
+trk_status setup_find_substance(const setup *s, const json_t *owner, substance *found, trk_error *error)
 {
     const char *name;
     TRK_TRY(json_get_text(owner, "material", &name, error));
@@ -38,15 +28,15 @@ static trk_status find_substance(const setup *s, const json_t *owner, substance 
         return json_get_reals(defined, "density", 1, &found->density, error);
     }
     if (strcasecmp(name, "silicon") == 0)
-        *found = (substance){93.7, 2.329};
+        *found = SILICON;
     else if (strcasecmp(name, "beryllium") == 0)
-        *found = (substance){352.8, 1.848};
+        *found = BERYLLIUM;
     else
         return trk_fail(error, "the material \"%.60s\" is not silicon, beryllium or one of \"materials\"", name);
     return TRK_OK;
 }
 
-static trk_material_bin amount_of(substance material, double thickness)
+trk_material_bin substance_amount(substance material, double thickness)
 {
     return (trk_material_bin){(float)(thickness / material.x0), (float)(thickness / 10 * material.density)};
 }
@@ -55,7 +45,7 @@ static trk_material_bin amount_of(substance material, double thickness)
 static trk_status add_surface(const setup *s, const json_t *item, trk_material_surface surface, trk_error *error)
 {
     substance material;
-    TRK_TRY(find_substance(s, item, &material, error));
+    TRK_TRY(setup_find_substance(s, item, &material, error));
     TRK_TRY(geometry_add_surface(s->geometry, surface, error));
     const json_t *thickness = json_member(item, "thickness");
     const size_t listed = json_array_size(thickness);
@@ -63,7 +53,7 @@ static trk_status add_surface(const setup *s, const json_t *item, trk_material_s
         const json_t *value = listed > 0 ? json_array_get(thickness, i) : thickness;
         if (!json_is_number(value) || json_number_value(value) < 0)
             return trk_fail(error, "\"thickness\" should be a length in mm, or a list of them");
-        TRK_TRY(geometry_add_bin(s->geometry, amount_of(material, json_number_value(value)), error));
+        TRK_TRY(geometry_add_bin(s->geometry, substance_amount(material, json_number_value(value)), error));
     }
     return TRK_OK;
 }
@@ -84,6 +74,11 @@ static trk_status take_passive(void *context, const json_t *item, trk_error *err
                                           .min = (float)extent[0],
                                           .max = (float)extent[1]};
     return add_surface(context, item, surface, error);
+}
+
+trk_status setup_add_passive(setup *s, const json_t *owner, trk_error *error)
+{
+    return json_for_each(owner, "passive", take_passive, s, error);
 }
 
 /* Rules that select modules */
@@ -132,41 +127,39 @@ static trk_status update_flag(const json_t *rule, const char *key, uint8_t *flag
     return TRK_OK;
 }
 
-/* Every optional column of a module is a key of a rule. */
-#define RULE_KEY_1(name)
-#define RULE_KEY_0(name) " " #name
 #define UPDATE_1(type, name, width)
 #define UPDATE_0(type, name, width) UPDATE_##type(name, width)
 #define UPDATE_float(name, width) TRK_TRY(json_update_floats(rule, #name, width, (float *)&module->name, error));
 #define UPDATE_uint8_t(name, width) TRK_TRY(update_flag(rule, #name, &module->name, error));
 
-static trk_status update_module(const setup *s, const json_t *rule, uint32_t row, void *state, trk_error *error)
+trk_status setup_update_sensor(const setup *s, const json_t *rule, trk_module *module, trk_error *error)
 {
-    (void)state;
-    trk_module *module = &s->geometry->detector.modules[row];
 #define X(type, name, width, required, fallback, ...) UPDATE_##required(type, name, width)
     TRK_MODULE_COLUMNS(X)
 #undef X
     TRK_TRY(json_update_floats(rule, "pitch", 2, module->pitch, error));
-    TRK_TRY(json_update_floats(rule, "hit_bias", 2, s->geometry->notes[row].hit_bias, error));
     if (!json_member(rule, "material") && !json_member(rule, "material_thickness"))
         return TRK_OK;
     substance material;
     double thickness = module->thickness;
-    TRK_TRY(find_substance(s, rule, &material, error));
+    TRK_TRY(setup_find_substance(s, rule, &material, error));
     TRK_TRY(json_update_reals(rule, "material_thickness", 1, &thickness, error));
-    const trk_material_bin amount = amount_of(material, thickness);
+    const trk_material_bin amount = substance_amount(material, thickness);
     module->x_over_x0 = amount.x_over_x0;
     module->areal_density = amount.areal_density;
     return TRK_OK;
 }
 
+static trk_status update_module(const setup *s, const json_t *rule, uint32_t row, void *state, trk_error *error)
+{
+    (void)state;
+    TRK_TRY(json_update_floats(rule, "hit_bias", 2, s->geometry->notes[row].hit_bias, error));
+    return setup_update_sensor(s, rule, &s->geometry->detector.modules[row], error);
+}
+
 static trk_status take_module_rule(void *context, const json_t *rule, trk_error *error)
 {
-#define X(type, name, width, required, fallback, ...) RULE_KEY_##required(name)
-    static const char keys[] = SELECTOR_KEYS " pitch hit_bias material material_thickness" TRK_MODULE_COLUMNS(X);
-#undef X
-    TRK_TRY(json_check_keys(rule, keys, error));
+    TRK_TRY(json_check_keys(rule, SELECTOR_KEYS " hit_bias " SETUP_SENSOR_KEYS, error));
     return for_selected(context, rule, update_module, NULL, error);
 }
 
@@ -248,6 +241,8 @@ static trk_status read_field_map(const setup *s, const json_t *item, trk_field *
 static trk_status read_field(const setup *s, const json_t *item, trk_error *error)
 {
     trk_field *field = &s->geometry->detector.field;
+    free(field->map);
+    *field = (trk_field){0};
     const char *kind;
     TRK_TRY(json_get_text(item, "kind", &kind, error));
     TRK_TRY(field_kind_parse(kind, &field->kind, error));
@@ -285,17 +280,22 @@ static trk_status read_section(const setup *s, const char *key,
     return TRK_FAILED;
 }
 
-static trk_status apply(setup *s, trk_error *error)
+trk_status setup_read_surroundings(const setup *s, trk_error *error)
 {
-    TRK_TRY(json_check_keys(s->root, "field beam materials modules slabs passive dead_cells unusual", error));
-    uint8_t unusual = 0;
+    uint8_t unusual = s->geometry->detector.unusual;
     TRK_TRY(update_flag(s->root, "unusual", &unusual, error));
     s->geometry->detector.unusual = unusual;
     TRK_TRY(read_section(s, "field", read_field, error));
-    TRK_TRY(read_section(s, "beam", read_beam, error));
+    return read_section(s, "beam", read_beam, error);
+}
+
+static trk_status apply(setup *s, trk_error *error)
+{
+    TRK_TRY(json_check_keys(s->root, "field beam materials modules slabs passive dead_cells unusual", error));
+    TRK_TRY(setup_read_surroundings(s, error));
     TRK_TRY(json_for_each(s->root, "modules", take_module_rule, s, error));
     TRK_TRY(json_for_each(s->root, "slabs", take_slab_rule, s, error));
-    TRK_TRY(json_for_each(s->root, "passive", take_passive, s, error));
+    TRK_TRY(setup_add_passive(s, s->root, error));
     return json_for_each(s->root, "dead_cells", take_dead_cells, s, error);
 }
 

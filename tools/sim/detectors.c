@@ -1,22 +1,25 @@
 #include "tools/sim/detectors.h"
 
-#include "tools/sim/geometry/builder.h"
+#include "tools/import/json_file.h"
+#include "tools/sim/geometry/table.h"
 #include "tools/sim/options.h"
 #include "tools/sim/random.h"
 
 #include <math.h>
 #include <string.h>
 
+extern const char barrel_endcap_json[], stereo_json[];
+
 typedef struct {
     const char *name;
-    void (*describe)(sim_builder *builder);
+    const char *table; /* NULL for the TPC, whose pad rows no table describes */
     double eta_max;
 } built_in;
 
 static const built_in built_ins[] = {
-    {"barrel-endcap", sim_describe_barrel_endcap, 4},
-    {"stereo", sim_describe_stereo, 4},
-    {"tpc", sim_describe_tpc, 0.9},
+    {"barrel-endcap", barrel_endcap_json, 4},
+    {"stereo", stereo_json, 4},
+    {"tpc", NULL, 0.9},
 };
 
 static const built_in *find_built_in(const char *name)
@@ -37,9 +40,30 @@ trk_status sim_detector_build(const char *name, trk_detector *detector, trk_erro
     const built_in *found = find_built_in(name);
     if (!found)
         return trk_misuse(error, "no detector is called '%s'; the built-in ones are " SIM_DETECTOR_NAMES, name);
+    json_t *table = found->table ? json_loads(found->table, 0, NULL) : NULL;
     sim_builder builder = {0};
-    found->describe(&builder);
-    return sim_builder_finish(&builder, detector, error);
+    trk_status status =
+        found->table ? sim_describe_table(&builder, table, NULL, error) : sim_describe_tpc(&builder, error);
+    if (status == TRK_OK)
+        status = sim_builder_finish(&builder, detector, error);
+    sim_builder_free(&builder);
+    json_decref(table);
+    return status;
+}
+
+trk_status sim_detector_from_table(const char *path, trk_detector *detector, file_stamp *field_map, trk_error *error)
+{
+    json_t *table;
+    sim_builder builder = {0};
+    trk_status status = json_file_load(path, &table, error);
+    if (status == TRK_OK)
+        status = sim_describe_table(&builder, table, path, error);
+    if (status == TRK_OK)
+        status = sim_builder_finish(&builder, detector, error);
+    *field_map = builder.geometry.field_map;
+    sim_builder_free(&builder);
+    json_decref(table);
+    return trk_error_in(path, status, error);
 }
 
 double sim_detector_eta_max(const char *name)

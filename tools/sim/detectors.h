@@ -1,6 +1,8 @@
-/* tools/sim/detectors.h: the built-in detectors, and changes to any detector's running conditions. */
+/* tools/sim/detectors.h: the built-in detectors, those of users' tables, and changes to any detector's running
+ * conditions. */
 #pragma once
 
+#include "hdf5io/paths.h"
 #include "model/detector.h"
 
 #include <stdbool.h>
@@ -11,6 +13,9 @@ bool sim_detector_is_built_in(const char *name);
 
 /* The caller frees the detector with trk_detector_free. */
 trk_status sim_detector_build(const char *name, trk_detector *detector, trk_error *error);
+
+/* The same for a JSON table of layers. `*field_map` tells which other file was read, if any. */
+trk_status sim_detector_from_table(const char *path, trk_detector *detector, file_stamp *field_map, trk_error *error);
 
 /* The |eta| that a built-in detector is made to cover, or 4 for any other name. */
 double sim_detector_eta_max(const char *name);

@@ -1,12 +1,16 @@
 #include "tools/sim/geometry/builder.h"
 
+#include "model/plausibility.h"
 #include "tools/sim/geometry/resolution.h"
 #include "tools/sim/vector.h"
 
-void sim_begin_layer(sim_builder *builder)
+#include <stdlib.h>
+
+trk_status sim_begin_layer(sim_builder *builder, trk_error *error)
 {
-    builder->layer++;
     builder->layer_modules = 0;
+    return ++builder->layer <= TRK_MAX_LAYERS ? TRK_OK
+                                              : trk_fail(error, "more layers than the limit of %d", TRK_MAX_LAYERS);
 }
 
 /* Turns two perpendicular axes in their plane, `from` towards `to`. */
@@ -38,84 +42,65 @@ static void place(trk_module *module, const sim_ring *ring, uint32_t index)
     store(w, &module->rotation[6]);
 }
 
-void sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring)
+trk_status sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring, trk_error *error)
 {
+    trk_detector *detector = &builder->geometry.detector;
+    TRK_TRY(
+        APPEND(builder->ring_starts, builder->ring_count, &detector->module_count, TRK_MAX_MODULES, "rings", error));
     trk_module module = *sensor;
     module.layer = builder->layer;
-    place(&module, &ring, 0);
-    if (!sim_measure_resolution(&module, &builder->beam, builder->modules.count))
-        builder->modules.failed = true;
     for (uint32_t i = 0; i < ring.count; i++) {
         place(&module, &ring, i);
         module.geometry_id =
             (uint64_t)1 << 56 | (uint64_t)builder->layer << 36 | (uint64_t)++builder->layer_modules << 8;
-        SIM_APPEND(&builder->modules, module);
+        TRK_TRY(APPEND(detector->modules, detector->module_count, &module, TRK_MAX_MODULES, "modules", error));
     }
+    return TRK_OK;
 }
 
-/* The radiation length is in mm, and the density in g/cm3. */
-static trk_material_bin slab(double thickness, double radiation_length, double density)
-{
-    return (trk_material_bin){(float)(thickness / radiation_length), (float)(thickness / 10 * density)};
-}
-
-trk_material_bin sim_silicon(double thickness)
-{
-    return slab(thickness, 93.7, 2.329);
-}
-
-trk_material_bin sim_beryllium(double thickness)
-{
-    return slab(thickness, 352.8, 1.848);
-}
-
-trk_module sim_silicon_sensor(double half_u, double half_v, double pitch_u, double pitch_v, double thickness)
-{
-    trk_module sensor = trk_module_default();
-    sensor.half_u[0] = sensor.half_u[1] = (float)half_u;
-    sensor.half_v = (float)half_v;
-    sensor.pitch[0] = (float)pitch_u;
-    sensor.pitch[1] = (float)pitch_v;
-    sensor.thickness = (float)thickness;
-    sensor.x_over_x0 = sim_silicon(thickness).x_over_x0;
-    sensor.areal_density = sim_silicon(thickness).areal_density;
-    return sensor;
-}
-
-void sim_add_sheet(sim_builder *builder, sim_sheet sheet)
+trk_status sim_add_sheet(sim_builder *builder, sim_sheet sheet, trk_error *error)
 {
     const trk_material_surface surface = {
-        .shape = sheet.shape,
-        .position = (float)sheet.position,
-        .min = (float)sheet.min,
-        .max = (float)sheet.max,
-        .first_bin = (uint32_t)builder->bins.count,
-        .bins = sheet.services > 0 ? 9 : 1,
-    };
-    SIM_APPEND(&builder->surfaces, surface);
-    for (uint32_t i = 0; i < surface.bins; i++) {
-        const double from_middle = (2.0 * i + 1) / surface.bins - 1;
+        .shape = sheet.shape, .position = (float)sheet.position, .min = (float)sheet.min, .max = (float)sheet.max};
+    TRK_TRY(geometry_add_surface(&builder->geometry, surface, error));
+    const int bins = sheet.services > 0 ? 9 : 1;
+    for (int i = 0; i < bins; i++) {
+        const double from_middle = (2.0 * i + 1) / bins - 1;
         const float factor = (float)(1 + sheet.services * from_middle * from_middle);
         const trk_material_bin bin = {factor * sheet.material.x_over_x0, factor * sheet.material.areal_density};
-        SIM_APPEND(&builder->bins, bin);
+        TRK_TRY(geometry_add_bin(&builder->geometry, bin, error));
     }
+    return TRK_OK;
+}
+
+static trk_status measure_ring(trk_detector *detector, uint32_t first, uint32_t end, trk_error *error)
+{
+    trk_module measured = detector->modules[first];
+    if (!sim_measure_resolution(&measured, &detector->beam, first))
+        return trk_fail(error, "out of memory for the detector");
+    for (trk_module *module = detector->modules + first; module < detector->modules + end; module++)
+        for (int axis = 0; axis < 2; axis++)
+            if (module->resolution[axis] == 0)
+                module->resolution[axis] = measured.resolution[axis];
+    return TRK_OK;
 }
 
 trk_status sim_builder_finish(sim_builder *builder, trk_detector *detector, trk_error *error)
 {
-    *detector = (trk_detector){
-        .modules = builder->modules.items,
-        .module_count = (uint32_t)builder->modules.count,
-        .material = builder->surfaces.items,
-        .material_count = (uint32_t)builder->surfaces.count,
-        .material_bins = builder->bins.items,
-        .material_bin_count = (uint32_t)builder->bins.count,
-        .field = builder->field,
-        .beam = builder->beam,
-    };
-    if (builder->modules.failed || builder->surfaces.failed || builder->bins.failed) {
-        trk_detector_free(detector);
-        return trk_fail(error, "out of memory for the detector");
+    trk_detector *built = &builder->geometry.detector;
+    TRK_TRY(trk_detector_check(built, error));
+    TRK_TRY(trk_detector_vet(built, error));
+    for (uint32_t ring = 0; ring < builder->ring_count; ring++) {
+        const uint32_t end = ring + 1 < builder->ring_count ? builder->ring_starts[ring + 1] : built->module_count;
+        TRK_TRY(measure_ring(built, builder->ring_starts[ring], end, error));
     }
+    *detector = *built;
+    *built = (trk_detector){0};
     return TRK_OK;
+}
+
+void sim_builder_free(sim_builder *builder)
+{
+    geometry_free(&builder->geometry);
+    free(builder->ring_starts);
 }

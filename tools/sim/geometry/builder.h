@@ -2,13 +2,13 @@
  * material. */
 #pragma once
 
-#include "model/detector.h"
-#include "tools/sim/list.h"
+#include "tools/import/geometry.h"
 
+/* Zeroed, it is empty. */
 typedef struct {
-    trk_field field;
-    trk_beam_spot beam; /* set it first: resolutions are measured with tracks from there */
-    sim_list modules, surfaces, bins;
+    geometry geometry;
+    uint32_t *ring_starts; /* each ring's first module */
+    uint32_t ring_count;
     uint32_t layer;         /* the label of the layer that is being built; the first is 1 */
     uint32_t layer_modules; /* so far */
 } sim_builder;
@@ -24,16 +24,10 @@ typedef struct {
     double stagger; /* moves them along w, by plus and minus this in turn */
 } sim_ring;
 
-void sim_begin_layer(sim_builder *builder);
+trk_status sim_begin_layer(sim_builder *builder, trk_error *error);
 
-/* Places copies of `sensor`, and measures their resolution. */
-void sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring);
-
-trk_material_bin sim_silicon(double thickness);
-trk_material_bin sim_beryllium(double thickness);
-
-/* A module of silicon with these sizes, and all else at its default. */
-trk_module sim_silicon_sensor(double half_u, double half_v, double pitch_u, double pitch_v, double thickness);
+/* Places copies of `sensor`. */
+trk_status sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring, trk_error *error);
 
 typedef struct {
     trk_shape shape;
@@ -42,11 +36,11 @@ typedef struct {
     double services;           /* at both ends there is 1 + this times as much; 0 makes a single bin */
 } sim_sheet;
 
-void sim_add_sheet(sim_builder *builder, sim_sheet sheet);
+trk_status sim_add_sheet(sim_builder *builder, sim_sheet sheet, trk_error *error);
 
-/* Hands the builder's arrays to the detector, or frees them. */
+/* Checks the detector, measures each ring's resolution where it has none, and hands the detector over. */
 trk_status sim_builder_finish(sim_builder *builder, trk_detector *detector, trk_error *error);
 
-void sim_describe_barrel_endcap(sim_builder *builder);
-void sim_describe_stereo(sim_builder *builder);
-void sim_describe_tpc(sim_builder *builder);
+void sim_builder_free(sim_builder *builder);
+
+trk_status sim_describe_tpc(sim_builder *builder, trk_error *error);

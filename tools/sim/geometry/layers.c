@@ -6,35 +6,65 @@ static const double phi_overlap = 0.1; /* of a module's width */
 static const double end_overlap = 1;   /* mm, beyond what parallax needs */
 static const double stave_tilt = 0.14;
 static const double incline = 0.6;
-static const double pair_gap = 2; /* mm between the sensors of a stereo pair */
+static const double pair_gap = 2;     /* mm between the sensors of a stereo pair */
+static const double usual_size = 100; /* mm: a sensor from a six-inch wafer */
 
 /* Tracks from as far along the beam as this find no gap. */
 static double vertex_reach(const sim_builder *builder)
 {
-    return 3 * builder->beam.sigma[2];
+    const trk_beam_spot *beam = &builder->geometry.detector.beam;
+    return fabsf(beam->position[2]) + 3 * beam->sigma[2];
 }
 
 /* Sets the ring's count and the sensor's taper so that the ring closes. */
-static void add_closed_ring(sim_builder *builder, const sim_layer_style *style, sim_ring ring)
+static trk_status add_closed_ring(sim_builder *builder, const sim_layer *layer, sim_ring ring, trk_error *error)
 {
-    trk_module sensor = style->sensor;
+    trk_module sensor = layer->sensor;
     const double rise = sensor.half_v * sin(ring.incline); /* in r, from the centre to the end at -v */
     const double r_max = ring.r + fabs(rise);
     const double half_cover = sensor.half_u[0] * cos(ring.tilt) * (1 - phi_overlap);
-    ring.count = 2 * (uint32_t)ceil(M_PI_2 / atan(half_cover / r_max));
+    ring.count = 2 * (uint32_t)fmin(ceil(M_PI_2 / atan(half_cover / r_max)), TRK_MAX_MODULES);
     sensor.half_u[0] *= (float)((ring.r + rise) / r_max);
     sensor.half_u[1] *= (float)((ring.r - rise) / r_max);
-    if (style->stereo == 0) {
-        sim_add_ring(builder, &sensor, ring);
-        return;
-    }
+    if (layer->stereo == 0)
+        return sim_add_ring(builder, &sensor, ring, error);
     for (int side = -1; side <= 1; side += 2) {
         sim_ring face = ring;
-        face.stereo = side * style->stereo;
+        face.stereo = side * layer->stereo;
         face.lift += side * pair_gap / 2;
         sensor.readout_side = (float)side;
-        sim_add_ring(builder, &sensor, face);
+        TRK_TRY(sim_add_ring(builder, &sensor, face, error));
     }
+    return TRK_OK;
+}
+
+/* How far a track can move along the layer between two modules that overlap. */
+static double parallax(const sim_builder *builder, const sim_layer *flat)
+{
+    const double reach = vertex_reach(builder), distance = fabs(flat->position);
+    if (flat->shape == TRK_CYLINDER)
+        return flat->clearance * (fmax(-flat->min, flat->max) + reach) / distance;
+    /* A disc within the beam spot's reach cannot be closed to all of it. */
+    return 3 * flat->clearance * flat->max / fmax(distance - reach, distance / 2);
+}
+
+static double stereo_loss(const sim_layer *layer)
+{
+    return 2 * layer->sensor.half_u[0] * fabs(layer->stereo);
+}
+
+/* Whole cells, and a length with which the rings overlap no more than they must. A stereo sensor is one strip long. */
+static void choose_size(sim_layer *flat, double lost_to_parallax)
+{
+    trk_module *sensor = &flat->sensor;
+    const double inner_radius = flat->shape == TRK_DISC ? fmin(flat->max, flat->min + usual_size) : flat->position;
+    const double width = fmin(usual_size, inner_radius / 2);
+    sensor->half_u[0] = sensor->half_u[1] = (float)(ceil(width / sensor->pitch[0]) * sensor->pitch[0] / 2);
+    const double extent = flat->max - flat->min, overlap = lost_to_parallax + stereo_loss(flat) + end_overlap;
+    const double rings = ceil(extent / fmax(usual_size, 4 * overlap));
+    const double length = (extent + (rings - 1) * (overlap + end_overlap)) / rings;
+    const double cells = flat->stereo != 0 ? 1 : ceil(length / sensor->pitch[1]);
+    sensor->half_v = (float)(cells * sensor->pitch[1] / 2);
 }
 
 /* Rings whose centres are evenly spaced along a layer. */
@@ -43,71 +73,77 @@ typedef struct {
     double first, spacing;
 } tiling;
 
-/* `parallax` is how far a track can move along the layer between two modules that overlap. */
-static tiling tile(const sim_layer_style *style, double min, double max, double parallax)
+static trk_status tile(const sim_layer *flat, double lost_to_parallax, tiling *rings, trk_error *error)
 {
-    const double length = 2 * style->sensor.half_v;
-    const double stereo_loss = 2 * style->sensor.half_u[0] * style->stereo;
-    const int steps = (int)ceil((max - min - length) / (length - parallax - stereo_loss - end_overlap));
-    return (tiling){steps + 1, min + length / 2, (max - min - length) / steps};
+    const double length = 2 * flat->sensor.half_v, extent = flat->max - flat->min;
+    const double advance = length - lost_to_parallax - stereo_loss(flat) - end_overlap;
+    if (length > 2 * extent)
+        return trk_fail(error, "sensors %g mm long do not fit an extent of %g mm; see \"size\" and \"pitch\"", length,
+                        extent);
+    if (length > extent - end_overlap) {
+        const double middle = (flat->min + flat->max) / 2;
+        *rings = (tiling){1, flat->shape == TRK_DISC ? flat->min + length / 2 : middle, 0};
+        return TRK_OK;
+    }
+    if (advance < length / 2)
+        return trk_fail(error,
+                        "sensors %g mm long would have to overlap by %.3g mm to leave no gap; give a longer \"size\" "
+                        "or a smaller \"clearance\"",
+                        length, length - advance);
+    const int steps = (int)ceil((extent - length) / advance);
+    *rings = (tiling){steps + 1, flat->min + length / 2, (extent - length) / steps};
+    return TRK_OK;
 }
 
-static void add_flat_rings(sim_builder *builder, const sim_layer_style *style, double r, double half_length)
+static sim_ring flat_ring(const sim_layer *layer, double along, bool is_raised)
 {
-    const double parallax = style->clearance * (half_length + vertex_reach(builder)) / r;
-    const tiling rings = tile(style, -half_length, half_length, parallax);
-    for (int i = 0; i < rings.count; i++) {
-        const double z = rings.first + i * rings.spacing, lift = (i % 2 ? 0.5 : -0.5) * style->clearance;
-        add_closed_ring(builder, style, (sim_ring){.r = r, .z = z, .tilt = stave_tilt, .lift = lift});
-    }
+    const double step = (is_raised ? 1 : -1) * layer->clearance, side = copysign(1, layer->position);
+    if (layer->shape == TRK_CYLINDER)
+        return (sim_ring){.r = layer->position, .z = along, .tilt = stave_tilt, .lift = step / 2};
+    return (sim_ring){
+        .r = along, .z = layer->position + side * step, .incline = side * M_PI_2, .stagger = layer->clearance / 2};
 }
 
 /* Each ring begins where the shadow of the one before ends, as cast from the nearest vertex. */
-static void add_inclined_rings(sim_builder *builder, const sim_layer_style *style, sim_barrel barrel, int side)
+static trk_status add_inclined_rings(sim_builder *builder, const sim_layer *barrel, int side, trk_error *error)
 {
-    const double half_dr = style->sensor.half_v * sin(incline), half_dz = style->sensor.half_v * cos(incline);
-    const double vertex = vertex_reach(builder);
-    double shadow_slope = (barrel.flat_half_length - vertex) / (barrel.r + style->sensor.half_u[0] * stave_tilt);
+    const trk_module *sensor = &barrel->sensor;
+    const double half_dr = sensor->half_v * sin(incline), half_dz = sensor->half_v * cos(incline);
+    const double r = barrel->position, vertex = vertex_reach(builder);
+    if (barrel->inclined_beyond <= vertex || half_dr > r / 2 || half_dr < barrel->clearance || half_dz < end_overlap)
+        return trk_fail(error,
+                        "inclined modules must begin beyond |z| = %g, which the beam spot reaches, and be shorter than "
+                        "the radius but much longer than the clearance",
+                        vertex);
+    double shadow_slope = (barrel->inclined_beyond - vertex) / (r + sensor->half_u[0] * stave_tilt);
     for (;;) {
-        const double z = vertex + shadow_slope * (barrel.r + half_dr) + half_dz - end_overlap;
-        if (z > barrel.half_length)
-            return;
-        const sim_ring ring = {
-            .r = barrel.r, .z = side * z, .incline = side * incline, .stagger = style->clearance / 2};
-        add_closed_ring(builder, style, ring);
-        shadow_slope = (z + half_dz - vertex) / (barrel.r - half_dr + style->clearance);
+        const double z = vertex + shadow_slope * (r + half_dr) + half_dz - end_overlap;
+        if (z > (side < 0 ? -barrel->min : barrel->max))
+            return TRK_OK;
+        const sim_ring ring = {.r = r, .z = side * z, .incline = side * incline, .stagger = barrel->clearance / 2};
+        TRK_TRY(add_closed_ring(builder, barrel, ring, error));
+        shadow_slope = (z + half_dz - vertex) / (r - half_dr + barrel->clearance);
     }
 }
 
-void sim_add_barrel(sim_builder *builder, const sim_layer_style *style, sim_barrel barrel)
+trk_status sim_add_layer(sim_builder *builder, sim_layer layer, trk_error *error)
 {
-    sim_begin_layer(builder);
-    if (barrel.flat_half_length > 0) {
-        add_flat_rings(builder, style, barrel.r, barrel.flat_half_length);
-        add_inclined_rings(builder, style, barrel, -1);
-        add_inclined_rings(builder, style, barrel, 1);
-    } else {
-        add_flat_rings(builder, style, barrel.r, barrel.half_length);
+    sim_layer flat = layer;
+    if (layer.inclined_beyond > 0) {
+        flat.min = fmax(layer.min, -layer.inclined_beyond);
+        flat.max = fmin(layer.max, layer.inclined_beyond);
     }
-    sim_add_sheet(builder, (sim_sheet){TRK_CYLINDER, barrel.r + style->slab_offset, -barrel.half_length,
-                                       barrel.half_length, sim_silicon(style->slab), style->services});
-}
+    const double lost_to_parallax = parallax(builder, &flat);
+    if (flat.sensor.half_v == 0)
+        choose_size(&flat, lost_to_parallax);
+    layer.sensor = flat.sensor;
 
-void sim_add_discs(sim_builder *builder, const sim_layer_style *style, double z, double r_min, double r_max)
-{
-    const double parallax = 3 * style->clearance * r_max / (z - vertex_reach(builder));
-    const tiling rings = tile(style, r_min, r_max, parallax);
-    for (int side = -1; side <= 1; side += 2) {
-        sim_begin_layer(builder);
-        for (int i = 0; i < rings.count; i++) {
-            const double ring_z = z + (i % 2 ? 1 : -1) * style->clearance;
-            add_closed_ring(builder, style,
-                            (sim_ring){.r = rings.first + i * rings.spacing,
-                                       .z = side * ring_z,
-                                       .incline = side * M_PI_2,
-                                       .stagger = style->clearance / 2});
-        }
-        sim_add_sheet(builder, (sim_sheet){TRK_DISC, side * (z + style->slab_offset), r_min, r_max,
-                                           sim_silicon(style->slab), style->services});
-    }
+    tiling rings;
+    TRK_TRY(tile(&flat, lost_to_parallax, &rings, error));
+    TRK_TRY(sim_begin_layer(builder, error));
+    for (int i = 0; i < rings.count; i++)
+        TRK_TRY(add_closed_ring(builder, &flat, flat_ring(&flat, rings.first + i * rings.spacing, i % 2), error));
+    for (int side = -1; side <= 1 && layer.inclined_beyond > 0; side += 2)
+        TRK_TRY(add_inclined_rings(builder, &layer, side, error));
+    return TRK_OK;
 }

@@ -5,20 +5,14 @@
 #include "tools/sim/geometry/builder.h"
 
 typedef struct {
-    trk_module sensor;  /* a rectangle; where its ends lie at different radii, the inner one is narrowed */
-    double stereo;      /* if not 0, each module is a pair of sensors, turned by plus and minus this angle */
-    double clearance;   /* between modules that overlap */
-    double slab;        /* mm of silicon that stand for the supports */
-    double slab_offset; /* from the layer's radius or |z| */
-    double services;    /* as in sim_sheet */
-} sim_layer_style;
+    trk_shape shape;
+    double position, min, max; /* as in trk_material_surface */
+    double inclined_beyond;    /* the |z| from which a barrel's modules lean towards the beam spot; 0 if none do */
+    /* A rectangle; where its ends lie at different radii, the inner one is narrowed. If it has no size, it gets one
+     * that suits the layer. */
+    trk_module sensor;
+    double stereo;    /* if not 0, each module is a pair of sensors, turned by plus and minus this angle */
+    double clearance; /* between modules that overlap */
+} sim_layer;
 
-typedef struct {
-    double r, half_length;
-    double flat_half_length; /* beyond it the modules lean towards the beam spot; 0 if none do */
-} sim_barrel;
-
-void sim_add_barrel(sim_builder *builder, const sim_layer_style *style, sim_barrel barrel);
-
-/* Two layers, at -z and at +z. */
-void sim_add_discs(sim_builder *builder, const sim_layer_style *style, double z, double r_min, double r_max);
+trk_status sim_add_layer(sim_builder *builder, sim_layer layer, trk_error *error);

@@ -1,0 +1,48 @@
+#include "tools/import/detector_file.h"
+
+#include "hdf5io/events/file.h"
+
+static trk_status read_vetted(const char *path, trk_detector *detector, trk_error *error)
+{
+    events_reader *reader = NULL;
+    TRK_TRY(events_open(path, &reader, error));
+    trk_status status = events_read_detector(reader, detector, error);
+    if (status == TRK_OK)
+        status = events_vet_detector(reader, detector, error);
+    events_close(reader);
+    return status;
+}
+
+/* A setup may add to the arrays, so they must have grown as APPEND grows them. */
+static trk_status copy_arrays(const trk_detector *from, geometry *g, trk_error *error)
+{
+    for (const trk_module *module = from->modules; module < from->modules + from->module_count; module++) {
+        const module_notes notes = {.volume = module->layer / LAYERS_A_VOLUME,
+                                    .layer = module->layer % LAYERS_A_VOLUME,
+                                    .module = geometry_id_unpack(module->geometry_id).module};
+        TRK_TRY(geometry_add_module(g, *module, notes, error));
+    }
+    for (uint32_t i = 0; i < from->material_count; i++) {
+        const trk_material_surface surface = from->material[i];
+        TRK_TRY(geometry_add_surface(g, surface, error));
+        for (uint32_t bin = 0; bin < surface.bins; bin++)
+            TRK_TRY(geometry_add_bin(g, from->material_bins[surface.first_bin + bin], error));
+    }
+    for (uint32_t i = 0; i < from->dead_cell_count; i++)
+        TRK_TRY(APPEND(g->detector.dead_cells, g->detector.dead_cell_count, &from->dead_cells[i], TRK_MAX_DEAD_CELLS,
+                       "dead cells", error));
+    return TRK_OK;
+}
+
+trk_status detector_file_read(const char *path, geometry *g, trk_error *error)
+{
+    trk_detector stored = {0};
+    trk_status status = read_vetted(path, &stored, error);
+    if (status == TRK_OK) {
+        g->detector = (trk_detector){.field = stored.field, .beam = stored.beam, .unusual = stored.unusual};
+        stored.field.map = NULL;
+        status = copy_arrays(&stored, g, error);
+    }
+    trk_detector_free(&stored);
+    return status;
+}
