@@ -2,14 +2,10 @@
 #pragma once
 
 #include "hdf5io/file_summary.h"
-
-#include <stdio.h>
+#include "model/warnings.h"
 
 /* A line for each bound that an event reached, which begins with `prefix`. */
 void diagnosis_print_bounds(const tracks_summary *summary, const char *prefix);
 
 /* The tables of the passes and of the layers. */
 void diagnosis_print_tables(const trk_tally *tally);
-
-/* A line for each sign that the detector's description is wrong, which begins with `prefix`. */
-void diagnosis_warn(const trk_tally *tally, FILE *out, const char *prefix);

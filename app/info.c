@@ -166,7 +166,7 @@ static trk_status describe(const char *path, trk_error *error)
     if (status == TRK_OK) {
         print_tracks(&summary);
         print_measured_beam(&summary);
-        diagnosis_warn(&summary.tally, stdout, "warning       ");
+        trk_tally_warn(&summary.tally, stdout, "warning       ");
         diagnosis_print_tables(&summary.tally);
     }
     tracks_header_free(&summary.header);

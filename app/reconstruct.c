@@ -56,7 +56,7 @@ static trk_status print_diagnosis(const char *output, trk_error *error)
     const trk_status status = tracks_summarise(output, &summary, error);
     if (status == TRK_OK) {
         diagnosis_print_bounds(&summary, "");
-        diagnosis_warn(&summary.tally, stderr, "trkmpi: warning: ");
+        trk_tally_warn(&summary.tally, stderr, "trkmpi: warning: ");
     }
     tracks_header_free(&summary.header);
     return status;

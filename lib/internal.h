@@ -8,6 +8,8 @@
 #include "model/given.h"
 #include "model/results.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* The calling thread's message. */
@@ -45,16 +47,49 @@ struct trkmpi_config {
     trk_config inner;
 };
 
+enum { LIB_MAX_STREAMS = 1024, LIB_REMEMBERED_CALLS = 1024 };
+
+typedef struct {
+    bool is_taken;
+    trk_results staged; /* a batch's results on their way to the caller's */
+    trk_results_room room;
+} lib_stream;
+
 struct trkmpi_tracker {
     trk_engine *engine;
-    int gpu, streams;
+    int gpu, stream_count;
+    trk_detector modules; /* and nothing else of it: they explain a bad event */
+    pthread_mutex_t lock; /* for what it has seen, and each stream's `is_taken` */
+    pthread_cond_t stream_returned;
+    trk_tally seen; /* of recent events */
+    uint64_t seen_prints[LIB_REMEMBERED_CALLS], seen_calls;
+    lib_stream streams[];
 };
 
 trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream);
 
+/* Waits for this stream, or with TRKMPI_ANY_STREAM for the first that is free, and gives its number. */
+int lib_take_stream(trkmpi_tracker *tracker, int stream);
+void lib_return_stream(trkmpi_tracker *tracker, int stream);
+
+/* Reconstructs on as many streams as the events can use. The results must be empty. */
+trk_status lib_spread(trkmpi_tracker *tracker, const trk_events *events, trkmpi_results *results);
+
 /* Checks that the columns fit each other and this many events, and lends them. */
 trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given);
 
-/* The pipeline fills the tables; `finish` then turns their counts into offsets. */
-trk_results *lib_results_tables(trkmpi_results *results);
+struct trkmpi_results {
+    trk_results inner;
+    uint64_t *offsets[TRK_TABLE_COUNT]; /* into each table */
+    trk_error fault;
+    char warnings[2048];
+    atomic_bool is_cancelled;
+};
+
+void lib_results_clear(trkmpi_results *results);
+
+/* Once the pipeline has filled the tables: turns their counts into offsets. */
 trk_status lib_results_finish(trkmpi_results *results);
+
+/* Words the results' fault and warnings. */
+void lib_results_judge(trkmpi_results *results, trkmpi_tracker *tracker, const trk_events *events);

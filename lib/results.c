@@ -16,11 +16,6 @@ static const trkmpi_type types[] = {
 #undef X
 };
 
-struct trkmpi_results {
-    trk_results inner;
-    uint64_t *offsets[TRK_TABLE_COUNT]; /* into each table */
-};
-
 trkmpi_status trkmpi_results_create(unsigned extras, trkmpi_results **results)
 {
     LIB_REQUIRE(results);
@@ -44,9 +39,15 @@ void trkmpi_results_destroy(trkmpi_results *results)
     free(results);
 }
 
-trk_results *lib_results_tables(trkmpi_results *results)
+void trkmpi_results_cancel(trkmpi_results *results)
 {
-    return &results->inner;
+    results->is_cancelled = true;
+}
+
+void lib_results_clear(trkmpi_results *results)
+{
+    trk_results_clear(&results->inner);
+    *results->fault.message = *results->warnings = '\0';
 }
 
 trk_status lib_results_finish(trkmpi_results *results)
@@ -68,6 +69,22 @@ trk_status lib_results_finish(trkmpi_results *results)
     return TRK_OK;
 }
 
+static trkmpi_type type_of(const trk_result_column *column)
+{
+    return trk_counted_table(column) == TRK_TABLE_events ? types[column - trk_result_columns] : TRKMPI_UINT64;
+}
+
+const char *trkmpi_results_column_name(const trkmpi_results *results, size_t index, trkmpi_type *type)
+{
+    FOR_RESULT_COLUMNS (column) {
+        if (trk_is_requested(column, results->inner.requests) && index-- == 0) {
+            *type = type_of(column);
+            return trk_public_path(column);
+        }
+    }
+    return NULL;
+}
+
 static trk_status serve(const trkmpi_results *results, const trk_result_column *column, trkmpi_type type,
                         const void **values, size_t *rows)
 {
@@ -76,10 +93,9 @@ static trk_status serve(const trkmpi_results *results, const trk_result_column *
     const trk_table counted = trk_counted_table(column);
     if (!trk_is_requested(column, results->inner.requests))
         return trk_misuse(lib_error(), "%s is not among the extras that these results were created with", name);
-    const bool are_offsets = counted != TRK_TABLE_events;
-    TRK_TRY(lib_check_type(name, are_offsets ? TRKMPI_UINT64 : types[column - trk_result_columns], type));
+    TRK_TRY(lib_check_type(name, type_of(column), type));
     *rows = results->inner.rows[column->table];
-    if (are_offsets) {
+    if (counted != TRK_TABLE_events) {
         *values = *rows ? results->offsets[counted] : &no_rows_offset;
         *rows += 1;
     } else {

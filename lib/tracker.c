@@ -1,11 +1,10 @@
-/* lib/tracker.c: an engine with its tables in place. Checks here what the program's file reader checks for it. */
+/* lib/tracker.c: an engine with its tables in place, whose streams calls take and return. */
 #include "gpu/engine.h"
 #include "lib/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
-
-enum { MAX_STREAMS = 1024 };
 
 const char *trkmpi_version(void)
 {
@@ -50,12 +49,21 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
     LIB_REQUIRE(tracker);
     *tracker = NULL;
     LIB_REQUIRE(detector && config && device >= TRKMPI_CPU);
-    if (streams < 1 || streams > MAX_STREAMS)
-        return lib_misuse("a tracker has 1 to %d streams, not %d", MAX_STREAMS, streams);
-    trkmpi_tracker *made = calloc(1, sizeof *made);
-    if (!made)
+    if (streams < 1 || streams > LIB_MAX_STREAMS)
+        return lib_misuse("a tracker has 1 to %d streams, not %d", LIB_MAX_STREAMS, streams);
+    trkmpi_tracker *made = calloc(1, sizeof *made + (size_t)streams * sizeof *made->streams);
+    const uint32_t count = detector->inner.module_count;
+    trk_module *modules = malloc(count * sizeof *modules);
+    if (!made || !modules) {
+        free(made);
+        free(modules);
         return lib_no_memory();
-    made->streams = streams;
+    }
+    memcpy(modules, detector->inner.modules, count * sizeof *modules);
+    made->modules = (trk_detector){.modules = modules, .module_count = count};
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->stream_returned, NULL);
+    made->stream_count = streams;
     made->gpu = device == TRKMPI_CPU ? TRK_CPU : device;
 
     const trk_engine_options options = {.gpu = made->gpu, .streams = streams, .pool_bytes = memory_bytes};
@@ -77,102 +85,54 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
 
 void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
 {
-    if (tracker && tracker->engine) {
+    if (!tracker)
+        return;
+    if (tracker->engine) {
         void *callers = trk_gpu_save_current(tracker->gpu);
+        for (lib_stream *stream = tracker->streams; stream < tracker->streams + tracker->stream_count; stream++) {
+            trk_results_free(&stream->staged);
+            if (stream->room.base)
+                trk_engine_host_free(tracker->engine, stream->room.base);
+        }
         trk_engine_destroy(tracker->engine);
         trk_gpu_restore_current(tracker->gpu, callers);
     }
+    trk_detector_free(&tracker->modules);
+    pthread_mutex_destroy(&tracker->lock);
+    pthread_cond_destroy(&tracker->stream_returned);
     free(tracker);
 }
 
 trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream)
 {
-    if (stream < 0 || stream >= tracker->streams)
-        return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream, tracker->streams - 1);
+    if (stream != TRKMPI_ANY_STREAM && (stream < 0 || stream >= tracker->stream_count))
+        return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream, tracker->stream_count - 1);
     return TRK_OK;
 }
 
-static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
+static int free_stream(const trkmpi_tracker *tracker, int wanted)
 {
-    TRK_TRY(lib_check_stream(tracker, stream));
-    for (uint32_t i = 0; i < events->count; i++)
-        if (events->offset[i + 1] < events->offset[i])
-            return trk_fail(lib_error(), "event %u ends before it begins: offsets must not fall", i);
-    void *callers = trk_gpu_save_current(tracker->gpu);
-    const trk_status status = trk_engine_run(tracker->engine, stream, events, lib_results_tables(results), lib_error());
-    trk_gpu_restore_current(tracker->gpu, callers);
-    return status == TRK_OK ? lib_results_finish(results) : status;
+    for (int stream = 0; stream < tracker->stream_count; stream++)
+        if (!tracker->streams[stream].is_taken && (wanted == stream || wanted == TRKMPI_ANY_STREAM))
+            return stream;
+    return -1;
 }
 
-/* The pipeline's arrays start at the batch's first row and the caller's at row 0. */
-static trk_status skip_to_first_row(trk_events *batch)
+int lib_take_stream(trkmpi_tracker *tracker, int stream)
 {
-    const uint64_t first = batch->offset[0];
-    if (batch->offset[batch->count] <= first)
-        return TRK_OK;
-    const unsigned required = trk_required_columns(batch->clustered);
-    char missing[128] = "";
-    FOR_INPUT_COLUMNS (c, required)
-        if (!trk_column_at(batch, trk_input_columns[c].member))
-            trk_list_add(missing, sizeof missing, trk_input_columns[c].name);
-    if (*missing)
-        return trk_misuse(lib_error(), "%s need %s, not NULL", batch->clustered ? "measurements" : "cells", missing);
-    trk_events_skip_rows(batch, first);
-    return TRK_OK;
+    pthread_mutex_lock(&tracker->lock);
+    int found;
+    while ((found = free_stream(tracker, stream)) < 0)
+        pthread_cond_wait(&tracker->stream_returned, &tracker->lock);
+    tracker->streams[found].is_taken = true;
+    pthread_mutex_unlock(&tracker->lock);
+    return found;
 }
 
-/* `tracks` is NULL if they are to be found. */
-static trkmpi_status reconstruct(trkmpi_tracker *tracker, int stream, size_t events, trk_events batch,
-                                 const trkmpi_tracks *tracks, trkmpi_results *results)
+void lib_return_stream(trkmpi_tracker *tracker, int stream)
 {
-    LIB_REQUIRE(results);
-    trk_results_clear(lib_results_tables(results));
-    LIB_REQUIRE(tracker && batch.offset && events < UINT32_MAX);
-    batch.count = (uint32_t)events;
-    trk_status status = skip_to_first_row(&batch);
-    if (status == TRK_OK && tracks)
-        status = lib_tracks_view(tracks, events, &batch.given);
-    if (status == TRK_OK)
-        status = run(tracker, stream, &batch, results);
-    if (status != TRK_OK)
-        trk_results_clear(lib_results_tables(results));
-    return lib_status(status);
-}
-
-trkmpi_status trkmpi_reconstruct_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
-                                       const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
-                                       const float *activation, trkmpi_results *results)
-{
-    const trk_events batch = {
-        .offset = offset, .module = module, .channel0 = channel0, .channel1 = channel1, .activation = activation};
-    return reconstruct(tracker, stream, events, batch, NULL, results);
-}
-
-trkmpi_status trkmpi_reconstruct_measurements(trkmpi_tracker *tracker, int stream, size_t events,
-                                              const uint64_t *offset, const uint32_t *module, const float *local,
-                                              const float *variance, trkmpi_results *results)
-{
-    const trk_events batch = {
-        .clustered = true, .offset = offset, .module = module, .local = local, .variance = variance};
-    return reconstruct(tracker, stream, events, batch, NULL, results);
-}
-
-trkmpi_status trkmpi_extend_cells(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
-                                  const uint32_t *module, const uint16_t *channel0, const uint16_t *channel1,
-                                  const float *activation, const trkmpi_tracks *tracks, trkmpi_results *results)
-{
-    LIB_REQUIRE(tracks);
-    const trk_events batch = {
-        .offset = offset, .module = module, .channel0 = channel0, .channel1 = channel1, .activation = activation};
-    return reconstruct(tracker, stream, events, batch, tracks, results);
-}
-
-trkmpi_status trkmpi_extend_measurements(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
-                                         const uint32_t *module, const float *local, const float *variance,
-                                         const trkmpi_tracks *tracks, trkmpi_results *results)
-{
-    LIB_REQUIRE(tracks);
-    const trk_events batch = {
-        .clustered = true, .offset = offset, .module = module, .local = local, .variance = variance};
-    return reconstruct(tracker, stream, events, batch, tracks, results);
+    pthread_mutex_lock(&tracker->lock);
+    tracker->streams[stream].is_taken = false;
+    pthread_cond_broadcast(&tracker->stream_returned);
+    pthread_mutex_unlock(&tracker->lock);
 }

@@ -101,6 +101,21 @@ void trkmpi_results_destroy(trkmpi_results *results);
 trkmpi_status trkmpi_results_column(const trkmpi_results *results, const char *name, trkmpi_type type,
                                     const void **values, size_t *rows, size_t *width);
 
+/* The name and type of the results' column number `index`, from 0; NULL past the last. */
+const char *trkmpi_results_column_name(const trkmpi_results *results, size_t index, trkmpi_type *type);
+
+/* What is wrong with the first bad event, such as "cell 17 names module 20113, but ..."; empty if all are good. */
+const char *trkmpi_results_fault(const trkmpi_results *results);
+
+/* A line for each bound on work that these events reached, and for each sign in the tracker's recent events that the
+ * detector's description is wrong, such as a displaced beam; empty if there is none. Both texts last as the columns do.
+ */
+const char *trkmpi_results_warnings(const trkmpi_results *results);
+
+/* From any thread: the call with TRKMPI_ANY_STREAM that is filling these results, or else the next, fails once the
+ * batches that it has begun are done. */
+void trkmpi_results_cancel(trkmpi_results *results);
+
 /* Words a value of "events/status". */
 const char *trkmpi_event_status_meaning(uint32_t status);
 
@@ -109,6 +124,10 @@ const char *trkmpi_event_status_meaning(uint32_t status);
 typedef struct trkmpi_tracker trkmpi_tracker;
 
 enum { TRKMPI_CPU = -1 };
+
+/* In place of a stream's number, from any number of threads: the call waits for a free stream. A reconstruction of more
+ * events than suit one stream takes several, with threads of its own that end before it returns. */
+enum { TRKMPI_ANY_STREAM = -2 };
 
 /* With none, trkmpi_last_error says whether the build, the driver or the card is missing. */
 int trkmpi_gpu_count(void);
@@ -154,6 +173,20 @@ trkmpi_status trkmpi_extend_cells(trkmpi_tracker *tracker, int stream, size_t ev
 trkmpi_status trkmpi_extend_measurements(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
                                          const uint32_t *module, const float *local, const float *variance,
                                          const trkmpi_tracks *tracks, trkmpi_results *results);
+
+/* A column of /cells or /measurements, such as "channel0" or "charge", with `count` values in all. */
+typedef struct {
+    const char *name;
+    trkmpi_type type;
+    const void *values;
+    size_t count;
+} trkmpi_input;
+
+/* Any of the four calls above, with the optional columns too. The events are clustered if there is a column "local".
+ * The offsets go from 0 to the number of rows. `tracks` is NULL if they are to be found. */
+trkmpi_status trkmpi_reconstruct(trkmpi_tracker *tracker, int stream, size_t events, const uint64_t *offset,
+                                 size_t columns, const trkmpi_input *inputs, const trkmpi_tracks *tracks,
+                                 trkmpi_results *results);
 
 /* Tracks at any point: their parameters and covariance after the field and the material on the way there. */
 

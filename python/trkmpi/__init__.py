@@ -1,4 +1,4 @@
-"""Reads and writes trkmpi's files. Units: mm, GeV, tesla, radians.
+"""Reconstructs tracks, and reads and writes trkmpi's files. Units: mm, GeV, tesla, radians.
 
 The modules `display`, `plots` and `report` draw; only they load Matplotlib.
 """
@@ -7,10 +7,14 @@ from trkmpi.detector import Beam, DeadCells, Detector, Field, Material
 from trkmpi.events import EventsFile, Particles
 from trkmpi.events_writer import EventsWriter, write_events
 from trkmpi.hdf5 import FormatError
+from trkmpi.library import TrackerError
+from trkmpi.propagation import Outcome, Propagated
+from trkmpi.tracker import BadEventError, Tracker, TrackerWarning
 from trkmpi.tracks import Hits, Tracks, Vertices
 from trkmpi.tracks_file import TracksFile
 
 __all__ = [
+    "BadEventError",
     "Beam",
     "DeadCells",
     "Detector",
@@ -20,7 +24,12 @@ __all__ = [
     "FormatError",
     "Hits",
     "Material",
+    "Outcome",
     "Particles",
+    "Propagated",
+    "Tracker",
+    "TrackerError",
+    "TrackerWarning",
     "Tracks",
     "TracksFile",
     "Vertices",

@@ -21,7 +21,7 @@ class Column(NamedTuple):
 
 def refuse(name: str, values: Array, bad: Array, dtype: DTypeLike) -> NoReturn:
     place = np.unravel_index(np.argmax(bad), values.shape)
-    kind = np.dtype(dtype)
+    kind: np.dtype[Any] = np.dtype(dtype)
     if kind.kind == "f":
         wanted = f"a number that {kind} can hold"
     else:
@@ -53,8 +53,8 @@ def objects_as(name: str, values: Array, dtype: np.dtype[Any]) -> Array:
 
 def as_type(name: str, given: Any, dtype: DTypeLike) -> Array:
     """An array of any shape. One that already has the type is not copied."""
-    kind = np.dtype(dtype)
-    if np.ma.is_masked(given):
+    kind: np.dtype[Any] = np.dtype(dtype)
+    if isinstance(given, np.ma.MaskedArray) and np.any(given.mask):
         raise ValueError(f"{name}: row {np.argwhere(np.atleast_1d(given.mask))[0, 0]} is masked")
     try:
         values = np.asarray(given)
@@ -87,6 +87,10 @@ def as_type(name: str, given: Any, dtype: DTypeLike) -> Array:
 
 def as_column(name: str, given: Any, column: Column, rows: int | None = None) -> Array:
     """Contiguous, as C takes it. Like the program, it counts a row's values and ignores how they are nested."""
+    if type(given) is np.ndarray and given.dtype == column.dtype and given.ndim and given.shape[1:] == column.row:
+        flags = given.flags  # the usual case, which must take no more than a microsecond
+        if flags.c_contiguous and flags.aligned and rows in (None, len(given)):
+            return given
     values = as_type(name, given, column.dtype)
     if values.ndim == 0:
         raise ValueError(f"{name} is a single value, not an array")
@@ -94,14 +98,14 @@ def as_column(name: str, given: Any, column: Column, rows: int | None = None) ->
         raise ValueError(f"{name} has {len(values)} rows, but should have {rows}")
     if values.size != len(values) * prod(column.row):
         raise ValueError(f"{name} has {prod(values.shape[1:])} values a row, but should have {prod(column.row)}")
-    return np.require(values, requirements="CA").reshape(len(values), *column.row)
+    return np.require(values, requirements=["C", "A"]).reshape(len(values), *column.row)
 
 
 def as_row(name: str, given: Any, column: Column) -> Array:
     values = as_type(name, given, column.dtype)
     if values.size != prod(column.row):
         raise ValueError(f"{name} has {values.size} values, but should have {prod(column.row)}")
-    return np.require(values, requirements="CA").reshape(column.row)
+    return np.require(values, requirements=["C", "A"]).reshape(column.row)
 
 
 def spread(name: str, given: Any, column: Column, rows: int) -> Array:

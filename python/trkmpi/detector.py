@@ -7,7 +7,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from trkmpi.arrays import Array, Column, as_column, as_offsets, as_row, as_type, spread
 
@@ -79,7 +78,7 @@ class Field:
             values = as_type("the field's map", given.pop("map", ()), "f4")
             if values.shape[len(axes) :] != (len(axes),):
                 raise ValueError(f"the field's map should have the shape ({', '.join(axes)}, {len(axes)})")
-            vars(self)["map"] = np.require(values, requirements="CA")
+            vars(self)["map"] = np.require(values, requirements=["C", "A"])
         if given:
             raise ValueError(f"a field of the kind {kind} has no `{next(iter(given))}`")
         vars(self)["kind"] = kind
@@ -207,11 +206,11 @@ class Detector:
                 "correct its name and place, or move it out of /detector"
             )
 
-    def to_global(self, module: ArrayLike, local: ArrayLike) -> Array:
+    def to_global(self, module: Array, local: Array) -> Array:
         """N x 3 positions of N x 2 local ones."""
-        return np.asarray(self.center[module] + np.einsum("ni,nij->nj", np.asarray(local), self.axes[module, :2]))
+        return np.asarray(self.center[module] + np.einsum("ni,nij->nj", local, self.axes[module, :2]))
 
-    def cell_centers(self, module: ArrayLike, channels: ArrayLike) -> Array:
+    def cell_centers(self, module: Array, channels: Array) -> Array:
         """N x 2 local positions of N x 2 channels."""
         half_size = np.column_stack([self.half_u.max(axis=1), self.half_v])
-        return np.asarray((np.asarray(channels) + 0.5) * self.pitch[module] - half_size[module])
+        return np.asarray((channels + 0.5) * self.pitch[module] - half_size[module])

@@ -71,8 +71,7 @@ class EventsFile(File):
     def _check(self) -> None:
         super()._check()
         self._rows = "cells" if "cells" in self.h5 else "measurements"
-        version = self._attribute("format_version", None)
-        self._is_packed = version == PACKED_VERSION[self._rows] and f"{self._rows}/packed" in self.h5
+        self._is_packed = self.version == PACKED_VERSION[self._rows] and f"{self._rows}/packed" in self.h5
         for name in CHECKED if self._has_clusters else ():
             stored = self.h5[name].attrs.get("checksum") if name in self.h5 else None
             if stored is not None and stored.tolist() != checksum_of(super().read(name)):
@@ -143,6 +142,29 @@ class EventsFile(File):
     @cached_property
     def detector(self) -> Detector:
         return read_detector(self)
+
+    def data(self, events: int | slice = slice(None)) -> dict[str, Any]:
+        """An event's cells or measurements, or those of a slice of events, as arguments for a Tracker or a writer."""
+        span = range(len(self))[events] if isinstance(events, slice) else range(self.row(events), self.row(events) + 1)
+        if span.step != 1:
+            raise ValueError("a slice of events must have no step")
+        first, end = span.start, span.start + len(span)
+        offset = self._offset[first : end + 1]
+        columns = ROW_COLUMNS[self._rows]
+        if self.version != OPTIONAL_COLUMNS_VERSION:
+            columns = {name: column for name, column in columns.items() if column.required}
+        table = self.read_table(self._rows, columns, slice(int(offset[0]), int(offset[-1])))
+        return {**table, "offset": (offset - offset[0]).astype("u8"), "ids": self.ids[first:end], "first_event": first}
+
+    def cells(self, events: int | slice = slice(None)) -> dict[str, Any]:
+        """`data`, of a file that must hold cells."""
+        self.find("cells")
+        return self.data(events)
+
+    def measurements(self, events: int | slice = slice(None)) -> dict[str, Any]:
+        """`data`, of a file that must hold measurements."""
+        self.find("measurements")
+        return self.data(events)
 
     def positions(self, event: int) -> Array:
         """N x 3 global positions of the event's cells, or of its measurements if it is already clustered."""

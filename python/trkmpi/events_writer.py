@@ -65,6 +65,7 @@ class EventsWriter:
         *,
         offset: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        first_event: int | None = None,
         particles: Particles | Mapping[str, Any] | None = None,
         particle_offset: ArrayLike | None = None,
         hits: Mapping[str, Any] | None = None,
@@ -74,12 +75,13 @@ class EventsWriter:
         """Adds one event, or with the offsets several. Every call must give the same columns.
 
         `columns` are those of /cells or of /measurements; `particles` and `hits` have those of /truth.
-        Events without `ids` are numbered by their row in the file.
+        Events without `ids` are numbered from `first_event`, or else by their row in the file.
         """
         group, rows = rows_table(columns)
         offsets = {f"events/{group[:-1]}_offset": as_offsets("offset", offset, len(rows["module"]))}
         (events,) = (len(values) - 1 for values in offsets.values())
-        numbers = self._count + np.arange(events) if ids is None else [ids] if np.ndim(ids) == 0 else ids
+        first = self._count if first_event is None else first_event
+        numbers = first + np.arange(events) if ids is None else [ids] if np.ndim(ids) == 0 else ids
         tables = {group: rows, "events": {"id": as_column("ids", numbers, Column("u8"), events)}}
         if particles is not None:
             truth = tables["truth/particles"] = particle_table(particles)

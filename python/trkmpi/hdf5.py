@@ -80,6 +80,7 @@ class File:
         if found != self.FORMAT:
             raise FormatError(f"{self.path}: is not a {self.FORMAT} file: its format is {found}")
         version, newest = self._attribute("format_version", None), self.NEWEST_VERSION
+        self.version = version
         if version not in range(1, newest + 1):
             raise FormatError(f"{self.path}: has format version {version}; this package reads up to {newest}")
 

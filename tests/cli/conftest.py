@@ -9,9 +9,11 @@ import pytest
 from jobs import ROOT, preloading
 
 LAUNCHER = os.environ.get("TRKMPI_MPIRUN", "mpirun")
+BUILD_DIR = Path(os.environ.get("TRKMPI_BUILD_DIR", ROOT / "build"))
 IS_OPEN_MPI = "HYDRA" not in subprocess.check_output([LAUNCHER, "--version"], text=True)
 
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_mpi_yield_when_idle="1")
+os.environ["TRKMPI_LIBRARY"] = str(BUILD_DIR.absolute() / "lib/libtrkmpi.so")
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +24,7 @@ def root():
 
 @pytest.fixture(scope="session")
 def build_dir():
-    return Path(os.environ.get("TRKMPI_BUILD_DIR", ROOT / "build"))
+    return BUILD_DIR
 
 
 @pytest.fixture(scope="session")

@@ -186,6 +186,54 @@ static void a_wrong_call_leaves_the_results_empty(void **state)
             "event 0");
 }
 
+static void inputs_by_name_must_fit_their_offsets(void **state)
+{
+    handles *h = *state;
+    ok(start(h));
+    const uint64_t offset[] = {0, 1, 2};
+    trkmpi_input inputs[] = {{"module", TRKMPI_UINT32, (uint32_t[]){0, 9}, 2},
+                             {"local", TRKMPI_FLOAT32, (float[]){1, 1, 2, 2}, 4},
+                             {"variance", TRKMPI_FLOAT32, (float[]){1, 1, 1, 1}, 4},
+                             {"charge", TRKMPI_FLOAT32, (float[]){7, 8}, 2}};
+#define RUN(events, columns) \
+    trkmpi_reconstruct(h->tracker, TRKMPI_ANY_STREAM, events, offset, columns, inputs, NULL, h->results)
+    ok(RUN(2, 4));
+    assert_column(h, "measurements/charge", TRKMPI_FLOAT32, 1, (float[]){7}, sizeof(float));
+    assert_says(trkmpi_results_fault(h->results), "measurement 0 names module 9");
+    refused(RUN(1, 4), TRKMPI_USAGE, "module has 2 values, but the offsets end at row 1");
+    assert_string_equal(trkmpi_results_fault(h->results), "");
+    refused(RUN(2, 2), TRKMPI_USAGE, "need variance");
+    inputs[3].type = TRKMPI_UINT32;
+    refused(RUN(2, 4), TRKMPI_USAGE, "the type of charge");
+    inputs[3].name = "activation";
+    refused(RUN(2, 4), TRKMPI_USAGE, "measurements have no column");
+    trkmpi_results_cancel(h->results);
+    refused(RUN(2, 3), TRKMPI_FAILED, "cancelled");
+    ok(RUN(2, 3));
+#undef RUN
+}
+
+/* Events grow along the call, so that its results must move while batches are delivered. */
+static void a_call_on_many_streams_keeps_the_events_order(void **state)
+{
+    enum { EVENTS = 200, ROWS = EVENTS * (EVENTS - 1) / 2 };
+    handles *h = *state;
+    ok(trkmpi_tracker_create(h->detector, h->config, trkmpi_gpu_count() > 0 ? 0 : TRKMPI_CPU, 4, 0, &h->tracker));
+    static uint64_t offset[EVENTS + 1];
+    static uint32_t module[ROWS];
+    static float local[ROWS][2], variance[ROWS][2];
+    for (int event = 0; event < EVENTS; event++)
+        offset[event + 1] = offset[event] + event;
+    for (int row = 0; row < ROWS; row++) {
+        local[row][0] = (float)row / ROWS;
+        variance[row][0] = variance[row][1] = 0.01f;
+    }
+    ok(trkmpi_reconstruct_measurements(h->tracker, TRKMPI_ANY_STREAM, EVENTS, offset, module, *local, *variance,
+                                       h->results));
+    assert_column(h, "events/measurement_offset", TRKMPI_UINT64, EVENTS + 1, offset, sizeof offset);
+    assert_column(h, "measurements/local", TRKMPI_FLOAT32, ROWS, local, sizeof local);
+}
+
 static void a_wrong_column_is_named(void **state)
 {
     const trkmpi_results *results = ((handles *)*state)->results;
@@ -295,6 +343,8 @@ int main(void)
         TEST(each_kind_of_field_replaces_the_last),
         TEST(a_bad_event_is_marked_and_its_neighbours_are_kept),
         TEST(a_wrong_call_leaves_the_results_empty),
+        TEST(inputs_by_name_must_fit_their_offsets),
+        TEST(a_call_on_many_streams_keeps_the_events_order),
         TEST(a_wrong_column_is_named),
         TEST(a_field_in_kilogauss_needs_vouching_for),
         TEST(tracks_move_in_place_and_need_no_optional_array),
