@@ -15,6 +15,7 @@ typedef struct {
     scorer scorer;
     missed_list missed;
     const char *missed_path;
+    bin_axis axes[AXIS_COUNT];
     bool json, details, force;
 } score_job;
 
@@ -23,6 +24,31 @@ static trk_status score_event(void *context, const paired_event *event, trk_erro
     score_job *job = context;
     job->missed.event = event;
     return score_add_events(&job->scorer, event->detector, event->results, event->truth, error);
+}
+
+static trk_status check_known(const score_job *job, const char *flag, const char *column, uint64_t unknown,
+                              trk_error *error)
+{
+    const uint64_t all = job->scorer.unselected.particles;
+    if (unknown > 0 && unknown == all)
+        return trk_fail(error, "%s: --%s needs /truth/particles/%s, which is absent or unknown for every particle",
+                        job->files.events_paths[0], flag, column);
+    if (unknown > 0)
+        fprintf(stderr, "trkmpi: warning: --%s leaves out %" PRIu64 " of %" PRIu64 " particles whose %s is unknown\n",
+                flag, unknown, all, flag);
+    return TRK_OK;
+}
+
+static trk_status check_selection(const score_job *job, trk_error *error)
+{
+    const scorer *s = &job->scorer;
+    if (s->options.selection.species_count > 0)
+        TRK_TRY(check_known(job, "species", "pdg", s->unselected.without_species, error));
+    if (s->options.selection.collision_choice != ANY_COLLISION)
+        TRK_TRY(check_known(job, "collision", "collision", s->unselected.without_collision, error));
+    if (s->momenta.particles == 0 && s->unselected.particles > 0)
+        fprintf(stderr, "trkmpi: warning: none of the %" PRIu64 " particles is selected\n", s->unselected.particles);
+    return TRK_OK;
 }
 
 static trk_status score_all_events(score_job *job, trk_error *error)
@@ -40,7 +66,22 @@ static trk_status score_all_events(score_job *job, trk_error *error)
     trk_status status = pairing_visit(&job->files, score_event, job, error);
     if (status == TRK_OK && job->scorer.events == 0)
         status = trk_fail(error, "%s has no events to score", job->files.tracks_path);
+    if (status == TRK_OK)
+        status = check_selection(job, error);
     return text_file_close(&missed, status, error);
+}
+
+/* Which bins suit pT is known only after the last event, so a gun's events are scored twice. */
+static trk_status rescore_gun(score_job *job, trk_error *error)
+{
+    score_options *options = &job->scorer.options;
+    if (options->axes[AXIS_PT] || !momenta_make_axis(&job->scorer.momenta, &job->axes[AXIS_PT]))
+        return TRK_OK;
+    options->axes[AXIS_PT] = &job->axes[AXIS_PT];
+    options->has_gun_bins = true;
+    options->on_missed = NULL;
+    score_free(&job->scorer);
+    return pairing_visit(&job->files, score_event, job, error);
 }
 
 static void explain_missing_vertices(const char *path)
@@ -60,7 +101,9 @@ static void explain_missing_vertices(const char *path)
 
 static void explain_unscored_vertices(const score_job *job)
 {
-    if (job->scorer.vertices.vertices == 0)
+    if (!selection_is_everything(&job->scorer.options.selection))
+        puts("\nVertices, and the other figures of whole events, are not scored under a selection.");
+    else if (job->scorer.vertices.vertices == 0)
         explain_missing_vertices(job->files.tracks_path);
     else if (job->scorer.vertices.events == 0)
         puts("\nVertices are not scored: the truth names no collision in /truth/particles/collision.");
@@ -88,14 +131,36 @@ static trk_status print_summary(score_job *job, trk_error *error)
     return TRK_OK;
 }
 
+static trk_status parse_bins(const char *const texts[AXIS_COUNT], score_job *job, trk_error *error)
+{
+    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        if (!texts[kind])
+            continue;
+        TRK_TRY(axis_parse(texts[kind], kind, &job->axes[kind], error));
+        job->scorer.options.axes[kind] = &job->axes[kind];
+    }
+    return TRK_OK;
+}
+
 trk_status command_score(int argc, char **argv, trk_error *error)
 {
     score_job job = {.files.input = PAIR_ALL_INPUTS, .scorer.options = SCORE_DEFAULTS};
+    const char *bins[AXIS_COUNT] = {0};
+    selection_texts only = {0};
     const option options[] = {
         {"min-hits", "N", "a particle counts if it left this many hits (5)", .integer = &job.scorer.options.min_hits},
         {"json", NULL, "print the figures and all tables as JSON", .flag = &job.json},
         {"details", NULL, "also print the tables: losses, rates, resolutions, pulls", .flag = &job.details},
         {"pt-min", "GEV", "lowest pT in the tables that are not against pT (0.5)", .real = &job.scorer.options.pt_min},
+        {"pt-bins", "EDGES", "such as 1,2,5, or FROM:TO:N for N bins that are even in log pT", .text = &bins[AXIS_PT]},
+        {"eta-bins", "EDGES", "the same for eta, where FROM:TO:N gives even bins", .text = &bins[AXIS_ETA]},
+        {"phi-bins", "EDGES", "the same for phi", .text = &bins[AXIS_PHI]},
+        {"radius-bins", "EDGES", "the same for the production radius, in mm", .text = &bins[AXIS_RADIUS]},
+        {"species", "LIST", "only these: electron, muon, pion, kaon, proton, or PDG codes", .text = &only.species},
+        {"eta", "MAX|MIN,MAX", "only this range of eta", .text = &only.eta},
+        {"abs-eta", "MIN,MAX", "only this range of |eta|", .text = &only.abs_eta},
+        {"collision", "hard|N", "only each event's hardest collision, or the one with this number",
+         .text = &only.collision},
         {"missed", "FILE.csv", "list the missed particles, and where each was lost", .text = &job.missed_path},
         {"force", NULL, "replace that list if it exists", .flag = &job.force},
         {"input", "K", "score only this input of the run, counting from 0", .integer = &job.files.input},
@@ -106,6 +171,8 @@ trk_status command_score(int argc, char **argv, trk_error *error)
                                    2, INT_MAX};
     text_list operands;
     TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));
+    TRK_TRY(parse_bins(bins, &job, error));
+    TRK_TRY(selection_parse(&only, &job.scorer.options.selection, error));
     job.files.events_paths = operands.items;
     job.files.events_count = operands.count - 1;
     job.files.tracks_path = operands.items[operands.count - 1];
@@ -113,6 +180,8 @@ trk_status command_score(int argc, char **argv, trk_error *error)
     trk_status status = TRK_OK;
     if (ranks_self(MPI_COMM_WORLD) == 0) {
         status = score_all_events(&job, error);
+        if (status == TRK_OK && (job.json || job.details))
+            status = rescore_gun(&job, error);
         if (status == TRK_OK)
             status = print_summary(&job, error);
         score_free(&job.scorer);

@@ -1,6 +1,7 @@
 /* The scorer's geometry and statistics against brute force, closed forms and tables. */
 #include "model/limits.h"
 #include "tests/check.h"
+#include "tools/score/bins.h"
 #include "tools/score/hit_index.h"
 #include "tools/score/perigee.h"
 #include "tools/score/statistics.h"
@@ -98,6 +99,38 @@ static void robust_width_ignores_a_tail(void **state)
     assert_near(tailed.median, 0, 1e-9);
 }
 
+/* A mixture of widths has the tails that residuals have over a range of eta. */
+static void a_width_s_error_is_its_scatter_between_samples(void **state)
+{
+    enum { SAMPLES = 400, SIZE = 300 };
+    sim_random random = sim_random_stream(3, 0);
+    for (int is_mixture = 0; is_mixture < 2; is_mixture++) {
+        double sum = 0, squares = 0, errors = 0;
+        for (int sample = 0; sample < SAMPLES; sample++) {
+            float values[SIZE];
+            for (int i = 0; i < SIZE; i++)
+                values[i] = sim_gaussian(&random) * (is_mixture ? exp(sim_uniform(&random, 0, 3)) : 1);
+            const spread each = spread_of(values, SIZE);
+            sum += each.width;
+            squares += each.width * each.width;
+            errors += each.width_error;
+        }
+        const double scatter = sqrt((squares - sum * sum / SAMPLES) / (SAMPLES - 1));
+        assert_near(errors / SAMPLES / scatter, 1, 0.12);
+    }
+}
+
+static void rounding_does_not_part_a_value_from_its_edge(void **state)
+{
+    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        const bin_axis *axis = &DEFAULT_AXES[kind];
+        for (int bin = 1; bin < axis->bins; bin++) {
+            assert_int_equal(axis_bin(axis, axis->edges[bin] - 8e-6 * fabs(axis->edges[bin]) - 1e-8), bin);
+            assert_int_equal(axis_bin(axis, axis->edges[bin] - 1e-4 * fabs(axis->edges[bin]) - 1e-6), bin - 1);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +138,8 @@ int main(void)
         cmocka_unit_test(perigee_is_recovered_from_a_point_on_its_helix),
         cmocka_unit_test(p_values_agree_with_the_table_of_percentiles),
         cmocka_unit_test(robust_width_ignores_a_tail),
+        cmocka_unit_test(a_width_s_error_is_its_scatter_between_samples),
+        cmocka_unit_test(rounding_does_not_part_a_value_from_its_edge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

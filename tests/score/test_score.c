@@ -72,7 +72,7 @@ static float *add_track(scene *s, const char *pattern)
     memcpy(&r->tracks_covariance[15 * t], (float[15]){[0] = 1, [2] = 1, [5] = 1, [9] = 1, [14] = 1},
            15 * sizeof(float));
     r->tracks_chi2[t] = r->tracks_ndf[t] = 2;
-    r->tracks_pass[t] = r->tracks_hit_count[t] = 0;
+    r->tracks_pass[t] = r->tracks_holes[t] = r->tracks_hit_count[t] = 0;
     r->tracks_vertex[t] = TRK_NONE;
     r->tracks_vertex_weight[t] = 0;
     for (uint32_t m = 0; pattern[m]; m++) {
@@ -186,8 +186,8 @@ static void only_prompt_central_particles_with_enough_hits_count(void **state)
     assert_true(isnan(f.efficiency[0]));
     assert_near(f.efficiency[1], 1, ROUNDING);
     assert_near(f.efficiency[2], 0.5, ROUNDING);
-    assert_int_equal(s->scorer.bins[AXIS_RADIUS][axis_bin(AXIS_RADIUS, 3)].found, 1);
-    assert_int_equal(s->scorer.bins[AXIS_PT][axis_bin(AXIS_PT, 0.6)].particles, 1);
+    assert_int_equal(s->scorer.bins[AXIS_RADIUS][axis_bin(&DEFAULT_AXES[AXIS_RADIUS], 3)].found, 1);
+    assert_int_equal(s->scorer.bins[AXIS_PT][axis_bin(&DEFAULT_AXES[AXIS_PT], 0.6)].particles.count, 1);
 }
 
 static void unmatched_hits_are_averaged_over_the_events_that_have_hits(void **state)
@@ -240,6 +240,43 @@ static void residuals_wrap_in_phi_and_bad_variances_are_counted(void **state)
     assert_int_equal(deciles[3], 1); /* exp(-1) */
 }
 
+static void a_bare_list_of_hits_counts_where_its_particle_is_and_has_no_residuals(void **state)
+{
+    scene *s = *state;
+    add_particle(s, 2, 6);
+    add_particle(s, 0.6, 6);
+    const char *const patterns[] = {"000000", "000", "110x1", "1100"};
+    for (int t = 0; t < 4; t++) {
+        float *parameters = add_track(s, patterns[t]);
+        for (int i = 0; i < PERIGEE_COUNT; i++)
+            parameters[i] = NAN;
+        s->results.tracks_ndf[t] = 0;
+    }
+    const score_figures f = score(s);
+    assert_near(f.efficiency[0], 1, ROUNDING);
+    assert_near(f.fake_rate, 0.25, ROUNDING);
+    assert_true(isnan(f.pt_resolution));
+    assert_int_equal(fits_residuals(&s->scorer.fits, PERIGEE_D0).count, 0);
+    const bin_tally *central = &s->scorer.bins[AXIS_ETA][axis_bin(&DEFAULT_AXES[AXIS_ETA], 0)];
+    assert_int_equal(central->duplicates, 1);
+    assert_near(moments_mean(central->hits), 4.5, ROUNDING);
+    assert_int_equal(central->holes.count, 0);
+    assert_int_equal(s->scorer.bins[AXIS_PT][axis_bin(&DEFAULT_AXES[AXIS_PT], 0.6)].fakes, 1);
+}
+
+static void without_a_field_only_the_momentum_has_no_residual(void **state)
+{
+    scene *s = *state;
+    add_particle(s, 2, 6);
+    float *parameters = add_track(s, "000000");
+    parameters[PERIGEE_D0] = 0.25f;
+    parameters[PERIGEE_QOP] = s->results.tracks_covariance[14] = NAN;
+    score(s);
+    assert_near(fits_residuals(&s->scorer.fits, PERIGEE_D0).mean, 0.25, ROUNDING);
+    assert_int_equal(fits_residuals(&s->scorer.fits, RESIDUAL_PT).count, 0);
+    assert_int_equal(fits_pulls(&s->scorer.fits, PERIGEE_QOP).count, 0);
+}
+
 static void note_stage(void *stages, const event_match *match, uint32_t particle, const particle_progress *progress)
 {
     (void)match;
@@ -284,6 +321,8 @@ int main(void)
         IN_SCENE(unmatched_hits_are_averaged_over_the_events_that_have_hits),
         IN_SCENE(the_challenge_gives_a_shared_hit_to_the_longest_track),
         IN_SCENE(residuals_wrap_in_phi_and_bad_variances_are_counted),
+        IN_SCENE(a_bare_list_of_hits_counts_where_its_particle_is_and_has_no_residuals),
+        IN_SCENE(without_a_field_only_the_momentum_has_no_residual),
         IN_SCENE(each_stage_is_blamed_for_its_own_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

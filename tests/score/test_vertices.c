@@ -140,7 +140,7 @@ static void only_stiff_counted_particles_from_the_collision_are_prompt(void **st
     scene *s = *state;
     add_particles(s, "0000001");
     s->particles[0].vertex[2] = 0.02; /* listed first, but the others outvote it */
-    s->particles[1].momentum[0] = 0.5;
+    s->particles[1].momentum[0] = 0.499;
     s->particles[2].hits = MODULES - 1;
     s->particles[3].momentum[0] = 3;
     s->particles[4].vertex[0] = 0.005;

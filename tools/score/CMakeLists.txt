@@ -1,1 +1,1 @@
-trk_folder(score trk_hdf5io trk_model PkgConfig::JANSSON)
+trk_folder(score trk_sim trk_hdf5io trk_model PkgConfig::JANSSON)

@@ -1,5 +1,6 @@
 #include "tools/score/collisions.h"
 
+#include "tools/score/bins.h"
 #include "tools/score/perigee.h"
 
 #include <math.h>
@@ -31,7 +32,7 @@ static int by_collision_and_vertex(const void *left, const void *right, void *co
 static void offer_position(true_collision *collision, const trk_particle *first, uint32_t starting)
 {
     if (starting > collision->starting || (starting == collision->starting && first->vertex < collision->position))
-        *collision = (true_collision){.position = first->vertex, .starting = starting};
+        *collision = (true_collision){.position = first->vertex, .number = first->collision, .starting = starting};
 }
 
 static void place_collisions(const event_match *match, const uint32_t *sorted, uint32_t count,
@@ -62,8 +63,9 @@ static void add_if_prompt(const event_match *match, uint32_t p, int min_hits, tr
     const trk_particle *particle = &match->truth->particles[p];
     true_collision *collision = &collisions->items[collisions->origins[p].collision];
     const double pt = hypot(particle->momentum[0], particle->momentum[1]);
-    if (!(pt > PROMPT_PT && collision->position && distance(particle->vertex, collision->position) < PROMPT_DISTANCE &&
-          match_is_traceable(match, p, min_hits) && match_starts_at_beam(match, p)))
+    if (!(is_at_least(pt, PROMPT_PT) && collision->position &&
+          distance(particle->vertex, collision->position) < PROMPT_DISTANCE && match_is_traceable(match, p, min_hits) &&
+          match_starts_at_beam(match, p)))
         return;
     collisions->origins[p].is_prompt = true;
     collision->prompt++;

@@ -6,6 +6,7 @@
 
 typedef struct {
     const double *position; /* the vertex of one of its particles; NULL if none starts near the beam line */
+    uint32_t number;        /* in the truth; set with the position */
     uint32_t starting;      /* particles that start exactly there */
     uint32_t prompt;
     double prompt_pt2; /* their sum of pT^2 */

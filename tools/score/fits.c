@@ -11,13 +11,16 @@ static bool compare_with_truth(const float *fitted, const float *covariance, con
         const double difference = fitted[i] - truth[i], variance = covariance[covariance_index(i, i)];
         sample->residual[i] = i == PERIGEE_PHI ? remainder(difference, 2 * M_PI) : difference;
         sample->pull[i] = sample->residual[i] / sqrt(variance);
-        valid = valid && isfinite(variance) && isfinite(sample->pull[i]);
+        const bool is_unmeasured = i == PERIGEE_QOP && isnan(fitted[i]);
+        valid = valid && (is_unmeasured || (isfinite(variance) && isfinite(sample->pull[i])));
     }
+    const double fitted_qopt = fitted[PERIGEE_QOP] / sin((double)fitted[PERIGEE_THETA]);
+    sample->residual[RESIDUAL_PT] = fitted_qopt / (truth[PERIGEE_QOP] / sin(truth[PERIGEE_THETA])) - 1;
     return valid;
 }
 
 trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_results *event, uint32_t track,
-                    const trk_particle *particle, bool above_pt_min, trk_error *error)
+                    const trk_particle *particle, fit_place place, trk_error *error)
 {
     if (fits->count == FIT_MAX_SAMPLES)
         return TRK_OK;
@@ -28,14 +31,8 @@ trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_r
     if (!fits->samples || !fits->scratch)
         return trk_fail(error, "out of memory for residuals");
 
-    const kinematics k = kinematics_of_particle(particle);
     const unsigned ndf = event->tracks_ndf[track];
-    fit_sample sample = {
-        .p_value = ndf > 0 ? chi2_p_value(event->tracks_chi2[track], ndf) : NAN,
-        .pt_bin = axis_bin(AXIS_PT, k.pt),
-        .eta_bin = axis_bin(AXIS_ETA, k.eta),
-        .above_pt_min = above_pt_min,
-    };
+    fit_sample sample = {.p_value = ndf > 0 ? chi2_p_value(event->tracks_chi2[track], ndf) : NAN, .place = place};
     double truth[PERIGEE_COUNT];
     perigee_of_particle(detector, particle, truth);
     const float *fitted = &event->tracks_parameters[(size_t)PERIGEE_COUNT * track];
@@ -54,36 +51,33 @@ void fits_free(fit_samples *fits)
     *fits = (fit_samples){0};
 }
 
-static spread overall(const fit_samples *fits, int parameter, bool pulls)
+static spread spread_in_bins(const fit_samples *fits, int column, bool pulls, int pt_bin, int eta_bin)
 {
     size_t count = 0;
     for (size_t i = 0; i < fits->count; i++) {
         const fit_sample *sample = &fits->samples[i];
-        if (sample->above_pt_min)
-            fits->scratch[count++] = pulls ? sample->pull[parameter] : sample->residual[parameter];
+        const fit_place place = sample->place;
+        const float value = pulls ? sample->pull[column] : sample->residual[column];
+        if ((pt_bin == EVERY_BIN ? place.above_pt_min : place.pt_bin == pt_bin) &&
+            (eta_bin == EVERY_BIN || place.eta_bin == eta_bin) && isfinite(value))
+            fits->scratch[count++] = value;
     }
     return spread_of(fits->scratch, count);
 }
 
-spread fits_residuals(const fit_samples *fits, int parameter)
+spread fits_residuals(const fit_samples *fits, int residual)
 {
-    return overall(fits, parameter, false);
+    return spread_in_bins(fits, residual, false, EVERY_BIN, EVERY_BIN);
 }
 
 spread fits_pulls(const fit_samples *fits, int parameter)
 {
-    return overall(fits, parameter, true);
+    return spread_in_bins(fits, parameter, true, EVERY_BIN, EVERY_BIN);
 }
 
-spread fits_residuals_in_bin(const fit_samples *fits, int parameter, axis_kind kind, int bin)
+spread fits_residuals_in_bins(const fit_samples *fits, int residual, int pt_bin, int eta_bin)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < fits->count; i++) {
-        const fit_sample *sample = &fits->samples[i];
-        if (kind == AXIS_PT ? sample->pt_bin == bin : sample->above_pt_min && sample->eta_bin == bin)
-            fits->scratch[count++] = sample->residual[parameter];
-    }
-    return spread_of(fits->scratch, count);
+    return spread_in_bins(fits, residual, false, pt_bin, eta_bin);
 }
 
 void fits_pull_histogram(const fit_samples *fits, int parameter, uint64_t counts[PULL_BINS])
@@ -91,7 +85,7 @@ void fits_pull_histogram(const fit_samples *fits, int parameter, uint64_t counts
     memset(counts, 0, PULL_BINS * sizeof *counts);
     for (size_t i = 0; i < fits->count; i++) {
         const double pull = fits->samples[i].pull[parameter];
-        if (fits->samples[i].above_pt_min && fabs(pull) < PULL_RANGE)
+        if (fits->samples[i].place.above_pt_min && fabs(pull) < PULL_RANGE)
             counts[(int)((pull + PULL_RANGE) / (2 * PULL_RANGE) * PULL_BINS)]++;
     }
 }
@@ -102,7 +96,7 @@ uint64_t fits_p_value_histogram(const fit_samples *fits, uint64_t counts[P_VALUE
     uint64_t total = 0;
     for (size_t i = 0; i < fits->count; i++) {
         const double p = fits->samples[i].p_value;
-        if (fits->samples[i].above_pt_min && !isnan(p)) {
+        if (fits->samples[i].place.above_pt_min && !isnan(p)) {
             counts[(int)fmin(p * P_VALUE_BINS, P_VALUE_BINS - 1)]++;
             total++;
         }

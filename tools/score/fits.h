@@ -8,12 +8,21 @@
 
 enum { FIT_MAX_SAMPLES = 1 << 20 }; /* more would cost memory and tell nothing new, so later ones are left out */
 
+/* After the perigee's parameters comes the relative error in q/pT, which unlike that in pT is Gaussian. */
+enum { RESIDUAL_PT = PERIGEE_COUNT, RESIDUAL_COUNT };
+
+/* Where a particle stands in the tables. */
 typedef struct {
-    float residual[PERIGEE_COUNT]; /* fitted less true */
+    int16_t pt_bin, eta_bin; /* or NO_BIN */
+    bool above_pt_min;
+} fit_place;
+
+/* Those of the momentum are NaN where no field measures it. */
+typedef struct {
+    float residual[RESIDUAL_COUNT]; /* fitted less true */
     float pull[PERIGEE_COUNT];
     float p_value;
-    uint8_t pt_bin, eta_bin;
-    bool above_pt_min;
+    fit_place place;
 } fit_sample;
 
 /* Zeroed, it is empty and ready. */
@@ -25,15 +34,17 @@ typedef struct {
 } fit_samples;
 
 trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_results *event, uint32_t track,
-                    const trk_particle *particle, bool above_pt_min, trk_error *error);
+                    const trk_particle *particle, fit_place place, trk_error *error);
 void fits_free(fit_samples *fits);
 
 /* Of the particles above pt_min. */
-spread fits_residuals(const fit_samples *fits, int parameter);
+spread fits_residuals(const fit_samples *fits, int residual);
 spread fits_pulls(const fit_samples *fits, int parameter);
 
-/* In one bin of AXIS_PT, or of AXIS_ETA above pt_min. */
-spread fits_residuals_in_bin(const fit_samples *fits, int parameter, axis_kind kind, int bin);
+enum { EVERY_BIN = -2 };
+
+/* In a bin of pT and one of eta. EVERY_BIN of pT stands for the particles above pt_min. */
+spread fits_residuals_in_bins(const fit_samples *fits, int residual, int pt_bin, int eta_bin);
 
 enum { PULL_RANGE = 5, PULL_BINS = 40, P_VALUE_BINS = 10 };
 

@@ -1,5 +1,6 @@
 #include "tools/score/match.h"
 
+#include "tools/score/bins.h"
 #include "tools/score/perigee.h"
 
 #include <math.h>
@@ -142,14 +143,15 @@ void match_free(event_match *match)
 bool match_is_traceable(const event_match *match, uint32_t particle, int min_hits)
 {
     const trk_particle *truth = &match->truth->particles[particle];
-    const double *p = truth->momentum;
+    const double eta = kinematics_of_particle(truth).eta;
     return (int64_t)truth->hits >= min_hits && match->particles[particle].labelled >= MIN_LABELLED_HITS &&
-           fabs(p[2]) < sinh(MAX_ETA) * hypot(p[0], p[1]);
+           is_at_most(fabs(eta), MAX_ETA);
 }
 
 bool match_starts_at_beam(const event_match *match, uint32_t particle)
 {
-    return production_radius(match->index.detector, &match->truth->particles[particle]) < MAX_PRODUCTION_RADIUS;
+    const double radius = production_radius(match->index.detector, &match->truth->particles[particle]);
+    return is_at_most(radius, MAX_PRODUCTION_RADIUS);
 }
 
 double match_shared_share(const event_match *match)

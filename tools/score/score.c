@@ -10,48 +10,78 @@ const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT] = {1, 0.5, 0.15};
 static const double STIFF_PT = 1, PT_ERROR_QUANTILE = 0.68;
 static const double WORST_QOPT = 1e9; /* stands for one that is not finite */
 
-static void add_to_bin(bin_tally *bin, bin_tally addend)
+const bin_axis *score_axis(const scorer *s, axis_kind kind)
 {
-    bin->particles += addend.particles;
-    bin->found += addend.found;
-    bin->judged += addend.judged;
-    bin->fakes += addend.fakes;
+    return s->options.axes[kind] ? s->options.axes[kind] : &DEFAULT_AXES[kind];
 }
 
-static void add_by_kinematics(scorer *s, kinematics k, bin_tally addend)
+/* A particle's or a track's value along each axis; NaN keeps it out of that axis's table. */
+typedef struct {
+    double along[AXIS_COUNT];
+} position;
+
+static position position_of(const scorer *s, kinematics k, double radius)
 {
-    add_to_bin(&s->bins[AXIS_PT][axis_bin(AXIS_PT, k.pt)], addend);
-    if (k.pt > s->options.pt_min) {
-        add_to_bin(&s->bins[AXIS_ETA][axis_bin(AXIS_ETA, k.eta)], addend);
-        add_to_bin(&s->bins[AXIS_PHI][axis_bin(AXIS_PHI, k.phi)], addend);
+    if (!is_at_least(k.pt, s->options.pt_min))
+        return (position){{[AXIS_PT] = k.pt, [AXIS_ETA] = NAN, [AXIS_PHI] = NAN, [AXIS_RADIUS] = NAN}};
+    return (position){{[AXIS_PT] = k.pt, [AXIS_ETA] = k.eta, [AXIS_PHI] = k.phi, [AXIS_RADIUS] = radius}};
+}
+
+static bin_tally *bin_at(scorer *s, const position *at, axis_kind kind)
+{
+    const int bin = axis_bin(score_axis(s, kind), at->along[kind]);
+    return bin == NO_BIN ? NULL : &s->bins[kind][bin];
+}
+
+/* A bare list of hits has neither parameters nor holes. */
+static bool is_fitted(const trk_results *event, size_t t)
+{
+    return event->tracks_ndf[t] > 0 || !isnan(event->tracks_parameters[PERIGEE_COUNT * t + PERIGEE_THETA]);
+}
+
+/* What the track does not measure is that of the particle that left most of its hits. */
+static kinematics fitted_or_true(const float *parameters, const trk_particle *particle)
+{
+    const kinematics k = kinematics_of_track(parameters), truth = particle ? kinematics_of_particle(particle) : k;
+    return (kinematics){isnan(k.pt) ? truth.pt : k.pt, isnan(k.eta) ? truth.eta : k.eta,
+                        isnan(k.phi) ? truth.phi : k.phi};
+}
+
+static void bin_track(scorer *s, const event_match *match, size_t t, position at)
+{
+    const verdict *v = &match->tracks[t].verdict;
+    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        bin_tally *bin = bin_at(s, &at, kind);
+        if (!bin || v->length == 0)
+            continue;
+        bin->judged += v->judged;
+        bin->fakes += v->judged && !v->genuine;
+        bin->duplicates += match->tracks[t].duplicate;
+        moments_add(&bin->hits, match->event->tracks_hit_count[t]);
+        if (is_fitted(match->event, t))
+            moments_add(&bin->holes, match->event->tracks_holes[t]);
     }
 }
 
-static void add_by_radius(scorer *s, double pt, double radius, bin_tally addend)
-{
-    if (pt > s->options.pt_min)
-        add_to_bin(&s->bins[AXIS_RADIUS][axis_bin(AXIS_RADIUS, radius)], addend);
-}
-
-static trk_status add_track(scorer *s, const event_match *match, size_t t, trk_error *error)
+static trk_status add_track(scorer *s, const event_match *match, const selection *chosen, size_t t, trk_error *error)
 {
     const verdict *v = &match->tracks[t].verdict;
     const unsigned pass = match->event->tracks_pass[t];
     if (pass >= TRK_MAX_PASSES)
         return trk_fail(error, "track %zu is from pass %u, but the limit is %d passes", t, pass, TRK_MAX_PASSES);
-    const bin_tally addend = {.judged = v->judged, .fakes = v->judged && !v->genuine};
+    const trk_particle *particle = v->particle == TRK_NONE ? NULL : &match->truth->particles[v->particle];
+    const kinematics k = fitted_or_true(&match->event->tracks_parameters[PERIGEE_COUNT * t], particle);
+    if (!selection_takes(chosen, particle, k.eta))
+        return TRK_OK;
     s->passes[pass].tracks += v->length > 0;
-    s->passes[pass].judged += addend.judged;
-    s->passes[pass].fakes += addend.fakes;
+    s->passes[pass].judged += v->judged;
+    s->passes[pass].fakes += v->judged && !v->genuine;
     s->passes[pass].duplicates += match->tracks[t].duplicate;
     if (v->finds) {
         s->finders_right += v->right;
         s->finders_labelled += v->labelled;
     }
-    const kinematics k = kinematics_of_track(&match->event->tracks_parameters[PERIGEE_COUNT * t]);
-    add_by_kinematics(s, k, addend);
-    if (v->particle != TRK_NONE)
-        add_by_radius(s, k.pt, production_radius(match->index.detector, &match->truth->particles[v->particle]), addend);
+    bin_track(s, match, t, position_of(s, k, particle ? production_radius(match->index.detector, particle) : NAN));
     return TRK_OK;
 }
 
@@ -61,37 +91,55 @@ static trk_status add_pt_error(scorer *s, const float *parameters, double true_q
     return samples_add(&s->pt_errors, fabs((isfinite(qopt) ? qopt : WORST_QOPT) / true_qopt - 1), error);
 }
 
-static trk_status add_found(scorer *s, const event_match *match, uint32_t p, double pt, trk_error *error)
+static trk_status add_found(scorer *s, const event_match *match, uint32_t p, kinematics k, trk_error *error)
 {
     const trk_particle *particle = &match->truth->particles[p];
     const uint32_t track = match->particles[p].finder, length = match->tracks[track].verdict.length;
-    if (pt > STIFF_PT) {
+    if (is_at_least(k.pt, STIFF_PT)) {
         s->stiff_reached += length < particle->hits ? length : particle->hits;
         s->stiff_hits += particle->hits;
         const float *parameters = &match->event->tracks_parameters[(size_t)PERIGEE_COUNT * track];
-        if (fabs(particle->momentum[2]) < pt && particle->charge != 0)
-            TRK_TRY(add_pt_error(s, parameters, particle->charge / pt, error));
+        if (is_at_most(fabs(particle->momentum[2]), k.pt) && particle->charge != 0 && is_fitted(match->event, track))
+            TRK_TRY(add_pt_error(s, parameters, particle->charge / k.pt, error));
     }
-    return fits_add(&s->fits, match->index.detector, match->event, track, particle, pt > s->options.pt_min, error);
+    const fit_place place = {(int16_t)axis_bin(score_axis(s, AXIS_PT), k.pt),
+                             (int16_t)axis_bin(score_axis(s, AXIS_ETA), k.eta), is_at_least(k.pt, s->options.pt_min)};
+    return fits_add(&s->fits, match->index.detector, match->event, track, particle, place, error);
 }
 
-static trk_status add_particle(scorer *s, const event_match *match, uint32_t p, const particle_progress *progress,
-                               trk_error *error)
+/* One that starts off the beam is only in the table against the radius. */
+static void bin_particle(scorer *s, position at, bool starts_at_beam, bool found)
+{
+    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        bin_tally *bin = starts_at_beam || kind == AXIS_RADIUS ? bin_at(s, &at, kind) : NULL;
+        if (bin) {
+            moments_add(&bin->particles, at.along[kind]);
+            bin->found += found;
+        }
+    }
+}
+
+static trk_status add_particle(scorer *s, const event_match *match, const selection *chosen, uint32_t p,
+                               const particle_progress *progress, trk_error *error)
 {
     if (!match_is_traceable(match, p, s->options.min_hits))
         return TRK_OK;
 
     const trk_particle *particle = &match->truth->particles[p];
     const kinematics k = kinematics_of_particle(particle);
-    const bool found = match->particles[p].finder != TRK_NONE;
-    const bin_tally addend = {.particles = 1, .found = found};
-    add_by_radius(s, k.pt, production_radius(match->index.detector, particle), addend);
-    if (!match_starts_at_beam(match, p))
+    const bool found = match->particles[p].finder != TRK_NONE, starts_at_beam = match_starts_at_beam(match, p);
+    s->unselected.particles += starts_at_beam;
+    s->unselected.without_species += starts_at_beam && particle->pdg == 0;
+    s->unselected.without_collision += starts_at_beam && particle->collision == TRK_NONE;
+    if (!selection_takes(chosen, particle, k.eta))
+        return TRK_OK;
+    bin_particle(s, position_of(s, k, production_radius(match->index.detector, particle)), starts_at_beam, found);
+    if (!starts_at_beam)
         return TRK_OK;
 
-    add_by_kinematics(s, k, addend);
+    momenta_add(&s->momenta, k.pt);
     for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
-        if (k.pt <= SCORE_PT_CUTS[cut])
+        if (!is_at_least(k.pt, SCORE_PT_CUTS[cut]))
             continue;
         s->above_cut[cut].particles++;
         s->above_cut[cut].found += found;
@@ -99,39 +147,46 @@ static trk_status add_particle(scorer *s, const event_match *match, uint32_t p, 
             s->above_cut[cut].lost[progress->stage]++;
     }
     if (found)
-        return add_found(s, match, p, k.pt, error);
+        return add_found(s, match, p, k, error);
     if (s->options.on_missed)
         s->options.on_missed(s->options.context, match, p, progress);
     return TRK_OK;
 }
 
-static trk_status add_particles(scorer *s, const event_match *match, trk_error *error)
+static trk_status add_particles(scorer *s, const event_match *match, const selection *chosen, trk_error *error)
 {
     particle_progress *progress = NULL;
     s->losses_known = losses_are_known(match->event);
     trk_status status = s->losses_known ? losses_trace(match, &progress, error) : TRK_OK;
     for (uint32_t p = 0; status == TRK_OK && p < match->truth->particle_count; p++)
-        status = add_particle(s, match, p, progress ? &progress[p] : NULL, error);
+        status = add_particle(s, match, chosen, p, progress ? &progress[p] : NULL, error);
     free(progress);
     return status;
 }
 
-static trk_status add_match(scorer *s, const event_match *match, trk_error *error)
+/* The figures that no selection can narrow. */
+static trk_status add_whole_event(scorer *s, const event_match *match, trk_error *error)
 {
-    const trk_results *event = match->event;
-    s->events++;
-    s->bad_events += event->events_status[0] != TRK_EVENT_GOOD;
-    mean_add(&s->unmatched, (double)match->unmatched_count / (double)event->rows[TRK_TABLE_hits]);
+    mean_add(&s->unmatched, (double)match->unmatched_count / (double)match->event->rows[TRK_TABLE_hits]);
     mean_add(&s->shared, match_shared_share(match));
     if (match->truth->weighted) {
         double score;
         TRK_TRY(match_trackml_score(match, &score, error));
         mean_add(&s->trackml, score);
     }
-    for (size_t t = 0; t < event->rows[TRK_TABLE_tracks]; t++)
-        TRK_TRY(add_track(s, match, t, error));
-    TRK_TRY(add_particles(s, match, error));
     return vertices_add(&s->vertices, match, s->options.min_hits, error);
+}
+
+static trk_status add_match(scorer *s, const event_match *match, trk_error *error)
+{
+    s->events++;
+    s->bad_events += match->event->events_status[0] != TRK_EVENT_GOOD;
+    selection chosen;
+    TRK_TRY(selection_for_event(&s->options.selection, match, s->options.min_hits, &chosen, error));
+    for (size_t t = 0; t < match->event->rows[TRK_TABLE_tracks]; t++)
+        TRK_TRY(add_track(s, match, &chosen, t, error));
+    TRK_TRY(add_particles(s, match, &chosen, error));
+    return selection_is_everything(&chosen) ? add_whole_event(s, match, error) : TRK_OK;
 }
 
 /* Turns a borrowed view of one event, or of none at the start, into that of the next. */

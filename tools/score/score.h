@@ -10,6 +10,7 @@
 #include "tools/score/bins.h"
 #include "tools/score/fits.h"
 #include "tools/score/losses.h"
+#include "tools/score/selection.h"
 #include "tools/score/vertices.h"
 
 enum { SCORE_PT_CUT_COUNT = 3 };
@@ -18,6 +19,9 @@ extern const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT]; /* GeV: 1, 0.5 and 0.15 *
 typedef struct {
     int min_hits;  /* of a particle that counts */
     double pt_min; /* GeV, of all that is not binned in pT; the main figures ignore it */
+    selection selection;
+    const bin_axis *axes[AXIS_COUNT]; /* NULL for the default */
+    bool has_gun_bins;                /* the axis of pT is from momenta_make_axis */
     /* If set, hears of each counted particle that no track finds. `progress` is NULL where losses are not known. */
     void (*on_missed)(void *context, const event_match *match, uint32_t particle, const particle_progress *progress);
     void *context;
@@ -37,6 +41,17 @@ typedef struct {
     uint64_t lost[LOSS_STAGE_COUNT];
 } particle_tally;
 
+typedef struct {
+    moments particles; /* of their true values along the axis */
+    uint64_t found, judged, fakes, duplicates;
+    moments hits, holes; /* of the tracks */
+} bin_tally;
+
+/* Of the particles that count but for the selection. */
+typedef struct {
+    uint64_t particles, without_species, without_collision;
+} truth_tally;
+
 /* Zeroed, with `options` set, it is empty and ready. */
 typedef struct {
     score_options options;
@@ -45,6 +60,8 @@ typedef struct {
     track_tally passes[TRK_MAX_PASSES];
     particle_tally above_cut[SCORE_PT_CUT_COUNT];
     bin_tally bins[AXIS_COUNT][AXIS_MAX_BINS];
+    truth_tally unselected;
+    momentum_list momenta;                    /* of the counted particles */
     uint64_t finders_right, finders_labelled; /* hits, for the purity */
     uint64_t stiff_reached, stiff_hits;       /* hits, for the completeness */
     event_mean unmatched, shared, trackml;
@@ -56,7 +73,9 @@ typedef struct {
 /* `truths` has one entry for each event of `results`. */
 trk_status score_add_events(scorer *s, const trk_detector *detector, const trk_results *results,
                             const trk_truth *truths, trk_error *error);
-void score_free(scorer *s);
+void score_free(scorer *s); /* leaves it empty and ready */
+
+const bin_axis *score_axis(const scorer *s, axis_kind kind);
 
 #define SCORE_RATES(X)     \
     X(fake_rate)           \

@@ -17,6 +17,18 @@ double mean_of(event_mean mean);
 
 /* Zeroed, it is empty. */
 typedef struct {
+    uint64_t count;
+    double mean, squares; /* the sum of those of the distances from the mean */
+} moments;
+
+/* A figure is NaN for too few values. */
+void moments_add(moments *m, double value);
+double moments_mean(moments m);
+double moments_rms(moments m);   /* about the mean */
+double moments_error(moments m); /* of the mean */
+
+/* Zeroed, it is empty. */
+typedef struct {
     float *values; /* from malloc */
     size_t count, capacity;
 } sample_list;
@@ -28,7 +40,8 @@ typedef struct {
     double mean;
     double rms; /* about the mean */
     double median;
-    double width; /* half the central interval that holds 68.27%: a Gaussian's sigma, whatever the tails */
+    double width;       /* half the central interval that holds 68.27%: a Gaussian's sigma, whatever the tails */
+    double width_error; /* its standard error, which assumes no shape either */
 } spread;
 
 /* Both sort the values, which must not be NaN, and give NaN for none. Quantiles are interpolated linearly. */

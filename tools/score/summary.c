@@ -1,6 +1,7 @@
 #include "tools/score/summary.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void put_count(json_t *object, const char *key, uint64_t count)
 {
@@ -29,11 +30,20 @@ static json_t *new_row(json_t *table)
     return json_array_append_new(table, row) == 0 ? row : NULL;
 }
 
-static json_t *new_bin_row(json_t *table, axis_kind kind, int bin)
+/* The mean of the bin's particles, to the digits in which a gun's agree. */
+static void put_mean_value(json_t *row, const char *key, moments particles)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.5g", moments_mean(particles));
+    put_real(row, key, strtod(digits, NULL));
+}
+
+static json_t *new_bin_row(json_t *table, const scorer *s, axis_kind kind, int bin)
 {
     json_t *row = new_row(table);
-    put_real(row, "from", AXES[kind].edges[bin]);
-    put_real(row, "to", AXES[kind].edges[bin + 1]);
+    put_real(row, "from", score_axis(s, kind)->edges[bin]);
+    put_real(row, "to", score_axis(s, kind)->edges[bin + 1]);
+    put_mean_value(row, "at", s->bins[kind][bin].particles);
     return row;
 }
 
@@ -71,9 +81,31 @@ static json_t *sample_description(const scorer *s)
     json_t *sample = json_object();
     put_count(sample, "min_hits", s->options.min_hits);
     put_real(sample, "pt_min", s->options.pt_min);
+    if (s->options.has_gun_bins)
+        put_count(sample, "gun_momenta", score_axis(s, AXIS_PT)->bins);
     put_count(sample, "bad_events", s->bad_events);
     put_count(sample, "invalid_fits", s->fits.invalid);
     return sample;
+}
+
+static json_t *selection_description(const selection *chosen)
+{
+    json_t *part = json_object();
+    if (chosen->species_count > 0)
+        json_object_set_new(part, "species", json_string(chosen->species));
+    if (chosen->eta.is_set) {
+        put_real(part, "eta_min", chosen->eta.min);
+        put_real(part, "eta_max", chosen->eta.max);
+    }
+    if (chosen->abs_eta.is_set) {
+        put_real(part, "abs_eta_min", chosen->abs_eta.min);
+        put_real(part, "abs_eta_max", chosen->abs_eta.max);
+    }
+    if (chosen->collision_choice == HARDEST_COLLISION)
+        json_object_set_new(part, "collision", json_string("hard"));
+    else if (chosen->collision_choice == NUMBERED_COLLISION)
+        put_count(part, "collision", chosen->collision);
+    return part;
 }
 
 static json_t *losses_table(const scorer *s)
@@ -112,15 +144,32 @@ static json_t *passes_table(const scorer *s)
 static json_t *rates_table(const scorer *s, axis_kind kind)
 {
     json_t *table = json_array();
-    for (int bin = 0; bin < AXES[kind].bins; bin++) {
+    for (int bin = 0; bin < score_axis(s, kind)->bins; bin++) {
         const bin_tally *tally = &s->bins[kind][bin];
-        json_t *row = new_bin_row(table, kind, bin);
-        put_count(row, "particles", tally->particles);
+        json_t *row = new_bin_row(table, s, kind, bin);
+        put_count(row, "particles", tally->particles.count);
         put_count(row, "found", tally->found);
-        put_ratio(row, "efficiency", tally->found, tally->particles);
+        put_ratio(row, "efficiency", tally->found, tally->particles.count);
         put_count(row, "judged", tally->judged);
         put_count(row, "fakes", tally->fakes);
         put_ratio(row, "fake_rate", tally->fakes, tally->judged);
+        put_count(row, "duplicates", tally->duplicates);
+        put_ratio(row, "duplicate_rate", tally->duplicates, tally->judged);
+    }
+    return table;
+}
+
+static json_t *hits_table(const scorer *s, axis_kind kind)
+{
+    json_t *table = json_array();
+    for (int bin = 0; bin < score_axis(s, kind)->bins; bin++) {
+        const bin_tally *tally = &s->bins[kind][bin];
+        json_t *row = new_bin_row(table, s, kind, bin);
+        put_count(row, "tracks", tally->hits.count);
+        put_real(row, "hits", moments_mean(tally->hits));
+        put_real(row, "hits_error", moments_error(tally->hits));
+        put_real(row, "holes", moments_mean(tally->holes));
+        put_real(row, "holes_error", moments_error(tally->holes));
     }
     return table;
 }
@@ -134,6 +183,7 @@ static json_t *new_spread_row(json_t *table, int parameter, spread values)
     put_real(row, "rms", values.rms);
     put_real(row, "median", values.median);
     put_real(row, "width", values.width);
+    put_real(row, "width_error", values.width_error);
     return row;
 }
 
@@ -145,15 +195,38 @@ static json_t *resolutions_table(const fit_samples *fits)
     return table;
 }
 
-static json_t *binned_resolutions_table(const fit_samples *fits, axis_kind kind)
+static void put_widths(json_t *row, const fit_samples *fits, int pt_bin, int eta_bin)
+{
+    for (int i = 0; i < RESIDUAL_COUNT; i++) {
+        const spread values = fits_residuals_in_bins(fits, i, pt_bin, eta_bin);
+        const char *name = i == RESIDUAL_PT ? "pt" : PERIGEE_NAMES[i];
+        char error_key[32];
+        snprintf(error_key, sizeof error_key, "%s_error", name);
+        if (i == PERIGEE_D0) /* which every track has */
+            put_count(row, "tracks", values.count);
+        put_real(row, name, values.count > 1 ? values.width : NAN);
+        put_real(row, error_key, values.width_error);
+    }
+}
+
+static json_t *binned_resolutions_table(const scorer *s, axis_kind kind)
 {
     json_t *table = json_array();
-    for (int bin = 0; bin < AXES[kind].bins; bin++) {
-        json_t *row = new_bin_row(table, kind, bin);
-        for (int i = 0; i < PERIGEE_COUNT; i++) {
-            const spread values = fits_residuals_in_bin(fits, i, kind, bin);
-            put_count(row, "tracks", values.count);
-            put_real(row, PERIGEE_NAMES[i], values.count > 1 ? values.width : NAN);
+    for (int bin = 0; bin < score_axis(s, kind)->bins; bin++)
+        put_widths(new_bin_row(table, s, kind, bin), &s->fits, kind == AXIS_PT ? bin : EVERY_BIN,
+                   kind == AXIS_ETA ? bin : EVERY_BIN);
+    return table;
+}
+
+/* One width of several momenta would describe none of them. */
+static json_t *gun_resolutions_table(const scorer *s)
+{
+    json_t *table = json_array();
+    for (int pt_bin = 0; pt_bin < score_axis(s, AXIS_PT)->bins; pt_bin++) {
+        for (int eta_bin = 0; eta_bin < score_axis(s, AXIS_ETA)->bins; eta_bin++) {
+            json_t *row = new_bin_row(table, s, AXIS_ETA, eta_bin);
+            put_mean_value(row, "gun_pt", s->bins[AXIS_PT][pt_bin].particles);
+            put_widths(row, &s->fits, pt_bin, eta_bin);
         }
     }
     return table;
@@ -192,6 +265,8 @@ json_t *summary_create(scorer *s, bool with_tables)
 {
     const score_figures figures = score_get_figures(s);
     json_t *summary = main_figures(s, &figures);
+    if (!selection_is_everything(&s->options.selection))
+        json_object_set_new(summary, "selection", selection_description(&s->options.selection));
     if (s->vertices.vertices > 0 && s->vertices.events > 0)
         json_object_set_new(summary, "vertices", vertices_part(&s->vertices));
     if (!with_tables)
@@ -201,12 +276,16 @@ json_t *summary_create(scorer *s, bool with_tables)
     json_object_set_new(summary, "passes", passes_table(s));
     for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
         char key[32];
-        snprintf(key, sizeof key, "rates_by_%s", AXES[kind].name);
+        snprintf(key, sizeof key, "rates_by_%s", AXIS_NAMES[kind]);
         json_object_set_new(summary, key, rates_table(s, kind));
     }
+    json_object_set_new(summary, "hits_by_pt", hits_table(s, AXIS_PT));
+    json_object_set_new(summary, "hits_by_eta", hits_table(s, AXIS_ETA));
     json_object_set_new(summary, "resolutions", resolutions_table(&s->fits));
-    json_object_set_new(summary, "resolutions_by_pt", binned_resolutions_table(&s->fits, AXIS_PT));
-    json_object_set_new(summary, "resolutions_by_eta", binned_resolutions_table(&s->fits, AXIS_ETA));
+    json_object_set_new(summary, "resolutions_by_pt", binned_resolutions_table(s, AXIS_PT));
+    json_object_set_new(summary, "resolutions_by_eta", binned_resolutions_table(s, AXIS_ETA));
+    if (s->options.has_gun_bins && score_axis(s, AXIS_PT)->bins > 1)
+        json_object_set_new(summary, "resolutions_by_pt_and_eta", gun_resolutions_table(s));
     json_object_set_new(summary, "pulls", pulls_table(&s->fits));
     json_object_set_new(summary, "p_values", p_values_table(&s->fits));
     return summary;

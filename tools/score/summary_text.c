@@ -1,6 +1,8 @@
 /* tools/score/summary_text.c: prints a summary by its shape alone, so that the text and the JSON cannot drift apart. */
 #include "tools/score/summary.h"
 
+#include <string.h>
+
 enum { NAME_WIDTH = 20, COLUMN_WIDTH = 11 };
 
 static void print_value(FILE *out, const json_t *value, int width, int digits)
@@ -18,7 +20,7 @@ void summary_print_figures(FILE *out, json_t *summary)
     const char *key;
     json_t *value;
     json_object_foreach (summary, key, value) {
-        if (!json_is_number(value))
+        if (!json_is_number(value) && !json_is_string(value))
             continue;
         fprintf(out, "%-*s", NAME_WIDTH, key);
         print_value(out, value, 0, 6);
@@ -33,10 +35,11 @@ static void print_row(FILE *out, json_t *row, bool as_heading)
     json_object_foreach (row, key, value) {
         if (json_is_array(value))
             continue;
+        const int width = strlen(key) < COLUMN_WIDTH ? COLUMN_WIDTH : (int)strlen(key) + 1;
         if (as_heading)
-            fprintf(out, "%*s", COLUMN_WIDTH, key);
+            fprintf(out, "%*s", width, key);
         else
-            print_value(out, value, COLUMN_WIDTH, 4);
+            print_value(out, value, width, 4);
     }
     fputc('\n', out);
 }
