@@ -220,7 +220,7 @@ def draw_pictures(rows: list[Row], work: Path, folder: Path) -> None:
     for name, (plot, pattern) in PICTURES.items():
         runs = [Run.load(result_path(work, row, ".json"), label=row.name) for row in rows if fnmatch(row.name, pattern)]
         if runs:
-            save_picture(PLOTS[plot](runs), folder / f"{name}.png")
+            save_picture(PLOTS[plot](runs), folder / f"{name}.png", dpi=130)
 
 
 def parse_options() -> tuple[argparse.Namespace, list[Row]]:

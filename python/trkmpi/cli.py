@@ -8,8 +8,8 @@ from pathlib import Path
 
 from trkmpi.display import draw_event
 from trkmpi.events import EventsFile
-from trkmpi.pictures import save_picture
-from trkmpi.plots import PLOTS, available
+from trkmpi.pictures import DPI, save_picture
+from trkmpi.plots import PLOTS, WITHOUT_RATIO, available, single_panels
 from trkmpi.report import render_report
 from trkmpi.runs import Run
 from trkmpi.tracks_file import TracksFile
@@ -18,20 +18,26 @@ from trkmpi.tracks_file import TracksFile
 def _event(arguments: argparse.Namespace) -> None:
     tracks_file = TracksFile(arguments.tracks) if arguments.tracks else nullcontext()
     with EventsFile(arguments.events) as events, tracks_file as tracks:
-        save_picture(draw_event(events, tracks, arguments.event, arguments.pt_min), arguments.output)
+        save_picture(draw_event(events, tracks, arguments.event, arguments.pt_min), arguments.output, arguments.dpi)
 
 
 def _plots(arguments: argparse.Namespace) -> None:
     runs = _runs(arguments.scores, [], arguments.label)
+    if arguments.ratio and len(runs) < 2:
+        raise ValueError("--ratio needs two score files or more")
     arguments.output.mkdir(parents=True, exist_ok=True)
     for name in arguments.only or available(runs):
-        save_picture(PLOTS[name](runs), arguments.output / f"{arguments.prefix}{name}.png")
+        ratio = {} if name in WITHOUT_RATIO else {"ratio": arguments.ratio}
+        for stem, panel in (single_panels(name, runs) if arguments.single else {name: {}}).items():
+            figure = PLOTS[name](runs, **panel, **ratio)
+            for kind in arguments.format or ["png"]:
+                save_picture(figure, arguments.output / f"{arguments.prefix}{stem}.{kind}", arguments.dpi)
 
 
 def _report(arguments: argparse.Namespace) -> None:
     if arguments.output.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{arguments.output}: a report's name must end in .html")
-    page = render_report(_runs(arguments.scores, arguments.timing, arguments.label))
+    page = render_report(_runs(arguments.scores, arguments.timing, arguments.label), arguments.ratio)
     arguments.output.write_text(page, encoding="utf-8")
 
 
@@ -44,11 +50,22 @@ def _runs(scores: list[Path], timings: list[Path], labels: list[str]) -> list[Ru
     return [Run.load(*files) for files in zip_longest(scores, timings, labels)]
 
 
+def _dpi(text: str) -> int:
+    if not text.isdecimal() or not 20 <= int(text) <= 1200:
+        raise argparse.ArgumentTypeError(f"needs a whole number from 20 to 1200, not {text!r}")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="trkmpi-plot", description=__doc__)
     commands = parser.add_subparsers(required=True, dest="command")
 
-    event = commands.add_parser("event", help="draw an event in x-y and r-z, and its vertices")
+    pixels = argparse.ArgumentParser(add_help=False)
+    pixels.add_argument(
+        "--dpi", type=_dpi, default=DPI, help=f"of a PNG file, and of what others hold as pixels ({DPI})"
+    )
+
+    event = commands.add_parser("event", parents=[pixels], help="draw an event in x-y and r-z, and its vertices")
     event.add_argument("events", type=Path, metavar="EVENTS.h5")
     event.add_argument("tracks", type=Path, metavar="OUT.h5", nargs="?")
     event.add_argument("--event", type=int, default=0, metavar="ROW", help="of OUT.h5 if that is given (0)")
@@ -61,9 +78,12 @@ def _parser() -> argparse.ArgumentParser:
     scores.add_argument(
         "--label", action="append", default=[], help="once for each run; the default is the file's name"
     )
+    scores.add_argument("--ratio", action="store_true", help="add panels with each run's ratio to the first")
 
-    plots = commands.add_parser("plots", parents=[scores], help="draw the physics plots as PNG files")
+    plots = commands.add_parser("plots", parents=[scores, pixels], help="draw the physics plots")
     plots.add_argument("--only", action="append", choices=PLOTS, help="draw this plot; may be repeated")
+    plots.add_argument("--format", action="append", choices=("png", "pdf", "svg"), help="may be repeated (png)")
+    plots.add_argument("--single", action="store_true", help="a file for each panel, as wide as a journal's column")
     plots.add_argument("--prefix", default="", help="of the files' names")
     plots.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     plots.set_defaults(run=_plots)

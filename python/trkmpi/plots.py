@@ -1,144 +1,256 @@
-"""Plots from score and timing files. Every function overlays the runs that it is given."""
+"""Plots of what `trkmpi score --json` writes. Each function overlays the runs, and returns a Matplotlib figure.
 
-from collections.abc import Callable, Sequence
+`scores` is a score file, a list of them, or a dictionary of them by their labels. `against` and `parameters` choose the
+panels, by a name or a list of names; a single panel is as wide as a journal's column. `ratio` adds each run's ratio to
+the first.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from trkmpi.hdf5 import Array
-from trkmpi.runs import Run
+from trkmpi.legends import PT, add_legend, describe, plain
+from trkmpi.panels import AXIS_LABELS, Panel, Series, draw_panels, grid, series_of
+from trkmpi.pictures import COLORS, DRAWING, PAGE_WIDTH, frame, new_figure
+from trkmpi.runs import Run, Scores, as_runs
 
-AXIS_LABELS = {"pt": "pT, GeV", "eta": "η", "phi": "φ", "radius": "production radius, mm"}
-PARAMETER_LABELS = {"d0": "d0", "z0": "z0", "phi": "φ", "theta": "θ", "qop": "q/p"}
+Names = str | Sequence[str]
+PT_AND_ETA = ("pt", "eta")
+SYMBOLS = {"d0": "$d_0$", "z0": "$z_0$", "phi": r"$\phi$", "theta": r"$\theta$", "qop": "$q/p$"}
+RESOLUTIONS = {  # the label, and the factor from the score's unit to its own
+    "pt": (rf"$\sigma$({PT}) / {PT} [%]", 100),
+    "d0": (r"$\sigma(d_0)$ [µm]", 1000),
+    "z0": (r"$\sigma(z_0)$ [µm]", 1000),
+    "phi": (r"$\sigma(\phi)$ [mrad]", 1000),
+    "theta": (r"$\sigma(\theta)$ [mrad]", 1000),
+    "qop": (r"$\sigma(q/p)$ [TeV$^{-1}$]", 1000),
+}
 PULL_RANGE = 5
 VERTEX_COUNTS = ("reconstructable", "found", "clean", "whole", "merged", "split", "fake")
 MIN_TRACKS = 10  # a bin with fewer entries is too uncertain to draw
+MAX_CURVES = 5  # of a gun's momenta in one panel
+LINES = ("-", "--", ":", "-.")
 
 
-def efficiency(runs: Sequence[Run]) -> Figure:
-    return _rates(runs, "found", "particles", "efficiency, %")
+def efficiency(scores: Scores, against: Names | None = None, ratio: bool = False) -> Figure:
+    return _rates(as_runs(scores), "found", against, ratio)
 
 
-def fakes(runs: Sequence[Run]) -> Figure:
-    return _rates(runs, "fakes", "judged", "fake rate, %")
+def fakes(scores: Scores, against: Names | None = None, ratio: bool = False) -> Figure:
+    return _rates(as_runs(scores), "fakes", against, ratio)
 
 
-def resolutions(runs: Sequence[Run]) -> Figure:
-    figure, grid = _panels(2, len(PARAMETER_LABELS))
-    for row, axis in zip(grid, ("pt", "eta"), strict=True):
-        table = f"resolutions_by_{axis}"
-        for axes, parameter in zip(row, runs[0].score["resolutions"], strict=True):
-            name = parameter["parameter"]
-            for run in runs:
-                width = run.column(table, name)
-                filled = (run.column(table, "tracks") >= MIN_TRACKS) & (width > 0)
-                _draw_bins(axes, run, table, filled, width)
-            _label_axis(axes, axis)
-            axes.set_title(f"σ({PARAMETER_LABELS[name]}), {parameter['unit']}", fontsize="medium")
-            if _has_points(axes):
-                axes.set_yscale("log")
-                axes.yaxis.set_minor_formatter(NullFormatter())
-                axes.set_ylim(10 ** np.floor(np.log10(axes.get_ylim()[0])), 10 ** np.ceil(np.log10(axes.get_ylim()[1])))
-    return _with_legend(figure, runs)
+def duplicates(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
+    return _rates(as_runs(scores), "duplicates", against, ratio)
 
 
-def pulls(runs: Sequence[Run]) -> Figure:
-    figure, (row,) = _panels(1, len(PARAMETER_LABELS))
+def hits(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
+    return _means(as_runs(scores), "hits", against, ratio)
+
+
+def holes(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
+    return _means(as_runs(scores), "holes", against, ratio)
+
+
+@rc_context(DRAWING)
+def resolutions(
+    scores: Scores, parameters: Names | None = None, against: Names = PT_AND_ETA, ratio: bool = False
+) -> Figure:
+    """Of pt, d0 and z0, unless `parameters` names others: phi, theta or qop."""
+    runs = as_runs(scores)
+    names, axes = _chosen(parameters or _main_parameters(runs), RESOLUTIONS), _chosen(against, PT_AND_ETA)
+    panels = []
+    for axis in axes:
+        for name in names:
+            _require(runs, f"resolutions_by_{axis}", name)
+            series = [each for number in range(len(runs)) for each in _widths(runs, number, name, axis)]
+            panels.append(Panel(axis, RESOLUTIONS[name][0], series, "width"))
+    return draw_panels(runs, panels, min(len(names), 3) if len(names) > 1 else len(axes), ratio)
+
+
+@rc_context(DRAWING)
+def pulls(scores: Scores, parameters: Names = tuple(SYMBOLS), log: bool = True) -> Figure:
+    runs, names = as_runs(scores), _chosen(parameters, SYMBOLS)
+    figure, panels, _ = grid(len(names), min(len(names), 3))
     x = np.linspace(-PULL_RANGE, PULL_RANGE, 201)
-    for index, (axes, label) in enumerate(zip(row, PARAMETER_LABELS.values(), strict=True)):
+    most = max(pull["tracks"] for run in runs for pull in run.score["pulls"])
+    floor = min(2 / max(most, 1), 0.01) if log else 0  # half of what one track gives
+    for axes, name in zip(panels, names, strict=True):
         axes.fill_between(x, np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi), color="0.88", linewidth=0)
-        for number, run in enumerate(runs):
-            pull = run.score["pulls"][index]
-            if not pull["tracks"]:
-                continue
-            edges = np.linspace(-PULL_RANGE, PULL_RANGE, len(pull["histogram"]) + 1)
-            axes.stairs(np.array(pull["histogram"]) / pull["tracks"] / np.diff(edges), edges, color=f"C{number}")
-            text, place = f"{pull['median']:+.2f} ± {pull['width']:.2f}", (0.03, 0.92 - 0.075 * number)
-            axes.annotate(text, place, xycoords="axes fraction", color=f"C{number}", fontsize="x-small")
-        axes.set(xlabel=f"pull of {label}", yticks=[], xlim=(-PULL_RANGE, PULL_RANGE))
-        axes.set_ylim(0, max(0.55, axes.get_ylim()[1]))
-    return _with_legend(figure, runs)
+        peak = max(0.4, *(_draw_pull(axes, number, run, name) for number, run in enumerate(runs)))
+        filled = max(0.95 - 0.085 * len(runs), 0.4)  # of the height; the figures stand above
+        axes.set_yscale("log" if log else "linear")
+        axes.set_ylim(floor, floor * (peak / floor) ** (1 / filled) if log else peak / filled)
+        axes.set(xlabel=f"Pull of {SYMBOLS[name]}", ylabel="Probability density", xlim=(-PULL_RANGE, PULL_RANGE))
+        axes.set_xticks(range(-4, 5, 2))
+    heading, labels = describe(runs, figure.get_figwidth(), with_pt=True)
+    entries = [(Line2D([], [], **_line(number)), label) for number, label in enumerate(labels)]
+    return add_legend(figure, heading, [*entries, (Patch(color="0.88"), "unit Gaussian")])
 
 
-def p_values(runs: Sequence[Run]) -> Figure:
-    figure = Figure(figsize=(5.5, 3), layout="constrained")
-    axes = figure.subplots()
-    axes.axhline(10, color="0.8")
-    for run in runs:
-        edges = np.append(run.column("p_values", "from"), 1)
-        axes.stairs(100 * np.nan_to_num(run.column("p_values", "share")), edges, baseline=None, linewidth=1.5)
-    axes.set(xlabel="p-value of the fit's χ²", ylabel="tracks, %", xlim=(0, 1), ylim=(0, max(15, axes.get_ylim()[1])))
-    return _with_legend(figure, runs)
+@rc_context(DRAWING)
+def p_values(scores: Scores) -> Figure:
+    runs = as_runs(scores)
+    figure, (axes,), _ = grid(1, 1)
+    axes.axhline(10, color="0.8", linewidth=0.8)
+    for number, run in enumerate(runs):
+        edges, counts = np.append(run.column("p_values", "from"), 1), run.column("p_values", "tracks")
+        if total := counts.sum():
+            share, errors = 100 * counts / total, 100 * _wilson_errors(counts / total, total)
+            axes.stairs(share, edges, baseline=None, **_line(number))
+            color = _line(number)["color"]
+            axes.errorbar((edges[1:] + edges[:-1]) / 2, share, errors, fmt="none", color=color, linewidth=0.7)
+    axes.set(xlabel=r"$p$-value of the fit's $\chi^2$", ylabel="Tracks [%]", xlim=(0, 1))
+    axes.set_ylim(0, max(15, axes.get_ylim()[1]))
+    heading, labels = describe(runs, figure.get_figwidth(), with_pt=True)
+    return add_legend(figure, heading, [(Line2D([], [], **_line(n)), label) for n, label in enumerate(labels)])
 
 
-def vertices(runs: Sequence[Run]) -> Figure:
+@rc_context(DRAWING)
+def vertices(scores: Scores) -> Figure:
+    runs = as_runs(scores)
     if not any(run.vertices for run in runs):
         raise ValueError("no score has figures of vertices; `trkmpi score` without --json says why")
 
     def figures(*names: str) -> Array:
         return np.array([[run.vertices.get(name) for name in names] for run in runs], dtype=float)
 
-    figure = Figure(figsize=(11, 2.9), layout="constrained")
-    kinds, shares = figure.subplots(1, 2, gridspec_kw={"width_ratios": [2, 1]})
-    _draw_bars(kinds, VERTEX_COUNTS, figures(*VERTEX_COUNTS))
-    kinds.set_ylabel("in an event")
+    figure = new_figure(PAGE_WIDTH, 2.2)
+    kinds, shares = figure.subplots(1, 2, gridspec_kw={"width_ratios": [2.3, 1]})
+    _draw_bars(kinds, VERTEX_COUNTS, figures(*VERTEX_COUNTS), "Vertices per event")
+    kinds.set_xticklabels(["recon-\nstructable", *VERTEX_COUNTS[1:]])
     attached = 100 * figures("track_share", "wrong_share")
-    places = ["on their vertex", "on another", "on none"]
-    _draw_bars(shares, places, np.column_stack([attached, 100 - attached.sum(axis=1)]))
-    shares.set_ylabel("prompt tracks, %")
-    return _with_legend(figure, runs)
+    places = ["on their\nvertex", "on\nanother", "on\nnone"]
+    _draw_bars(shares, places, np.column_stack([attached, 100 - attached.sum(axis=1)]), "Prompt tracks [%]")
+    return _with_bar_legend(figure, runs)
 
 
+@rc_context(DRAWING)
 def stage_times(runs: Sequence[Run]) -> Figure:
-    figure = Figure(figsize=(11, 2.7), layout="constrained")
+    figure = new_figure(PAGE_WIDTH, 2.2)
     axes = figure.subplots()
     times: list[dict[str, float]] = [run.timing["stage_ms_per_event"] if run.timing else {} for run in runs]
     named = dict.fromkeys(stage for each in times for stage in each)
     stages = [stage for stage in named if any(each.get(stage, 0) > 0 for each in times)]
-    _draw_bars(axes, stages, [[each.get(stage, 0) for stage in stages] for each in times])
-    axes.set_ylabel("ms an event, in its stream")
-    return _with_legend(figure, runs)
+    heights = [[each.get(stage, 0) for stage in stages] for each in times]
+    _draw_bars(axes, stages, heights, "Time per event and stream [ms]")
+    axes.tick_params(axis="x", labelrotation=30)
+    return _with_bar_legend(figure, runs)
 
 
-PLOTS: dict[str, Callable[[Sequence[Run]], Figure]] = {
+PLOTS: dict[str, Callable[..., Figure]] = {
     "efficiency": efficiency,
     "fakes": fakes,
+    "duplicates": duplicates,
+    "hits": hits,
+    "holes": holes,
     "resolutions": resolutions,
+    "angles": partial(resolutions, parameters=("phi", "theta", "qop")),
     "pulls": pulls,
     "p-values": p_values,
     "vertices": vertices,
 }
+WITHOUT_RATIO = ("pulls", "p-values", "vertices")
 
 
 def available(runs: Sequence[Run]) -> list[str]:
     """The names of the plots for which these runs have figures."""
-    return [name for name in PLOTS if name != "vertices" or any(run.vertices for run in runs)]
+    tables = {"duplicates": "rates_by_eta", "hits": "hits_by_eta", "holes": "hits_by_eta"}
+    lacking = {name for name, table in tables.items() if not any(run.has(table, name) for run in runs)}
+    if not any(run.vertices.get("reconstructable") for run in runs):  # as with a gun
+        lacking.add("vertices")
+    return [name for name in PLOTS if name not in lacking]
 
 
-def _rates(runs: Sequence[Run], part: str, whole: str, label: str) -> Figure:
-    figure, (row,) = _panels(1, len(AXIS_LABELS))
-    for axes, axis in zip(row, AXIS_LABELS, strict=True):
-        table = f"rates_by_{axis}"
-        for run in runs:
-            count = run.column(table, whole)
-            rate = run.column(table, part) / np.maximum(count, 1)
-            errors = _wilson_errors(rate, np.maximum(count, 1))
-            _draw_bins(axes, run, table, count >= MIN_TRACKS, 100 * rate, 100 * errors)
-        _label_axis(axes, axis)
-        if axis != "pt":
-            axes.set_title(_pt_cut(runs), fontsize="small")
-        axes.ticklabel_format(axis="y", useOffset=False)
-    row[0].set_ylabel(label)
-    return _with_legend(figure, runs)
+def single_panels(name: str, runs: Sequence[Run]) -> dict[str, dict[str, str]]:
+    """For each panel of a plot, a name and the arguments that draw it alone."""
+    if name in ("resolutions", "angles"):
+        names = _main_parameters(runs) if name == "resolutions" else ("phi", "theta", "qop")
+        pairs = [(parameter, axis) for parameter in names for axis in PT_AND_ETA]
+        return {f"resolution-{each}-vs-{axis}": {"parameters": each, "against": axis} for each, axis in pairs}
+    if name == "pulls":
+        return {f"pull-{parameter}": {"parameters": parameter} for parameter in SYMBOLS}
+    if name in WITHOUT_RATIO:
+        return {name: {}}
+    axes = _filled_axes(runs) if name in ("efficiency", "fakes") else PT_AND_ETA
+    return {f"{name}-vs-{axis}": {"against": axis} for axis in axes}
 
 
-def _pt_cut(runs: Sequence[Run]) -> str:
-    cuts = dict.fromkeys(f"{run.score['sample']['pt_min']:g}" for run in runs)
-    return f"pT > {' or '.join(cuts)} GeV"
+def _chosen(names: Names, known: Collection[str]) -> list[str]:
+    chosen = [names] if isinstance(names, str) else list(names)
+    if not chosen or not set(chosen) <= set(known):
+        raise ValueError(f"choose among {', '.join(known)}, not {names!r}")
+    return chosen
+
+
+def _require(runs: Sequence[Run], table: str, name: str) -> None:
+    if not any(run.has(table, name) for run in runs):
+        raise ValueError(f"no score has `{name}` in `{table}`; score the tracks again with this version")
+
+
+def _main_parameters(runs: Sequence[Run]) -> tuple[str, ...]:
+    return "pt" if all(run.has("resolutions_by_pt", "pt") for run in runs) else "qop", "d0", "z0"
+
+
+def _filled_axes(runs: Sequence[Run]) -> list[str]:
+    """The radius is left out where all particles start in one bin of it."""
+    are_spread = any(np.sum(run.column("rates_by_radius", "particles") >= MIN_TRACKS) > 1 for run in runs)
+    return [axis for axis in AXIS_LABELS if axis != "radius" or are_spread]
+
+
+@rc_context(DRAWING)
+def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -> Figure:
+    label = {"found": "Efficiency [%]", "fakes": "Fake rate [%]", "duplicates": "Duplicate rate [%]"}[part]
+    panels = []
+    for axis in _chosen(against or _filled_axes(runs), AXIS_LABELS):
+        _require(runs, table := f"rates_by_{axis}", part)
+        series = []
+        for number, run in enumerate(runs):
+            count = np.maximum(run.column(table, "particles" if part == "found" else "judged"), 1)
+            rate = run.column(table, part) / count
+            errors = _wilson_errors(rate, count)
+            series.append(series_of(runs, number, table, count >= MIN_TRACKS, 100 * rate, 100 * errors))
+        panels.append(Panel(axis, label, series, "efficiency" if part == "found" else "other"))
+    return draw_panels(runs, panels, 2 if len(panels) == 4 else len(panels), ratio)
+
+
+@rc_context(DRAWING)
+def _means(runs: Sequence[Run], name: str, against: Names, ratio: bool) -> Figure:
+    panels = []
+    for axis in _chosen(against, PT_AND_ETA):
+        _require(runs, table := f"hits_by_{axis}", name)
+        series = []
+        for number, run in enumerate(runs):
+            tracks, mean, error = (run.column(table, column) for column in ("tracks", name, f"{name}_error"))
+            series.append(series_of(runs, number, table, tracks >= MIN_TRACKS, mean, error))
+        panels.append(Panel(axis, f"{name.capitalize()} per track", series))
+    return draw_panels(runs, panels, len(panels), ratio)
+
+
+def _widths(runs: Sequence[Run], number: int, name: str, axis: str) -> Iterator[Series]:
+    """Against eta, each momentum of a gun has a curve of its own."""
+    run = runs[number]
+    is_split = axis == "eta" and run.has("resolutions_by_pt_and_eta", name)
+    table, factor = "resolutions_by_pt_and_eta" if is_split else f"resolutions_by_{axis}", RESOLUTIONS[name][1]
+    width, error = factor * run.column(table, name), factor * run.column(table, f"{name}_error")
+    filled = (run.column(table, "tracks") >= MIN_TRACKS) & (width > 0)
+    if not is_split:
+        yield series_of(runs, number, table, filled, width, error)
+        return
+    places = np.unique(np.linspace(0, len(run.momenta) - 1, MAX_CURVES).round().astype(int))
+    for pt in run.momenta[places]:
+        yield replace(
+            series_of(runs, number, table, filled & (run.column(table, "gun_pt") == pt), width, error), momentum=pt
+        )
 
 
 def _wilson_errors(rate: Array, count: Array) -> Array:
@@ -148,51 +260,35 @@ def _wilson_errors(rate: Array, count: Array) -> Array:
     return np.asarray(np.abs([rate - center + half, center + half - rate]))
 
 
-def _panels(rows: int, columns: int) -> tuple[Figure, Array]:
-    figure = Figure(figsize=(11, 0.5 + 2.2 * rows), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False)
+def _line(number: int) -> dict[str, str | float]:
+    return {"color": COLORS[number % len(COLORS)], "linestyle": LINES[number % len(LINES)], "linewidth": 0.9}
 
 
-def _draw_bins(axes: Axes, run: Run, table: str, filled: Array, y: Array, errors: Array | None = None) -> None:
-    low, high = run.column(table, "from")[filled], run.column(table, "to")[filled]
-    y_errors = None if errors is None else errors[:, filled]
-    axes.errorbar((low + high) / 2, y[filled], y_errors, (high - low) / 2, fmt="o", markersize=2.5, linewidth=0.9)
+def _draw_pull(axes: Axes, number: int, run: Run, name: str) -> float:
+    """Returns the height of its peak."""
+    pull = run.score["pulls"][list(SYMBOLS).index(name)]
+    if not pull["tracks"]:
+        return 0
+    edges = np.linspace(-PULL_RANGE, PULL_RANGE, len(pull["histogram"]) + 1)
+    density = np.array(pull["histogram"]) / pull["tracks"] / np.diff(edges)
+    axes.stairs(density, edges, **_line(number))
+    text = f"median {round(pull['median'], 2) + 0:.2f}, width {pull['width']:.2f}".replace("-", "−")
+    style = {"color": _line(number)["color"], "fontsize": 7, "ha": "center", "va": "top"}
+    axes.text(0.5, 0.955 - 0.085 * number, text, transform=axes.transAxes, **style)
+    return float(density.max())
 
 
-def _draw_bars(axes: Axes, names: Sequence[str], heights: ArrayLike) -> None:
+def _draw_bars(axes: Axes, names: Sequence[str], heights: ArrayLike, label: str) -> None:
     """`heights` has a row for each run."""
     rows, places = np.asarray(heights), np.arange(len(names))
     width = 0.8 / len(rows)
     for number, row in enumerate(rows):
-        axes.bar(places - 0.4 + (number + 0.5) * width, row, width, color=f"C{number}")
-    axes.set_xticks(places, [_plain(name) for name in names])
+        axes.bar(places - 0.4 + (number + 0.5) * width, row, width, color=COLORS[number % len(COLORS)])
+    frame(axes).tick_params(axis="x", which="both", length=0)
+    axes.set_xticks(places, [plain(name) for name in names])
+    axes.set_ylabel(label)
 
 
-def _has_points(axes: Axes) -> bool:
-    return any(len(line.get_xdata()) for line in axes.lines)
-
-
-def _label_axis(axes: Axes, axis: str) -> None:
-    axes.set_xlabel(AXIS_LABELS[axis])
-    axes.grid(color="0.92")
-    if axis == "pt":
-        axes.set_xlim(0.1, max(10, axes.get_xlim()[1]))
-        axes.set_xscale("log")
-    elif axis == "radius":
-        axes.set_xscale("symlog", linthresh=2, linscale=0.5)
-        axes.set(xlim=(0, 800), xticks=[0, 2, 10, 100])
-    if axis in ("pt", "radius"):
-        axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-
-
-def _plain(text: str) -> str:
-    """To Matplotlib, a dollar sign starts a formula and a leading underscore hides a label."""
-    return " " * text.startswith("_") + text.replace("$", r"\$")
-
-
-def _with_legend(figure: Figure, runs: Sequence[Run]) -> Figure:
-    handles = [Line2D([], [], color=f"C{number}") for number in range(len(runs))]
-    labels = [_plain(run.label) for run in runs]
-    figure.legend(handles, labels, loc="upper center", ncol=max(1, int(figure.get_figwidth() / 1.8)), frameon=False)
-    figure.get_layout_engine().set(rect=(0, 0, 1, 1 - 0.35 / figure.get_figheight()))
-    return figure
+def _with_bar_legend(figure: Figure, runs: Sequence[Run]) -> Figure:
+    heading, labels = describe(runs, figure.get_figwidth(), with_pt=False)
+    return add_legend(figure, heading, [(Patch(color=COLORS[n % len(COLORS)]), text) for n, text in enumerate(labels)])

@@ -10,6 +10,7 @@ from trkmpi import plots
 from trkmpi.pictures import png_bytes
 from trkmpi.runs import Json, Run
 
+DPI = 150  # a page-wide figure then fills the body
 STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em; }
 h2 { margin-top: 1.6em; }
@@ -20,21 +21,27 @@ th:first-child, td:first-child { text-align: left; }
 """
 
 
-def render_report(runs: Sequence[Run]) -> str:
+def render_report(runs: Sequence[Run], ratio: bool = False) -> str:
     title = escape("trkmpi: " + " and ".join(run.label for run in runs))
+    names = plots.available(runs)
+
+    def binned(*wanted: str) -> list[str]:
+        return [_picture(plots.PLOTS[name](runs, ratio=ratio), name) for name in wanted if name in names]
+
     sections = {
         "Summary": [_side_by_side(runs, _summary)],
-        "Efficiency": [_picture(plots.efficiency(runs), "efficiency"), _rows_of(runs, "losses")],
-        "Fakes": [_picture(plots.fakes(runs), "fake rate"), _rows_of(runs, "passes")],
-        "Resolutions": [_picture(plots.resolutions(runs), "resolutions"), _rows_of(runs, "resolutions")],
+        "Efficiency": [*binned("efficiency"), _rows_of(runs, "losses")],
+        "Fakes and duplicates": [*binned("fakes", "duplicates"), _rows_of(runs, "passes")],
+        "Hits and holes": binned("hits", "holes"),
+        "Resolutions": [*binned("resolutions", "angles"), _rows_of(runs, "resolutions")],
         "Pulls": [_picture(plots.pulls(runs), "pulls"), _rows_of(runs, "pulls")],
         "Fit probability": [_picture(plots.p_values(runs), "p-values")],
     }
-    if any(run.vertices for run in runs):
+    if "vertices" in names:
         sections["Vertices"] = [_picture(plots.vertices(runs), "vertices"), _side_by_side(runs, _vertices)]
     if any(run.timing for run in runs):
         sections["Timing"] = [_picture(plots.stage_times(runs), "time by stage"), _side_by_side(runs, _timing)]
-    body = "\n".join(f"<h2>{heading}</h2>\n" + "\n".join(parts) for heading, parts in sections.items())
+    body = "\n".join(f"<h2>{heading}</h2>\n" + "\n".join(parts) for heading, parts in sections.items() if parts)
     head = f'<meta charset="utf-8"><title>{title}</title><style>{STYLE}</style>'
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body><h1>{title}</h1>\n{body}\n</body></html>\n'
 
@@ -45,7 +52,7 @@ def _scalars(content: Json) -> Json:
 
 def _summary(run: Run) -> Json:
     speed = {name: run.timing[name] for name in ("device", "events_per_second")} if run.timing else {}
-    return _scalars(run.score) | _scalars(run.score["sample"]) | speed
+    return _scalars(run.score) | run.score.get("selection", {}) | _scalars(run.score["sample"]) | speed
 
 
 def _vertices(run: Run) -> Json:
@@ -85,4 +92,4 @@ def _text(value: object) -> str:
 
 
 def _picture(figure: Figure, description: str) -> str:
-    return f'<img alt="{description}" src="data:image/png;base64,{b64encode(png_bytes(figure)).decode()}">'
+    return f'<img alt="{description}" src="data:image/png;base64,{b64encode(png_bytes(figure, DPI)).decode()}">'

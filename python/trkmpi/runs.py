@@ -1,6 +1,7 @@
 """A run as its JSON files describe it: `trkmpi score --json`, and optionally `trkmpi --timing`."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -25,7 +26,7 @@ class Run:
     @classmethod
     def load(cls, score: AnyPath, timing: AnyPath | None = None, label: str | None = None) -> "Run":
         return cls(
-            label or Path(score).stem,
+            Path(score).stem if label is None else label,
             _read(score, SCORE_KEYS, "trkmpi score --json"),
             None if timing is None else _read(timing, TIMING_KEYS, "trkmpi --timing"),
         )
@@ -35,9 +36,37 @@ class Run:
         """Empty unless the run found vertices and the truth names collisions."""
         return dict(self.score.get("vertices", {}))
 
+    @property
+    def momenta(self) -> Array:
+        """The values of pT if the sample is a gun's, and has a bin for each. Otherwise it is empty."""
+        return self.column("rates_by_pt", "at") if "gun_momenta" in self.score.get("sample", {}) else np.empty(0)
+
+    def has(self, table: str, name: str) -> bool:
+        """A score of an older version lacks some tables and columns."""
+        return any(name in row for row in self.score.get(table, []))
+
     def column(self, table: str, name: str) -> Array:
-        """A column of one of the score's tables, with NaN where it is null."""
-        return np.array([row[name] for row in self.score[table]], dtype=float)
+        """A column of one of the score's tables, with NaN where it is null or absent."""
+        return np.array([row.get(name) for row in self.score.get(table, [])], dtype=float)
+
+
+Scores = AnyPath | Run | Iterable[AnyPath | Run] | Mapping[str, AnyPath]
+
+
+def as_runs(scores: Scores) -> list[Run]:
+    """From one score file, from several, or from a dictionary of them by their labels."""
+    if isinstance(scores, Mapping):
+        runs = [Run.load(path, label=str(label)) for label, path in scores.items()]
+    else:
+        given = [scores] if isinstance(scores, str | PathLike | Run) else list(scores)
+        stems = [Path(each).stem for each in given if not isinstance(each, Run)]
+        are_alike = len(set(stems)) < len(stems)
+        runs = [
+            each if isinstance(each, Run) else Run.load(each, label=str(each) if are_alike else None) for each in given
+        ]
+    if not runs:
+        raise ValueError("there is no score to draw")
+    return runs
 
 
 def _read(path: AnyPath, keys: tuple[str, ...], source: str) -> Json:

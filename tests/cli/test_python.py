@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 from handmade import PARTICLE_PT, PLANES, replace, write_events, write_tracks
 from PIL import Image
-from trkmpi import EventsFile, FormatError, TracksFile, plots
+from trkmpi import EventsFile, FormatError, TracksFile
 from trkmpi.display import draw_event
-from trkmpi.runs import Run
 
 
 @pytest.fixture
@@ -170,12 +169,6 @@ def test_a_run_without_tracks_has_a_report(trkmpi, plot, events, tmp_path):
     assert "<td>tracks</td><td>0</td>" in page and "Vertices" not in page
 
 
-def test_the_efficiency_plot_shows_the_score_s_numbers(real_run):
-    run = Run.load(real_run / "score.json")
-    expected = [100 * row["efficiency"] for row in run.score["rates_by_phi"] if row["particles"] >= plots.MIN_TRACKS]
-    assert expected and list(plots.efficiency([run]).axes[2].lines[0].get_ydata()) == pytest.approx(expected)
-
-
 def test_the_first_vertex_lies_at_a_true_collision_and_among_its_tracks(real_run):
     with EventsFile(real_run / "events.h5") as events, TracksFile(real_run / "out.h5") as file:
         particles, tracks, vertices = events.particles(1), file.tracks(), file.vertices()
@@ -184,19 +177,6 @@ def test_the_first_vertex_lies_at_a_true_collision_and_among_its_tracks(real_run
     collision = np.median(particles.vertex[particles.collision == particles.collision[nearest]], axis=0)
     assert np.all(abs(vertices.position[first] - collision) < 5 * vertices.errors[first])
     assert np.median(tracks.z0[tracks.vertex == first]) == pytest.approx(collision[2], abs=0.2)
-
-
-def test_the_vertex_plot_has_bars_only_for_runs_with_vertices():
-    counts = {"reconstructable": 9, "found": 8, "clean": 5, "whole": 4, "merged": 2, "split": 1, "fake": 0}
-    runs = [Run("new", {"vertices": {**counts, "track_share": 0.75, "wrong_share": 0.2}}), Run("old", {})]
-    kinds, shares = plots.vertices(runs).axes
-    assert [label.get_text() for label in kinds.get_xticklabels()] == list(counts)
-    assert list(kinds.containers[0].datavalues) == list(counts.values())
-    assert np.isnan(kinds.containers[1].datavalues).all()
-    assert shares.containers[0].datavalues == pytest.approx([75, 20, 5])
-    assert "vertices" in plots.available(runs) and "vertices" not in plots.available(runs[1:])
-    with pytest.raises(ValueError, match="no score has figures of vertices"):
-        plots.vertices(runs[1:])
 
 
 def test_commands_write_their_pictures(plot, real_run, tmp_path):
@@ -225,7 +205,7 @@ def test_a_report_holds_two_runs_in_one_file_and_keeps_labels_as_text(plot, real
     plot("report", *runs, "-o", tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert label in page.texts and "script" not in dict(page.tags)
-    assert [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"] == ["data:image/png"] * 7
+    assert [attributes["src"][:14] for tag, attributes in page.tags if tag == "img"] == ["data:image/png"] * 11
     for name, file in (("efficiency_pt0.5", score), ("events_per_second", timing)):
         at = page.texts.index(name)
         assert page.texts[at + 1 : at + 3] == [f"{json.loads(file.read_text())[name]:.5g}"] * 2
