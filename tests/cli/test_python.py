@@ -134,12 +134,14 @@ def test_wrong_files_are_named(events, out, tmp_path):
         EventsFile(events)
 
 
-def test_a_track_is_drawn_from_its_perigee_through_its_hits(events, out):
+def test_a_track_is_drawn_from_its_perigee_to_its_last_hit(events, out):
     with EventsFile(events) as cells, TracksFile(out) as tracks:
-        end_view, side_view = draw_event(cells, tracks, event=2, pt_min=0.5).axes[:2]
+        (from_end,), (from_side,) = (
+            view.collections[0].get_segments() for view in draw_event(cells, tracks, 2, 0.5).axes[:2]
+        )
         assert not draw_event(cells, tracks, event=1).axes[0].collections[0].get_segments()
-    np.testing.assert_allclose(end_view.collections[0].get_segments(), [[[0, 1], [100, 1], [300, 1]]])
-    np.testing.assert_allclose(side_view.collections[0].get_segments(), [[[-3, 1], [0, 100], [0, 300]]], atol=0.01)
+    np.testing.assert_allclose(from_end[[0, -1]], [[0, 1], [300, 1]], atol=0.05)
+    np.testing.assert_allclose(from_side[[0, -1]], [[-3, 1], [0, 300]], atol=0.05)
 
 
 def test_a_track_is_drawn_from_its_vertex_in_that_vertex_s_colour(events, with_vertices):
