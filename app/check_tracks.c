@@ -14,7 +14,7 @@ static bool are_finite(const float *values, size_t count)
     return isfinite(sum);
 }
 
-/* As `refit` and `extend` leave a track that they cannot fit. */
+/* As a given track is left that cannot be fitted, and as a bare list of hits is read. */
 static bool is_failed_fit(const trk_results *event, size_t track)
 {
     bool all_unknown = isnan(event->tracks_chi2[track]);
@@ -130,7 +130,7 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
     for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; track++) {
         const size_t hits = event->tracks_hit_count ? event->tracks_hit_count[track] : 0;
         const size_t later = event->tracks_hit_count ? event->tracks_later_hits[track] : 0;
-        if (later > 0 && later >= hits)
+        if (later > hits || (later > 0 && later == hits && !is_failed_fit(event, track)))
             return trk_fail(error, "/tracks/later_hits is %zu for track %zu, which has only %zu hits", later, track,
                             hits);
         if (!is_failed_fit(event, track)) {

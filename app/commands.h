@@ -13,7 +13,8 @@
     X(check, "read all of a file and name its faults")                               \
     X(simulate, "make events with truth, in a built-in detector or a file's")        \
     X(extend, "follow tracks that were found elsewhere into outer layers")           \
-    X(refit, "fit stored tracks again, in another field, material or alignment")     \
+    X(follow, "find tracks from your own seeds, which are lists of hits")            \
+    X(refit, "fit lists of hits, or stored tracks in another field or alignment")    \
     X(merge, "join tracks files")                                                    \
     X(pack, "store cells in a third of the bytes, or a TPC's clusters in far fewer") \
     X(unpack, "store packed cells or clusters plain")                                \

@@ -42,8 +42,8 @@ int main(int argc, char **argv)
     command_function *named = argc > 1 ? find_command(argv[1]) : NULL;
     if (named == command_pack && asks_for_clusters(argc, argv))
         named = command_pack_clusters;
-    const bool reconstructs =
-        !named || named == command_extend || named == command_refit || named == command_pack_clusters;
+    const bool reconstructs = !named || named == command_extend || named == command_refit || named == command_follow ||
+                              named == command_pack_clusters;
     if (reconstructs)
         stop_catch_signals(); /* already now, since MPI can take long to start */
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */

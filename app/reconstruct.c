@@ -32,8 +32,9 @@ static void print_rate(const job_report *report)
            report->rank_count == 1 ? "" : "s", report->start_seconds);
 }
 
-static void print_summary(const char *output, const job_report *report)
+static void print_summary(const job_options *job, const job_report *report)
 {
+    const char *output = job->output;
     if (!report->ranks) {
         printf("%s is complete: its %" PRIu64 " events were reconstructed earlier\n", output, report->job_events);
         return;
@@ -43,7 +44,9 @@ static void print_summary(const char *output, const job_report *report)
     print_rate(report);
     if (report->resumed_events > 0)
         printf("%" PRIu64 " more events were reconstructed earlier\n", report->resumed_events);
-    if (report->failed_fits > 0)
+    if (report->failed_fits > 0 && job->given_as_seeds)
+        printf("%" PRIu64 " of these are seeds that gave no track, and have NaN and no hits\n", report->failed_fits);
+    else if (report->failed_fits > 0)
         printf("the fit failed for %" PRIu64 " of these tracks, whose parameters are NaN\n", report->failed_fits);
     if (report->marked_events > 0)
         printf("%" PRIu64 " events are marked as bad in /events/status, and have no tracks\n", report->marked_events);
@@ -122,7 +125,7 @@ static trk_status run(const reconstruct_request *request, trk_error *error)
     if (speaks && status == TRK_OK && packs)
         told = print_packed(request->job.output, &report, error);
     else if (speaks && status == TRK_OK)
-        print_summary(request->job.output, &report);
+        print_summary(&request->job, &report);
     if (told == TRK_OK && times && report.ranks)
         told = write_timing(request, &report, error);
     free(report.ranks);
@@ -155,6 +158,11 @@ trk_status command_extend(int argc, char **argv, trk_error *error)
 trk_status command_refit(int argc, char **argv, trk_error *error)
 {
     return parse_and_run(REQUEST_REFIT, argc, argv, error);
+}
+
+trk_status command_follow(int argc, char **argv, trk_error *error)
+{
+    return parse_and_run(REQUEST_FOLLOW, argc, argv, error);
 }
 
 trk_status command_pack_clusters(int argc, char **argv, trk_error *error)

@@ -216,7 +216,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"allow-displaced-beam", NULL, "go on although tracks are lost because the beam is not where the input says",
          .flag = &job->allow_displaced_beam},
         {"write", "TABLES", "also write any of measurements,cell-links,seeds,states", .text = &given->write},
-        {"omit", "hits", "leave out /hits, which score, export, refit and extend need", .text = &given->omit},
+        {"omit", "hits", "leave out /hits, which the commands that read tracks need", .text = &given->omit},
         {"stop-after", "STAGE", "a stage that --timing names, such as clustering, seeding or ckf",
          .text = &given->stop_after},
         {"force", NULL, "replace an existing output, once the new one is whole", .flag = &given->force},
@@ -253,9 +253,14 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
              "that it picks up.\n"
              "TRACKS.h5 has perigee parameters or ALICE's local form, with or without hits.\n" FROM_RECORDED,
              options, 3, INT_MAX},
-        [REQUEST_REFIT] =
-            {"refit [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
-             "Fits each track to its hits again, with the detector of EVENTS.h5 or of --detector.\n" FROM_RECORDED,
+        [REQUEST_REFIT] = {"refit [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
+                           "Fits each track to its hits, with the detector of EVENTS.h5 or of --detector. It needs no "
+                           "parameters.\n" FROM_RECORDED,
+                           options, 3, INT_MAX},
+        [REQUEST_FOLLOW] =
+            {"follow [OPTION]... EVENTS.h5... TRACKS.h5 OUT.h5",
+             "Takes each track's first hits as a seed, and runs the CKF, ambiguity resolution and the fit.\n"
+             "OUT.h5 has a row for each seed, with NaN and no hits if it gave no track.\n" FROM_RECORDED,
              options, 3, INT_MAX},
         [REQUEST_PACK] =
             {"pack --clusters [OPTION]... EVENTS.h5... PACKED.h5",
@@ -273,6 +278,7 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
     job->config_file = given->config.file;
     job->inputs = files.items;
     job->given = given->kind == REQUEST_RECONSTRUCT || packs ? NULL : files.items[files.count - 2];
+    job->given_as_seeds = given->kind == REQUEST_FOLLOW;
     job->input_count = files.count - (job->given ? 2 : 1);
     job->output = files.items[files.count - 1];
     job->time_stages = request->timing != NULL;

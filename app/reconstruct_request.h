@@ -10,7 +10,7 @@ typedef struct {
     storage_request storage;
 } reconstruct_request;
 
-typedef enum { REQUEST_RECONSTRUCT, REQUEST_EXTEND, REQUEST_REFIT, REQUEST_PACK } request_kind;
+typedef enum { REQUEST_RECONSTRUCT, REQUEST_EXTEND, REQUEST_REFIT, REQUEST_FOLLOW, REQUEST_PACK } request_kind;
 
 /* The value of --device. */
 trk_status parse_device(const char *word, job_device *device, trk_error *error);

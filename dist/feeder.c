@@ -142,6 +142,7 @@ static trk_status reconstruct(stream_feeder *feeder, tracks_batch *batch, uint32
     given_events given = {0};
     TRK_TRY(read_given(feeder, batch, count, &given, error));
     events.given = given.tracks;
+    events.given.are_seeds = feeder->options->given_as_seeds;
     const double read = ranks_seconds(), earlier_source = feeder->source_seconds;
     const trk_status status = trk_engine_run(feeder->engine, feeder->stream, &events, &batch->results, error);
     const double source = feeder->source_seconds - earlier_source;

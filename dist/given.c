@@ -6,7 +6,8 @@
 static trk_status check_options(const job_options *options, const given_origin *origin, trk_error *error)
 {
     if (!origin->has_hits && !options->config.extension.enabled)
-        return trk_fail(error, "/tracks/hit_offset is missing, and tracks without hits cannot be refitted");
+        return trk_fail(error, "/tracks/hit_offset is missing, and tracks without hits cannot be %s",
+                        options->given_as_seeds ? "seeds" : "refitted");
     if (origin->detector && !options->detector)
         return trk_misuse(error, "it was made with --detector %s; pass that again, or the file whose detector is meant",
                           origin->detector);

@@ -1,4 +1,4 @@
-/* dist/given.h: the given tracks of a job that refits or extends them, beside its sequence of events. */
+/* dist/given.h: the given tracks of a job that refits, extends or follows them, beside its sequence of events. */
 #pragma once
 
 #include "dist/inputs.h"

@@ -185,6 +185,7 @@ static trk_status describe_job(const job_options *options, job_inputs *inputs, h
     memcpy(header->range, inputs->range, sizeof header->range);
     header->detector = options->detector ? strdup(options->detector) : NULL;
     header->given = options->given ? strdup(options->given) : NULL;
+    header->was_seeded = options->given_as_seeds;
     bool ok = header->version && header->configuration && header->last_stage &&
               !header->detector == !options->detector && !header->given == !options->given;
     for (int i = 0; i < inputs->count && ok; i++) {

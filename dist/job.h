@@ -17,7 +17,8 @@ typedef enum { JOB_FRESH, JOB_FORCE, JOB_RESUME } job_start;
 typedef struct {
     const char *const *inputs;
     int input_count;
-    const char *given;       /* a file of tracks to extend or refit; NULL to find tracks */
+    const char *given; /* a file of tracks to extend or refit; NULL to find tracks */
+    bool given_as_seeds;
     const char *detector;    /* an events file whose detector replaces the inputs' own, or NULL */
     const char *config_file; /* that the configuration was read from, or NULL */
     const char *output;

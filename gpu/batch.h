@@ -73,6 +73,11 @@ typedef struct {
     given_input given;
 } batch_input;
 
+static inline bool has_given_seeds(const trk_batch *batch)
+{
+    return batch->plan.given >> GIVEN_as_seeds & 1;
+}
+
 /* What follows on the stream counts towards this stage. */
 void time_stage(trk_stream *stream, trk_stage stage);
 

@@ -5,6 +5,7 @@
 #include "gpu/ambiguity/candidate.h"
 #include "gpu/clustering/measurement.h"
 #include "gpu/seeding/seed.h"
+#include "gpu/step.h"
 
 /* What a pass gives its finder, and what that has made so far. All of it is freed when the pass ends. */
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
     const void *own;           /* whatever else the seeding hands on */
     trk_candidates candidates; /* one for each seed, in the same order */
 } finder_work;
+
+/* Takes the points that earlier passes have used out of the grid. */
+finder_work open_pass(const trk_batch *batch, batch_work *work, int pass);
 
 typedef struct {
     /* By trk_finder_role. They fill `seeds`, fill `candidates`, and leave TRK_SEED_KEPT to only those that stay. */

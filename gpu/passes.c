@@ -15,16 +15,25 @@ static bool reaches(const trk_batch *batch, int pass, trk_finder_role role)
     return trk_stage_is_reached(trk_finder_stage(batch->config->passes[pass].finder, role), batch->last_stage);
 }
 
-static void run_pass(const trk_batch *batch, int pass, const batch_work *work)
+finder_work open_pass(const trk_batch *batch, batch_work *work, int pass)
 {
-    const size_t scratch = arena_save(batch->stream);
-    const trk_pass_config *config = &batch->config->passes[pass];
-    finder_work found = {
+    if (pass > 0) {
+        time_stage(batch->stream, TRK_STAGE_spacepoints);
+        spacepoints_thin(batch, &work->points, work->store.uses);
+    }
+    return (finder_work){
         .pass = pass,
-        .space = search_space_of(batch, config, work->points.grid, batch->tally->passes[pass]),
+        .space = search_space_of(batch, &batch->config->passes[pass], work->points.grid, batch->tally->passes[pass]),
         .measurements = work->measurements,
         .uses = work->store.uses,
     };
+}
+
+static void run_pass(const trk_batch *batch, int pass, batch_work *work)
+{
+    const size_t scratch = arena_save(batch->stream);
+    const trk_pass_config *config = &batch->config->passes[pass];
+    finder_work found = open_pass(batch, work, pass);
     for (trk_finder_role role = 0; role < TRK_FINDER_ROLES && reaches(batch, pass, role); role++) {
         time_stage(batch->stream, trk_finder_stage(config->finder, role));
         track_finders[config->finder]->enqueue[role](batch, &found);
@@ -40,13 +49,8 @@ static void run_pass(const trk_batch *batch, int pass, const batch_work *work)
 static void run_passes(const trk_batch *batch, batch_work *work)
 {
     const int passes = reaches(batch, 0, TRK_RESOLVES) ? batch->config->pass_count : reaches(batch, 0, TRK_SEEDS);
-    for (int pass = 0; pass < passes; pass++) {
-        if (pass > 0) {
-            time_stage(batch->stream, TRK_STAGE_spacepoints);
-            spacepoints_thin(batch, &work->points, work->store.uses);
-        }
+    for (int pass = 0; pass < passes; pass++)
         run_pass(batch, pass, work);
-    }
 }
 
 const pipeline_step passes_step = {.stage = TRK_STAGE_spacepoints, .enqueue = run_passes};

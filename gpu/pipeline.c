@@ -1,12 +1,12 @@
-/* gpu/pipeline.c: the three jobs, each as the list of its steps. A step is defined in its stage's folder. */
+/* gpu/pipeline.c: the jobs, each as the list of its steps. A step is defined in its stage's folder. */
 #include "gpu/pipeline.h"
 
 #include "gpu/finder.h"
 #include "gpu/step.h"
 
 extern const pipeline_step unpack_step, decode_step, clustering_step, open_store_step, given_step, spacepoints_step,
-    passes_step, join_step, extension_step, close_store_step, loopers_step, fit_step, refit_step, vertexing_step,
-    encode_step, close_events_step;
+    passes_step, follow_step, join_step, extension_step, close_store_step, loopers_step, fit_step, refit_step,
+    vertexing_step, encode_step, close_events_step;
 
 typedef const pipeline_step *const pipeline[];
 
@@ -18,15 +18,18 @@ static pipeline extending = {&unpack_step, &decode_step,      &clustering_step, 
                              &refit_step,  &vertexing_step,   &close_events_step, NULL};
 static pipeline refitting = {&unpack_step,      &decode_step, &clustering_step, &open_store_step,   &given_step,
                              &close_store_step, &refit_step,  &vertexing_step,  &close_events_step, NULL};
+static pipeline following = {&unpack_step, &decode_step,      &clustering_step,   &open_store_step,
+                             &given_step,  &spacepoints_step, &follow_step,       &close_store_step,
+                             &refit_step,  &vertexing_step,   &close_events_step, NULL};
 
-static const pipeline_step *const *const jobs[] = {finding, extending, refitting};
+static const pipeline_step *const *const jobs[] = {finding, extending, refitting, following};
 enum { JOB_COUNT = sizeof jobs / sizeof *jobs };
 
 static const pipeline_step *const *steps_for(const trk_batch *batch)
 {
     if (!batch->plan.given)
         return finding;
-    return batch->config->extension.enabled ? extending : refitting;
+    return has_given_seeds(batch) ? following : batch->config->extension.enabled ? extending : refitting;
 }
 
 static bool is_wanted(const pipeline_step *step, const trk_config *config)

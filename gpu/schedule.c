@@ -130,6 +130,8 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
 {
     if (engine->batch_cells == 0)
         return trk_misuse(error, "the engine has no detector tables");
+    if (events->given.are_seeds && !events->given.hit_offset)
+        return trk_misuse(error, "seeds need hits");
     if (events->given.offset && !events->given.hit_offset && results->requests & TRK_WRITE_STATES)
         return trk_misuse(error, "states can be written only for tracks that are given with their hits");
     if (results->requests & TRK_WRITE_CLUSTERS &&

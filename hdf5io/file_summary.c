@@ -55,9 +55,9 @@ static trk_status count_rows(hid_t file, tracks_summary *summary, trk_error *err
     TRK_TRY(tracks_read_complete(file, &complete, error));
     summary->extent.complete = complete == 1;
     TRK_TRY(h5_count_rows(file, "/events/id", UINT32_MAX, &summary->extent.events, error));
-    TRK_TRY(h5_count_rows(file, "/tracks/parameters", UINT64_MAX, &summary->tracks, error));
-    if (h5_exists(file, "/hits/module"))
-        TRK_TRY(h5_count_rows(file, "/hits/module", UINT64_MAX, &summary->hits, error));
+    TRK_TRY(tracks_count(file, &summary->tracks, error));
+    if (h5_exists(file, "/hits/measurement"))
+        TRK_TRY(h5_count_rows(file, "/hits/measurement", UINT64_MAX, &summary->hits, error));
     summary->has_vertices = tracks_has_dataset(file, "/vertices/position");
     if (summary->has_vertices)
         TRK_TRY(h5_count_rows(file, "/vertices/position", UINT64_MAX, &summary->vertices, error));

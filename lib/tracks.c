@@ -14,6 +14,7 @@ struct trkmpi_tracks {
 #define X(member, name, type, width) track_column member;
     TRK_GIVEN_COLUMNS(X)
 #undef X
+    bool are_seeds;
 };
 
 trkmpi_status trkmpi_tracks_create(trkmpi_tracks **tracks)
@@ -64,6 +65,13 @@ trkmpi_status trkmpi_tracks_set_column(trkmpi_tracks *tracks, const char *name, 
     return lib_misuse("given tracks have no column \"%.80s\"", name);
 }
 
+trkmpi_status trkmpi_tracks_mark_as_seeds(trkmpi_tracks *tracks)
+{
+    LIB_REQUIRE(tracks);
+    tracks->are_seeds = true;
+    return TRKMPI_OK;
+}
+
 static trk_status check_count(const track_column *column, bool required, size_t count)
 {
     if (!column->values)
@@ -90,19 +98,20 @@ static trk_status check_tracks(const trkmpi_tracks *t, size_t events)
 {
     size_t tracks, hits;
     TRK_TRY(check_offsets(&t->offset, events, TRK_MAX_EVENT_GIVEN_TRACKS, &tracks));
-    TRK_TRY(check_count(&t->parameters, true, 5 * tracks));
-    TRK_TRY(check_count(&t->covariance, true, 15 * tracks));
+    const bool has_hits = t->hit_offset.values || t->hit_measurement.values || t->are_seeds;
+    TRK_TRY(check_count(&t->parameters, !has_hits || t->covariance.values, 5 * tracks));
+    TRK_TRY(check_count(&t->covariance, t->parameters.values, 15 * tracks));
     TRK_TRY(check_count(&t->alpha, t->x.values, tracks));
     TRK_TRY(check_count(&t->x, t->alpha.values, tracks));
     TRK_TRY(check_count(&t->holes, false, tracks));
     TRK_TRY(check_count(&t->pass, false, tracks));
     TRK_TRY(check_count(&t->later_hits, false, tracks));
-    if (!t->hit_offset.values && !t->hit_measurement.values)
+    if (!has_hits)
         return TRK_OK;
-    TRK_TRY(check_offsets(&t->hit_offset, tracks, trk_most_given_hits(t->later_hits.values), &hits));
+    TRK_TRY(check_offsets(&t->hit_offset, tracks, TRK_MAX_GIVEN_HITS, &hits));
     TRK_TRY(check_count(&t->hit_measurement, true, hits));
     TRK_TRY(check_count(&t->hit_local, false, 2 * hits));
-    return check_count(&t->hit_module, true, hits);
+    return check_count(&t->hit_module, false, hits);
 }
 
 trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given)
@@ -111,5 +120,6 @@ trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given
 #define X(member, name, type, width) given->member = tracks->member.values;
     TRK_GIVEN_COLUMNS(X)
 #undef X
+    given->are_seeds = tracks->are_seeds;
     return TRK_OK;
 }

@@ -151,19 +151,22 @@ trkmpi_status trkmpi_reconstruct_measurements(trkmpi_tracker *tracker, int strea
                                               const uint64_t *offset, const uint32_t *module, const float *local,
                                               const float *variance, trkmpi_results *results);
 
-/* Tracks that were found elsewhere, to extend into outer layers or to refit. */
+/* Tracks that were found elsewhere, to extend into outer layers, to refit, or to take as seeds. */
 
 typedef struct trkmpi_tracks trkmpi_tracks;
 
 trkmpi_status trkmpi_tracks_create(trkmpi_tracks **tracks);
 void trkmpi_tracks_destroy(trkmpi_tracks *tracks);
 
-/* Sets a column of `count` values in all. "events/track_offset", "tracks/parameters" and "tracks/covariance" are
- * needed. With "tracks/alpha" and "tracks/x" the tracks are in ALICE's local form. "tracks/hit_offset",
- * "hits/measurement" and "hits/module" give them hits, of which "tracks/later_hits" are not fitted. "tracks/holes" and
- * "tracks/pass" are handed on. */
+/* Sets a column of `count` values in all. "events/track_offset" is needed, with "tracks/parameters" and
+ * "tracks/covariance", or with the hits in "tracks/hit_offset" and "hits/measurement", or with both. With
+ * "tracks/alpha" and "tracks/x" the parameters are in ALICE's local form. "hits/module" and "hits/local" are verified,
+ * and "tracks/later_hits" are not fitted. "tracks/holes" and "tracks/pass" are handed on. */
 trkmpi_status trkmpi_tracks_set_column(trkmpi_tracks *tracks, const char *name, trkmpi_type type, const void *values,
                                        size_t count);
+
+/* The next two calls then take the tracks' first hits as seeds for the CKF, as the program's `follow` does. */
+trkmpi_status trkmpi_tracks_mark_as_seeds(trkmpi_tracks *tracks);
 
 /* As trkmpi_reconstruct_cells and _measurements, but the results have one track for each of `tracks` and no others.
  * They are extended if the configuration has extension.enabled=1, and otherwise only refitted. */

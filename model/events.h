@@ -89,18 +89,19 @@ unsigned trk_events_columns(const trk_events *events);
 void trk_events_skip_rows(trk_events *events, uint64_t rows);
 
 /* X(name, value, meaning): /events/status. An event that is not good has no tracks. */
-#define TRK_EVENT_STATUSES(X)                                                                                          \
-    X(GOOD, 0, "reconstructed")                                                                                        \
-    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                                   \
-    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                               \
-    X(BAD_VALUE, 3,                                                                                                    \
-      "an activation is negative or not finite, a variance is not positive and finite, or cells are all zeros")        \
-    X(TOO_LARGE, 4, "more cells than the limit")                                                                       \
-    X(TOO_DENSE, 5, "too dense for version 0.1.0; no later one refuses such an event")                                 \
-    X(BAD_TRACK, 6,                                                                                                    \
-      "a given track has a value out of range or not finite, or a covariance that is not positive definite")           \
-    X(BAD_HITS, 7,                                                                                                     \
-      "a given track has fewer than 3 hits, one twice, or one that this event lacks on that module and in that place") \
+#define TRK_EVENT_STATUSES(X)                                                                                   \
+    X(GOOD, 0, "reconstructed")                                                                                 \
+    X(BAD_MODULE, 1, "a cell or measurement names a module that the detector lacks")                            \
+    X(BAD_CHANNEL, 2, "a channel or a position lies outside its module")                                        \
+    X(BAD_VALUE, 3,                                                                                             \
+      "an activation is negative or not finite, a variance is not positive and finite, or cells are all zeros") \
+    X(TOO_LARGE, 4, "more cells than the limit")                                                                \
+    X(TOO_DENSE, 5, "too dense for version 0.1.0; no later one refuses such an event")                          \
+    X(BAD_TRACK, 6,                                                                                             \
+      "a given track has a value out of range or not finite, or a covariance that is not positive definite")    \
+    X(BAD_HITS, 7,                                                                                              \
+      "a given track has too many hits or later hits, one twice, "                                              \
+      "or one that this event lacks on that module and in that place")                                          \
     X(DAMAGED, 8, "its packed cells or clusters are damaged, or it was bad when its clusters were packed")
 
 typedef enum {

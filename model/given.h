@@ -1,4 +1,5 @@
-/* model/given.h: tracks that come with a batch of events, to be extended or refitted. It borrows its arrays. */
+/* model/given.h: tracks that come with a batch of events, to be extended, refitted or followed. It borrows its arrays.
+ */
 #pragma once
 
 #include "model/limits.h"
@@ -7,7 +8,7 @@
 #include <stdint.h>
 
 /* X(member, path, type, width). The parameters are at the perigee, or in the local form if there are `alpha` and `x`,
- * its frame and place. The last five may be missing. */
+ * its frame and place. The last five may be missing, and the first two for tracks with hits. */
 #define TRK_GIVEN_TRACK_COLUMNS(X)                  \
     X(parameters, "tracks/parameters", float, 5)    \
     X(covariance, "tracks/covariance", float, 15)   \
@@ -17,7 +18,7 @@
     X(later_hits, "tracks/later_hits", uint16_t, 1) \
     X(pass, "tracks/pass", uint8_t, 1)
 
-/* `hit_local` is where each hit must lie, and may be missing. */
+/* The last two say where each hit must lie, and may be missing. */
 #define TRK_GIVEN_HIT_COLUMNS(X)                        \
     X(hit_measurement, "hits/measurement", uint32_t, 1) \
     X(hit_module, "hits/module", uint32_t, 1)           \
@@ -35,12 +36,8 @@ typedef struct {
 #define X(member, path, type, width) const type *member;
     TRK_GIVEN_COLUMNS(X)
 #undef X
+    bool are_seeds; /* for the CKF */
 } trk_given_tracks;
 
-enum { TRK_MIN_GIVEN_HITS = 3, TRK_MAX_GIVEN_HITS = 255, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };
-
-/* Those bounds on hits are the first leg's. This one is for a whole track, if there may be later legs. */
-static inline uint64_t trk_most_given_hits(bool has_later_hits)
-{
-    return TRK_MAX_GIVEN_HITS + (has_later_hits ? TRK_MAX_LATER_HITS : 0);
-}
+/* The hits are those of a first leg and of later ones. */
+enum { TRK_MAX_GIVEN_HITS = 255 + TRK_MAX_LATER_HITS, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };

@@ -26,7 +26,7 @@ TRK_KERNEL void count_claims(const claim_args *a, uint32_t index)
     const stored_track *track = &a->store.tracks[index];
     const uint32_t place = final_place(&a->store.track_index, track->place);
     const uint32_t later_hits = a->store.later ? a->store.later[place].hit_count : 0;
-    a->first_claim[place] = track->is_joined ? 0 : track->hit_count + later_hits;
+    a->first_claim[place] = track->is_left_out ? 0 : track->hit_count + later_hits;
 }
 TRK_EACH(count_claims, SHAPE_LIGHT)
 

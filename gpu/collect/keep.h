@@ -43,18 +43,9 @@ TRK_KERNEL void keep_track(const keep_args *a, uint32_t i)
     if (candidate->fate != TRK_SEED_KEPT)
         return;
     const uint32_t rank = a->tracks_before[i] - a->tracks_before[a->candidates.event_offset[candidate->event]];
-    const stored_track track = {candidate->last,
-                                {candidate->event * store->passes + a->pass, rank},
-                                store->hit_pass_offset[a->pass] + a->hits_before[i],
-                                candidate->hit_count,
-                                candidate->holes,
-                                false};
-    store->tracks[store->track_index.pass_offset[a->pass] + a->tracks_before[i]] = track;
-    const uint32_t *hits = candidate_hits(&a->candidates, i);
-    for (uint32_t k = 0; k < track.hit_count; k++) {
-        store->hits[track.first_hit + k] = hit_measurement(hits[k]);
-        atomic_add(&store->uses[hit_measurement(hits[k])], hits[k] & HIT_MERGED ? USE_PART : USE_WHOLE);
-    }
+    const item_place place = {candidate->event * store->passes + a->pass, rank};
+    store_candidate_as(store, &a->candidates, i, place, store->hit_pass_offset[a->pass] + a->hits_before[i],
+                       &store->tracks[store->track_index.pass_offset[a->pass] + a->tracks_before[i]]);
 }
 TRK_EACH(keep_track, SHAPE_LIGHT)
 

@@ -4,6 +4,7 @@
 
 #include "gpu/ambiguity/candidate.h"
 #include "gpu/batch.h"
+#include "gpu/spacepoints/grid.h"
 
 enum { BUFFER_tracks = FIRST_BUFFER(download), BUFFER_track_hits, BUFFER_seed_records };
 
@@ -23,7 +24,7 @@ typedef struct TRK_ALIGNED {
     uint32_t first_hit;
     uint16_t hit_count;
     uint8_t holes;
-    bool is_joined; /* another track has taken over its hits */
+    bool is_left_out; /* of the fit: another track has taken over its hits, or it was given and makes no track */
 } stored_track;
 
 typedef struct {
@@ -49,6 +50,19 @@ typedef struct {
     later_legs *later;    /* by track, in the final order; NULL if none can have any */
     uint32_t *later_hits; /* measurements in the batch */
 } trk_store;
+
+TRK_INLINE void store_candidate_as(const trk_store *store, const trk_candidates *candidates, uint32_t index,
+                                   item_place place, uint32_t first_hit, stored_track *row)
+{
+    const trk_candidate *candidate = &candidates->items[index];
+    const stored_track track = {candidate->last, place, first_hit, candidate->hit_count, candidate->holes, false};
+    *row = track;
+    const uint32_t *hits = candidate_hits(candidates, index);
+    for (uint32_t k = 0; k < track.hit_count; k++) {
+        store->hits[first_hit + k] = hit_measurement(hits[k]);
+        atomic_add(&store->uses[hit_measurement(hits[k])], hits[k] & HIT_MERGED ? USE_PART : USE_WHOLE);
+    }
+}
 
 TRK_INLINE uint32_t final_place(const item_index *index, item_place place)
 {

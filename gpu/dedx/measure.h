@@ -181,7 +181,7 @@ TRK_KERNEL void measure_dedx(const measure_dedx_args *a, uint32_t index)
     *out = unmeasured;
     trk_medium medium;
     const charge_span span = find_charges(a, &track, &medium);
-    if (track.is_joined || span.count < FEWEST_CHARGES)
+    if (track.is_left_out || span.count < FEWEST_CHARGES)
         return;
 
     const trk_helix helix = helix_of_span(a, span);

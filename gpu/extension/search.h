@@ -142,7 +142,7 @@ TRK_KERNEL void extend_track(const extend_track_args *a, uint32_t index)
     outer_search search = {&a->ckf, track.place.group / a->store.passes,
                            least_u32(MAX_PICKS, MAX_TRACK_HITS - (uint32_t)track.hit_count), 0, 0};
     a->best[index].count = 0;
-    if (layers.begin >= layers.end || space->faults[search.event] != TRK_NONE)
+    if (layers.begin >= layers.end || track.is_left_out || space->faults[search.event] != TRK_NONE)
         return;
 
     const int room = a->config.hypotheses;

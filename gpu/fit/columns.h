@@ -32,9 +32,9 @@ TRK_KERNEL void size_output(const output_args *a, uint32_t i)
     track->later = a->store.later ? a->store.later[i] : none;
     a->tracks_before[i] = track->good;
     a->hits_before[i] = track->good ? (uint32_t)(track->hit_count - track->outliers) + track->later.hit_count : 0;
-    atomic_tally(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good        ? PASS_tracks
-                                                                                : track->is_joined ? PASS_ambiguous
-                                                                                                   : PASS_fit_failed],
+    atomic_tally(&a->tally->passes[least_u32(track->pass, a->store.passes - 1)][track->good          ? PASS_tracks
+                                                                                : track->is_left_out ? PASS_ambiguous
+                                                                                                     : PASS_fit_failed],
                  1);
     for (uint32_t hit = track->first_hit; track->good && hit < track->first_hit + track->hit_count; hit++)
         if (!a->fitted.is_outlier[hit])

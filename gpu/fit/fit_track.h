@@ -170,8 +170,8 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     memset(&out, 0, sizeof out);
     out.pass = (uint8_t)(track.place.group % a->store.passes);
     out.found_hits = track.hit_count;
-    out.is_joined = track.is_joined;
-    if (track.is_joined) {
+    out.is_left_out = track.is_left_out;
+    if (track.is_left_out) {
         a->out.tracks[final_place(&a->store.track_index, track.place)] = out;
         return;
     }

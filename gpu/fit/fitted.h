@@ -12,8 +12,8 @@ typedef struct TRK_ALIGNED {
     uint16_t ndf;
     uint16_t found_hits, hit_count, outliers; /* before the fit; less a tail that it cut off; those among the rest */
     uint8_t holes, inner_holes, pass;
-    bool good;      /* false drops the track: the fit failed, or */
-    bool is_joined; /* another has taken over its hits */
+    bool good; /* false drops the track: the fit failed, or it was left out */
+    bool is_left_out;
 } fitted_track;
 
 /* The columns of /tracks that follow from the track alone. */

@@ -28,8 +28,7 @@ typedef struct TRK_ALIGNED {
     uint32_t stride, first_hit;
 } track_steps;
 
-static_assert((int)MAX_TRACK_HITS < (int)ORDER_KEYS && (int)TRK_MAX_GIVEN_HITS < (int)ORDER_KEYS,
-              "each length has a key");
+static_assert((int)MAX_TRACK_HITS < (int)ORDER_KEYS, "each length has a key");
 
 /* Long tracks take longest, and so come first. */
 TRK_INLINE uint32_t key_of_length(uint32_t hits)

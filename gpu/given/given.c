@@ -10,13 +10,15 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
     const trk_count tracks =
         counted(work->input.given.offset + batch->plan.events, batch->plan.capacity[BUFFER_tracks]);
     work->given_states = ARENA_NEW(stream, trk_state, tracks.capacity);
-    uint8_t *pass = work->input.given.pass ? ARENA_NEW(stream, uint8_t, tracks.capacity) : NULL;
-    if (work->input.given.hit_offset && work->input.given.later_hits)
+    work->given_offset = ARENA_NEW(stream, uint32_t, batch->plan.events + 1);
+    uint8_t *pass = ARENA_NEW(stream, uint8_t, tracks.capacity);
+    if (work->input.given.hit_offset && !has_given_seeds(batch))
         open_later_legs(batch, &work->store);
     work->search_mark = arena_save(stream); /* the refit needs these */
     const take_given_args take = {
         .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),
         .given = work->input.given,
+        .are_seeds = has_given_seeds(batch),
         .events = batch->plan.events,
         .measurement_offset = work->measurements.event_offset,
         .store = work->store,
@@ -25,7 +27,7 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
         .paths = ARENA_NEW(stream, float, hits),
         .sorted = ARENA_NEW(stream, uint32_t, hits),
     };
-    const store_given_args store = {take, ARENA_NEW(stream, uint32_t, take.events + 1), work->given_states, pass};
+    const store_given_args store = {take, work->given_offset, work->given_states, pass};
     launch_take_given(stream, tracks, &take);
     launch_count_given(stream, exactly(take.events), &store);
     stream_scan(stream, store.kept_before, exactly(take.events));

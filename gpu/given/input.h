@@ -17,12 +17,13 @@ enum {
 #define X(member, path, type, width) GIVEN_##member,
     TRK_GIVEN_COLUMNS(X)
 #undef X
+        GIVEN_as_seeds
 };
 
-/* A bit for each column that the tracks have. */
+/* A bit for each column that the tracks have, and one if they are seeds. */
 static inline unsigned given_columns(const trk_given_tracks *given)
 {
-    unsigned set = 0;
+    unsigned set = given->are_seeds ? 1U << GIVEN_as_seeds : 0;
 #define X(member, path, type, width) set |= given->member ? 1U << GIVEN_##member : 0;
     TRK_GIVEN_COLUMNS(X)
 #undef X

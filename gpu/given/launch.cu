@@ -1,2 +1,3 @@
 /* The CUDA launches of this folder's kernels. */
+#include "gpu/given/seeds.h"
 #include "gpu/given/take.h"

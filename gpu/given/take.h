@@ -4,13 +4,13 @@
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
-#include "gpu/given/flight_order.h"
-#include "gpu/given/forms.h"
+#include "gpu/given/from_hits.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
     ckf_space ckf; /* without a grid */
     given_input given;
+    bool are_seeds;
     uint32_t events;
     const uint32_t *measurement_offset;
     trk_store store;      /* out: the hits */
@@ -19,6 +19,15 @@ typedef struct {
     float *paths;         /* scratch, as the store's hits */
     uint32_t *sorted;     /* likewise */
 } take_given_args;
+
+/* A failed fit leaves them all NaN. */
+TRK_INLINE bool has_parameters(const take_given_args *a, size_t track)
+{
+    bool any = false;
+    for (int k = 0; k < PAR_COUNT && a->given.parameters && !a->are_seeds; k++)
+        any |= !isnan(a->given.parameters[PAR_COUNT * track + k]);
+    return any;
+}
 
 TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_state *state)
 {
@@ -46,76 +55,78 @@ TRK_INLINE bool is_given_hit(const take_given_args *a, uint32_t hit, const trk_m
 {
     const float recalibration = 3; /* cells by which another Lorentz shift or gain may move a cluster */
     const trk_sensor *sensor = &a->ckf.space.geometry.sensors[m->module];
-    bool same = m->module == a->given.hit_module[hit];
+    bool same = !a->given.hit_module || m->module == a->given.hit_module[hit];
     for (int k = 0; k < 2 && a->given.hit_local; k++)
         same &= fabsf(a->given.hit_local[2 * (size_t)hit + k] - m->local[k]) <= recalibration * sensor->pitch[k];
     return same;
 }
 
-TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t event, trk_helix helix,
-                          stored_track *track)
+TRK_INLINE uint32_t given_hit_count(const given_input *given, uint32_t index)
+{
+    return (uint32_t)(given->hit_offset[index + 1] - given->hit_offset[index]);
+}
+
+/* A track that cannot be fitted is left out, and all its hits are handed on as later ones. */
+TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t event, stored_track *track)
 {
     const given_input *given = &a->given;
-    const uint64_t all = given->hit_offset[index + 1] - given->hit_offset[index];
-    const uint64_t count = all - (given->later_hits ? given->later_hits[index] : 0); /* of the first leg */
-    const uint32_t first = (uint32_t)(given->hit_offset[index] - given->hit_offset[0]);
+    const uint32_t all = given_hit_count(given, index), later = given->later_hits ? given->later_hits[index] : 0;
+    const uint32_t first = (uint32_t)(given->hit_offset[index] - given->hit_offset[0]), count = all - later;
     const uint32_t begin = a->measurement_offset[event], measurements = a->measurement_offset[event + 1] - begin;
-    if (count < TRK_MIN_GIVEN_HITS || count > TRK_MAX_GIVEN_HITS)
-        return false;
+    uint32_t coordinates = 0;
     for (uint32_t hit = first; hit < first + all; hit++) {
         const uint32_t measurement = given->hit_measurement[hit];
         if (measurement >= measurements || !is_given_hit(a, hit, &a->ckf.measurements[begin + measurement]))
             return false;
-        (hit < first + count ? a->store.hits : a->store.later_hits)[hit] = begin + measurement;
+        a->store.hits[hit] = begin + measurement;
+        if (a->store.later_hits)
+            a->store.later_hits[hit] = begin + measurement;
+        coordinates += hit - first < count ? 1 + is_space_point(&a->ckf, begin + measurement) : 0;
     }
-    if (!order_by_flight(&a->ckf, helix, a->store.hits + first, (uint32_t)count, a->paths + first, a->sorted + first))
-        return false;
+    const bool is_enough = a->are_seeds ? count >= 2 : coordinates >= PAR_COUNT;
     track->first_hit = first;
-    track->hit_count = (uint16_t)count;
+    track->hit_count = (uint16_t)(is_enough && count <= MAX_TRACK_HITS ? count : 0);
+    track->is_left_out = track->hit_count == 0 || a->are_seeds;
+    return later <= all && all - track->hit_count <= TRK_MAX_LATER_HITS;
+}
+
+/* Orders the hits, and finds where the fit starts. Parameters that do not lead to the hits are no help, and then the
+ * state becomes that after the last hit. False if a hit comes twice. */
+TRK_INLINE bool trace_hits(const take_given_args *a, bool has_state, trk_state *state, stored_track *track)
+{
+    const uint32_t count = track->hit_count;
+    uint32_t *hits = a->store.hits + track->first_hit, *sorted = a->sorted + track->first_hit;
+    float *paths = a->paths + track->first_hit;
+    const uint32_t *outwards = order_by_length(&a->ckf, hits, count, paths, sorted);
+    const trk_helix own = helix_of_hits(&a->ckf, outwards, count);
+    const bool is_guide = has_state && leads_to_hits(state->helix, &own);
+    const trk_helix guide = is_guide ? state->helix : own;
+    for (uint32_t k = 0; k < count && !is_guide; k++)
+        hits[k] = outwards[k];
+    if (!order_by_flight(&a->ckf, guide, hits, count, paths, sorted))
+        return false;
+    if (a->are_seeds)
+        return true;
+    const trk_state after = state_after_hits(&a->ckf, guide, hits, count);
+    track->last = after.helix;
+    if (!is_guide)
+        *state = after;
     return true;
 }
 
-/* Of the circle through the first hit, the last within half a turn, and the one between that is farthest from both. */
-TRK_INLINE float q_over_pt_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float otherwise)
+/* Returns what is wrong with the event, or TRK_NONE. */
+TRK_INLINE uint32_t take_track(const take_given_args *a, uint32_t index, uint32_t event, trk_state *state,
+                               stored_track *track)
 {
-    const float weakest = 1e-6f; /* bend, that of 3 mT: less tells no momentum */
-    const vec3 first = measurement_position(ckf, hits[0]);
-    vec3 last = first;
-    uint32_t end = 0;
-    for (uint32_t k = 1; k < count; k++) {
-        const vec3 p = measurement_position(ckf, hits[k]);
-        if (vec3_perp(vec3_sub(p, first)) > vec3_perp(vec3_sub(last, first))) {
-            last = p;
-            end = k;
-        }
-    }
-    vec3 middle = first;
-    float farthest = 0;
-    for (uint32_t k = 1; k < end; k++) {
-        const vec3 p = measurement_position(ckf, hits[k]);
-        const float distance = least(vec3_perp(vec3_sub(p, first)), vec3_perp(vec3_sub(p, last)));
-        middle = distance > farthest ? p : middle;
-        farthest = most(distance, farthest);
-    }
-    const float bend = bend_at(&ckf->space.geometry, middle);
-    return fabsf(bend) > weakest ? q_over_pt_of(curvature_through(first, middle, last), bend) : otherwise;
-}
-
-/* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits.
- * Many hits in a gas need nothing of the perigee, where a slow particle had quite another momentum. */
-TRK_INLINE trk_helix helix_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
-{
-    const float share = 0.1f, when_stiff = 0.1f; /* the error of the given q/pT, the second in 1/GeV */
-    const float most_sigmas = 5;                 /* that the filter can mend */
-    const uint32_t many_hits = 10;
-    const float q_over_pt = q_over_pt_of_hits(ckf, hits, count, given.q_over_pt),
-                sigma = fmaf(share, fabsf(given.q_over_pt), when_stiff);
-    const bool in_gas = count >= many_hits && is_gas(&ckf->space.geometry.clouds[ckf->measurements[hits[0]].module]);
-    given.q_over_pt = in_gas || fabsf(q_over_pt - given.q_over_pt) > most_sigmas * sigma ? q_over_pt : given.q_over_pt;
-    trk_state state = in_gas ? state_at_first_hit(ckf, &given, hits, count, rough_q_over_pt_sigma(q_over_pt))
-                             : state_near(given, FIT_LEFT_SIGMA, sigma);
-    filter_through(ckf, &state, hits, count, TRK_HUGE);
-    return state.helix;
+    const bool has_state = has_parameters(a, index);
+    if (has_state ? !take_parameters(a, index, state) : !a->given.hit_offset)
+        return TRK_EVENT_BAD_TRACK;
+    track->last = state->helix;
+    if (!a->given.hit_offset)
+        return TRK_NONE;
+    const bool sound =
+        take_hits(a, index, event, track) && (track->hit_count == 0 || trace_hits(a, has_state, state, track));
+    return sound ? TRK_NONE : (uint32_t)TRK_EVENT_BAD_HITS;
 }
 
 TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
@@ -128,17 +139,12 @@ TRK_KERNEL void take_given(const take_given_args *a, uint32_t index)
     track.place.rank = index - given->offset[event];
     track.holes = given->holes ? given->holes[index] : 0;
     trk_state state;
-    if (a->ckf.space.faults[event] == TRK_EVENT_DAMAGED) { /* which is no fault of the track's */
-        memset(&state, 0, sizeof state);
-    } else if (!take_parameters(a, index, &state)) {
-        atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_TRACK);
-        memset(&state, 0, sizeof state);
-    } else if (given->hit_offset && !take_hits(a, index, event, state.helix, &track)) {
-        atomic_min(&a->ckf.space.faults[event], TRK_EVENT_BAD_HITS);
+    memset(&state, 0, sizeof state);
+    if (a->ckf.space.faults[event] != TRK_EVENT_DAMAGED) { /* which is no fault of the track's */
+        const uint32_t fault = take_track(a, index, event, &state, &track);
+        if (fault != TRK_NONE)
+            atomic_min(&a->ckf.space.faults[event], fault);
     }
-    track.last = track.hit_count > 0
-                     ? helix_after_hits(&a->ckf, state.helix, a->store.hits + track.first_hit, track.hit_count)
-                     : state.helix;
     a->tracks[index] = track;
     a->states[index] = state;
 }
@@ -148,7 +154,7 @@ typedef struct {
     take_given_args taken;
     uint32_t *kept_before; /* by event */
     trk_state *states;     /* out, by stored track, as is the next */
-    uint8_t *pass;         /* NULL if none was given */
+    uint8_t *pass;
 } store_given_args;
 
 typedef store_given_args count_given_args;
@@ -159,6 +165,9 @@ TRK_KERNEL void count_given(const store_given_args *a, uint32_t event)
     const uint32_t *offset = taken->given.offset;
     const uint32_t kept = taken->ckf.space.faults[event] == TRK_NONE ? offset[event + 1] - offset[event] : 0;
     taken->store.track_index.group_count[event * taken->store.passes] = a->kept_before[event] = kept;
+    const uint64_t *hits = taken->given.hit_offset;
+    if (event == 0 && taken->are_seeds) /* the passes' hits come after theirs */
+        taken->store.hit_pass_offset[0] = (uint32_t)(hits[offset[taken->events]] - hits[0]);
 }
 TRK_EACH(count_given, SHAPE_LIGHT)
 
@@ -174,11 +183,11 @@ TRK_KERNEL void store_given(const store_given_args *a, uint32_t index)
         return;
     taken->store.tracks[row] = track;
     if (taken->store.later) {
-        const later_legs later = {track.first_hit + track.hit_count, taken->given.later_hits[index]};
+        const later_legs later = {track.first_hit + track.hit_count,
+                                  given_hit_count(&taken->given, index) - track.hit_count};
         taken->store.later[row] = later;
     }
     a->states[row] = taken->states[index];
-    if (a->pass)
-        a->pass[row] = taken->given.pass[index];
+    a->pass[row] = taken->given.pass && !taken->are_seeds ? taken->given.pass[index] : 0;
 }
 TRK_EACH(store_given, SHAPE_LIGHT)

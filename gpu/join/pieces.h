@@ -195,6 +195,6 @@ TRK_KERNEL void link_pieces(const join_args *a, uint32_t index)
     inner->first_hit = j.first_hit;
     inner->hit_count = (uint16_t)(j.kept + outer->hit_count);
     inner->holes = (uint8_t)(inner->holes + outer->holes);
-    outer->is_joined = true;
+    outer->is_left_out = true;
 }
 TRK_EACH(link_pieces, SHAPE_LIGHT)

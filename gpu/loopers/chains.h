@@ -82,7 +82,7 @@ TRK_KERNEL void move_leg(const move_leg_args *a, uint32_t index)
         uint32_t *later = store->later_hits + a->hits_before[place.first_leg] + place.offset;
         for (uint32_t k = 0; k < count; k++)
             later[k] = hits[place.entry == SIDE_INNER ? k : count - 1 - k];
-        track->is_joined = true;
+        track->is_left_out = true;
     } else if (place.entry == SIDE_OUTER) {
         reverse_hits(hits, track->hit_count);
         track->last = a->ends[2 * index + SIDE_INNER].helix;

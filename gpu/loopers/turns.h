@@ -216,7 +216,7 @@ TRK_KERNEL void find_turns(const find_turns_args *a, uint32_t index)
     leg_end end = {track.last, track.place.group / a->store.passes, count, 0, 0, TRK_NONE, 0};
     for (uint32_t k = 0; k < CASES * DIRECTIONS; k++)
         a->turns[turn_of(index * CASES, 0) + k].exists = false;
-    if (!track.is_joined && count >= PAR_COUNT && may_loop(g, &track.last)) {
+    if (!track.is_left_out && count >= PAR_COUNT && may_loop(g, &track.last)) {
         const end_fit fit = fit_end(&a->ckf, &track, hits, count, index & 1);
         end.helix = fit.state.helix;
         take_end_to_turns(a, index, &fit, &end);

@@ -26,6 +26,7 @@ struct given_reader {
     char *path;
     hid_t file;
     given_origin origin;
+    uint64_t tracks;
 #define X(member, path, type, width) given_column member;
     COLUMNS(X)
 #undef X
@@ -64,9 +65,13 @@ static trk_status open_events(given_reader *reader, trk_error *error)
 
 static trk_status open_tracks(given_reader *reader, trk_error *error)
 {
-    TRK_TRY(open_column(reader, &reader->parameters, H5_ANY_ROWS, error));
-    const uint64_t tracks = reader->parameters.dataset.rows;
-    TRK_TRY(open_column(reader, &reader->covariance, tracks, error));
+    uint64_t tracks;
+    TRK_TRY(tracks_count(reader->file, &tracks, error));
+    reader->tracks = tracks;
+    if (!tracks_are_hit_lists(reader->file)) {
+        TRK_TRY(open_column(reader, &reader->parameters, tracks, error));
+        TRK_TRY(open_column(reader, &reader->covariance, tracks, error));
+    }
     reader->origin.local_form = has(reader, &reader->alpha) || has(reader, &reader->x);
     if (reader->origin.local_form) {
         TRK_TRY(open_column(reader, &reader->alpha, tracks, error));
@@ -82,7 +87,7 @@ static trk_status open_tracks(given_reader *reader, trk_error *error)
     TRK_TRY(open_column(reader, &reader->hit_offset, tracks + 1, error));
     TRK_TRY(open_column(reader, &reader->hit_measurement, H5_ANY_ROWS, error));
     const uint64_t hits = reader->hit_measurement.dataset.rows;
-    TRK_TRY(open_column(reader, &reader->hit_module, hits, error));
+    TRK_TRY(open_optional(reader, &reader->hit_module, hits, error));
     TRK_TRY(open_optional(reader, &reader->hit_local, hits, error));
     return h5_check_offset_ends(&reader->hit_offset.dataset, hits, error);
 }
@@ -156,16 +161,16 @@ typedef struct {
     uint64_t first, count;
 } row_span;
 
-/* Makes the offsets that were read count from 0, and gives the rows of `owned` that they span. */
-static trk_status rebase(given_column *column, uint64_t owners, const given_column *owned, uint64_t limit,
+/* Makes the offsets that were read count from 0, and gives the span of those `rows` that they own. */
+static trk_status rebase(given_column *column, uint64_t owners, uint64_t rows, const char *what, uint64_t limit,
                          row_span *span, trk_error *error)
 {
     uint64_t *offsets = column->values;
-    TRK_TRY(h5_check_offsets(column->path, offsets, owners, owned->dataset.rows, error));
+    TRK_TRY(h5_check_offsets(column->path, offsets, owners, rows, error));
     for (uint64_t i = 0; i < owners; i++)
         if (offsets[i + 1] - offsets[i] > limit)
-            return trk_fail(error, "%s gives one row %" PRIu64 " rows of %s, but the limit is %" PRIu64, column->path,
-                            offsets[i + 1] - offsets[i], owned->path, limit);
+            return trk_fail(error, "%s gives one row %" PRIu64 " %s, but the limit is %" PRIu64, column->path,
+                            offsets[i + 1] - offsets[i], what, limit);
     *span = (row_span){offsets[0], offsets[owners] - offsets[0]};
     for (uint64_t i = 0; i <= owners; i++)
         offsets[i] -= span->first;
@@ -190,14 +195,14 @@ static trk_status read_events(given_reader *reader, uint64_t first, uint32_t cou
 static trk_status read_tracks(given_reader *reader, uint32_t events, trk_error *error)
 {
     row_span span;
-    TRK_TRY(rebase(&reader->offset, events, &reader->parameters, TRK_MAX_EVENT_GIVEN_TRACKS, &span, error));
+    TRK_TRY(rebase(&reader->offset, events, reader->tracks, "tracks", TRK_MAX_EVENT_GIVEN_TRACKS, &span, error));
 #define X(member, path, type, width) TRK_TRY(read_rows(&reader->member, span.first, span.count, error));
     TRK_GIVEN_TRACK_COLUMNS(X)
     if (!reader->origin.has_hits)
         return TRK_OK;
     TRK_TRY(read_rows(&reader->hit_offset, span.first, span.count + 1, error));
-    const uint64_t most_hits = trk_most_given_hits(reader->later_hits.values);
-    TRK_TRY(rebase(&reader->hit_offset, span.count, &reader->hit_measurement, most_hits, &span, error));
+    const uint64_t hits = reader->hit_measurement.dataset.rows;
+    TRK_TRY(rebase(&reader->hit_offset, span.count, hits, "hits", TRK_MAX_GIVEN_HITS, &span, error));
     TRK_GIVEN_HIT_COLUMNS(X)
 #undef X
     return TRK_OK;

@@ -1,5 +1,5 @@
-/* hdf5io/tracks/given_reader.h: reads tracks to extend or refit: a tracks file, or the few datasets of one that another
- * program has written. Every message names the file. One thread at a time makes all calls. */
+/* hdf5io/tracks/given_reader.h: reads tracks to extend, refit or follow: a tracks file, or the few datasets of one that
+ * another program has written. Every message names the file. One thread at a time makes all calls. */
 #pragma once
 
 #include "hdf5io/h5/sources.h"

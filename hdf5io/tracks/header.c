@@ -108,6 +108,8 @@ static trk_status write_attributes(hid_t file, const tracks_header *header, trk_
         TRK_TRY(h5_write_text(file, "/", "detector_file", header->detector, error));
     if (header->given)
         TRK_TRY(h5_write_text(file, "/", "given_file", header->given, error));
+    if (header->was_seeded)
+        TRK_TRY(h5_write_text(file, "/", "given_as", "seeds", error));
     return h5_write_attribute(file, "/detector", "checksum", H5T_NATIVE_UINT64, 1, &header->geometry_checksum, error);
 }
 
@@ -233,6 +235,22 @@ trk_status tracks_read_requests(hid_t file, uint64_t *requests, trk_error *error
     return h5_read_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, requests, error);
 }
 
+bool tracks_are_hit_lists(hid_t file)
+{
+    return !h5_has_attribute(file, "/", "program_version") && !h5_exists(file, "/tracks/parameters") &&
+           !h5_exists(file, "/tracks/covariance");
+}
+
+trk_status tracks_count(hid_t file, uint64_t *tracks, trk_error *error)
+{
+    if (!tracks_are_hit_lists(file))
+        return h5_count_rows(file, "/tracks/parameters", UINT64_MAX, tracks, error);
+    if (!h5_exists(file, "/tracks/hit_offset"))
+        return trk_fail(error, "has neither /tracks/parameters nor /tracks/hit_offset");
+    TRK_TRY(h5_count_rows(file, "/tracks/hit_offset", UINT64_MAX, tracks, error));
+    return (*tracks)-- > 0 ? TRK_OK : trk_fail(error, "/tracks/hit_offset is empty, but must begin with 0");
+}
+
 trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error)
 {
     uint64_t complete, requests;
@@ -282,6 +300,7 @@ static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *
     TRK_TRY(read_geometry(file, header, error));
     TRK_TRY(tracks_read_detector_file(file, &header->detector, error));
     TRK_TRY(read_optional_text(file, "given_file", &header->given, error));
+    header->was_seeded = h5_has_attribute(file, "/", "given_as");
     TRK_TRY(read_inputs(file, header, error));
     TRK_TRY(read_job_range(file, header, error));
     return extent->events > 0 ? read_first_event(file, header, extent, error) : TRK_OK;
@@ -322,6 +341,8 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return refuse_configuration(saved->configuration, wanted->configuration, error);
     if (!saved->given != !wanted->given)
         return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
+    if (saved->was_seeded != wanted->was_seeded)
+        return trk_misuse(error, "was %smade by follow", saved->was_seeded ? "" : "not ");
     if ((saved->requests ^ wanted->requests) & TRK_WRITE_CLUSTERS)
         return trk_misuse(error, "was %smade by pack --clusters", saved->requests & TRK_WRITE_CLUSTERS ? "" : "not ");
     if ((saved->requests ^ wanted->requests) & TRK_OMIT_HITS)

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     char *version, *configuration, *last_stage;
     char *detector, *given; /* the files that --detector named, and that the tracks were given in; or NULL */
+    bool was_seeded;        /* those were seeds */
     uint64_t requests;      /* TRK_WRITE_ flags */
     bool lacks_tally, lacks_column[TRK_RESULT_COLUMN_COUNT]; /* as a file of an older version does */
     uint64_t range[2];          /* the job's events, counted through all the inputs: the first, and one past the last */
@@ -73,6 +74,10 @@ trk_status tracks_check_finished(hid_t file, bool needs_tracks, trk_error *error
 trk_status tracks_read_requests(hid_t file, uint64_t *requests, trk_error *error);
 trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error *error);
 trk_status tracks_read_detector_file(hid_t file, char **path, trk_error *error);
+
+/* Another program's tracks may be bare lists of hits, without parameters. */
+bool tracks_are_hit_lists(hid_t file);
+trk_status tracks_count(hid_t file, uint64_t *tracks, trk_error *error);
 
 /* In a file of version 0.1.0, a dataset with the name of a newer column is the user's own, and does not count. */
 bool tracks_has_dataset(hid_t file, const char *path);

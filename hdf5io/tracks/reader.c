@@ -5,6 +5,7 @@
 #include "model/detector.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,17 +19,20 @@ struct tracks_reader {
     tracks_layout layout; /* of the datasets that are read */
     h5_dataset datasets[TRACKS_MAX_DATASETS];
     uint64_t rows[TRK_TABLE_COUNT];
-    bool lacks_shared_hits;
+    bool lacks_shared_hits, lacks_fit;
 };
 
 #define IS(dataset, name) ((dataset)->column == &trk_result_columns[TRK_RESULT_##name])
 
 static bool is_needed_bare(hid_t file, const tracks_dataset *dataset)
 {
-    if (IS(dataset, hits_module) || IS(dataset, hits_measurement))
+    if (IS(dataset, hits_measurement))
         return h5_exists(file, "/tracks/hit_offset");
-    return dataset->table > TRK_TABLE_vertices || IS(dataset, events_track_count) || IS(dataset, tracks_parameters) ||
-           IS(dataset, tracks_covariance);
+    if (IS(dataset, tracks_hit_count))
+        return tracks_are_hit_lists(file);
+    if (IS(dataset, tracks_parameters) || IS(dataset, tracks_covariance))
+        return !tracks_are_hit_lists(file);
+    return dataset->table > TRK_TABLE_vertices || IS(dataset, events_track_count);
 }
 
 static bool is_absent(const tracks_reader *reader, const tracks_dataset *dataset)
@@ -132,7 +136,11 @@ static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error 
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
     TRK_TRY(tracks_check_finished(reader->file, requests != TRACKS_AS_STORED, error));
-    reader->index.bare = requests == TRACKS_AS_STORED && !h5_has_attribute(reader->file, "/", "program_version");
+    reader->index.bare = !h5_has_attribute(reader->file, "/", "program_version");
+    reader->index.lacks_places = !h5_exists(reader->file, "/hits/module") || !h5_exists(reader->file, "/hits/local");
+    reader->lacks_fit = tracks_are_hit_lists(reader->file);
+    if (requests != TRACKS_AS_STORED && !h5_exists(reader->file, "/tracks/hit_offset"))
+        return trk_fail(error, "has no hits: /tracks/hit_offset is missing");
     TRK_TRY(read_index(reader->file, &reader->index, error));
     reader->lacks_shared_hits = !tracks_has_dataset(reader->file, "/tracks/shared_hits");
     return open_datasets(reader, requests, error);
@@ -252,7 +260,7 @@ static trk_status read_columns(event_reading *reading, trk_error *error)
     return TRK_OK;
 }
 
-static trk_status check_modules(const trk_results *results, uint64_t module_count, trk_error *error)
+trk_status tracks_check_modules(const trk_results *results, uint64_t module_count, trk_error *error)
 {
     for (size_t h = 0; h < results->rows[TRK_TABLE_hits]; h++)
         if (results->hits_module[h] >= module_count)
@@ -282,12 +290,23 @@ static trk_status count_shared_hits(trk_results *event, trk_error *error)
     return TRK_OK;
 }
 
+static void mark_unfitted(trk_results *event)
+{
+    for (size_t t = 0; t < event->rows[TRK_TABLE_tracks]; t++) {
+        event->tracks_chi2[t] = NAN;
+        for (size_t k = 0; k < 15; k++)
+            event->tracks_covariance[15 * t + k] = event->tracks_parameters[5 * t + k % 5] = NAN;
+    }
+}
+
 trk_status tracks_read_event(tracks_reader *reader, uint64_t event, trk_results *results, trk_error *error)
 {
     event_reading reading = {reader, results, .first[TRK_TABLE_events] = event};
     trk_status status = read_columns(&reading, error);
     if (status == TRK_OK)
-        status = check_modules(results, reader->index.module_count, error);
+        status = tracks_check_modules(results, reader->index.module_count, error);
+    if (status == TRK_OK && reader->lacks_fit)
+        mark_unfitted(results);
     if (status == TRK_OK && reader->lacks_shared_hits && results->tracks_hit_count)
         status = count_shared_hits(results, error);
     if (status != TRK_OK)

@@ -15,7 +15,8 @@ typedef struct {
     uint64_t *geometry_id;        /* for each module */
     tracks_input *inputs;
     unsigned requests; /* the TRK_WRITE_ tables that are read */
-    bool bare;         /* another program's file, which may have only what `refit` or `extend` needs */
+    bool bare; /* another program's file, which may have only what given tracks need; then all after `id` may be NULL */
+    bool lacks_places; /* its hits have no module or no position */
 } tracks_index;
 
 /* In place of `requests`: any file that a command takes or writes is opened, with all the tables that it has. */
@@ -28,6 +29,9 @@ const tracks_index *tracks_reader_index(const tracks_reader *reader);
 
 /* Holds every `stride`th dataset, from `first`, against its checksum. */
 trk_status tracks_reader_verify(const tracks_reader *reader, int first, int stride, trk_error *error);
+
+/* Names the first hit on a module beyond that count. */
+trk_status tracks_check_modules(const trk_results *results, uint64_t module_count, trk_error *error);
 
 /* Replaces the contents of `results` with one event. It must be zeroed, or last filled by this reader. */
 trk_status tracks_read_event(tracks_reader *reader, uint64_t event, trk_results *results, trk_error *error);

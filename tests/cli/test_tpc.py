@@ -190,7 +190,7 @@ def test_a_wrong_count_of_later_hits_is_refused(trkmpi, loopers, tmp_path):
 
     bad = changed_copy(loopers[1], tmp_path / "bad.h5", change)
     assert "/tracks/later_hits is 5000" in trkmpi("check", bad, status=1).stderr
-    assert "fewer than" in trkmpi("refit", loopers[0], bad, tmp_path / "out.h5", status=1).stderr
+    assert "too many hits or later hits" in trkmpi("refit", loopers[0], bad, tmp_path / "out.h5", status=1).stderr
 
 
 def refit_with(trkmpi, folder, tmp_path, change):

@@ -4,6 +4,7 @@
 #include "hdf5io/paths.h"
 #include "hdf5io/tracks/reader.h"
 #include "tools/score/hit_index.h"
+#include "tools/score/hit_lists.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -40,6 +41,8 @@ static trk_status mismatch(const walk *w, trk_error *error)
 
 static trk_status check_modules(const walk *w, trk_error *error)
 {
+    if (!w->index->geometry_id)
+        return TRK_OK;
     if (w->detector.module_count != w->index->module_count)
         return trk_fail(error, "their detectors have %" PRIu64 " and %u modules", w->index->module_count,
                         w->detector.module_count);
@@ -72,7 +75,8 @@ static trk_status open_input(walk *w, const uint64_t *rows, uint64_t count, trk_
     if (check_modules(w, error) != TRK_OK || check_events(w, rows, count, error) != TRK_OK)
         return mismatch(w, error);
     float *beam = w->detector.beam.position;
-    memcpy(beam, w->index->inputs[w->index->input[rows[0]]].beam_position, 3 * sizeof *beam);
+    if (w->index->inputs)
+        memcpy(beam, w->index->inputs[w->index->input[rows[0]]].beam_position, 3 * sizeof *beam);
     return TRK_OK;
 }
 
@@ -113,11 +117,22 @@ static trk_status call_visitor(walk *w, uint64_t row, const trk_truth *truth, tr
     return status;
 }
 
+static trk_status complete_hits(walk *w, uint64_t row, trk_error *error)
+{
+    if (w->index->lacks_places)
+        TRK_TRY(hit_lists_place(w->events, w->index->entry[row], &w->results, error));
+    return tracks_check_modules(&w->results, w->detector.module_count, error);
+}
+
 static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
 {
     TRK_TRY(tracks_read_event(w->tracks, row, &w->results, error));
     if (!w->events)
         return call_visitor(w, row, NULL, error);
+    if (w->index->bare && complete_hits(w, row, error) != TRK_OK) {
+        trk_error_prefix(error, "%s: event %" PRIu64, w->files.tracks_path, w->index->id[row]);
+        return TRK_FAILED;
+    }
     trk_truth truth;
     TRK_TRY(events_read_truth(w->events, w->index->entry[row], &truth, error));
     trk_status status = check_first_hits(w, &truth, error);
@@ -198,7 +213,7 @@ static trk_status find_repeats(const walk *w, bool *repeats, trk_error *error)
 static trk_status choose_inputs(walk *w, bool *left_out, trk_error *error)
 {
     const uint64_t count = w->index->input_count;
-    if (w->files.input == PAIR_ALL_INPUTS) {
+    if (w->files.input == PAIR_ALL_INPUTS && w->index->inputs) {
         TRK_TRY(find_repeats(w, left_out, error));
         if (count > 1 && !memchr(left_out + 1, false, count - 1))
             w->files.input = 0;
@@ -255,12 +270,19 @@ trk_status pairing_visit(const pairing *files, event_visitor visit, void *contex
 {
     walk w = {.files = *files, .visit = visit, .context = context};
     TRK_TRY(tracks_reader_open(files->tracks_path, files->requests, &w.tracks, error));
-    w.index = tracks_reader_index(w.tracks);
-    bool *left_out = calloc(w.index->input_count + 1, sizeof *left_out);
-    trk_status status = left_out ? choose_inputs(&w, left_out, error) : trk_fail(error, "out of memory");
+    tracks_index index = *tracks_reader_index(w.tracks);
+    w.index = &index;
+    trk_status status = index.inputs ? TRK_OK : hit_lists_find_events(files, &index, error);
+    bool *left_out = calloc(index.input_count + 1, sizeof *left_out);
+    if (status == TRK_OK)
+        status = left_out ? choose_inputs(&w, left_out, error) : trk_fail(error, "out of memory");
     if (left_out && status == TRK_OK)
         status = visit_inputs(&w, left_out, error);
     free(left_out);
+    if (!index.inputs) {
+        free(index.input);
+        free(index.entry);
+    }
     trk_results_free(&w.results);
     tracks_reader_close(w.tracks);
     return status;

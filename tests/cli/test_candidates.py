@@ -1,0 +1,160 @@
+"""Bare lists of hits are scored, fitted and followed as seeds."""
+
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from jobs import ONE_ROUND, ROOT, assert_same, edited, tables
+
+sys.path.insert(0, str(ROOT / "bench"))
+from candidates import true_lists, write_lists
+from odd import import_odd
+
+pytest_plugins = ["jobs"]
+
+
+@pytest.fixture(scope="module")
+def muons(trkmpi, tmp_path_factory):
+    """Ready measurements of 2 GeV, in the barrel and on the discs."""
+    path = tmp_path_factory.mktemp("muons") / "events.h5"
+    trkmpi("simulate", "--gun", "muon", "--pt", 2, "--particles", 50, "--events", 3, "--eta", 3.5, "--smear", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def lists(muons):
+    return true_lists(muons, muons, 0)
+
+
+@pytest.fixture
+def given(muons, tmp_path):
+    return lambda chosen: write_lists(tmp_path / "given.h5", muons, chosen)
+
+
+def each(change, lists):
+    return [[change(hits) for hits in event] for event in lists]
+
+
+def hit_counts(found):
+    return np.diff(found["tracks/hit_offset"])
+
+
+def assert_pulls_are_gaussian(figures):
+    assert figures["efficiency_pt1"] == 1 and figures["sample"]["invalid_fits"] == 0
+    assert all(0.75 < pull["rms"] < 1.25 and abs(pull["mean"]) < 0.3 for pull in figures["pulls"])
+
+
+def test_lists_are_checked_and_scored_as_they_are(trkmpi, score, muons, lists, given):
+    first, second, *others = lists[0]
+    mixed = np.concatenate([first[:4], second[:4]])
+    path = given([[mixed, others[0], *others], *lists[1:]])
+    assert "no fault" in trkmpi("check", path).stdout
+    assert ["tracks", "150"] in map(str.split, trkmpi("info", path).stdout.splitlines())
+    figures = score(muons, path)
+    assert round(figures["efficiency_pt1"] * figures["particles_pt1"]) == figures["particles_pt1"] - 2
+    assert (figures["fake_rate"], figures["duplicate_rate"]) == (round(1 / 150, 5),) * 2
+
+
+def test_lists_are_scored_against_their_own_events(trkmpi, score, muons, lists, given, tmp_path):
+    path = given(lists)
+    with edited(muons, others := tmp_path / "others.h5") as file:
+        file["events/id"][:] += 10
+    with h5py.File(path, "r+") as file:
+        file["events/input"], file["events/entry"] = [1, 1, 1], [0, 1, 2]
+    assert score(others, muons, path)["efficiency_pt1"] == 1
+    assert "was not made from" in trkmpi("score", muons, others, path, status=1).stderr
+    with h5py.File(path, "r+") as file:
+        file["events/entry"][0] = 1
+    assert "give every events file" in trkmpi("score", muons, path, status=1).stderr
+    path = given(lists)
+    with h5py.File(path, "r+") as file:
+        file["hits/measurement"][3] = 10**6
+    assert "names row 1000000" in trkmpi("score", muons, path, status=1).stderr
+    assert "that this event lacks" in trkmpi("refit", muons, path, tmp_path / "out.h5", status=1).stderr
+
+
+def test_lists_of_clusters_are_scored_by_their_places(trkmpi, score, events, reference, out):
+    with h5py.File(out, "w") as file:
+        file.attrs.update(format="trkmpi-tracks", format_version=1)
+        names = "events/id", "events/track_offset", "tracks/hit_offset", "hits/measurement"
+        file.update({name: reference[name] for name in names})
+    assert "/hits/local" in trkmpi("score", events, out, status=1).stderr
+    with h5py.File(out, "r+") as file:
+        file.update({name: reference[name] for name in ("hits/module", "hits/local")})
+    assert score(events, out)["efficiency_pt0.5"] == score(events, events.with_name("reference.h5"))["efficiency_pt0.5"]
+
+
+def test_lists_in_any_order_are_fitted_without_parameters(trkmpi, score, muons, lists, given, out):
+    trkmpi("refit", muons, given(each(np.random.default_rng(1).permutation, lists)), out)
+    assert_pulls_are_gaussian(score(muons, out))
+
+
+def test_parameters_that_do_not_lead_to_the_hits_are_ignored(trkmpi, score, muons, lists, given, out):
+    with h5py.File(path := given(lists), "r+") as file:
+        file["tracks/parameters"] = np.tile([0, 0, 0, 1.57, 1], (150, 1))
+        file["tracks/covariance"] = np.tile(np.eye(5)[np.tril_indices(5)], (150, 1))
+    trkmpi("refit", muons, path, out)
+    assert_pulls_are_gaussian(score(muons, out))
+
+
+def test_lists_are_extended_from_their_own_fit(trkmpi, muons, lists, given, out):
+    with h5py.File(muons) as file:
+        radius = np.hypot(*file["detector/modules/center"][:, :2].T)[file["measurements/module"][:]]
+        radii = np.split(radius, file["events/measurement_offset"][1:-1].astype(int))
+    inner = [[hits[r[hits] < 750] for hits in event] for event, r in zip(lists, radii, strict=True)]
+    trkmpi("extend", "--set", "extension.r_min=750", muons, given(inner), out)
+    before, after = (np.array([len(hits) for event in of for hits in event]) for of in (inner, lists))
+    gained = hit_counts(tables(out)) > before
+    assert gained.sum() > 20 and np.mean(hit_counts(tables(out))[gained] == after[gained]) > 0.8
+
+
+def test_a_list_that_is_too_short_or_too_long_fails_alone(trkmpi, muons, lists, given, tmp_path, out):
+    first = lists[0][0]
+    path = given([[first[:0], first[:1], first[:2], np.arange(300), *lists[0]], *lists[1:]])
+    assert "the fit failed for 4 of" in trkmpi("refit", "--write", "states", muons, path, out).stdout
+    found = tables(out)
+    assert np.flatnonzero(np.isnan(found["tracks/chi2"])).tolist() == [0, 1, 2, 3]
+    assert hit_counts(found)[:4].tolist() == [0, 1, 2, 300] and found["hits/measurement"][0] == first[0]
+    trkmpi("check", out)
+    assert "the fit failed for 4 of" in trkmpi("refit", muons, out, tmp_path / "again.h5").stdout
+
+
+@pytest.mark.parametrize("hits", [slice(4), slice(2, 7), slice(None)])
+def test_seeds_grow_inwards_and_outwards_through_discs_and_cylinders(trkmpi, score, muons, lists, given, out, hits):
+    trkmpi("follow", muons, given(each(lambda whole: whole[hits], lists)), out)
+    figures = score(muons, out)
+    assert figures["efficiency_pt1"] > 0.98 and figures["completeness"] > 0.97
+
+
+def test_each_seed_keeps_its_row_and_only_one_of_two_alike_gives_a_track(trkmpi, muons, lists, given, tmp_path, out):
+    first, second = lists[0][:2]
+    path = given([[first[:1], np.array([second[0], lists[0][2][-1]]), first[:4], *lists[0]], *lists[1:]])
+    assert "3 of these are seeds that gave no track" in trkmpi("follow", muons, path, out).stdout
+    found = tables(out)
+    counts = hit_counts(found)
+    assert found["events/track_offset"].tolist() == [0, 53, 103, 153]
+    assert counts[:2].tolist() == [0, 0] and sorted(counts[2:4]) == [0, len(first)] and counts[4] == len(second)
+    assert np.array_equal(np.isnan(found["tracks/chi2"]), counts == 0)
+    trkmpi("check", out)
+    trkmpi("follow", "--batch", 1, muons, path, tmp_path / "ranks.h5", ranks=2)
+    assert_same(tables(tmp_path / "ranks.h5"), found)
+
+
+def test_following_is_not_resumed_as_refitting(trkmpi, muons, lists, given, out):
+    trkmpi("follow", *ONE_ROUND, muons, path := given(lists), out, status=3)
+    assert "made by follow" in trkmpi("refit", "--resume", muons, path, out, status=2).stderr
+
+
+def test_seeds_need_hits(trkmpi, events, reference, tmp_path, out):
+    with edited(events.with_name("reference.h5"), tmp_path / "given.h5") as file:
+        del file["tracks/hit_offset"]
+    assert "cannot be seeds" in trkmpi("follow", events, tmp_path / "given.h5", out, status=1).stderr
+
+
+def test_four_true_hits_find_98_percent_in_the_open_data_detector(trkmpi, score, shared, tmp_path, out):
+    trkmpi(*import_odd(shared, "odd/ttbar200", "measurements"), events := tmp_path / "events.h5")
+    seeds = each(lambda hits: hits[:4], true_lists(events, events, 1))
+    trkmpi("follow", events, write_lists(tmp_path / "seeds.h5", events, seeds), out)
+    figures = score(events, out)
+    assert figures["efficiency_pt1"] >= 0.98 and figures["fake_rate"] < 0.005
