@@ -22,4 +22,8 @@ dependencies:
   - scipy
   - pandas
   - matplotlib-base
+  - awkward
+  - uproot
+  - pyarrow
   - pytest
+  - pip

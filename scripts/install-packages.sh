@@ -6,7 +6,8 @@ declare -A groups=(
   [build]="gcc g++ libc6-dev cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
            libjansson-dev zlib1g-dev libdeflate-dev libcmocka-dev"
   [test]="python3-pytest python3-h5py python3-numpy python3-scipy python3-pandas python3-matplotlib
-          hdf5-tools"
+          python3-venv hdf5-tools"
+  [wheel]="gcc libc6-dev pkg-config libjansson-dev python3-venv git"
   [package]="file dpkg-dev"
   [lint]="clang-format clang-tidy libomp-dev shellcheck python3-venv git"
   [fuzz]="clang libclang-rt-dev libomp-dev"

@@ -4,6 +4,6 @@
 source "$(dirname "$0")/common.sh"
 
 build=${BUILD_DIR:-build}
-cmake -S . -B "$build" -DTRKMPI_TESTS=ON "$@"
+cmake -S . -B "$build" -DTRKMPI_TESTS=ON -DTRKMPI_PYTHON="$(scripts/test-python.sh)" "$@"
 cmake --build "$build"
 ctest --test-dir "$build" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --output-on-failure --no-tests=error

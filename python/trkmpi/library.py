@@ -69,7 +69,8 @@ FUNCTIONS: dict[str, list[Any]] = {
     **{f"{kind}_destroy": [None, c_void_p] for kind in ("detector", "config", "results", "tracks", "tracker")},
 }
 # These release the GIL. The others are over sooner than a thread would get it back.
-SLOW = {"gpu_count", "tracker_create", "reconstruct", "propagate_to_points", "propagate_to_planes"}
+SLOW = {"gpu_count", "tracker_create", "tracker_destroy", "results_destroy"}
+SLOW |= {"reconstruct", "propagate_to_points", "propagate_to_planes"}
 
 
 def find_library() -> Path:

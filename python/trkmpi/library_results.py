@@ -3,6 +3,7 @@
 import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from ctypes import c_int, c_size_t, c_void_p
 from itertools import count
 from types import SimpleNamespace
@@ -13,7 +14,8 @@ import numpy as np
 from trkmpi.arrays import Array
 from trkmpi.library import DTYPES, Handle, library
 
-MOST_IDLE_ROWS = 1 << 29  # of input, whose results are kept for reuse: about 2 GB of them
+# Rows of input, whose results take about 3 bytes each.
+MOST_IDLE_ROWS, MOST_SPARE_ROWS = 1 << 29, 1 << 25
 
 
 class Results(Handle):
@@ -31,7 +33,8 @@ class Lease:
 
 
 def hand_back(results: Results, pool: "weakref.ref[ResultsPool]") -> None:
-    if (owner := pool()) and results.most_rows * (len(owner.idle) + 1) <= MOST_IDLE_ROWS:
+    """The first are kept whatever their size: the pages of large ones cost a good part of a GPU's time to get."""
+    if (owner := pool()) and results.most_rows * len(owner.idle) <= MOST_IDLE_ROWS:
         owner.idle.append(results)
 
 
@@ -49,9 +52,10 @@ class ResultsPool:
             self.types[name.decode()] = kind.value
 
     def lease(self, rows: int) -> Lease:
-        try:
+        results = None
+        with suppress(IndexError):
             results = self.idle.pop()
-        except IndexError:
+        if results is None or results.most_rows > 2 * rows + MOST_SPARE_ROWS:
             results = Results("results", self._extras)
         results.most_rows = max(results.most_rows, rows)
         return Lease(results, self)
