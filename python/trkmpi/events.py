@@ -24,6 +24,7 @@ ROW_COLUMNS = {
         "peak": Column("f4", (), False),
         "width": Column("f4", (2,), False),
         "flags": Column("u1", (), False),
+        "id": Column("u8", (), False),  # the user's own; no result depends on it
     },
 }
 PARTICLE_COLUMNS = {
@@ -41,12 +42,17 @@ TRUE_HIT_COLUMNS = {
     "particle": Column("i4"),
     "weight": Column("f4", (), False),
     "id": Column("u4", (), False),
+    "measurement_id": Column("u8", (), False),
 }
 OPTIONAL_COLUMNS_VERSION = 3  # in an earlier file, a dataset named like an optional measurement column is the user's
 CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
 PACKED_VERSION = {"cells": 2, "measurements": 3}
 UNKNOWN_COLLISION = 2**32 - 1
-CHECKED = ("events/id", "events/measurement_offset", "measurements/packed/offset", "measurements/packed/frames")
+FRAMES = "measurements/packed/frames"
+CHECKED = {
+    **dict.fromkeys(("events/id", "events/measurement_offset", "measurements/packed/offset"), Column("u8")),
+    FRAMES: Column("i4", (15,)),
+}
 
 
 def checksum_of(values: Array) -> list[int]:
@@ -70,11 +76,13 @@ class EventsFile(File):
 
     def _check(self) -> None:
         super()._check()
+        if "cells" in self.h5 and "measurements" in self.h5:
+            raise FormatError(f"{self.path}: has both /cells and /measurements; keep the one to start from")
         self._rows = "cells" if "cells" in self.h5 else "measurements"
         self._is_packed = self.version == PACKED_VERSION[self._rows] and f"{self._rows}/packed" in self.h5
         for name in CHECKED if self._has_clusters else ():
             stored = self.h5[name].attrs.get("checksum") if name in self.h5 else None
-            if stored is not None and stored.tolist() != checksum_of(super().read(name)):
+            if stored is not None and np.ravel(stored).tolist() != checksum_of(self.read_column(name, CHECKED[name])):
                 raise FormatError(f"{self.path}: /{name} is damaged, or was edited: it does not match its checksum")
 
     @property
@@ -101,14 +109,28 @@ class EventsFile(File):
     @cached_property
     def _offset(self) -> Array:
         name = f"events/{self._rows[:-1]}_offset"
-        offset = self.read(name).astype(int)
+        offset = self.read_column(name, Column("i8"))
         if len(offset) != len(self) + 1 or offset[0] != 0 or np.any(np.diff(offset) < 0):
             raise FormatError(f"{self.path}: /{name} is damaged: it does not rise from 0, event by event")
+        for column in () if self._is_packed else self._columns:
+            if (rows := len(self.find(f"{self._rows}/{column}"))) != offset[-1]:
+                raise FormatError(f"{self.path}: /{name} ends at {offset[-1]}, but {column} has {rows} rows")
         return offset
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        """Those of its cells or measurements."""
+        has_optional = self.version == OPTIONAL_COLUMNS_VERSION
+        return {
+            name: column
+            for name, column in ROW_COLUMNS[self._rows].items()
+            if column.required or (has_optional and f"{self._rows}/{name}" in self.h5)
+        }
 
     def _unpack(self, event: int) -> dict[str, Array]:
         if self._unpacked is None or self._unpacked[0] != event:
-            words = self.read(f"{self._rows}/packed/words", self.rows_of(event, f"{self._rows}/packed/offset"))
+            rows = self.rows_of(event, f"{self._rows}/packed/offset")
+            words = self.read_column(f"{self._rows}/packed/words", Column("u4"), rows)
             count, place = int(np.diff(self._offset[event : event + 2])[0]), f"{self.path}: event {self.ids[event]}"
             kind, unpack = ("cells", packed.unpack) if self._rows == "cells" else ("clusters", self._measurements)
             if kind == "clusters" and len(words) == 0:
@@ -120,7 +142,7 @@ class EventsFile(File):
         return self._unpacked[1]
 
     def _measurements(self, words: Array, count: int) -> dict[str, Array]:
-        frames, detector = self.read("measurements/packed/frames"), self.detector
+        frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), self.detector
         if len(frames) != len(detector.pitch):
             raise FormatError(f"{self.path}: its clusters were packed for {len(frames)} modules, not its /detector's")
         found = clusters.unpack(words, count, frames)
@@ -150,10 +172,7 @@ class EventsFile(File):
             raise ValueError("a slice of events must have no step")
         first, end = span.start, span.start + len(span)
         offset = self._offset[first : end + 1]
-        columns = ROW_COLUMNS[self._rows]
-        if self.version != OPTIONAL_COLUMNS_VERSION:
-            columns = {name: column for name, column in columns.items() if column.required}
-        table = self.read_table(self._rows, columns, slice(int(offset[0]), int(offset[-1])))
+        table = self.read_table(self._rows, self._columns, slice(int(offset[0]), int(offset[-1])))
         return {**table, "offset": (offset - offset[0]).astype("u8"), "ids": self.ids[first:end], "first_event": first}
 
     def cells(self, events: int | slice = slice(None)) -> dict[str, Any]:
@@ -168,18 +187,19 @@ class EventsFile(File):
 
     def positions(self, event: int) -> Array:
         """N x 3 global positions of the event's cells, or of its measurements if it is already clustered."""
-        if self._has_clusters:
-            found = self._unpack(self.row(event))
-            return self.detector.to_global(found["module"], found["local"])
-        if "cells" not in self.h5:
-            rows = self.rows_of(event, "events/measurement_offset")
-            return self.detector.to_global(
-                self.read("measurements/module", rows), self.read("measurements/local", rows)
-            )
-        rows = self.rows_of(event, "events/cell_offset")
-        module = self.read("cells/module", rows)
-        channels = np.column_stack([self.read("cells/channel0", rows), self.read("cells/channel1", rows)])
-        return self.detector.to_global(module, self.detector.cell_centers(module, channels))
+        row, names = self.row(event), ("channel0", "channel1") if self._rows == "cells" else ("local",)
+        columns = {name: self._columns[name] for name in ("module", *names)}
+        if self._is_packed:
+            table = self._unpack(row)
+        else:
+            table = self.read_table(self._rows, columns, slice(*self._offset[row : row + 2].tolist()))
+        module, detector = table["module"], self.detector
+        if np.any(module >= len(detector)):
+            fault = f"names module {module.max()}, but the detector has {len(detector)}"
+            raise FormatError(f"{self.path}: event {self.ids[row]} {fault}")
+        if self._rows == "measurements":
+            return detector.to_global(module, table["local"])
+        return detector.to_global(module, detector.cell_centers(module, np.column_stack([table[it] for it in names])))
 
     def particles(self, event: int) -> Particles:
         return self.particles_in(self.rows_of(event, "truth/particle_offset"))
@@ -194,9 +214,10 @@ class EventsFile(File):
     def _collisions(self, rows: slice) -> Array | None:
         """Files are older than this column, so what has its name but not one integer a particle is the user's own."""
         found = self.h5.get("truth/particles/collision")
-        count = len(self.h5["truth/particles/id"])
-        shapes = (count,), (count, 1)
-        if not isinstance(found, h5py.Dataset) or found.dtype.kind not in "iu" or found.shape not in shapes:
+        if not isinstance(found, h5py.Dataset) or found.id.get_type().get_class() != h5py.h5t.INTEGER:
+            return None
+        count = len(self.find("truth/particles/id"))
+        if not found.shape or len(found) != count or found.size != count:
             return None
         stored = self.read("truth/particles/collision", rows).ravel().astype(np.int64)
         return np.where((stored >= 0) & (stored < UNKNOWN_COLLISION), stored, -1)

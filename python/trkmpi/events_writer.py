@@ -94,6 +94,8 @@ class EventsWriter:
             raise ValueError("truth needs `particles`")
         self._add({f"{path}/{name}": table[name] for path, table in tables.items() for name in table}, offsets)
         self._count += events
+        if marked := self._datasets.get("truth/hits/measurement_id"):
+            marked.attrs["trkmpi"] = "the user's own id of this cluster; all ones for none"
         if any(not ROW_COLUMNS[group][name].required for name in rows):
             self._h5.attrs["format_version"] = np.uint64(OPTIONAL_COLUMNS_VERSION)
 

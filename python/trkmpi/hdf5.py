@@ -1,6 +1,5 @@
 """What the two kinds of file have in common."""
 
-from itertools import product
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -10,6 +9,7 @@ import numpy as np
 
 from trkmpi.arrays import Array as Array
 from trkmpi.arrays import Column, as_column
+from trkmpi.stored import has_chunks, is_whole
 
 Self = TypeVar("Self", bound="File")
 
@@ -25,32 +25,13 @@ def text_of(attribute: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def is_whole(dataset: h5py.Dataset) -> bool:
-    """Whether all its values are stored; h5py gives zeros for those that are not."""
-    if dataset.is_virtual:
-        return all(has_source(dataset, source.file_name, source.dset_name) for source in dataset.virtual_sources())
-    if dataset.chunks is None or dataset.size == 0:
-        return bool(dataset.size == 0 or dataset.id.get_storage_size() > 0)
-    return bool(dataset.id.get_num_chunks() >= np.prod(-(-np.array(dataset.shape) // dataset.chunks)))
-
-
-def has_chunks(dataset: h5py.Dataset, rows: slice) -> bool:
-    wanted = range(len(dataset))[rows]
-    if dataset.chunks is None or not wanted:
-        return not wanted
-    step = dataset.chunks[0]
-    across = (range(0, size, chunk) for size, chunk in zip(dataset.shape[1:], dataset.chunks[1:], strict=True))
-    corners = product(range(wanted[0] // step * step, wanted[-1] + 1, step), *across)
-    return all(dataset.id.get_chunk_info_by_coord(corner).byte_offset is not None for corner in corners)
-
-
-def has_source(dataset: h5py.Dataset, name: str, inside: str) -> bool:
-    own = Path(dataset.file.filename)
-    places = [own] if name == "." else [own.parent / name, Path(name), own.parent / Path(name).name]
-    for place in filter(Path.is_file, places):
-        with h5py.File(place, "r") as source:
-            return inside in source
-    return False
+def rows_in(dataset: h5py.Dataset, rows: slice) -> Array:
+    kind = dataset.id.get_type()
+    if kind.get_class() != h5py.h5t.INTEGER or kind.get_size() in (1, 2, 4, 8):
+        return np.asarray(dataset[rows])
+    values = np.empty((len(range(len(dataset))[rows]), *dataset.shape[1:]), "i8")  # NumPy lacks that width
+    dataset.read_direct(values, rows)
+    return values
 
 
 class File:
@@ -61,7 +42,7 @@ class File:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = fspath(path)
-        self._whole: set[str] = set()
+        self._opened: dict[str, tuple[h5py.Dataset, bool]] = {}  # each with whether it is whole
         if not Path(path).is_file():
             raise FileNotFoundError(f"{self.path}: no such file")
         try:
@@ -70,7 +51,7 @@ class File:
             raise FormatError(f"{self.path}: cannot be read as HDF5: {error}") from error
         try:
             self._check()
-            self.ids = self.read("events/id")
+            self.ids = self.read_column("events/id", Column("u8"))
         except FormatError:
             self.close()
             raise
@@ -81,7 +62,7 @@ class File:
             raise FormatError(f"{self.path}: is not a {self.FORMAT} file: its format is {found}")
         version, newest = self._attribute("format_version", None), self.NEWEST_VERSION
         self.version = version
-        if version not in range(1, newest + 1):
+        if not isinstance(version, int | float) or not 1 <= version <= newest:
             raise FormatError(f"{self.path}: has format version {version}; this package reads up to {newest}")
 
     def _attribute(self, name: str, default: Any) -> Any:
@@ -97,13 +78,26 @@ class File:
         except KeyError as error:
             raise FormatError(f"{self.path}: /{path} is a link that leads nowhere") from error
 
+    def _open(self, dataset: str) -> tuple[h5py.Dataset, bool]:
+        # A virtual dataset without an end must stop at its first gap, and not have zeros there.
+        access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
+        access.set_virtual_view(h5py.h5d.VDS_FIRST_MISSING)
+        if not isinstance(self.find(dataset), h5py.Dataset) or not self.find(dataset).shape:
+            raise FormatError(f"{self.path}: /{dataset} is not an array")
+        found = h5py.Dataset(h5py.h5d.open(self.h5.id, dataset.encode(), access), readonly=True)
+        return found, is_whole(found)
+
     def read(self, dataset: str, rows: slice = slice(None)) -> Array:
-        found = self.find(dataset)
-        if dataset not in self._whole and is_whole(found):
-            self._whole.add(dataset)
-        if dataset not in self._whole and not has_chunks(found, rows):
-            raise FormatError(f"{self.path}: /{dataset} has rows that were never written, or whose source is missing")
-        return np.asarray(found[rows])
+        """As it is stored."""
+        try:
+            if dataset not in self._opened:
+                self._opened[dataset] = self._open(dataset)
+            found, whole = self._opened[dataset]
+            if whole or has_chunks(found, rows):
+                return rows_in(found, rows)
+        except OSError as error:
+            raise FormatError(f"{self.path}: /{dataset} cannot be read: {error}") from error
+        raise FormatError(f"{self.path}: /{dataset} has rows that were never written, or whose source is missing")
 
     def read_column(self, dataset: str, column: Column, rows: slice = slice(None)) -> Array:
         """In the format's own type and shape, however it is stored."""
@@ -127,13 +121,16 @@ class File:
     def rows_of(self, event: int, offsets: str) -> slice:
         """The rows that an event owns, by a dataset such as events/track_offset."""
         row = self.row(event)
-        first, end = self.read(offsets, slice(row, row + 2))
-        return slice(int(first), int(end))
+        ends = self.read_column(offsets, Column("u8"), slice(row, row + 2)).tolist()
+        if len(ends) < 2 or ends[1] < ends[0]:
+            raise FormatError(f"{self.path}: /{offsets} is damaged: it does not rise from 0, event by event")
+        return slice(*ends)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def close(self) -> None:
+        self._opened.clear()
         self.h5.close()
 
     def __enter__(self: Self) -> Self:

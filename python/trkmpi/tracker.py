@@ -192,6 +192,7 @@ class Tracker:
         **columns: ArrayLike,
     ) -> Tracks:
         _, table = rows_table(columns)
+        table.pop("id", None)
         rows = len(table["module"])
         offsets = as_offsets("offset", offset, rows)
         events = len(offsets) - 1
