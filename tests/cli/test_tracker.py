@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -347,6 +348,16 @@ def test_tracks_follow_their_helices_to_planes_and_points(file):
 def test_a_track_at_its_own_perigee_keeps_its_errors(tracker, cells):
     tracks = tracker.reconstruct(**cells)
     np.testing.assert_allclose(tracker.propagate_to_points(tracks, (0, 0, 0)).errors, tracks.errors, rtol=1e-3)
+
+
+def test_the_manuals_examples_run(events, tmp_path, monkeypatch, capsys):
+    (tmp_path / "events.h5").symlink_to(events)
+    monkeypatch.chdir(tmp_path)
+    first, *others = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    exec("\n".join([first, 'events = trkmpi.EventsFile("events.h5")', *others]), {})
+    assert "tracks above 1 GeV, and 1 vertices" in capsys.readouterr().out
+    with EventsFile("some.h5") as some, EventsFile(events) as whole:
+        assert list(some.ids) == list(whole.ids[::2])
 
 
 def test_without_the_library_only_the_tracker_is_missing(events):
