@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from program import output_of
 from scipy.spatial import cKDTree
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "python"))
+
+import trkmpi  # noqa: E402
 
 Lists = list[list[NDArray[Any]]]  # by event and particle: rows among the event's measurements
 FARTHEST = 12  # cells from a true hit to its measurement, as in `score`
@@ -46,13 +52,8 @@ def true_lists(events: Path, clustered: Path, pt_min: float) -> Lists:
 
 
 def write_lists(path: Path, events: Path, lists: Lists) -> Path:
-    tracks = [hits for event in lists for hits in event]
-    with h5py.File(path, "w") as file, h5py.File(events) as source:
-        file.attrs.update(format="trkmpi-tracks", format_version=1)
-        file["events/id"] = source["events/id"][:]
-        file["events/track_offset"] = np.cumsum([0, *map(len, lists)])
-        file["tracks/hit_offset"] = np.cumsum([0, *map(len, tracks)])
-        file["hits/measurement"] = np.concatenate(tracks).astype(int)
+    with trkmpi.EventsFile(events) as file:
+        trkmpi.write_hit_lists(path, file, *lists, overwrite=True)
     return path
 
 
@@ -76,7 +77,7 @@ def measure(program: Path, events: Path, pt_min: float, options: list[str], work
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the program.")
     parser.add_argument("events", type=Path, metavar="EVENTS.h5", help="with truth")
-    parser.add_argument("--program", type=Path, default=Path(__file__).parents[1] / "build/trkmpi")
+    parser.add_argument("--program", type=Path, default=ROOT / "build/trkmpi")
     parser.add_argument("--pt-min", type=float, default=1, metavar="GEV", help="of the particles that are given (1)")
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as work:

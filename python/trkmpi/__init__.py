@@ -3,6 +3,7 @@
 The modules `display`, `plots` and `report` draw; only they load Matplotlib.
 """
 
+from trkmpi.candidates import hit_lists, rows_of_hits, write_hit_lists
 from trkmpi.detector import Beam, DeadCells, Detector, Field, Material
 from trkmpi.events import EventsFile, Particles
 from trkmpi.events_writer import EventsWriter, write_events
@@ -33,5 +34,8 @@ __all__ = [
     "Tracks",
     "TracksFile",
     "Vertices",
+    "hit_lists",
+    "rows_of_hits",
     "write_events",
+    "write_hit_lists",
 ]

@@ -54,8 +54,10 @@ def track_offset(tracks: Tracks) -> Array:
     return np.searchsorted(tracks.event, np.arange(tracks.events.start, tracks.events.stop + 1)).astype("u8")
 
 
-def tracks_handle(columns: Mapping[str, Array]) -> Handle:
+def tracks_handle(columns: Mapping[str, Array], are_seeds: bool) -> Handle:
     handle = Handle("tracks")
+    if are_seeds:
+        library().tracks_mark_as_seeds(handle)
     for name in GIVEN_COLUMNS.keys() & columns.keys():
         values = columns[name]
         library().tracks_set_column(handle, name.encode(), TYPES[values.dtype], values, values.size)

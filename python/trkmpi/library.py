@@ -62,6 +62,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "results_cancel": [None, Pointer],
     "tracks_create": [STATUS, HANDLE_OUT],
     "tracks_set_column": [STATUS, Pointer, c_char_p, c_int, Pointer, c_size_t],
+    "tracks_mark_as_seeds": [STATUS, Pointer],
     "tracker_create": [STATUS, Pointer, Pointer, c_int, c_int, c_size_t, HANDLE_OUT],
     "reconstruct": [STATUS, c_void_p, c_int, c_size_t, Pointer, c_size_t, POINTER(Input), c_void_p, c_void_p],
     "propagate_to_points": [STATUS, Pointer, c_int, c_size_t, *8 * [Pointer]],

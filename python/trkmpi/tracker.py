@@ -156,16 +156,20 @@ class Tracker:
         return self._run(self._handle(self._extends), None, **data)
 
     def refit(self, tracks: Given, **data: Any) -> Tracks:
-        """Fits each of the tracks to its hits again. `data` are its events, as `reconstruct` takes them."""
+        """Fits each of the tracks to its hits. `data` are its events, as `reconstruct` takes them."""
         return self._run_given(False, tracks, data)
 
     def extend(self, tracks: Given, **data: Any) -> Tracks:
         """Follows each of the tracks into the outer layers, and updates it with the hits that it finds there."""
         return self._run_given(True, tracks, data)
 
-    def _run_given(self, extends: bool, tracks: Given, data: dict[str, Any]) -> Tracks:
+    def follow(self, seeds: Given, **data: Any) -> Tracks:
+        """Runs the CKF from each seed's first hits. One that gives no track has a row of NaN, without hits."""
+        return self._run_given(self._extends, seeds, data, are_seeds=True)
+
+    def _run_given(self, extends: bool, tracks: Given, data: dict[str, Any], are_seeds: bool = False) -> Tracks:
         columns = given_columns(tracks)
-        if not extends and "tracks/hit_offset" not in columns:
+        if not extends and not are_seeds and "tracks/hit_offset" not in columns:
             raise ValueError("tracks/hit_offset is missing, and tracks without hits cannot be refitted")
         if isinstance(tracks, Tracks):
             columns["events/track_offset"] = track_offset(tracks)
@@ -174,7 +178,7 @@ class Tracker:
             ids = as_column("ids", np.ravel(data.setdefault("ids", columns["events/id"])), EVENT_IDS)
             if not np.array_equal(ids, columns["events/id"]):
                 raise ValueError(f"the tracks are of the events {columns['events/id']}, but the data of {ids}")
-        found = self._run(self._handle(extends), tracks_handle(columns), **data)
+        found = self._run(self._handle(extends), tracks_handle(columns, are_seeds), **data)
         status, limited = found.columns["events/status"], found.columns["events/limited"]
         status[:] = np.where(status, status, columns.get("events/status", 0))
         limited |= columns.get("events/limited", 0)

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from jobs import ONE_ROUND, ROOT, assert_same, edited, tables
+from trkmpi import EventsFile, Tracker, hit_lists, rows_of_hits, write_hit_lists
 
 sys.path.insert(0, str(ROOT / "bench"))
 from candidates import true_lists, write_lists
@@ -61,7 +62,7 @@ def test_lists_are_scored_against_their_own_events(trkmpi, score, muons, lists, 
     with edited(muons, others := tmp_path / "others.h5") as file:
         file["events/id"][:] += 10
     with h5py.File(path, "r+") as file:
-        file["events/input"], file["events/entry"] = [1, 1, 1], [0, 1, 2]
+        file["events/input"] = [1, 1, 1]
     assert score(others, muons, path)["efficiency_pt1"] == 1
     assert "was not made from" in trkmpi("score", muons, others, path, status=1).stderr
     with h5py.File(path, "r+") as file:
@@ -139,6 +140,35 @@ def test_each_seed_keeps_its_row_and_only_one_of_two_alike_gives_a_track(trkmpi,
     trkmpi("check", out)
     trkmpi("follow", "--batch", 1, muons, path, tmp_path / "ranks.h5", ranks=2)
     assert_same(tables(tmp_path / "ranks.h5"), found)
+
+
+@pytest.mark.parametrize("command", ["refit", "follow"])
+def test_python_gives_the_programs_tracks(trkmpi, muons, lists, tmp_path, out, command, unsanitized):
+    with EventsFile(muons) as file:
+        write_hit_lists(tmp_path / "lists.h5", file, [[], *lists[1]], lists[2], first_event=1)
+        tracks = getattr(Tracker(file.detector), command)(
+            hit_lists([[], *lists[1]], lists[2]), **file.data(slice(1, 3))
+        )
+    trkmpi(command, "--events", "1:", muons, tmp_path / "lists.h5", out)
+    assert np.isfinite(tracks.chi2).tolist() == [False] + 100 * [True]
+    assert tracks.parameters.tobytes() == tables(out)["tracks/parameters"].tobytes()
+
+
+def test_hits_are_found_by_their_own_ids(muons, tmp_path):
+    with edited(muons, tmp_path / "events.h5") as file:
+        file.attrs["format_version"] = 3
+        file["measurements/id"] = np.uint64(2**63) - np.arange(len(file["measurements/module"]), dtype="u8")
+        first = 2**63 - int(file["events/measurement_offset"][1])
+    with EventsFile(tmp_path / "events.h5") as file:
+        assert [list(rows) for rows in rows_of_hits(file, 1, [[first - 7, first], [], [first - 2]])] == [
+            [7, 0],
+            [],
+            [2],
+        ]
+        with pytest.raises(ValueError, match=f"0 measurements with the id {first + 1}"):
+            rows_of_hits(file, 1, [[first, first + 1]])
+    with EventsFile(muons) as file, pytest.raises(ValueError, match="has no /measurements/id"):
+        rows_of_hits(file, 0, [[1]])
 
 
 def test_following_is_not_resumed_as_refitting(trkmpi, muons, lists, given, out):
