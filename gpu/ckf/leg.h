@@ -7,7 +7,6 @@
 #include "gpu/ckf/layer.h"
 
 enum { MAX_WAITING = 3 }; /* branches, each a whole state in the thread's local memory */
-enum { FORCED_HITS = 3 }; /* of a seed; its fourth must be found again */
 
 typedef struct {
     float score, chi2;

@@ -2,7 +2,6 @@
  * track of it, which then takes its row. */
 #pragma once
 
-#include "gpu/ckf/leg.h"
 #include "gpu/collect/store.h"
 #include "gpu/given/from_hits.h"
 #include "gpu/runtime/launch.h"

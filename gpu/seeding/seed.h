@@ -14,6 +14,8 @@ typedef struct {
     float pair_score;               /* the part of it that the first two points give */
 } trk_seed;
 
+enum { FORCED_HITS = 3 }; /* that the CKF takes from a seed; its fourth must be found again */
+
 TRK_INLINE bool seed_is_pair(const trk_seed *seed)
 {
     return seed->points[2] == TRK_NONE;
