@@ -3,7 +3,7 @@
 from itertools import compress
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from trkmpi.events import EventsFile
 from trkmpi.hdf5 import Array, FormatError
 from trkmpi.legends import PT
-from trkmpi.pictures import DRAWING, FONT_SIZE, PAGE_WIDTH, frame, new_figure
+from trkmpi.pictures import FONT_SIZE, PAGE_WIDTH, frame, new_figure, styled
 from trkmpi.tracks import NO_VERTEX, Tracks
 from trkmpi.tracks_file import TracksFile
 from trkmpi.trajectories import MIN_STEPS, perigees, trajectories
@@ -24,7 +24,7 @@ STUB_LENGTH = 1.0  # mm in x-y that a track is drawn from its vertex: short enou
 VERTEX_COLORS = np.array(["C0", "C1", "C2", "C3", "C4", "C9", "C5", "C6", "C8"])  # all but the grey one
 
 
-@rc_context(DRAWING)
+@styled
 def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int = 0, pt_min: float = 0.0) -> Figure:
     """`event` is a row of `tracks` if that is given, and otherwise of `events`. Tracks below `pt_min` are left out."""
     entry = event if tracks is None else _entry_in(events, tracks, event)

@@ -17,7 +17,7 @@ from trkmpi.pictures import COLORS, COLUMN_WIDTH, PAGE_WIDTH, frame, new_figure
 from trkmpi.runs import Run
 
 AXIS_LABELS = {"pt": f"{PT} [GeV]", "eta": r"$\eta$", "phi": r"$\phi$ [rad]", "radius": "Production radius [mm]"}
-MARKERS = "os^Dv<>"
+MARKERS = "os^v<>p"
 LOG_SPAN = 10  # of the largest value over the smallest, from which widths get a logarithmic axis
 MIN_EFFICIENCY_SPAN = 2  # points
 SPREAD = 0.3  # the share of a bin over which the runs' points lie apart
@@ -104,7 +104,7 @@ class _Styles:
 
     def of(self, run: int | None, momentum: float | None) -> dict[str, Any]:
         color = "black" if run is None else COLORS[run % len(COLORS)]
-        marker = "x" if self.momenta else MARKERS[(run or 0) % len(MARKERS)]
+        marker = "D" if self.momenta else MARKERS[(run or 0) % len(MARKERS)]
         if momentum:
             marker = MARKERS[self.momenta.index(momentum) % len(MARKERS)]
         if self.runs == 1 and self.momenta:
@@ -161,7 +161,7 @@ def _scale_y(axes: Axes, panel: Panel) -> None:
     low, high = axes.get_ylim()
     if not len(values):
         axes.text(0.5, 0.5, "too few entries", transform=axes.transAxes, ha="center")
-        axes.set_ylim(0, 1)
+        axes.set_yticks([])
     elif panel.kind == "efficiency":
         low = max(min(low, 100 - MIN_EFFICIENCY_SPAN), -3)
         axes.set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, 100) if tick >= low])
@@ -171,7 +171,8 @@ def _scale_y(axes: Axes, panel: Panel) -> None:
         axes.set_ylim(values.min() / 1.8, values.max() * 1.8)
         _label_decades(axes.yaxis, values.max() < 100 * values.min())
     else:  # one long error bar must not flatten the rest
-        high = min(1.1 * high, 2.5 * values.max()) if values.any() else 1
+        tops = np.concatenate([each.y + np.nan_to_num(each.errors[1]) for each in panel.series])
+        high = min(1.1 * high, max(2.5 * values.max(), 1.5 * np.median(tops))) if values.any() else 1
         axes.set_ylim(0 if values.all() else -0.03 * high, high)
 
 
@@ -179,12 +180,14 @@ def _scale_x(axes: Axes, panel: Panel) -> None:
     axes.set_xlabel(AXIS_LABELS[panel.against])
     reach = np.concatenate([[], *(np.append(each.edges, each.x) for each in panel.series)])
     if not len(reach):
-        return
-    if panel.against == "pt":
+        axes.set_xticks([])
+    elif panel.against == "pt":
         low, high = reach[reach > 0].min() / 1.4, reach.max() * 1.4
         axes.set_xlim(low, high)
         axes.set_xscale("log")
         _label_decades(axes.xaxis, high < 110 * low)
+        if high < 4 * low:  # too narrow for those
+            axes.set_xticks(np.unique(np.round([reach[reach > 0].min(), reach.max()], 4)))
     elif panel.against == "radius" and reach.max() > 20:
         axes.set_xscale("symlog", linthresh=2, linscale=0.5, subs=range(2, 10))
         axes.set(xticks=[0, 2, 10, 100, 1000], xlim=(reach.min(), reach.max()))

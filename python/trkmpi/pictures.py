@@ -1,9 +1,11 @@
 """Figures in the size and the fonts of a journal's page, and how they are saved."""
 
+from collections.abc import Callable
+from functools import wraps
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -13,12 +15,13 @@ from PIL import Image
 COLUMN_WIDTH, PAGE_WIDTH = 3.4, 7.0  # inches
 FONT_SIZE = 8  # points
 DPI = 200
-# Okabe and Ito's, which the colour-blind can tell apart.
+# After Okabe and Ito's, which the colour-blind can tell apart.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 DRAWING: Any = {"font.size": FONT_SIZE, "axes.titlesize": FONT_SIZE, "axes.titlepad": 3, "axes.linewidth": 0.6}
 # Journals refuse Matplotlib's default, Type 3 fonts. The salt makes the same figure give the same file.
 SAVING: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "trkmpi"}
 NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+Arguments = ParamSpec("Arguments")
 
 
 class PaperFigure(Figure):  # type: ignore[misc]
@@ -30,6 +33,17 @@ class PaperFigure(Figure):  # type: ignore[misc]
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self, 130)
+
+
+def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """Draws with `DRAWING`, and leaves the user's settings as they are."""
+
+    @wraps(draw)
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
+        with rc_context(DRAWING):
+            return draw(*arguments, **options)
+
+    return in_style
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,7 +19,7 @@ from numpy.typing import ArrayLike
 from trkmpi.hdf5 import Array
 from trkmpi.legends import PT, add_legend, describe, plain
 from trkmpi.panels import AXIS_LABELS, Panel, Series, draw_panels, grid, series_of
-from trkmpi.pictures import COLORS, DRAWING, PAGE_WIDTH, frame, new_figure
+from trkmpi.pictures import COLORS, PAGE_WIDTH, frame, new_figure, styled
 from trkmpi.runs import Run, Scores, as_runs
 
 Names = str | Sequence[str]
@@ -61,7 +60,7 @@ def holes(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> F
     return _means(as_runs(scores), "holes", against, ratio)
 
 
-@rc_context(DRAWING)
+@styled
 def resolutions(
     scores: Scores, parameters: Names | None = None, against: Names = PT_AND_ETA, ratio: bool = False
 ) -> Figure:
@@ -77,7 +76,7 @@ def resolutions(
     return draw_panels(runs, panels, min(len(names), 3) if len(names) > 1 else len(axes), ratio)
 
 
-@rc_context(DRAWING)
+@styled
 def pulls(scores: Scores, parameters: Names = tuple(SYMBOLS), log: bool = True) -> Figure:
     runs, names = as_runs(scores), _chosen(parameters, SYMBOLS)
     figure, panels, _ = grid(len(names), min(len(names), 3))
@@ -97,7 +96,7 @@ def pulls(scores: Scores, parameters: Names = tuple(SYMBOLS), log: bool = True) 
     return add_legend(figure, heading, [*entries, (Patch(color="0.88"), "unit Gaussian")])
 
 
-@rc_context(DRAWING)
+@styled
 def p_values(scores: Scores) -> Figure:
     runs = as_runs(scores)
     figure, (axes,), _ = grid(1, 1)
@@ -115,7 +114,7 @@ def p_values(scores: Scores) -> Figure:
     return add_legend(figure, heading, [(Line2D([], [], **_line(n)), label) for n, label in enumerate(labels)])
 
 
-@rc_context(DRAWING)
+@styled
 def vertices(scores: Scores) -> Figure:
     runs = as_runs(scores)
     if not any(run.vertices for run in runs):
@@ -134,7 +133,7 @@ def vertices(scores: Scores) -> Figure:
     return _with_bar_legend(figure, runs)
 
 
-@rc_context(DRAWING)
+@styled
 def stage_times(runs: Sequence[Run]) -> Figure:
     figure = new_figure(PAGE_WIDTH, 2.2)
     axes = figure.subplots()
@@ -207,7 +206,7 @@ def _filled_axes(runs: Sequence[Run]) -> list[str]:
     return [axis for axis in AXIS_LABELS if axis != "radius" or are_spread]
 
 
-@rc_context(DRAWING)
+@styled
 def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -> Figure:
     label = {"found": "Efficiency [%]", "fakes": "Fake rate [%]", "duplicates": "Duplicate rate [%]"}[part]
     panels = []
@@ -223,7 +222,7 @@ def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -
     return draw_panels(runs, panels, 2 if len(panels) == 4 else len(panels), ratio)
 
 
-@rc_context(DRAWING)
+@styled
 def _means(runs: Sequence[Run], name: str, against: Names, ratio: bool) -> Figure:
     panels = []
     for axis in _chosen(against, PT_AND_ETA):

@@ -52,7 +52,7 @@ def _scalars(content: Json) -> Json:
 
 def _summary(run: Run) -> Json:
     speed = {name: run.timing[name] for name in ("device", "events_per_second")} if run.timing else {}
-    return _scalars(run.score) | run.score.get("selection", {}) | _scalars(run.score["sample"]) | speed
+    return _scalars(run.score) | _scalars(run.score.get("selection", {})) | _scalars(run.score["sample"]) | speed
 
 
 def _vertices(run: Run) -> Json:

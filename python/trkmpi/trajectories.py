@@ -164,7 +164,7 @@ def _approach(arc: _Helices, target: Array, projector: Array, may_loop: Array, i
 
 
 def _curled_length(arc: _Helices, chord: Array, may_go_back: bool) -> Array:
-    """Where a track turns round, its next hit may be behind it, or whole turns away. The first may precede the perigee."""
+    """Where a track turns round, its next hit may be behind it, or whole turns away."""
     rate = np.maximum(np.linalg.norm(arc.spin, axis=1), 1e-9)
     axis = arc.spin / rate[:, None]
     inward = np.cross(axis, arc.direction)

@@ -18,8 +18,8 @@ extern const char *const AXIS_NAMES[AXIS_COUNT];
 enum { AXIS_MAX_BINS = 200, NO_BIN = -1 };
 
 typedef struct {
-    int bins;
     double edges[AXIS_MAX_BINS + 1];
+    int bins;
     bool is_closed; /* a value beyond either end is in no bin, and not in that end's */
 } bin_axis;
 
