@@ -34,12 +34,15 @@ static trk_status open_input(measurement_ids *own, uint64_t input, trk_error *er
     return events_open(path_of_input(own), &own->events, error);
 }
 
-/* Tracks from the same events' cells pass every other check, but their hits number other measurements. */
-static bool has_these_hits(const uint32_t *module, uint64_t count, const trk_results *event)
+/* Tracks from the same events' cells pass every other check, but their hits number other measurements. A hit has 0 for
+ * what a strip does not measure. */
+static bool has_these_hits(const float *local, uint64_t count, const trk_results *event)
 {
-    for (size_t h = 0; h < event->rows[TRK_TABLE_hits]; h++)
-        if (event->hits_measurement[h] >= count || module[event->hits_measurement[h]] != event->hits_module[h])
+    for (size_t i = 0; i < 2 * event->rows[TRK_TABLE_hits]; i++) {
+        const uint64_t row = event->hits_measurement[i / 2];
+        if (row >= count || (event->hits_local[i] != 0 && event->hits_local[i] != local[2 * row + i % 2]))
             return false;
+    }
     return true;
 }
 
@@ -47,12 +50,12 @@ static trk_status read_entry(measurement_ids *own, uint64_t entry, const trk_res
 {
     const uint64_t *offset = &events_get_index(own->events)->offset[entry], count = offset[1] - offset[0];
     TRK_TRY(events_read_ids(own->events, entry, &own->ids, error));
-    uint32_t *module = calloc(count + 1, sizeof *module);
-    trk_status status = module ? events_read_rows(own->events, TRK_INPUT_module, offset[0], count, module, error)
-                               : trk_fail(error, "out of memory");
-    if (module && status == TRK_OK && !has_these_hits(module, count, event))
+    float *local = calloc(2 * count + 1, sizeof *local);
+    trk_status status = local ? events_read_rows(own->events, TRK_INPUT_local, offset[0], count, local, error)
+                              : trk_fail(error, "out of memory");
+    if (local && status == TRK_OK && !has_these_hits(local, count, event))
         status = trk_fail(error, "its hits are not the measurements of %s", path_of_input(own));
-    free(module);
+    free(local);
     return status;
 }
 
