@@ -36,7 +36,7 @@ trk_status draft_check_name(const char *output, trk_error *error)
         if (strcasecmp(ending, other_formats[i]) == 0)
             return trk_misuse(error,
                               "%s: the output is an HDF5 file, so name it .h5, not %s; `trkmpi export` writes tracks "
-                              "as CSV",
+                              "as CSV, and `trkmpi-convert` as ROOT or Parquet",
                               output, ending);
     struct stat status;
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))

@@ -9,7 +9,9 @@ from trkmpi.events import EventsFile, Particles
 from trkmpi.events_writer import EventsWriter, write_events
 from trkmpi.hdf5 import FormatError
 from trkmpi.library import TrackerError
+from trkmpi.matching import match
 from trkmpi.propagation import Outcome, Propagated
+from trkmpi.tables_writer import write_tables
 from trkmpi.tracker import BadEventError, Tracker, TrackerWarning
 from trkmpi.tracks import Hits, Tracks, Vertices
 from trkmpi.tracks_file import TracksFile
@@ -38,4 +40,7 @@ __all__ = [
     "rows_of_hits",
     "write_events",
     "write_hit_lists",
+    "match",
+    "write_events",
+    "write_tables",
 ]

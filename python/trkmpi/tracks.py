@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from trkmpi.hdf5 import Array
+from trkmpi.particles import MatchedParticles, Truth
 from trkmpi.table import Table, nested_by_event, optional_library, owners, spans, split
 
 NO_VERTEX = -1
@@ -53,14 +54,20 @@ class Hits(Table):
     residual: Array | None = None
     residual_variance: Array | None = None
     state: Array | None = None
+    # None until the tracks are matched to their events
+    geometry_id: Array | None = None
+    position: Array | None = None  # H x 3; a strip's unmeasured coordinate is its middle
+    id: Array | None = None  # the user's own; all ones for none
+    particle: Array | None = None  # row in the tracks' `particles`; -1 for noise, -2 if unknown
 
     def __len__(self) -> int:
         return len(self.track)
 
     def to_dict(self) -> dict[str, Array]:
         return {
-            **self._named("track module measurement"),
+            **self._named("track module measurement id geometry_id particle"),
             **split("u v", self.local),
+            **split("x y z", self.position),
             **split("residual_u residual_v", self.residual),
             **split("residual_var_u residual_var_v", self.residual_variance),
             **split("state_x state_y state_z state_phi state_theta state_qop", self.state),
@@ -136,12 +143,17 @@ class _Stored(Generic[Value]):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Tracks(Table):
-    """One row a track. A selection takes its hits along, and keeps all events and vertices."""
+    """One row a track. A selection takes its hits and truth along, and keeps all events, vertices and particles."""
 
     # By their names in the tracks file, with offsets from 0. A selection may be in any order, so in place of
     # events/track_offset it has tracks/event and tracks/index_in_event.
     columns: Columns
     events: range  # the rows of all that were read, with or without a track
+    # None until the tracks are matched to events that have truth
+    truth: Truth | None = None
+    particles: MatchedParticles | None = None
+
+    ALIGNED = ("truth",)
 
     parameters = _Stored[Array]("parameters")  # T x 5: d0, z0, phi, theta and q/p at the perigee
     triangle = _Stored[Array]("covariance")  # T x 15: the covariance as it is stored
@@ -287,7 +299,7 @@ class Tracks(Table):
                 columns[name] = values[chosen[table]]
         if self.hit_count is not None:
             columns["tracks/hit_offset"] = np.append(0, np.cumsum(self.hit_count[rows])).astype(np.uint64)
-        return replace(self, columns=columns)
+        return replace(self, columns=columns, truth=None if self.truth is None else self.truth[rows])
 
     def to_dict(self) -> dict[str, Array]:
         flat = self._named(f"event event_id index_in_event {PARAMETERS} charge pt eta p")
@@ -296,7 +308,8 @@ class Tracks(Table):
             table, _, name = path.partition("/")
             if table == "tracks" and values.ndim == 1 and name not in ("hit_offset", "vertex"):
                 flat.setdefault(name, values)
-        return flat | split(_triangle_names(PARAMETERS), self.triangle)
+        truth = {} if self.truth is None else {f"truth_{name}": of for name, of in self.truth.to_dict().items()}
+        return flat | split(_triangle_names(PARAMETERS), self.triangle) | truth
 
     def to_awkward(self, by_event: bool = False) -> Any:
         """A record for each track, with a list of its `hits`; with `by_event`, a list of those for each event."""

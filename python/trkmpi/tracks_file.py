@@ -1,5 +1,7 @@
 """The tracks file."""
 
+from functools import cached_property
+
 import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
@@ -41,7 +43,7 @@ class TracksFile(File):
         tables = ["tracks"] + ["hits"] * (not self._written & OMIT_HITS) + self._vertex_table()
         tables += [table for table, bit in OPTIONAL_TABLES.items() if optional_tables and self._written & bit]
         events = self._events(event)
-        tracks = Tracks.from_columns(self._columns(events, tables), events.start)
+        tracks = Tracks.from_columns(self._columns(events, tables) | self._setting, events.start)
         if tracks.vertex is not None:
             place = tracks.columns["tracks/vertex"].astype(np.int32)
             count = np.diff(tracks.columns["events/vertex_offset"]).astype(np.int64)[tracks.event - events.start]
@@ -54,6 +56,11 @@ class TracksFile(File):
         """Of one event, of a slice of them, or of all. A file of version 0.1.0 has none."""
         events = self._events(event)
         return Vertices.from_columns(self._columns(events, self._vertex_table()), events)
+
+    @cached_property
+    def _setting(self) -> dict[str, Array]:
+        """What matching needs, to tell that an events file is the right one."""
+        return {name: self.read(name) for name in ("detector/modules/geometry_id", "inputs/beam_position")}
 
     def _vertex_table(self) -> list[str]:
         return ["vertices"] if self._has_newer("events/vertex_offset") else []

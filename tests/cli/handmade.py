@@ -88,7 +88,7 @@ def write_tracks(path, events, ids=(7,), inputs=None, entries=None, geometry_id=
 
     datasets = {
         "detector/modules/geometry_id": geometry_id,
-        "inputs/beam_position": np.zeros((max(inputs) + 1, 3)),
+        "inputs/beam_position": np.zeros((max(inputs, default=0) + 1, 3)),
         "events/id": ids,
         "events/status": np.zeros(len(ids), np.uint32),
         "events/input": inputs,
@@ -105,3 +105,15 @@ def write_tracks(path, events, ids=(7,), inputs=None, entries=None, geometry_id=
         "hits/measurement": hits("measurement", np.uint32),
     }
     return write(path, "tracks", datasets, complete=complete)
+
+
+def write_tracks_on_vertices(path):
+    """Three tracks in events 0, 2 and 2, on the vertices at z = 5 and z = -3, and on none."""
+    write_tracks(path, [["000000"], [], ["1 1", "222"]], ids=(7, 8, 9))
+    with h5py.File(path, "r+") as file:
+        file["events/vertex_offset"] = np.uint64([0, 1, 1, 3])
+        file["vertices/position"] = np.float32([[0, 0, 5], [0, 0, 20], [0.5, 1, -3]])
+        file["vertices/covariance"] = np.float32([[1, 0.1, 4, 0.2, 0.3, 9]] * 3)
+        file["vertices/chi2"], file["vertices/ndf"] = np.float32([1, 2, 3]), np.float32([4, 5, 6])
+        file["tracks/vertex"], file["tracks/pass"] = np.uint32([0, 1, 2**32 - 1]), np.uint8([3, 4, 5])
+    return path

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from csv_files import ACTS, BIG_ID, INNER, OUTER, STRIPS, Importer
 from handmade import replace, write_tracks
+from trkmpi import FormatError, TracksFile, match
 
 # The measurements on OUTER, INNER and STRIPS, in the order of the CSV file. The track has them by module.
 OWN_IDS = {"0": BIG_ID, "1": 0, "2": 70}
@@ -16,6 +17,7 @@ TRACK = {
     "measurement": [0, 1, 2],
     "parameters": [0, 0, 0, 1, 1],
 }
+CLUSTERED_AGAIN = TRACK | {"local": [[0.51, 4], [1.5, -2.25], [-2, 0]]}
 
 
 def renamed(kind):
@@ -41,15 +43,21 @@ def acts(trkmpi, tmp_path):
 
 @pytest.fixture
 def exported(trkmpi, tmp_path):
-    """Hits_ID of a track in event 6, or the message of a failure."""
+    """Hits_ID of a track in event 6, or the message of a failure. Python must agree."""
 
     def run(events, track=TRACK, status=0):
         out = write_tracks(tmp_path / "out.h5", [[track]], (6,), entries=[1], geometry_id=[INNER, OUTER, STRIPS])
         done = trkmpi("export", "acts", "--force", events, out, tmp_path / "csv", status=status)
+        with TracksFile(out) as file:
+            tracks = file.tracks()
         if status:
+            with pytest.raises(FormatError, match="their hits are not its measurements"):
+                match(tracks, events)
             return done.stderr
         row = pd.read_csv(tmp_path / "csv/event000000006-tracks.csv").iloc[0]
-        assert row.Hits_ID == row.Measurements_ID
+        hits = match(tracks, events).hits
+        in_python = [own for own in (hits.measurement if hits.id is None else hits.id).tolist() if own != 2**64 - 1]
+        assert row.Hits_ID == row.Measurements_ID == "[" + "".join(f"{own}," for own in in_python) + "]"
         return row.Hits_ID
 
     return run
@@ -59,7 +67,7 @@ def test_measurements_keep_their_ids_through_the_sorting_and_the_export(acts, ex
     events, found = acts("measurements", ranks=2)
     assert found["measurements/id"] == [0, BIG_ID, 70] * 2
     assert exported(events) == ALONG_TRACK
-    assert "are not the measurements of" in exported(events, TRACK | {"measurement": [1, 0, 2]}, status=1)
+    assert "are not the measurements of" in exported(events, CLUSTERED_AGAIN, status=1)
 
 
 def test_rows_are_the_ids_where_there_are_none_and_need_no_truth(acts, exported):
