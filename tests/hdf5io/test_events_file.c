@@ -163,7 +163,8 @@ static void truth_reads_back_event_by_event(void **state)
                                 {UINT64_MAX, 13, 2, TRK_NONE, 1, {0}, {0, 1e-9, 0}}};
     trk_true_hit hits[] = {
         {2, 1, {0.5f, -1}, 0.25f, 8, 0}, {0, TRK_HIT_NOISE, {1, 2}, 0, 4, 0}, {1, TRK_HIT_UNLABELLED, {0}, 1, 6, 0}};
-    const trk_truth truth[EVENTS] = {[1] = {particles, hits, 2, 3, true}, [4] = {particles + 1, hits + 2, 1, 1, false}};
+    const trk_truth truth[EVENTS] = {
+        [1] = {particles, hits, 2, 3, true, false}, [4] = {particles + 1, hits + 2, 1, 1, false, false}};
     const trk_detector detector = small_detector();
     const trk_events events = all_events(false);
     events_reader *reader = write_and_open(&detector, &events, truth);
