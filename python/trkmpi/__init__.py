@@ -37,10 +37,9 @@ __all__ = [
     "TracksFile",
     "Vertices",
     "hit_lists",
+    "match",
     "rows_of_hits",
     "write_events",
     "write_hit_lists",
-    "match",
-    "write_events",
     "write_tables",
 ]
