@@ -7,7 +7,6 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
-
 import trkmpi
 
 way = sys.argv[1]
