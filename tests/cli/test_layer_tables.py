@@ -1,11 +1,13 @@
 """Detectors from a table of layers, and detectors without events."""
 
 import json
+import os
+import sys
 
 import numpy as np
 import pytest
 from csv_files import ACTS, TRACKML, contents, write_folder
-from jobs import first_example, read_all
+from jobs import first_example, output_of, read_all
 
 FIELD = {"kind": "constant", "value": [0, 0, 2]}
 BARREL = {"radius": 50, "extent": [-100, 300], "pitch": [0.05, 0.1]}
@@ -138,10 +140,35 @@ def test_a_setup_changes_a_detector_file_which_every_command_then_takes(trkmpi, 
     assert np.array_equal(new["detector/modules/dead"], new["detector/modules/layer"] == 2)
     assert new["detector/material/x_over_x0"] * 93.7 == pytest.approx([1, 1, 1, 2, 2])
     assert [*new["detector/field@value"], *new["detector/beam@sigma"], *new["events/id"]] == [0, 0, 2, 0, 0, 7]
-    for command in ("info",), ("check",), ("events.h5", "out.h5", "--detector"), ("simulate", *gun, "e.h5", "--detector"):
+    for command in (
+        ("info",),
+        ("check",),
+        ("events.h5", "out.h5", "--detector"),
+        ("simulate", *gun, "e.h5", "--detector"),
+    ):
         trkmpi(*command, "new.h5", cwd=tmp_path)
 
 
 def test_a_folder_of_events_is_not_taken_for_the_output(trkmpi, tmp_path):
     folder = write_folder(tmp_path / "csv", TRACKML)
     assert "is a folder" in trkmpi("import", "trackml", "--detector", folder / "detectors.csv", folder, status=2).stderr
+
+
+def test_the_examples_resolution_curve_follows_glucksterns_formula_with_scattering(root, build_dir, tmp_path):
+    example, folder = root / "examples/resolution_curve.py", tmp_path / "curve"
+    assert len(example.read_text().splitlines()) < 60
+    output_of(sys.executable, example, folder, PATH=f"{build_dir}:{os.environ['PATH']}", PYTHONPATH=root / "python")
+    assert (folder / "resolution.pdf").read_bytes().startswith(b"%PDF")
+    score = json.loads((folder / "score.json").read_text())
+    pt, found = np.array([[point["at"], point["pt"]] for point in score["resolutions_by_pt"]]).T
+    assert pt[[0, -1]] == pytest.approx([1, 200])
+
+    # n equal steps over a length in metres. Where sensors overlap, a layer has more hits and more material.
+    n, length, bending, sigma, x_over_x0 = 7, 0.49, 0.3 * 2, 10e-6, 0.01
+    sensors = np.mean([point["hits"] for point in score["hits_by_pt"]]) / (n + 1)
+    assert 1 < sensors < 1.3
+    gluckstern = np.sqrt(720 * n**3 / ((n - 1) * (n + 1) * (n + 2) * (n + 3)))
+    measuring = gluckstern * sigma / np.sqrt(sensors) * pt / (bending * length**2)
+    angle_at_1_gev = 0.0136 * np.sqrt(sensors * x_over_x0) * (1 + 0.038 * np.log(x_over_x0))
+    scattering = angle_at_1_gev / (bending * length) * n / np.sqrt(n - 1)
+    assert found == pytest.approx(np.hypot(measuring, scattering), rel=0.12)
