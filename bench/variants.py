@@ -20,6 +20,7 @@ from scipy.spatial import KDTree
 Table = dict[str, NDArray[Any]]
 Event = dict[str, Table]
 OFFSETS = {"cells": "events/cell_offset", "truth/hits": "truth/hit_offset", "truth/particles": "truth/particle_offset"}
+LEFT_OUT = {"measurement_id"}  # the simulated collisions have none
 VARIANTS = 16
 ADDED_COLLISIONS = 10
 LOSS_OVER_GAIN = 0.8  # with 1, TrackML's variants have 1% fewer tracks than their source
@@ -32,7 +33,7 @@ def read_events(path: Path) -> list[Event]:
         events: list[Event] = [{} for _ in file["events/id"]]
         for group, offsets in OFFSETS.items():
             for event, first, end in zip(events, file[offsets][:-1], file[offsets][1:], strict=True):
-                event[group] = {name: column[first:end] for name, column in file[group].items()}
+                event[group] = {name: column[first:end] for name, column in file[group].items() if name not in LEFT_OUT}
     return events
 
 
