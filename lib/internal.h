@@ -47,33 +47,41 @@ struct trkmpi_config {
     trk_config inner;
 };
 
-enum { LIB_MAX_STREAMS = 1024, LIB_REMEMBERED_CALLS = 1024 };
+/* A batch gives its stream back while its results wait for those of earlier ones, so there are more of these. */
+enum { LIB_MAX_STREAMS = 1024, LIB_STAGINGS_A_STREAM = 2, LIB_REMEMBERED_CALLS = 1024 };
 
+/* A batch's results on their way to the caller's. */
 typedef struct {
-    bool is_taken;
-    trk_results staged; /* a batch's results on their way to the caller's */
+    trk_results results;
     trk_results_room room;
-} lib_stream;
+} lib_staging;
+
+/* Things that calls take and return, by their numbers. */
+typedef struct {
+    int count;
+    bool is_taken[LIB_MAX_STREAMS * LIB_STAGINGS_A_STREAM];
+} lib_shelf;
 
 struct trkmpi_tracker {
     trk_engine *engine;
-    int gpu, stream_count;
+    int gpu;
     trk_detector modules; /* and nothing else of it: they explain a bad event */
-    pthread_mutex_t lock; /* for what it has seen, and each stream's `is_taken` */
-    pthread_cond_t stream_returned;
+    pthread_mutex_t lock; /* for what it has seen, and the shelves */
+    pthread_cond_t returned;
+    lib_shelf streams, stagings;
     trk_tally seen; /* of recent events */
     uint64_t seen_prints[LIB_REMEMBERED_CALLS], seen_calls;
-    lib_stream streams[];
+    lib_staging staging[];
 };
 
 trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream);
 
-/* Waits for this stream, or with TRKMPI_ANY_STREAM for the first that is free, and gives its number. */
-int lib_take_stream(trkmpi_tracker *tracker, int stream);
-void lib_return_stream(trkmpi_tracker *tracker, int stream);
+/* Waits for this one, or with TRKMPI_ANY_STREAM for the first that is free, and gives its number. */
+int lib_take(trkmpi_tracker *tracker, lib_shelf *shelf, int wanted);
+void lib_return(trkmpi_tracker *tracker, lib_shelf *shelf, int number);
 
-/* Reconstructs on as many streams as the events can use. The results must be empty. */
-trk_status lib_spread(trkmpi_tracker *tracker, const trk_events *events, trkmpi_results *results);
+/* Reconstructs on that stream, or on as many as the events can use. The results must be empty. */
+trk_status lib_spread(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results);
 
 /* Checks that the columns fit each other and this many events, and lends them. */
 trk_status lib_tracks_view(const trkmpi_tracks *tracks, size_t events, trk_given_tracks *given);

@@ -32,11 +32,11 @@ static trk_status propagate(trkmpi_tracker *tracker, int stream, const trk_propa
     TRK_TRY(lib_check_stream(tracker, stream));
     if (request->planes)
         TRK_TRY(check_axes(request->planes, request->count));
-    stream = lib_take_stream(tracker, stream);
+    stream = lib_take(tracker, &tracker->streams, stream);
     void *callers = trk_gpu_save_current(tracker->gpu);
     const trk_status status = trk_engine_propagate(tracker->engine, stream, request, lib_error());
     trk_gpu_restore_current(tracker->gpu, callers);
-    lib_return_stream(tracker, stream);
+    lib_return(tracker, &tracker->streams, stream);
     return status;
 }
 

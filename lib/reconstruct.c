@@ -4,24 +4,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-static trk_status run_on_stream(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
-{
-    lib_take_stream(tracker, stream);
-    void *callers = trk_gpu_save_current(tracker->gpu);
-    const trk_status status = trk_engine_run(tracker->engine, stream, events, &results->inner, lib_error());
-    trk_gpu_restore_current(tracker->gpu, callers);
-    lib_return_stream(tracker, stream);
-    return status;
-}
-
 static trk_status run(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
 {
     TRK_TRY(lib_check_stream(tracker, stream));
     for (uint32_t i = 0; i < events->count; i++)
         if (events->offset[i + 1] < events->offset[i])
             return trk_fail(lib_error(), "event %u ends before it begins: offsets must not fall", i);
-    TRK_TRY(stream == TRKMPI_ANY_STREAM ? lib_spread(tracker, events, results)
-                                        : run_on_stream(tracker, stream, events, results));
+    TRK_TRY(lib_spread(tracker, stream, events, results));
     lib_results_judge(results, tracker, events);
     return lib_results_finish(results);
 }

@@ -1,4 +1,4 @@
-/* lib/spread.c: cuts one call's events into batches, and runs them on all the streams that are free.
+/* lib/spread.c: cuts one call's events into batches, and runs them on its stream or on all that are free.
  * Batches get their rows in the caller's results in their order, and are then copied there side by side. */
 #include "lib/internal.h"
 
@@ -11,6 +11,7 @@ enum { ROOM_BYTES_A_CELL = 8 };
 
 typedef struct {
     trkmpi_tracker *tracker;
+    int stream;
     trk_events events;
     trkmpi_results *results;
     pthread_mutex_t lock; /* for the results' sizes, and all below */
@@ -44,23 +45,23 @@ static uint32_t end_of_batch(const spread_call *call, uint32_t first)
     return end;
 }
 
-static trk_status run_batch(const spread_call *call, int number, uint32_t first, uint32_t end, trk_error *error)
+static trk_status run_batch(const spread_call *call, int stream, lib_staging *staging, uint32_t first, uint32_t end,
+                            trk_error *error)
 {
     trk_engine *engine = call->tracker->engine;
-    lib_stream *stream = &call->tracker->streams[number];
-    if (!stream->room.base) {
+    if (!staging->room.base) {
         const size_t bytes = ROOM_BYTES_A_CELL * trk_engine_batch_rows(engine, false);
-        stream->room.base = trk_engine_host_alloc(engine, bytes);
-        stream->room.size = stream->room.base ? bytes : 0;
+        staging->room.base = trk_engine_host_alloc(engine, bytes);
+        staging->room.size = staging->room.base ? bytes : 0;
     }
-    if (stream->staged.requests != call->results->inner.requests)
-        trk_results_free(&stream->staged);
-    trk_results_clear(&stream->staged);
-    stream->staged.requests = call->results->inner.requests;
-    stream->staged.room = &stream->room;
-    stream->room.used = 0;
+    if (staging->results.requests != call->results->inner.requests)
+        trk_results_free(&staging->results);
+    trk_results_clear(&staging->results);
+    staging->results.requests = call->results->inner.requests;
+    staging->results.room = &staging->room;
+    staging->room.used = 0;
     const trk_events batch = trk_events_slice(&call->events, first, end - first);
-    return trk_engine_run(engine, number, &batch, &stream->staged, error);
+    return trk_engine_run(engine, stream, &batch, &staging->results, error);
 }
 
 static bool has_room(const trk_results *results, const trk_results *more)
@@ -142,29 +143,36 @@ static bool take_batch(spread_call *call, uint32_t *first, uint32_t *end)
     return *first < *end;
 }
 
-/* The stream comes before the batch, so that a batch which others wait for never waits for their streams. */
+/* The batch comes last, so that one which others wait for never waits for what they hold. */
 static void *work(void *context)
 {
     spread_call *call = context;
-    const int stream = lib_take_stream(call->tracker, TRKMPI_ANY_STREAM);
-    const trk_results *staged = &call->tracker->streams[stream].staged;
-    for (uint32_t first, end; take_batch(call, &first, &end);) {
+    trkmpi_tracker *tracker = call->tracker;
+    const int own = lib_take(tracker, &tracker->stagings, TRKMPI_ANY_STREAM);
+    lib_staging *staging = &tracker->staging[own];
+    for (uint32_t first = 0, end = 0; end < call->events.count;) {
         trk_error error;
-        const trk_status status = run_batch(call, stream, first, end, &error);
+        const int stream = lib_take(tracker, &tracker->streams, call->stream);
+        const bool has_batch = take_batch(call, &first, &end);
+        const trk_status status = has_batch ? run_batch(call, stream, staging, first, end, &error) : TRK_OK;
+        lib_return(tracker, &tracker->streams, stream);
+        if (!has_batch)
+            break;
         if (status == TRK_FAILED)
-            trk_error_prefix(&error, "the event in row %zu", first + staged->rows[TRK_TABLE_events]);
-        deliver(call, staged, first, end, status, &error);
+            trk_error_prefix(&error, "the event in row %zu", first + staging->results.rows[TRK_TABLE_events]);
+        deliver(call, &staging->results, first, end, status, &error);
     }
-    lib_return_stream(call->tracker, stream);
+    lib_return(tracker, &tracker->stagings, own);
     return NULL;
 }
 
 /* The calling thread is one of the workers, so the call gets done even if no other can be started. */
 static void run_workers(spread_call *call)
 {
-    pthread_t others[LIB_MAX_STREAMS];
+    pthread_t others[LIB_MAX_STREAMS * LIB_STAGINGS_A_STREAM];
+    const int most_workers = call->stream == TRKMPI_ANY_STREAM ? call->tracker->stagings.count : 1;
     int count = 0;
-    for (uint32_t first = end_of_batch(call, 0); first < call->events.count && count + 1 < call->tracker->stream_count;
+    for (uint32_t first = end_of_batch(call, 0); first < call->events.count && count + 1 < most_workers;
          first = end_of_batch(call, first))
         if (pthread_create(&others[count++], NULL, work, call) != 0) {
             count--;
@@ -177,9 +185,10 @@ static void run_workers(spread_call *call)
         pthread_join(others[--count], NULL);
 }
 
-trk_status lib_spread(trkmpi_tracker *tracker, const trk_events *events, trkmpi_results *results)
+trk_status lib_spread(trkmpi_tracker *tracker, int stream, const trk_events *events, trkmpi_results *results)
 {
     spread_call call = {.tracker = tracker,
+                        .stream = stream,
                         .events = *events,
                         .results = results,
                         .lock = PTHREAD_MUTEX_INITIALIZER,

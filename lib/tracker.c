@@ -51,7 +51,7 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
     LIB_REQUIRE(detector && config && device >= TRKMPI_CPU);
     if (streams < 1 || streams > LIB_MAX_STREAMS)
         return lib_misuse("a tracker has 1 to %d streams, not %d", LIB_MAX_STREAMS, streams);
-    trkmpi_tracker *made = calloc(1, sizeof *made + (size_t)streams * sizeof *made->streams);
+    trkmpi_tracker *made = calloc(1, sizeof *made + (size_t)streams * LIB_STAGINGS_A_STREAM * sizeof *made->staging);
     const uint32_t count = detector->inner.module_count;
     trk_module *modules = malloc(count * sizeof *modules);
     if (!made || !modules) {
@@ -62,8 +62,9 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
     memcpy(modules, detector->inner.modules, count * sizeof *modules);
     made->modules = (trk_detector){.modules = modules, .module_count = count};
     pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->stream_returned, NULL);
-    made->stream_count = streams;
+    pthread_cond_init(&made->returned, NULL);
+    made->streams.count = streams;
+    made->stagings.count = streams * LIB_STAGINGS_A_STREAM;
     made->gpu = device == TRKMPI_CPU ? TRK_CPU : device;
 
     const trk_engine_options options = {.gpu = made->gpu, .streams = streams, .pool_bytes = memory_bytes};
@@ -89,50 +90,51 @@ void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
         return;
     if (tracker->engine) {
         void *callers = trk_gpu_save_current(tracker->gpu);
-        for (lib_stream *stream = tracker->streams; stream < tracker->streams + tracker->stream_count; stream++) {
-            trk_results_free(&stream->staged);
-            if (stream->room.base)
-                trk_engine_host_free(tracker->engine, stream->room.base);
+        for (lib_staging *each = tracker->staging; each < tracker->staging + tracker->stagings.count; each++) {
+            trk_results_free(&each->results);
+            if (each->room.base)
+                trk_engine_host_free(tracker->engine, each->room.base);
         }
         trk_engine_destroy(tracker->engine);
         trk_gpu_restore_current(tracker->gpu, callers);
     }
     trk_detector_free(&tracker->modules);
     pthread_mutex_destroy(&tracker->lock);
-    pthread_cond_destroy(&tracker->stream_returned);
+    pthread_cond_destroy(&tracker->returned);
     free(tracker);
 }
 
 trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream)
 {
-    if (stream != TRKMPI_ANY_STREAM && (stream < 0 || stream >= tracker->stream_count))
-        return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream, tracker->stream_count - 1);
+    if (stream != TRKMPI_ANY_STREAM && (stream < 0 || stream >= tracker->streams.count))
+        return trk_misuse(lib_error(), "there is no stream %d; choose from 0 to %d", stream,
+                          tracker->streams.count - 1);
     return TRK_OK;
 }
 
-static int free_stream(const trkmpi_tracker *tracker, int wanted)
+static int first_free(const lib_shelf *shelf, int wanted)
 {
-    for (int stream = 0; stream < tracker->stream_count; stream++)
-        if (!tracker->streams[stream].is_taken && (wanted == stream || wanted == TRKMPI_ANY_STREAM))
-            return stream;
+    for (int number = 0; number < shelf->count; number++)
+        if (!shelf->is_taken[number] && (wanted == number || wanted == TRKMPI_ANY_STREAM))
+            return number;
     return -1;
 }
 
-int lib_take_stream(trkmpi_tracker *tracker, int stream)
+int lib_take(trkmpi_tracker *tracker, lib_shelf *shelf, int wanted)
 {
     pthread_mutex_lock(&tracker->lock);
     int found;
-    while ((found = free_stream(tracker, stream)) < 0)
-        pthread_cond_wait(&tracker->stream_returned, &tracker->lock);
-    tracker->streams[found].is_taken = true;
+    while ((found = first_free(shelf, wanted)) < 0)
+        pthread_cond_wait(&tracker->returned, &tracker->lock);
+    shelf->is_taken[found] = true;
     pthread_mutex_unlock(&tracker->lock);
     return found;
 }
 
-void lib_return_stream(trkmpi_tracker *tracker, int stream)
+void lib_return(trkmpi_tracker *tracker, lib_shelf *shelf, int number)
 {
     pthread_mutex_lock(&tracker->lock);
-    tracker->streams[stream].is_taken = false;
-    pthread_cond_broadcast(&tracker->stream_returned);
+    shelf->is_taken[number] = false;
+    pthread_cond_broadcast(&tracker->returned);
     pthread_mutex_unlock(&tracker->lock);
 }

@@ -112,7 +112,7 @@ const char *trkmpi_results_fault(const trkmpi_results *results);
  */
 const char *trkmpi_results_warnings(const trkmpi_results *results);
 
-/* From any thread: the call with TRKMPI_ANY_STREAM that is filling these results, or else the next, fails once the
+/* From any thread: the call that is filling these results, or else the next, fails once the
  * batches that it has begun are done. */
 void trkmpi_results_cancel(trkmpi_results *results);
 

@@ -33,8 +33,11 @@ class Lease:
 
 
 def hand_back(results: Results, pool: "weakref.ref[ResultsPool]") -> None:
-    """The first are kept whatever their size: the pages of large ones cost a good part of a GPU's time to get."""
-    if (owner := pool()) and results.most_rows * len(owner.idle) <= MOST_IDLE_ROWS:
+    """The latest are kept whatever their size: the pages of large ones cost a good part of a GPU's time to get."""
+    if owner := pool():
+        with suppress(IndexError):  # another thread took the last
+            while results.most_rows * len(owner.idle) > MOST_IDLE_ROWS:
+                owner.idle.popleft()
         owner.idle.append(results)
 
 
