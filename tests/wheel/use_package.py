@@ -44,8 +44,8 @@ with trkmpi.EventsFile(f"{way}.h5") as events:
 np.testing.assert_allclose(tracks.charge * tracks.pt, [2], rtol=0.01)
 print(tracker, "found a track of", tracks.pt[0], "GeV")
 
-# Beside Jansson, which comes with it, the library may need only what every Linux has.
+# Beside Jansson, the library may need only what every Linux has.
 lines = subprocess.check_output(["ldd", package / "libtrkmpi.so"], text=True).splitlines()
-outside = {line.split()[0].split(".")[0] for line in lines if "=>" in line and str(package) not in line}
-assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}, outside
+outside = {line.split()[0].split(".")[0] for line in lines if "=>" in line}
+assert outside <= {"libjansson", "libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}, outside
 assert (b"cudaGetDeviceCount" in (package / "libtrkmpi.so").read_bytes()) == bool(shutil.which("nvcc"))
