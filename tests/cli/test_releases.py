@@ -7,6 +7,7 @@ The files that it wrote open whole, whatever the changelog says.
 
 import contextlib
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import trkmpi as package
 from jobs import EXAMPLES_TRACK, ONE_ROUND, ROOT, assert_same, edited, output_of, read, read_all, sigmas, tables
 from promises import announced, broken, c_api, code_in, is_named, json_keys, offer, shown
 from snapshot import RELEASES, write_snapshot
-from trkmpi import display
+from trkmpi import display, plots
 
 VERSIONS = sorted(path.name.removesuffix(".tar.gz") for path in RELEASES.glob("*.tar.gz"))
 assert VERSIONS
@@ -120,25 +121,45 @@ def test_a_program_built_with_its_header_runs(old, build_dir, tmp_path):
     assert output_of(tmp_path / "one_track").startswith(EXAMPLES_TRACK)
 
 
-def test_the_python_classes_give_what_its_manual_lists(old, announcements):
-    page = (old / "python.md").read_text()
-    listed = {(name,) for name in re.findall(r"\btrkmpi\.(?:display\.)?(\w+)(?<!display)\b", code_in(page))}
-    for owners, names in re.findall(r"^\| (`\w+`|both files) \| (.*)", page, re.M):
-        for owner in ["TracksFile", "EventsFile"] if owners == "both files" else [owners.strip("`")]:
-            listed |= {(owner,), *((owner, name) for name in re.findall(r"`(\w+)", names))}
-    assert len(listed) > 40
+def python_pages(folder):
+    names = "python.md", "analysis.md", "plots.md"
+    return "\n".join((folder / name).read_text() for name in names if (folder / name).exists())
+
+
+def python_names(page):
+    """The package's names in its code, and the members in tables headed `class | gives` or `CLASS has`."""
+    listed = {(name,) for name in re.findall(r"\btrkmpi\.(?:(?:display|plots)\.)?(\w+)", code_in(page))}
+    for heading, rows in re.findall(r"^\| (class|`\w+` has) \|.*\n.*\n((?:\|.*\n)+)", page, re.M):
+        owners = re.findall(r"`(\w+)", heading)
+        for first, second in re.findall(r"^\|(.*?)\|(.*)", rows, re.M):
+            if heading == "class":
+                owners = ["TracksFile", "EventsFile"] if "both" in first else re.findall(r"\w+", first) or owners
+            members = re.findall(r"`([a-z]\w*)", second if heading == "class" else first)
+            listed |= {(owner,) for owner in owners} | {(owner, name) for owner in owners for name in members}
+    return listed
+
+
+@pytest.fixture(params=["its manual", "the next release's"])
+def pages(request, old):
+    return python_pages(old if request.param == "its manual" else ROOT / "docs")
+
+
+def test_the_python_classes_give_what_its_manual_lists(old, pages, announcements):
+    listed = python_names(pages)
+    assert len(listed) > 40 and {("Tracks", "hit_count"), ("EventsFile", "positions")} <= listed
     with package.TracksFile(old / "tracks.h5") as tracks, package.EventsFile(old / "cells.h5") as events:
         objects = [tracks, events, tracks.vertices()]
         for get in tracks.tracks, lambda: tracks.tracks().hits, lambda: events.detector, lambda: events.particles(0):
             with contextlib.suppress(AttributeError):
                 objects.append(get())
-        present = {(name,) for name in dir(package) + dir(display)}
+        present = {(name,) for name in dir(package) + dir(display) + dir(plots)}
+        present |= {(module.name,) for module in pkgutil.iter_modules(package.__path__)}
         present |= {(type(each).__name__, name.replace("__len__", "len")) for each in objects for name in dir(each)}
     assert broken(dict.fromkeys(listed), dict.fromkeys(present), announcements) == []
 
 
 def test_the_plotting_commands_take_the_flags_that_its_manual_shows(old, announcements):
-    code = code_in((old / "python.md").read_text())
+    code = code_in(python_pages(old))
     lines = re.findall(r"^trkmpi-plot (\w+) (.*)", code, re.M)
     listed = {(command, flag) for command, rest in lines for flag in re.findall(r"(?<!\S)--?[a-z-]+", rest)}
     assert listed
