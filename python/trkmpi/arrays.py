@@ -19,6 +19,11 @@ class Column(NamedTuple):
     required: bool = True
 
 
+def check_type(name: str, given: object, kind: type) -> None:
+    if not isinstance(given, kind):
+        raise TypeError(f"{name} must be a trkmpi.{kind.__name__}, not {type(given).__name__}")
+
+
 def refuse(name: str, values: Array, bad: Array, dtype: DTypeLike) -> NoReturn:
     place = np.unravel_index(np.argmax(bad), values.shape)
     kind: np.dtype[Any] = np.dtype(dtype)

@@ -1,13 +1,13 @@
 """Bare lists of hits, as another finder gives them, for a Tracker or for the program."""
 
+import os
 from collections.abc import Iterable
-from os import PathLike
 
 import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trkmpi.arrays import Array, Column, as_column
+from trkmpi.arrays import Array, Column, as_column, check_type
 from trkmpi.events import OPTIONAL_COLUMNS_VERSION, EventsFile
 from trkmpi.hdf5 import FormatError
 from trkmpi.tracks_file import TracksFile
@@ -32,6 +32,7 @@ def hit_lists(*events: Lists) -> dict[str, Array]:
 
 def rows_of_hits(file: EventsFile, event: int, lists: Lists) -> list[Array]:
     """The same lists, with rows in place of the ids that the hits had before they were imported."""
+    check_type("file", file, EventsFile)
     if file.version != OPTIONAL_COLUMNS_VERSION or "measurements/id" not in file.h5:
         raise FormatError(f"{file.path}: has no /measurements/id; only ready measurements are imported with their ids")
     ids = as_column("id", file.read("measurements/id", file.rows_of(event, "events/measurement_offset")), Column("u8"))
@@ -45,9 +46,12 @@ def rows_of_hits(file: EventsFile, event: int, lists: Lists) -> list[Array]:
 
 
 def write_hit_lists(
-    path: str | PathLike[str], file: EventsFile, *events: Lists, first_event: int = 0, overwrite: bool = False
+    path: str | os.PathLike[str], file: EventsFile, *events: Lists, first_event: int = 0, overwrite: bool = False
 ) -> None:
     """For `trkmpi score`, `refit` and `follow`. The lists are of consecutive events of `file`."""
+    check_type("file", file, EventsFile)
+    if os.path.lexists(path) and not overwrite:
+        raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
     if not 0 <= first_event <= len(file) - len(events):
         raise IndexError(f"{file.path}: has {len(file)} events, not {len(events)} from row {first_event}")
     rows = first_event + np.arange(len(events))

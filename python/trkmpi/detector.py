@@ -3,12 +3,13 @@
 Types and shapes are checked here. Ranges and plausibility are the program's and the library's to check.
 """
 
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from trkmpi.arrays import Array, Column, as_column, as_offsets, as_row, as_type, spread
+from trkmpi.arrays import Array, Column, as_column, as_offsets, as_row, as_type, check_type, spread
 
 MODULE_COLUMNS = {
     "geometry_id": Column("u8"),
@@ -183,8 +184,9 @@ class Detector:
             value = as_type("field", self.field, "f8")
             vars(self)["field"] = Field("constant", value=value if value.ndim else (0, 0, value))
         for name, kind in {"material": Material, "beam": Beam, "dead_cells": DeadCells}.items():
-            if not isinstance(getattr(self, name), kind):
-                raise TypeError(f"{name} must be a trkmpi.{kind.__name__}")
+            check_type(name, getattr(self, name), kind)
+        # Else a change in place would reach the detector that this was copied from, or the default beam of all.
+        vars(self).update({name: deepcopy(value) for name, value in vars(self).items()})
 
     def __len__(self) -> int:
         return len(self.geometry_id)

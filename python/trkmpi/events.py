@@ -48,6 +48,7 @@ OPTIONAL_COLUMNS_VERSION = 3  # in an earlier file, a dataset named like an opti
 CLUSTER_COLUMNS = {"module": "u4", "local": "2f4", "charge": "f4", "peak": "f4", "width": "2f4", "flags": "u1"}
 PACKED_VERSION = {"cells": 2, "measurements": 3}
 UNKNOWN_COLLISION = 2**32 - 1
+TRUE_HIT_IDS = "truth/hits/measurement_id"
 FRAMES = "measurements/packed/frames"
 CHECKED = {
     **dict.fromkeys(("events/id", "events/measurement_offset", "measurements/packed/offset"), Column("u8")),
@@ -128,7 +129,8 @@ class EventsFile(File):
         }
 
     def _unpack(self, event: int) -> dict[str, Array]:
-        if self._unpacked is None or self._unpacked[0] != event:
+        last = self._unpacked  # another thread may replace it
+        if last is None or last[0] != event:
             rows = self.rows_of(event, f"{self._rows}/packed/offset")
             words = self.read_column(f"{self._rows}/packed/words", Column("u4"), rows)
             count, place = int(np.diff(self._offset[event : event + 2])[0]), f"{self.path}: event {self.ids[event]}"
@@ -136,10 +138,10 @@ class EventsFile(File):
             if kind == "clusters" and len(words) == 0:
                 raise FormatError(f"{place}: it has no clusters, because it was bad when the file was packed")
             try:
-                self._unpacked = event, unpack(words, count)
+                self._unpacked = last = event, unpack(words, count)
             except packed.DamageError as error:
                 raise FormatError(f"{place}: its packed {kind} are damaged: {error}") from error
-        return self._unpacked[1]
+        return last[1]
 
     def _measurements(self, words: Array, count: int) -> dict[str, Array]:
         frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), self.detector
@@ -165,15 +167,18 @@ class EventsFile(File):
     def detector(self) -> Detector:
         return read_detector(self)
 
-    def data(self, events: int | slice = slice(None)) -> dict[str, Any]:
-        """An event's cells or measurements, or those of a slice of events, as arguments for a Tracker or a writer."""
+    def _span(self, events: int | slice) -> range:
         span = range(len(self))[events] if isinstance(events, slice) else range(self.row(events), self.row(events) + 1)
         if span.step != 1:
             raise ValueError("a slice of events must have no step")
-        first, end = span.start, span.start + len(span)
-        offset = self._offset[first : end + 1]
+        return range(span.start, span.start + len(span))
+
+    def data(self, events: int | slice = slice(None)) -> dict[str, Any]:
+        """An event's cells or measurements, or those of a slice of events, as arguments for a Tracker or a writer."""
+        span = self._span(events)
+        offset, ids = self._offset[span.start : span.stop + 1], self.ids[span.start : span.stop].copy()
         table = self.read_table(self._rows, self._columns, slice(int(offset[0]), int(offset[-1])))
-        return {**table, "offset": (offset - offset[0]).astype("u8"), "ids": self.ids[first:end], "first_event": first}
+        return {**table, "offset": (offset - offset[0]).astype("u8"), "ids": ids, "first_event": span.start}
 
     def cells(self, events: int | slice = slice(None)) -> dict[str, Any]:
         """`data`, of a file that must hold cells."""
@@ -200,6 +205,30 @@ class EventsFile(File):
         if self._rows == "measurements":
             return detector.to_global(module, table["local"])
         return detector.to_global(module, detector.cell_centers(module, np.column_stack([table[it] for it in names])))
+
+    def rows_in(self, events: range, offsets: str) -> tuple[slice, Array]:
+        """The rows that the events own in a table, and their offsets from the first of those."""
+        offset = self.read_column(offsets, Column("i8"), slice(events.start, events.stop + 1))
+        if len(offset) != len(events) + 1 or offset[0] < 0 or np.any(np.diff(offset) < 0):
+            raise FormatError(f"{self.path}: /{offsets} is damaged: it does not rise, event by event")
+        return slice(int(offset[0]), int(offset[-1])), offset - offset[0]
+
+    @property
+    def has_true_hit_ids(self) -> bool:
+        """Without the attribute, a dataset of that name is the user's own."""
+        return TRUE_HIT_IDS in self.h5 and "trkmpi" in self.find(TRUE_HIT_IDS).attrs
+
+    def truth(self, events: int | slice = slice(None)) -> dict[str, Any]:
+        """The particles and true hits of an event or a slice, as arguments for a writer; none if there is no truth."""
+        if "truth" not in self.h5:
+            return {}
+        particles, particle_offset = self.rows_in(self._span(events), "truth/particle_offset")
+        hits, hit_offset = self.rows_in(self._span(events), "truth/hit_offset")
+        columns = dict(TRUE_HIT_COLUMNS)
+        if not self.has_true_hit_ids:
+            del columns["measurement_id"]
+        tables = {"particles": self.particles_in(particles), "hits": self.read_table("truth/hits", columns, hits)}
+        return {**tables, "particle_offset": particle_offset, "hit_offset": hit_offset}
 
     def particles(self, event: int) -> Particles:
         return self.particles_in(self.rows_of(event, "truth/particle_offset"))

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trkmpi.arrays import Array, Column, as_column, as_offsets, as_table, as_type
+from trkmpi.arrays import Array, Column, as_column, as_offsets, as_table, as_type, check_type
 from trkmpi.detector import Detector
 from trkmpi.detector_group import write_detector
 from trkmpi.events import (
@@ -19,6 +19,7 @@ from trkmpi.events import (
     PARTICLE_COLUMNS,
     ROW_COLUMNS,
     TRUE_HIT_COLUMNS,
+    TRUE_HIT_IDS,
     UNKNOWN_COLLISION,
     EventsFile,
     Particles,
@@ -41,6 +42,7 @@ class EventsWriter:
     """Writes an events file piece by piece, in a `with` block. After an exception there is no file."""
 
     def __init__(self, path: str | PathLike[str], detector: Detector, *, overwrite: bool = False) -> None:
+        check_type("detector", detector, Detector)
         self.path, self._overwrite = Path(path).absolute(), overwrite
         self._check_free()
         if not self.path.parent.is_dir():
@@ -77,6 +79,8 @@ class EventsWriter:
         `columns` are those of /cells or of /measurements; `particles` and `hits` have those of /truth.
         Events without `ids` are numbered from `first_event`, or else by their row in the file.
         """
+        if not self._h5:
+            raise ValueError(f"{self.path}: its writer is closed")
         group, rows = rows_table(columns)
         offsets = {f"events/{group[:-1]}_offset": as_offsets("offset", offset, len(rows["module"]))}
         (events,) = (len(values) - 1 for values in offsets.values())
@@ -94,7 +98,7 @@ class EventsWriter:
             raise ValueError("truth needs `particles`")
         self._add({f"{path}/{name}": table[name] for path, table in tables.items() for name in table}, offsets)
         self._count += events
-        if marked := self._datasets.get("truth/hits/measurement_id"):
+        if marked := self._datasets.get(TRUE_HIT_IDS):
             marked.attrs["trkmpi"] = "the user's own id of this cluster; all ones for none"
         if any(not ROW_COLUMNS[group][name].required for name in rows):
             self._h5.attrs["format_version"] = np.uint64(OPTIONAL_COLUMNS_VERSION)

@@ -7,7 +7,7 @@ import numpy as np
 
 from trkmpi.arrays import Array, Column, as_column
 from trkmpi.library import TYPES, Handle, library
-from trkmpi.tracks import Tracks
+from trkmpi.tracks import Tracks, beam_positions
 
 Given = Tracks | Mapping[str, Any]
 GIVEN_COLUMNS = {
@@ -45,6 +45,14 @@ def given_columns(tracks: Given) -> dict[str, Array]:
     for name in columns.keys() - known.keys():
         raise ValueError(f"given tracks have no column `{name}`; their columns are {', '.join(known)}")
     return {name: as_column(name, values, known[name]) for name, values in columns.items()}
+
+
+def check_beam(tracks: Given, beam: Array) -> None:
+    """The library takes d0 to count from its own detector's beam."""
+    if isinstance(tracks, Tracks) and (beams := beam_positions(tracks)) is not None:
+        theirs = beams[tracks.event - tracks.events.start, :2].astype("f4")
+        for other in theirs[(theirs != beam[:2]).any(axis=1)][:1]:
+            raise ValueError(f"the tracks' d0 counts from a beam at x, y = {other}, but the tracker's is at {beam[:2]}")
 
 
 def track_offset(tracks: Tracks) -> Array:

@@ -1,5 +1,6 @@
 """What the two kinds of file have in common."""
 
+from operator import index
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -46,7 +47,7 @@ class File:
         if not Path(path).is_file():
             raise FileNotFoundError(f"{self.path}: no such file")
         try:
-            self.h5 = h5py.File(path, "r")
+            self._h5 = h5py.File(path, "r")
         except OSError as error:
             raise FormatError(f"{self.path}: cannot be read as HDF5: {error}") from error
         try:
@@ -55,6 +56,12 @@ class File:
         except FormatError:
             self.close()
             raise
+
+    @property
+    def h5(self) -> h5py.File:
+        if not self._h5:  # h5py would answer that it has no datasets
+            raise ValueError(f"{self.path}: is closed; read it inside its `with` block, or open it again")
+        return self._h5
 
     def _check(self) -> None:
         found = text_of(self.h5.attrs.get("format", "none"))
@@ -114,9 +121,9 @@ class File:
 
     def row(self, event: int) -> int:
         """Checks an event's row. As in a list, a negative one counts from the end."""
-        if not -len(self) <= event < len(self):
+        if not -len(self) <= index(event) < len(self):
             raise IndexError(f"{self.path}: has {len(self)} events, so none in row {event}")
-        return event % len(self)
+        return index(event) % len(self)
 
     def rows_of(self, event: int, offsets: str) -> slice:
         """The rows that an event owns, by a dataset such as events/track_offset."""
@@ -131,7 +138,7 @@ class File:
 
     def close(self) -> None:
         self._opened.clear()
-        self.h5.close()
+        self._h5.close()
 
     def __enter__(self: Self) -> Self:
         return self

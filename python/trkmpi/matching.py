@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trkmpi import verdicts
-from trkmpi.arrays import Array, Column, as_type
-from trkmpi.events import OPTIONAL_COLUMNS_VERSION, TRUE_HIT_COLUMNS, EventsFile
+from trkmpi.arrays import Array, Column, as_type, check_type
+from trkmpi.events import OPTIONAL_COLUMNS_VERSION, TRUE_HIT_COLUMNS, TRUE_HIT_IDS, EventsFile
 from trkmpi.hdf5 import FormatError
 from trkmpi.particles import MatchedParticles, Particles
 from trkmpi.table import owners
-from trkmpi.tracks import Hits, Tracks
+from trkmpi.tracks import Hits, Tracks, beam_positions
 from trkmpi.verdicts import UNLABELLED, UNMATCHED
 
 NO_ID = 2**64 - 1
 SAMPLE_HITS = 200  # enough to tell tracks of these events from tracks of others
 MOST_ROWS = 1 << 19  # of true hits or measurements that are read at once, unless one event has more
 MOST_EVENTS = verdicts.MOST_GROUPS // 2**20  # with the largest detector
-MEASUREMENT_IDS, TRUE_HIT_IDS = "measurements/id", "truth/hits/measurement_id"
+MEASUREMENT_IDS = "measurements/id"
 NOT_ITS_TRACKS = "the tracks were not made from it"
 NO_PARTICLES = Particles(*(np.zeros(0, kind) for kind in ("u8", "f4", "3f8", "3f8", "i8", "i4", "u4")))
 
@@ -33,8 +33,8 @@ Source = EventsFile | str | PathLike[str]
 def _ids_in(file: EventsFile) -> str | None:
     """Without the version or the attribute, a dataset of such a name is the user's own."""
     if MEASUREMENT_IDS in file.h5 and "measurements/module" in file.h5:
-        return MEASUREMENT_IDS if file.h5.attrs["format_version"] == OPTIONAL_COLUMNS_VERSION else None
-    return TRUE_HIT_IDS if TRUE_HIT_IDS in file.h5 and "trkmpi" in file.find(TRUE_HIT_IDS).attrs else None
+        return MEASUREMENT_IDS if file.version == OPTIONAL_COLUMNS_VERSION else None
+    return TRUE_HIT_IDS if file.has_true_hit_ids else None
 
 
 @dataclass
@@ -47,11 +47,7 @@ class _Run:
     hits: Hits
 
     def rows(self, offsets: str) -> tuple[slice, Array]:
-        """The rows that the events own in a table, and their offsets from the first of those."""
-        offset = self.file.read_column(offsets, Column("i8"), slice(self.entries.start, self.entries.stop + 1))
-        if len(offset) != len(self.entries) + 1 or offset[0] < 0 or np.any(np.diff(offset) < 0):
-            raise FormatError(f"{self.file.path}: /{offsets} is damaged: it does not rise, event by event")
-        return slice(int(offset[0]), int(offset[-1])), offset - offset[0]
+        return self.file.rows_in(self.entries, offsets)
 
     def read(self, dataset: str, column: Column, rows: slice) -> Array:
         values = self.file.read_column(dataset, column, rows)
@@ -132,7 +128,8 @@ class Matcher:
         if given != 1:
             raise ValueError(f"give the one events file that these tracks are from, not {given}")
         file = self._open(0)
-        if entries is None and tracks.events.start == 0 and count != len(file):
+        are_first = np.array_equal(tracks.columns.get("events/id", ()), file.ids[:count])
+        if entries is None and tracks.events.start == 0 and count != len(file) and not are_first:
             raise ValueError(f"{file.path} has {len(file)} events, the tracks {count}: give their rows as `entries`")
         rows = tracks.events if entries is None else as_type("entries", entries, "i8").ravel()
         if len(rows) != count:
@@ -169,6 +166,7 @@ class _Findings:
 
     def __init__(self, tracks: Tracks, hits: Hits, min_hits: int) -> None:
         self.tracks, self.hits, self.min_hits = tracks, hits, min_hits
+        self.beams = beam_positions(tracks)
         self.event = tracks.event[hits.track] - tracks.events.start
         self.by_event = np.argsort(self.event, kind="stable")
         self.hit_offset = np.searchsorted(self.event[self.by_event], np.arange(len(tracks.events) + 1))
@@ -216,10 +214,8 @@ class _Findings:
         listed = np.bincount(label[label >= 0], minlength=len(particles))
         defaults = {"hits": listed.astype("u4"), "collision": np.full(len(particles), -1)}
         particles = replace(particles, **{name: of for name, of in defaults.items() if vars(particles)[name] is None})
-        detector, columns = run.file.detector, self.tracks.columns
-        beam = detector.beam.position
-        if "inputs/beam_position" in columns:
-            beam = columns["inputs/beam_position"][columns["events/input"][events.start]]
+        detector = run.file.detector
+        beam = detector.beam.position if self.beams is None else self.beams[events.start]
         event = self.tracks.events.start + events.start + owners(np.diff(offset))
         counted = verdicts.counted(particles, listed, detector, beam, self.min_hits)
         self.particles.append(vars(particles) | {"event": event, "listed": listed, "counted": counted})
@@ -240,8 +236,9 @@ def match(
     """The same tracks, with `truth` and `particles`, and with their hits' `position`, `geometry_id`, `id`, `particle`.
 
     `events` is the events file or its path, or a list of the run's inputs. Tracks from a file know their events' rows
-    there. The tracker's need those as `entries`, unless they are all of the file's or it was given a `first_event`.
+    there. The tracker's need those as `entries`, unless they are all of the file's or came from `events.data()`.
     """
+    check_type("tracks", tracks, Tracks)
     matcher = Matcher(events, min_hits)
     try:
         return matcher.match(tracks, entries)

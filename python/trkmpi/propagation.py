@@ -63,6 +63,8 @@ def propagate(tracker: Handle, tracks: Given, targets: dict[str, Any], direction
     columns = given_columns(tracks)
     if "tracks/parameters" not in columns or "tracks/alpha" in columns or "tracks/x" in columns:
         raise ValueError("propagation needs tracks/parameters, at the perigee")
+    for name in (name for name, values in targets.items() if np.ndim(values) == 0):
+        raise ValueError(f"{name} is a single number, but must be (x, y, z), or a row of those for each track")
     count, kinds = len(columns["tracks/parameters"]), GIVEN_COLUMNS | OTHER_COLUMNS
     names = "tracks/parameters", "tracks/covariance", "tracks/mass"
     starts = [spread(name, columns[name], kinds[name], count) if name in columns else None for name in names]

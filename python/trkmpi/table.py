@@ -138,6 +138,8 @@ class Row:
         return value[0] if has_rows else value
 
     def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError("a single row takes only a column's name; table[[row]] is a table of that row")
         return self._table[name][0]
 
     def __dir__(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from trkmpi.hdf5 import Array
+from trkmpi.arrays import Array, check_type
 from trkmpi.table import optional_library
 from trkmpi.tracks import Tracks
 
@@ -88,6 +88,7 @@ def _numbered_through(parts: Iterable[Tracks], omit: Collection[str]) -> Iterato
     written, next_event = dict.fromkeys(TABLES, 0), 0
     first: dict[str, list[str]] = {}
     for tracks in parts:
+        check_type("what is written", tracks, Tracks)
         tables = _tables_of(tracks, omit)
         names = {table: sorted(columns) for table, columns in tables.items()}
         if names != (first := first or names):

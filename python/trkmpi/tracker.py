@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trkmpi.arrays import Array, Column, as_column, as_offsets, as_row
+from trkmpi.arrays import Column, as_column, as_offsets, as_row
 from trkmpi.detector import Detector
 from trkmpi.events import rows_table
-from trkmpi.given import Given, given_columns, track_offset, tracks_handle
+from trkmpi.given import Given, check_beam, given_columns, track_offset, tracks_handle
 from trkmpi.library import ANY_STREAM, CPU, TYPES, Handle, Input, c_text, detector_handle, library
 from trkmpi.library_results import Lease, ResultColumns, ResultsPool
 from trkmpi.propagation import DIRECTIONS, Propagated, propagate
@@ -115,7 +115,7 @@ class Tracker:
     ) -> None:
         if not isinstance(detector, Detector):
             raise TypeError(f"a Tracker takes a Detector, such as events.detector, not {type(detector).__name__}")
-        self.detector = detector
+        self.detector, self._beam = detector, detector.beam.position.copy()
         self._gpu = choose_gpu(device)
         self.device = "cpu" if self._gpu == CPU else f"cuda:{self._gpu}"
         usual_streams = len(os.sched_getaffinity(0)) if self._gpu == CPU else GPU_STREAMS
@@ -169,9 +169,15 @@ class Tracker:
 
     def _run_given(self, extends: bool, tracks: Given, data: dict[str, Any], are_seeds: bool = False) -> Tracks:
         columns = given_columns(tracks)
-        if not extends and not are_seeds and "tracks/hit_offset" not in columns:
-            raise ValueError("tracks/hit_offset is missing, and tracks without hits cannot be refitted")
+        if "tracks/hit_offset" not in columns:
+            if are_seeds or not extends:
+                raise ValueError("tracks/hit_offset is missing, and tracks without hits cannot be refitted or followed")
+            check_beam(tracks, self._beam)
         if isinstance(tracks, Tracks):
+            events = 1 if data.get("offset") is None else len(data["offset"]) - 1
+            if events != len(tracks.events):
+                advice = "a selection keeps all its events, so give them all, or take the tracks of these alone"
+                raise ValueError(f"the tracks are of {len(tracks.events)} events, but the data of {events}: {advice}")
             columns["events/track_offset"] = track_offset(tracks)
             data.setdefault("first_event", tracks.events.start)
         if "events/id" in columns:
@@ -200,7 +206,7 @@ class Tracker:
         rows = len(table["module"])
         offsets = as_offsets("offset", offset, rows)
         events = len(offsets) - 1
-        own: dict[str, Array] = {}
+        own = {"inputs/beam_position": np.array([self._beam])}
         if ids is not None:
             own["events/id"] = as_column("ids", [ids] if np.ndim(ids) == 0 else ids, EVENT_IDS, events).copy()
         described = [Input(name.encode(), TYPES[it.dtype], it.ctypes.data, it.size) for name, it in table.items()]
@@ -215,8 +221,8 @@ class Tracker:
         tracks = Tracks.from_columns(ResultColumns(lease, self._results.types, own), index(first_event))
         if not keep_going and (fault := lib.results_fault(lease.results)):
             row = int(np.flatnonzero(tracks.columns["events/status"])[0])
-            event = f"event {own['events/id'][row]} (row {first_event + row})" if own else f"event {first_event + row}"
-            raise BadEventError(f"{event}: {fault.decode()}; keep_going=True marks such events and goes on")
+            event = first_event + row if ids is None else f"{own['events/id'][row]} (row {first_event + row})"
+            raise BadEventError(f"event {event}: {fault.decode()}; keep_going=True marks such events and goes on")
         if lines := lib.results_warnings(lease.results):
             self._warn(lines.decode(), levels_up=4 if given is None else 5)
         return tracks
@@ -230,6 +236,7 @@ class Tracker:
 
     def propagate_to_points(self, tracks: Given, points: ArrayLike) -> Propagated:
         """Takes each track to its closest approach to the line along z through its point, or through the one point."""
+        check_beam(tracks, self._beam)
         return propagate(self._handle(self._extends), tracks, {"points": points})
 
     def propagate_to_planes(
@@ -238,6 +245,7 @@ class Tracker:
         """Takes each track to its first crossing of its plane, or of the one plane. `u` and `v` are its unit axes."""
         if direction not in DIRECTIONS:
             raise ValueError(f"direction is {direction!r}, but must be one of {', '.join(DIRECTIONS)}")
+        check_beam(tracks, self._beam)
         return propagate(self._handle(self._extends), tracks, {"center": center, "u": u, "v": v}, direction)
 
     def close(self) -> None:

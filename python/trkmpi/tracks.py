@@ -317,3 +317,10 @@ class Tracks(Table):
         if self.hits is not None:
             records["hits"] = awkward.unflatten(self.hits.to_awkward(), self.hit_count)
         return nested_by_event(records, self.event, self.events) if by_event else records
+
+
+def beam_positions(tracks: Tracks) -> Array | None:
+    """For each of their events, the beam spot that d0 counts from."""
+    if "inputs/beam_position" not in tracks.columns:
+        return None
+    return tracks.columns["inputs/beam_position"][tracks.columns.get("events/input", np.zeros(len(tracks.events), int))]

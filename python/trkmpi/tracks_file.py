@@ -33,6 +33,8 @@ class TracksFile(File):
 
     def _check(self) -> None:
         super()._check()
+        if "complete" not in self.h5.attrs:
+            raise FormatError(f"{self.path}: is not a run's output; given tracks or lists need `trkmpi refit` first")
         if self._attribute("complete", 0) != 1:
             raise FormatError(f"{self.path}: incomplete: not every event was written; finish its run with --resume")
         self._written = int(self._attribute("optional_tables", 0))

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from jobs import ONE_ROUND, ROOT, assert_same, edited, tables
-from trkmpi import EventsFile, Tracker, hit_lists, rows_of_hits, write_hit_lists
+from trkmpi import EventsFile, FormatError, Tracker, TracksFile, hit_lists, rows_of_hits, write_hit_lists
 
 sys.path.insert(0, str(ROOT / "bench"))
 from candidates import true_lists, write_lists
@@ -149,6 +149,10 @@ def test_python_gives_the_programs_tracks(trkmpi, muons, lists, tmp_path, out, c
         tracks = getattr(Tracker(file.detector), command)(
             hit_lists([[], *lists[1]], lists[2]), **file.data(slice(1, 3))
         )
+        with pytest.raises(FileExistsError, match="overwrite=True"):
+            write_hit_lists(tmp_path / "lists.h5", file, [])
+    with pytest.raises(FormatError, match="need `trkmpi refit` first"):
+        TracksFile(tmp_path / "lists.h5")
     trkmpi(command, "--events", "1:", muons, tmp_path / "lists.h5", out)
     assert np.isfinite(tracks.chi2).tolist() == [False] + 100 * [True]
     assert tracks.parameters.tobytes() == tables(out)["tracks/parameters"].tobytes()

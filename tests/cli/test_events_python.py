@@ -168,9 +168,7 @@ def test_a_file_written_event_by_event_has_all_that_the_simulator_wrote(trkmpi, 
     expected = read_all(events)
     with EventsFile(events) as file, EventsWriter(tmp_path / "copy.h5", file.detector) as writer:
         for event in range(len(file)):
-            rows = file.rows_of(event, "truth/hit_offset")
-            hits = {name: column[rows] for name, column in file.h5["truth/hits"].items()}
-            writer.append(**file.cells(event), particles=file.particles(event), hits=hits)
+            writer.append(**file.cells(event), **file.truth(event))
     copied = read_all(tmp_path / "copy.h5")
     assert expected.keys() == copied.keys()
     for name, values in expected.items():
@@ -196,6 +194,23 @@ def test_a_number_or_a_row_stands_for_all_modules_and_a_detector_needs_no_events
     assert "0 events, no fault" in trkmpi("check", tmp_path / "toy.h5").stdout
     with EventsFile(tmp_path / "toy.h5") as file:
         assert len(file) == 0 and list(file.data()["offset"]) == [0]
+
+
+def test_a_change_in_place_reaches_no_other_detector():
+    center = np.array([[50, 0, 0], [90, 0, 0]], "f4")
+    first = toy(center=center)
+    moved = dataclasses.replace(first)
+    center[0, 0] = moved.center[0, 0] = moved.beam.position[0] = moved.field.value[2] = 7
+    assert (first.center[0, 0], first.beam.position[0], first.field.value[2], toy().beam.position[0]) == (50, 0, 2, 0)
+
+
+def test_a_closed_file_says_so(plain):
+    with EventsFile(plain) as file:
+        file.cells(np.uint64(1))["ids"] += np.uint64(1)
+    assert list(file.ids) == [7, 8, 9]
+    for read in file.cells, file.truth, lambda: file.detector:
+        with pytest.raises(ValueError, match="plain.h5: is closed"):
+            read()
 
 
 @pytest.mark.parametrize(
@@ -225,7 +240,9 @@ def test_the_writer_replaces_nothing_unasked_and_leaves_nothing_after_a_failure(
         with EventsWriter(path, toy(), overwrite=True) as writer:
             writer.append(**event)
             writer.append(**event, charge=[1])
+    with pytest.raises(ValueError, match="its writer is closed"):
+        writer.append(**event)
     assert path.read_text() == "mine" and list(tmp_path.iterdir()) == [path]
     write_events(path, toy(), overwrite=True, **event, id=[2**40])
     with EventsFile(path) as file:
-        assert list(file.measurements()["id"]) == [2**40]
+        assert list(file.measurements()["id"]) == [2**40] and file.truth() == {}

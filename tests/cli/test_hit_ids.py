@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from csv_files import ACTS, BIG_ID, INNER, OUTER, STRIPS, Importer
 from handmade import replace, write_tracks
-from trkmpi import FormatError, TracksFile, match
+from trkmpi import EventsFile, FormatError, TracksFile, match, write_events
 
 # The measurements on OUTER, INNER and STRIPS, in the order of the CSV file. The track has them by module.
 OWN_IDS = {"0": BIG_ID, "1": 0, "2": 70}
@@ -84,6 +84,13 @@ def test_clusters_of_cells_take_the_ids_of_their_true_hits_also_when_packed(trkm
     assert exported(tmp_path / "packed.h5", TRACK | {"local": [[0.5, 4], [-4, 9], [-2, 0]]}) == "[0,70,]"
 
 
+@pytest.mark.parametrize("start", ["measurements", "cells"])
+def test_a_copy_made_in_python_keeps_the_ids(acts, exported, tmp_path, start):
+    with EventsFile(acts(start)[0]) as file:
+        write_events(tmp_path / "copy.h5", file.detector, **file.data(), **file.truth())
+    assert exported(tmp_path / "copy.h5") == ALONG_TRACK
+
+
 def test_trackml_s_hit_ids_are_kept(trkmpi, tmp_path):
     run = Importer(trkmpi, tmp_path, "trackml")
     assert run(cells=None)["measurements/id"] == [14, 12, 11, 13]
@@ -96,6 +103,8 @@ def test_a_user_s_own_datasets_of_these_names_are_not_read(acts, exported):
         file.attrs["format_version"] = 1
     replace(cells, "truth/hits/measurement_id", np.arange(6) + 9)
     assert exported(measurements) == exported(cells) == "[0,1,2,]"
+    with EventsFile(cells) as file:
+        assert "measurement_id" not in file.truth()["hits"]
 
 
 def test_faulty_ids_fail_the_check_but_not_the_reconstruction(trkmpi, acts, tmp_path):

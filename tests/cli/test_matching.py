@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from handmade import replace, write_events, write_tracks
-from trkmpi import EventsFile, FormatError, Tracker, TracksFile, match, verdicts
+from trkmpi import EventsFile, FormatError, Tracker, TracksFile, match, verdicts, write_tables
 
 
 def tracks_in(path, event=None):
@@ -43,6 +43,20 @@ def test_other_events_are_refused(toy, tmp_path):
     replace(toy[0], "truth/hits/particle", np.full(36, 3))
     with pytest.raises(FormatError, match="/truth/hits/particle names a row"):
         match(tracks_in(toy[1]), toy[0])
+
+
+def test_a_closed_file_is_not_taken_for_one_without_truth(toy):
+    with EventsFile(toy[0]) as file:
+        assert len(file.detector)
+    with pytest.raises(ValueError, match="events.h5: is closed"):
+        match(tracks_in(toy[1]), file)
+
+
+def test_a_single_row_is_not_taken_for_tracks(toy, tmp_path):
+    row = tracks_in(toy[1])[0]
+    for call in lambda: match(row, toy[0]), lambda: write_tables(tmp_path / "row.root", [row]), lambda: list(row):
+        with pytest.raises(TypeError, match="not Row|a single row"):
+            call()
 
 
 def test_the_nearest_true_hit_is_that_of_a_brute_force_search(monkeypatch):

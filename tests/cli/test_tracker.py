@@ -27,6 +27,7 @@ from trkmpi import (
     TrackerError,
     TrackerWarning,
     TracksFile,
+    match,
     write_events,
 )
 
@@ -37,8 +38,8 @@ EXTRAS = "measurements,cell-links,seeds,states"
 
 
 def results_in(columns):
-    """Without what only a file has."""
-    apart = (*TALLIES, "events/input", "events/entry")
+    """Without what tells of the run."""
+    apart = (*TALLIES, "events/input", "events/entry", "inputs/")
     return {name: values for name, values in columns.items() if not name.startswith(apart)}
 
 
@@ -68,7 +69,7 @@ def first(reference):
 def test_one_call_on_several_streams_gives_the_programs_bits(tracker, file, reference):
     tracks = tracker.reconstruct(**file.cells())
     assert len(tracks.vertices) >= len(file)
-    assert_same(tracks.columns, results_in(reference))
+    assert_same(results_in(tracks.columns), results_in(reference))
 
 
 def test_more_threads_than_streams_each_get_their_events(tracker, file, reference):
@@ -89,7 +90,7 @@ def test_options_and_extras_are_the_programs(trkmpi, file, events, tmp_path, out
         ({"fit": {"max_outliers": 1}}, {"fit.mass": 0.5}),
     ):
         tracker = Tracker(file.detector, "fast", config=config, settings=settings, write=EXTRAS, memory=2**28)
-        assert_same(tracker.reconstruct(**file.cells(slice(1, 3))).columns, results_in(tables(out)))
+        assert_same(results_in(tracker.reconstruct(**file.cells(slice(1, 3))).columns), results_in(tables(out)))
 
 
 def mapped(axes):
@@ -109,7 +110,7 @@ def test_every_part_of_a_detector_reaches_the_library(trkmpi, file, cells, first
     trkmpi(tmp_path / "events.h5", out)
     tracks = Tracker(detector).reconstruct(**cells, ids=0)
     assert len(tracks) > 10 and tracks.parameters.tobytes() != first
-    assert_same(tracks.columns, results_in(tables(out)))
+    assert_same(results_in(tracks.columns), results_in(tables(out)))
 
 
 def test_measurements_with_their_charge_give_the_programs_bits(trkmpi, file, cells, tmp_path, out):
@@ -121,7 +122,7 @@ def test_measurements_with_their_charge_give_the_programs_bits(trkmpi, file, cel
     with EventsFile(tmp_path / "events.h5") as written:
         tracks = tracker.reconstruct(**written.measurements())
     assert np.array_equal(tracks.columns["measurements/charge"], data["charge"])
-    assert_same(tracks.columns, results_in(tables(out)))
+    assert_same(results_in(tracks.columns), results_in(tables(out)))
 
 
 def unaligned(values):
@@ -203,6 +204,8 @@ def test_a_bad_event_raises_in_the_programs_words_or_is_marked(trkmpi, tracker, 
     with pytest.raises(BadEventError) as raised:
         tracker.reconstruct(**data)
     assert "cell 17" in cause and str(raised.value).startswith(f"event 71 (row 3): {cause}")
+    with pytest.raises(BadEventError, match="^event 3: cell 17"):
+        tracker.reconstruct(**data | {"ids": None})
     kept = tracker.reconstruct(**data, keep_going=True)
     assert list(kept.columns["events/status"]) == [0, 1, 0]
     assert np.array_equal(kept.parameters, good.parameters[good.event != 3])
@@ -314,6 +317,8 @@ def test_given_tracks_give_the_programs_bits(trkmpi, file, events, reference, ou
     assert set(chosen.event) == {1} and np.array_equal(chosen.parameters, whole[ends[1] : ends[2] : 2].parameters)
     with pytest.raises(ValueError, match="the tracks are of the events"):
         run(second, **file.cells(2))
+    with pytest.raises(ValueError, match="but the data of 1: a selection keeps all its events"):
+        run(everything[everything.event == 1], **file.cells(1))
     with pytest.raises(ValueError, match="order of their events"):
         run(everything[::-1], **file.cells())
 
@@ -343,11 +348,30 @@ def test_tracks_follow_their_helices_to_planes_and_points(file):
     np.testing.assert_allclose(tracker.propagate_to_points(track, (x, y, 2)).parameters[0, :2], [0, -2], atol=1e-4)
     with pytest.raises(ValueError, match="perpendicular unit vectors"):
         tracker.propagate_to_planes(track, (x, 0, 0), (0, 2, 0), (0, 0, 1))
+    with pytest.raises(ValueError, match="center is a single number"):
+        tracker.propagate_to_planes(track, 3000, (1, 0, 0), (0, 1, 0))
 
 
 def test_a_track_at_its_own_perigee_keeps_its_errors(tracker, cells):
     tracks = tracker.reconstruct(**cells)
     np.testing.assert_allclose(tracker.propagate_to_points(tracks, (0, 0, 0)).errors, tracks.errors, rtol=1e-3)
+
+
+def test_tracks_of_another_beam_spot_are_propagated_only_after_a_refit(tracker, file, events, cells, reference):
+    moved = Tracker(dataclasses.replace(file.detector, beam=Beam((0.03, 0, 0))))
+    with TracksFile(events.with_name("reference.h5")) as stored:
+        tracks = stored.tracks(0)
+    for given in tracks, tracker.reconstruct(**cells)[::2]:
+        with pytest.raises(ValueError, match="d0 counts from a beam at"):
+            moved.propagate_to_points(given, (0, 0, 0))
+    at_origin = moved.propagate_to_points(moved.refit(tracks, **cells), (0, 0, 0))
+    assert np.median(abs(at_origin.parameters[:, 0] - tracks.d0)) < 0.003
+
+
+def test_the_first_event_of_a_file_is_matched_like_any_other(tracker, file, cells):
+    assert match(tracker.reconstruct(**file.cells(0)), file).truth.finds.mean() > 0.8
+    with pytest.raises(ValueError, match="give their rows as `entries`"):
+        match(tracker.reconstruct(**cells), file)
 
 
 def test_the_manuals_examples_run(events, tmp_path, monkeypatch, capsys):
@@ -357,7 +381,7 @@ def test_the_manuals_examples_run(events, tmp_path, monkeypatch, capsys):
     exec("\n".join([first, 'events = trkmpi.EventsFile("events.h5")', *others]), {})
     assert "tracks above 1 GeV, and 1 vertices" in capsys.readouterr().out
     with EventsFile("some.h5") as some, EventsFile(events) as whole:
-        assert list(some.ids) == list(whole.ids[::2])
+        assert list(some.ids) == list(whole.ids[::2]) and len(some.read("truth/hits/module"))
 
 
 def test_without_the_library_only_the_tracker_is_missing(events):
