@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool are_finite(const float *values, size_t count)
@@ -77,6 +78,20 @@ static trk_status check_hits(const trk_results *event, uint64_t measurements, tr
     return TRK_OK;
 }
 
+static trk_status check_distinct(const uint32_t *hits, size_t count, size_t track, trk_error *error)
+{
+    uint32_t *sorted = calloc(count, sizeof *sorted);
+    if (!sorted)
+        return trk_fail(error, "out of memory for %zu hits", count);
+    qsort(memcpy(sorted, hits, count * sizeof *hits), count, sizeof *hits, trk_compare_words);
+    trk_status status = TRK_OK;
+    for (size_t h = 1; h < count && status == TRK_OK; h++)
+        if (sorted[h] == sorted[h - 1])
+            status = trk_fail(error, "/hits/measurement: track %zu has row %u twice", track, sorted[h]);
+    free(sorted);
+    return status;
+}
+
 /* A failed fit leaves its states undefined, and later legs have none. */
 static trk_status check_states(const trk_results *event, size_t first, size_t hits, trk_error *error)
 {
@@ -137,6 +152,8 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
             TRK_TRY(check_track(event, track, file.local_form, error));
             TRK_TRY(check_states(event, hit, hits - later, error));
         }
+        if (hits > 1)
+            TRK_TRY(check_distinct(event->hits_measurement + hit, hits, track, error));
         hit += hits;
     }
     const uint64_t measurements =

@@ -98,6 +98,10 @@ static trk_status refuse_event(const stream_feeder *feeder, const tracks_batch *
 /* The device gives only a status; the host finds the cell. */
 static void explain_status(stream_feeder *feeder, uint64_t entry, trk_event_status status, trk_error *error)
 {
+    if (status == TRK_EVENT_BAD_TRACK || status == TRK_EVENT_BAD_HITS) {
+        trk_error_set(error, "%s: %s", feeder->options->given, trk_event_status_meaning(status));
+        return;
+    }
     if (events_get_index(feeder->reader)->frames) {
         h5_lock();
         events_explain_clusters(feeder->reader, entry, status, error);

@@ -283,6 +283,9 @@ static trk_status read_geometry(hid_t file, tracks_header *header, trk_error *er
 static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *extent, trk_error *error)
 {
     TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    if (!h5_has_attribute(file, "/", "program_version"))
+        return trk_fail(error, "has given tracks, and is not the output of a run: / lacks the attribute "
+                               "`program_version`");
     uint64_t complete = 0;
     TRK_TRY(h5_read_attribute(file, "/", "complete", H5T_NATIVE_UINT64, 1, &complete, error));
     extent->complete = complete == 1;

@@ -75,6 +75,32 @@ def test_lists_are_scored_against_their_own_events(trkmpi, score, muons, lists, 
     assert "that this event lacks" in trkmpi("refit", muons, path, tmp_path / "out.h5", status=1).stderr
 
 
+@pytest.mark.parametrize("has_truth", [True, False])
+def test_lists_are_exported_with_the_ids_of_their_own_events(trkmpi, muons, lists, tmp_path, has_truth):
+    paths = [tmp_path / "first.h5", tmp_path / "second.h5"]
+    for number, path in enumerate(paths):
+        with edited(muons, path) as file:
+            file.attrs["format_version"] = 3
+            file["measurements/id"] = 10**6 * number + np.arange(len(file["measurements/module"]))
+            first = 10**6 * number + int(file["events/measurement_offset"][1])
+            if not has_truth:
+                del file["truth"]
+    with h5py.File(given := tmp_path / "given.h5", "w") as file:
+        file.attrs.update(format="trkmpi-tracks", format_version=1)
+        file.update({**hit_lists(*lists, *lists), "events/id": [0, 1, 2] * 2})
+    trkmpi("export", "acts", "--renumber", *paths, given, tmp_path / "csv")
+    row = (tmp_path / "csv/event000000004-tracks.csv").read_text().splitlines()[1]
+    assert row.endswith('"[' + "".join(f"{first + hit}," for hit in lists[1][0]) + ']"')
+    assert ("good" in row) == has_truth
+
+
+def test_a_hit_that_a_list_has_twice_is_named(trkmpi, muons, lists, given, out):
+    path = given([lists[0], [*lists[1], np.array([7, 3, 9, 7])], lists[2]])
+    assert "event 1: /hits/measurement: track 50 has row 7 twice" in trkmpi("check", path, status=1).stderr
+    assert f"{path}: a given track" in trkmpi("refit", muons, path, out, status=1).stderr
+    assert "is not the output of a run" in trkmpi("merge", path, out, status=1).stderr
+
+
 def test_lists_of_clusters_are_scored_by_their_places(trkmpi, score, events, reference, out):
     with h5py.File(out, "w") as file:
         file.attrs.update(format="trkmpi-tracks", format_version=1)

@@ -240,6 +240,16 @@ static void residuals_wrap_in_phi_and_bad_variances_are_counted(void **state)
     assert_int_equal(deciles[3], 1); /* exp(-1) */
 }
 
+static void without_a_field_there_is_no_resolution_in_pt(void **state)
+{
+    scene *s = *state;
+    add_particle(s, 2, 6);
+    add_track(s, "000000")[PERIGEE_QOP] = NAN;
+    const score_figures f = score(s);
+    assert_near(f.efficiency[0], 1, ROUNDING);
+    assert_true(isnan(f.pt_resolution));
+}
+
 static void a_bare_list_of_hits_counts_where_its_particle_is_and_has_no_residuals(void **state)
 {
     scene *s = *state;
@@ -321,6 +331,7 @@ int main(void)
         IN_SCENE(unmatched_hits_are_averaged_over_the_events_that_have_hits),
         IN_SCENE(the_challenge_gives_a_shared_hit_to_the_longest_track),
         IN_SCENE(residuals_wrap_in_phi_and_bad_variances_are_counted),
+        IN_SCENE(without_a_field_there_is_no_resolution_in_pt),
         IN_SCENE(a_bare_list_of_hits_counts_where_its_particle_is_and_has_no_residuals),
         IN_SCENE(without_a_field_only_the_momentum_has_no_residual),
         IN_SCENE(each_stage_is_blamed_for_its_own_loss),

@@ -13,7 +13,6 @@
 typedef struct {
     const char *folder;
     bool force;
-    measurement_ids own;
 } destination;
 
 static trk_status create_event_file(const destination *to, uint64_t id, const char *name, text_file *file,
@@ -135,31 +134,27 @@ static trk_status write_tracks(const destination *to, const paired_event *event,
     text_file file;
     TRK_TRY(create_event_file(to, event->id, "tracks", &file, error));
     event_match match = {0};
-    trk_status status = TRK_OK;
-    if (event->truth)
+    uint64_t *ids;
+    trk_status status = measurement_ids_read(event, &ids, error);
+    if (status == TRK_OK && event->truth)
         status = match_event(event->detector, event->results, event->truth, &match, error);
     if (status == TRK_OK)
-        write_track_rows(file.stream, event->results, &match, to->own.ids);
+        write_track_rows(file.stream, event->results, &match, ids);
+    free(ids);
     match_free(&match);
     return text_file_close(&file, status, error);
 }
 
 static trk_status write_event(void *context, const paired_event *event, trk_error *error)
 {
-    destination *to = context;
-    TRK_TRY(measurement_ids_read(&to->own, event, error));
+    const destination *to = context;
     TRK_TRY(write_tracks(to, event, error));
     return write_parameters(to, event, error);
 }
 
 trk_status export_acts(const pairing *files, const char *folder, bool force, trk_error *error)
 {
-    bool ids_only;
-    TRK_TRY(measurement_ids_lack_truth(files, &ids_only, error));
-    pairing with_truth = *files;
-    with_truth.events_count = ids_only ? 0 : files->events_count;
-    destination to = {folder, force, {.files = files}};
-    const trk_status status = pairing_visit(&with_truth, write_event, &to, error);
-    measurement_ids_free(&to.own);
-    return status;
+    pairing for_ids = *files;
+    for_ids.ids_suffice = true;
+    return pairing_visit(&for_ids, write_event, &(destination){folder, force}, error);
 }

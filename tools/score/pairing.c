@@ -1,6 +1,5 @@
 #include "tools/score/pairing.h"
 
-#include "hdf5io/events/file.h"
 #include "hdf5io/paths.h"
 #include "hdf5io/tracks/reader.h"
 #include "tools/score/hit_index.h"
@@ -22,6 +21,7 @@ typedef struct {
     /* The input in hand. */
     const char *events_path;
     events_reader *events;
+    bool reads_truth;
     trk_detector detector;
     size_t sampled_hits, unmatched_hits;
 } walk;
@@ -70,7 +70,10 @@ static trk_status check_events(const walk *w, const uint64_t *rows, uint64_t cou
 static trk_status open_input(walk *w, const uint64_t *rows, uint64_t count, trk_error *error)
 {
     TRK_TRY(events_open(w->events_path, &w->events, error));
-    TRK_TRY(events_open_truth(w->events, error));
+    const events_index *events = events_get_index(w->events);
+    w->reads_truth = events->has_truth || !(w->files.ids_suffice && events->has_ids);
+    if (w->reads_truth)
+        TRK_TRY(events_open_truth(w->events, error));
     TRK_TRY(events_read_detector(w->events, &w->detector, error));
     if (check_modules(w, error) != TRK_OK || check_events(w, rows, count, error) != TRK_OK)
         return mismatch(w, error);
@@ -109,8 +112,14 @@ static trk_status check_first_hits(walk *w, const trk_truth *truth, trk_error *e
 
 static trk_status call_visitor(walk *w, uint64_t row, const trk_truth *truth, trk_error *error)
 {
-    const paired_event event = {w->index->input[row], w->files.renumber ? row : w->index->id[row], &w->results,
-                                truth ? &w->detector : NULL, truth};
+    const paired_event event = {.input = w->index->input[row],
+                                .id = w->files.renumber ? row : w->index->id[row],
+                                .results = &w->results,
+                                .detector = truth ? &w->detector : NULL,
+                                .truth = truth,
+                                .events = w->events,
+                                .events_path = w->events_path,
+                                .entry = w->index->entry[row]};
     const trk_status status = w->visit(w->context, &event, error);
     if (status != TRK_OK)
         trk_error_prefix(error, "%s: event %" PRIu64, w->files.tracks_path, event.id);
@@ -133,6 +142,8 @@ static trk_status visit_event(walk *w, uint64_t row, trk_error *error)
         trk_error_prefix(error, "%s: event %" PRIu64, w->files.tracks_path, w->index->id[row]);
         return TRK_FAILED;
     }
+    if (!w->reads_truth)
+        return call_visitor(w, row, NULL, error);
     trk_truth truth;
     TRK_TRY(events_read_truth(w->events, w->index->entry[row], &truth, error));
     trk_status status = check_first_hits(w, &truth, error);

@@ -2,6 +2,7 @@
  * files. */
 #pragma once
 
+#include "hdf5io/events/file.h"
 #include "model/detector.h"
 #include "model/results.h"
 #include "model/truth.h"
@@ -14,6 +15,7 @@ typedef struct {
     unsigned requests; /* TRK_WRITE_ tables to read, each if the file has it */
     bool distinct_ids; /* refuse two events with one id, before any is visited */
     bool renumber;     /* give each event its row in the tracks file for an id */
+    bool ids_suffice;  /* an events file that has the user's ids of its measurements needs no truth */
 } pairing;
 
 enum { PAIR_ALL_INPUTS = -1 };
@@ -22,7 +24,10 @@ typedef struct {
     uint64_t input, id;
     const trk_results *results; /* of this event alone */
     const trk_detector *detector;
-    const trk_truth *truth; /* NULL, like the detector, without events files */
+    const trk_truth *truth; /* NULL, like the detector, if there is none */
+    events_reader *events;  /* NULL without events files */
+    const char *events_path;
+    uint64_t entry;
 } paired_event;
 
 typedef trk_status (*event_visitor)(void *context, const paired_event *event, trk_error *error);

@@ -87,6 +87,8 @@ static trk_status add_track(scorer *s, const event_match *match, const selection
 
 static trk_status add_pt_error(scorer *s, const float *parameters, double true_qopt, trk_error *error)
 {
+    if (isnan(parameters[PERIGEE_QOP]) && !isnan(parameters[PERIGEE_THETA])) /* no field measures it */
+        return TRK_OK;
     const double qopt = parameters[PERIGEE_QOP] / sinf(parameters[PERIGEE_THETA]);
     return samples_add(&s->pt_errors, fabs((isfinite(qopt) ? qopt : WORST_QOPT) / true_qopt - 1), error);
 }
