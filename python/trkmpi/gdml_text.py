@@ -1,7 +1,8 @@
 """Rewrites a GDML file with plain numbers, which ROOT reads as Geant4 would.
 
-Without a word, ROOT takes an unknown name in a formula for 0, 1/2 for 0, `deg` for 1, any density for g/cm3, a loop for
-one turn, and a file that is cut short for a smaller detector. It also compiles formulas as C++.
+Without a word, ROOT takes an unknown name in a formula for 0, 1/2 for 0, `deg` for 1, any density for g/cm3 and a
+<Dref> for 0, a loop for one turn, the last <setup> for the default one, and a file that is cut short for a smaller
+detector. It also compiles formulas as C++.
 """
 
 import ast
@@ -73,12 +74,32 @@ def _resolve(element: ElementTree.Element, names: dict[str, float]) -> None:
         if (unit := (LENGTHS | ANGLES | MATERIAL_UNITS).get(given.get("unit", "mm"))) is not None:
             names[given.get("name", "")] = value * unit
         return
+    if element.tag in ("Dref", "atomref"):
+        element.tag, given["value"] = element.tag.removesuffix("ref"), given.pop("ref", "")
+    if element.tag == "material" and not {"D", "Dref"} & {child.tag for child in element}:
+        raise ValueError("it has no density, <D>")
     factor = MATERIAL_UNITS.get(given.pop("unit", "g/cm3")) if element.tag in ("D", "atom") else 1
     if factor is None:
         raise ValueError(f"its unit is none of {', '.join(MATERIAL_UNITS)}")
     for key, text in given.items():
         if not TEXT_ATTRIBUTES.fullmatch(key):
             given[key] = f"{_number(text, names) * factor:.17g}"
+
+
+def _describe(element: ElementTree.Element) -> str:
+    return f"<{' '.join([element.tag, *element.get('name', '').split()])}>"
+
+
+def _check_unit_keys(root: ElementTree.Element) -> None:
+    """Under the wrong key, a unit would be ignored."""
+    for elements, wrong, right in (
+        ("solids/*", "unit", "lunit or aunit"),
+        (".//position", "lunit", "unit"),
+        (".//rotation", "aunit", "unit"),
+    ):
+        for element in root.iterfind(elements):
+            if (LENGTHS | ANGLES).get(element.get(wrong, "mm")) != 1:
+                raise ValueError(f"{_describe(element)}: its unit must be given as {right}, not as {wrong}")
 
 
 def write_plain_gdml(path: Path, copy: Path) -> None:
@@ -90,6 +111,9 @@ def write_plain_gdml(path: Path, copy: Path) -> None:
         raise ValueError(f"cannot be read as XML: {error}{hint}") from None
     if root.find("setup/world") is None:
         raise ValueError("is no GDML: it has no <setup> with a <world>")
+    for setup in sorted(root.findall("setup"), key=lambda setup: setup.get("name") != "Default")[1:]:
+        root.remove(setup)
+    _check_unit_keys(root)
     for parent in root.iter():
         parent[:] = [child for child in parent if child.tag not in UNNEEDED]
     names: dict[str, float] = CONSTANTS | LENGTHS | ANGLES
@@ -97,7 +121,7 @@ def write_plain_gdml(path: Path, copy: Path) -> None:
         try:
             _resolve(element, names)
         except ValueError as error:
-            raise ValueError(f"<{' '.join([element.tag, *element.get('name', '').split()])}>: {error}") from None
+            raise ValueError(f"{_describe(element)}: {error}") from None
     for parent in root.iterfind("define"):
         parent[:] = [child for child in parent if child.tag not in DEFINITIONS]
     ElementTree.ElementTree(root).write(copy, encoding="utf-8", xml_declaration=True)

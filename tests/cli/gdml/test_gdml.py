@@ -107,6 +107,15 @@ def test_nested_and_turned_volumes_in_any_unit_become_modules(small):
     assert detector.areal_density == pytest.approx(detector.thickness * 0.233)
 
 
+def test_a_named_density_and_the_default_of_two_setups_are_taken(small):
+    text = SMALL.replace("<define>", '<define><quantity name="rho" value="2330" unit="mg/cm3"/>')
+    text = text.replace('<D value="2330" unit="mg/cm3"/>', '<Dref ref="rho"/>')
+    small.write_text(text.replace("</gdml>", '<setup name="Part" version="1.0"><world ref="Stave"/></setup></gdml>'))
+    detector = read_gdml(small, **CHOICE, rays=0)
+    np.testing.assert_allclose(detector.center, CENTERS, atol=1e-5)
+    assert detector.areal_density == pytest.approx(detector.thickness * 0.233)
+
+
 def test_a_pipe_becomes_a_sheet_at_its_radius(small):
     sheets = read_gdml(small, **CHOICE, rays=4000).material
     eta = np.linspace(-1.95, 1.95, 40)
@@ -147,6 +156,9 @@ def test_a_table_gives_ids_and_axes_to_the_sensors_that_a_pattern_chooses(small,
         ('z="-reach"', 'z="-reech"', "reech"),
         ('unit="cm"/></physvol>', 'unit="inch"/></physvol>', "inch"),
         ('<materialref ref="Al"/>', '<materialref ref="Si"/>', "Pipe is a TGeoTube"),
+        ('x="5" unit="cm"', 'x="5" lunit="cm"', "<position c>: its unit must be given as unit"),
+        ('z="4" lunit="cm"', 'z="4" unit="cm"', "<box tile>: its unit must be given as lunit"),
+        ('<D value="2.699" unit="g/cm3"/>', "", "<material Al>: it has no density"),
         ('y2="0.2"', 'y2="0.4"', "even thickness"),
         ('"Si"', '"Silicon"', "the materials are: Al, Silicon, Vacuum"),
     ],
