@@ -18,6 +18,7 @@ from trkmpi.tracks_file import TracksFile
 from trkmpi.trajectories import MIN_STEPS, perigees, trajectories
 
 CENTRAL_ETA = 1.2  # seen from the end, the end-caps would cover the barrel
+DISC_COSINE = 0.9  # of a module's normal to the z axis
 PT_COLOR_RANGE = (0.3, 10.0)
 MAX_VECTOR_CELLS, MAX_VECTOR_POINTS = 5_000, 100_000  # more become pixels in a PDF or SVG file, to keep it small
 STUB_LENGTH = 1.0  # mm in x-y that a track is drawn from its vertex: short enough to be straight
@@ -33,23 +34,28 @@ def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int 
     figure = new_figure(PAGE_WIDTH, sum(heights) + 0.3 * (len(heights) - 1))
     grid = figure.add_gridspec(len(heights), 2, width_ratios=[1, 1.9], height_ratios=heights)
     end_view, side_view = frame(figure.add_subplot(grid[0, 0])), frame(figure.add_subplot(grid[0, 1]))
-    end_view.set(xlabel="$x$ [mm]", ylabel="$y$ [mm]", title=rf"$|\eta|$ < {CENTRAL_ETA}")
+    has_barrel = bool(np.any(np.abs(events.detector.axes[:, 2, 2]) < DISC_COSINE))
+    eta_max = CENTRAL_ETA if has_barrel else np.inf
+    end_view.set(xlabel="$x$ [mm]", ylabel="$y$ [mm]", title=rf"$|\eta|$ < {eta_max}" * has_barrel)
     end_view.set_aspect("equal", adjustable="datalim")
     side_view.set(xlabel="$z$ [mm]", ylabel="$r$ [mm], negative below $y$ = 0", title=f"Event {events.ids[entry]}")
     side_view.locator_params(axis="x", nbins=7)
 
-    central = np.abs(positions[:, 2]) < np.sinh(CENTRAL_ETA) * np.hypot(positions[:, 0], positions[:, 1])
+    central = np.abs(positions[:, 2]) / np.sinh(eta_max) < np.hypot(positions[:, 0], positions[:, 1])
     _draw_cells(end_view, positions[central, :2])
     _draw_cells(side_view, _from_side(positions, positions[:, 1]))
     if tracks is None:
         return figure
     found, beam = tracks.tracks(event), tracks.beam_position(event)
-    if found.hit_count is None:
+    if found.hit_count is None or found.hits is None:
         raise FormatError(f"{tracks.path}: has no hits to draw, as it was made with --omit hits")
+    # Other events may have the same detector and ids, as those of another random seed do.
+    if not np.isin(found.hits.module, _modules_hit(events, entry)).all():
+        raise _mismatch(events, tracks, event)
     # Without a field pT is NaN, and no track is too soft.
     shown = found[~(found.pt < pt_min) & (found.hit_count > 0) & np.isfinite(found.parameters[:, :4]).all(axis=1)]
     shown = shown[np.argsort(shown.pt)]
-    paths, barrel = trajectories(shown, events.detector, beam), np.abs(shown.eta) < CENTRAL_ETA
+    paths, barrel = trajectories(shown, events.detector, beam), np.abs(shown.eta) < eta_max
     _draw_paths(end_view, [path[:, :2] for path in compress(paths, barrel)], shown.pt[barrel])
     lines = _draw_paths(side_view, [_from_side(path, path[len(path) // MIN_STEPS, 1]) for path in paths], shown.pt)
     title = f"Event {events.ids[entry]}: {len(shown):,} track{'s' * (len(shown) != 1)}"
@@ -67,8 +73,17 @@ def _entry_in(events: EventsFile, tracks: TracksFile, event: int) -> int:
     entry = tracks.origin(event)[1]
     same_modules = np.array_equal(events.detector.geometry_id, tracks.read("detector/modules/geometry_id"))
     if not same_modules or entry >= len(events) or events.ids[entry] != tracks.ids[event]:
-        raise FormatError(f"{tracks.path}: its event {tracks.ids[event]} was not made from {events.path}")
+        raise _mismatch(events, tracks, event)
     return entry
+
+
+def _modules_hit(events: EventsFile, entry: int) -> Array:
+    row = "cell" if "cells" in events.h5 else "measurement"
+    return events.read(f"{row}s/module", events.rows_of(entry, f"events/{row}_offset"))
+
+
+def _mismatch(events: EventsFile, tracks: TracksFile, event: int) -> FormatError:
+    return FormatError(f"{tracks.path}: its event {tracks.ids[event]} was not made from {events.path}")
 
 
 def _from_side(points: Array, sign: Array) -> Array:
@@ -85,7 +100,8 @@ def _draw_paths(axes: Axes, paths: list[Array], pt: Array) -> LineCollection:
     lines = LineCollection(paths, linewidths=0.4, cmap=colors, norm=LogNorm(*PT_COLOR_RANGE), zorder=2)
     lines.set_array(np.clip(pt, *PT_COLOR_RANGE))
     lines.set_rasterized(sum(map(len, paths)) > MAX_VECTOR_POINTS)
-    axes.add_collection(lines)
+    axes.add_collection(lines, autolim=False)  # a wrong fit may lead far out of the detector
+    axes.update_datalim([(0, 0)])
     axes.autoscale_view()
     return lines
 

@@ -25,7 +25,8 @@ from jobs import (
     tables,
     wait_for,
 )
-from trkmpi import EventsFile, FormatError
+from trkmpi import EventsFile, FormatError, TracksFile
+from trkmpi.display import draw_event
 
 pytest_plugins = ["jobs"]
 EVENTS = 4
@@ -165,6 +166,11 @@ def test_every_command_takes_the_packed_file(trkmpi, score, cells, packed, plain
     trkmpi("export", "acts", packed, tracks, tmp_path / "csv")
     trkmpi("simulate", "--detector", packed, "--events", 1, "--particles", 2, "--smear", tmp_path / "more.h5")
     assert trkmpi("check", packed, plain, tmp_path / "more.h5").stdout.count("no fault") == 3
+
+
+def test_tracks_are_drawn_over_packed_clusters(packed, tracks):
+    with EventsFile(packed) as clusters, TracksFile(tracks) as found:
+        assert draw_event(clusters, found, pt_min=1).axes[1].collections[0].get_segments()
 
 
 def test_the_file_is_the_same_from_any_ranks_and_after_a_stop_and_a_kill(trkmpi, program, cells, packed, out):

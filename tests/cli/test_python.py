@@ -163,6 +163,27 @@ def test_tracks_are_not_drawn_over_other_events(plot, events, out, tmp_path):
     assert "was not made from" in plot("event", events, out, "-o", tmp_path / "event.png", status=1).stderr
 
 
+def test_tracks_are_not_drawn_over_other_events_of_the_same_ids(events, out):
+    with h5py.File(events, "r+") as file:
+        file["cells/module"][:] = 0
+    with EventsFile(events) as cells, TracksFile(out) as tracks, pytest.raises(FormatError, match="was not made from"):
+        draw_event(cells, tracks)
+
+
+def test_a_wrong_fit_does_not_widen_the_view(events, out):
+    with h5py.File(out, "r+") as file:
+        file["tracks/parameters"][0, 1] = 1e5
+    with EventsFile(events) as cells, TracksFile(out) as tracks:
+        assert draw_event(cells, tracks).axes[1].get_xlim()[1] < 100
+
+
+def test_a_detector_of_discs_alone_is_seen_whole_from_the_end(events):
+    replace(events, "detector/modules/center", [[50, 0, 200.0 * (m + 1)] for m in range(PLANES)])
+    replace(events, "detector/modules/rotation", [np.eye(3).ravel()] * PLANES)
+    with EventsFile(events) as cells:
+        assert len(draw_event(cells).axes[0].lines[0].get_xdata()) == PLANES * len(PARTICLE_PT)
+
+
 def test_a_run_without_tracks_has_a_report(trkmpi, plot, events, tmp_path):
     out = write_tracks(tmp_path / "none.h5", [[]])
     (tmp_path / "score.json").write_text(trkmpi("score", "--json", events, out).stdout)
