@@ -142,6 +142,9 @@ static trk_status check_optional_tables(const trk_results *event, uint64_t modul
 
 trk_status check_event_results(const trk_results *event, tracks_traits file, trk_error *error)
 {
+    const uint64_t measurements =
+        event->requests & TRK_WRITE_MEASUREMENTS ? event->rows[TRK_TABLE_measurements] : TRK_MAX_EVENT_CELLS;
+    TRK_TRY(check_hits(event, measurements, error));
     for (size_t track = 0, hit = 0; track < event->rows[TRK_TABLE_tracks]; track++) {
         const size_t hits = event->tracks_hit_count ? event->tracks_hit_count[track] : 0;
         const size_t later = event->tracks_hit_count ? event->tracks_later_hits[track] : 0;
@@ -156,9 +159,6 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
             TRK_TRY(check_distinct(event->hits_measurement + hit, hits, track, error));
         hit += hits;
     }
-    const uint64_t measurements =
-        event->requests & TRK_WRITE_MEASUREMENTS ? event->rows[TRK_TABLE_measurements] : TRK_MAX_EVENT_CELLS;
-    TRK_TRY(check_hits(event, measurements, error));
     TRK_TRY(check_vertices(event, error));
     return check_optional_tables(event, file.modules, measurements, error);
 }
