@@ -98,10 +98,6 @@ static trk_status refuse_event(const stream_feeder *feeder, const tracks_batch *
 /* The device gives only a status; the host finds the cell. */
 static void explain_status(stream_feeder *feeder, uint64_t entry, trk_event_status status, trk_error *error)
 {
-    if (status == TRK_EVENT_BAD_TRACK || status == TRK_EVENT_BAD_HITS) {
-        trk_error_set(error, "%s: %s", feeder->options->given, trk_event_status_meaning(status));
-        return;
-    }
     if (events_get_index(feeder->reader)->frames) {
         h5_lock();
         events_explain_clusters(feeder->reader, entry, status, error);
@@ -160,7 +156,13 @@ static trk_status reconstruct(stream_feeder *feeder, tracks_batch *batch, uint32
 
     for (uint32_t event = 0; event < count && !feeder->options->keep_going; event++) {
         if (batch->results.events_status[event] != TRK_EVENT_GOOD) {
-            explain_status(feeder, batch->first_entry + event, batch->results.events_status[event], error);
+            const trk_event_status fault = batch->results.events_status[event];
+            if (fault == TRK_EVENT_BAD_TRACK || fault == TRK_EVENT_BAD_HITS) {
+                trk_event_explain(&events, event, fault, error);
+                trk_error_prefix(error, "%s", feeder->options->given);
+            } else {
+                explain_status(feeder, batch->first_entry + event, fault, error);
+            }
             return refuse_event(feeder, batch, event, error);
         }
     }

@@ -15,7 +15,7 @@ static void explain_first_fault(trkmpi_results *results, const trk_detector *det
         if (status == TRK_EVENT_GOOD)
             continue;
         if (trk_event_check(detector, events, event, &results->fault) == TRK_EVENT_GOOD)
-            trk_error_set(&results->fault, "%s", trk_event_status_meaning(status));
+            trk_event_explain(events, event, status, &results->fault);
         return;
     }
 }

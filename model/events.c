@@ -176,3 +176,10 @@ trk_event_status trk_event_check(const trk_detector *detector, const trk_events 
     }
     return lowest;
 }
+
+void trk_event_explain(const trk_events *events, uint32_t event, trk_event_status status, trk_error *error)
+{
+    const uint64_t rows = events->offset[event + 1] - events->offset[event]; /* there are no more clusters than cells */
+    if (status != TRK_EVENT_BAD_HITS || !trk_given_name_bad_hit(&events->given, event, rows, error))
+        trk_error_set(error, "%s", trk_event_status_meaning(status));
+}

@@ -112,6 +112,9 @@ typedef enum {
 
 const char *trk_event_status_meaning(trk_event_status status);
 
+/* Words a status that the event's own rows do not explain. */
+void trk_event_explain(const trk_events *events, uint32_t event, trk_event_status status, trk_error *error);
+
 /* Events first up to first + count, as a batch of their own. */
 trk_events trk_events_slice(const trk_events *events, uint32_t first, uint32_t count);
 

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "model/error.h"
 #include "model/limits.h"
 
 #include <stdbool.h>
@@ -41,3 +42,7 @@ typedef struct {
 
 /* The hits are those of a first leg and of later ones. */
 enum { TRK_MAX_GIVEN_HITS = 255 + TRK_MAX_LATER_HITS, TRK_MAX_EVENT_GIVEN_TRACKS = 1 << 22 };
+
+/* The device gives only a status. This words which track has a hit twice, or one past these measurements, if any has.
+ */
+bool trk_given_name_bad_hit(const trk_given_tracks *given, uint32_t event, uint64_t measurements, trk_error *error);

@@ -52,7 +52,8 @@ def test_hits_must_lie_where_the_tracks_file_says(trkmpi, events, found, tmp_pat
     with edited(found, tmp_path / "given.h5") as file:
         for column in file["hits"].values():
             column[1] = column[0]
-    assert "one twice" in trkmpi("refit", events, tmp_path / "given.h5", out, status=1).stderr
+    said = trkmpi("refit", events, tmp_path / "given.h5", out, status=1).stderr
+    assert f"track 0 names measurement {tables(found)['hits/measurement'][0]} twice" in said
 
 
 def test_a_bad_track_costs_its_event_all_rows_and_no_batch_is_run_again(trkmpi, events, found, tmp_path, out):
