@@ -18,7 +18,8 @@ typedef struct {
     size_t search_mark;      /* the arena is taken back to here when the store closes */
     trk_spacepoints points;  /* until then */
     trk_state *given_states; /* by track; NULL unless the tracks were given */
-    uint32_t *given_offset;  /* likewise: each event's first track in the store */
+    uint8_t *given_strays;   /* likewise: hits that were dropped before the fit */
+    uint32_t *given_offset;  /* by event: its first track in the store */
     trk_fitted fitted;       /* once found tracks have been fitted */
     trk_results out;         /* the columns; their rows are counted in the batch's control block */
 } batch_work;

@@ -42,8 +42,8 @@ TRK_INLINE float length_through(const ckf_space *ckf, const uint32_t *hits, uint
     return length;
 }
 
-/* Adds one to `count` hits that are sorted by their keys. Returns its place, which is after any of an equal key. */
-TRK_INLINE uint32_t insert_by_key(float *keys, uint32_t *hits, uint32_t count, float key, uint32_t hit)
+/* Adds one to `count` hits that are sorted by their keys. */
+TRK_INLINE void insert_by_key(float *keys, uint32_t *hits, uint32_t count, float key, uint32_t hit)
 {
     uint32_t place = count;
     for (; place > 0 && keys[place - 1] > key; place--) {
@@ -52,11 +52,10 @@ TRK_INLINE uint32_t insert_by_key(float *keys, uint32_t *hits, uint32_t count, f
     }
     keys[place] = key;
     hits[place] = hit;
-    return place;
 }
 
-/* `paths` and `sorted` are scratch, as long as `hits`. False if a hit comes twice. */
-TRK_INLINE bool order_by_flight(const ckf_space *ckf, trk_helix given, uint32_t *hits, uint32_t count, float *paths,
+/* `paths` and `sorted` are scratch, as long as `hits`. */
+TRK_INLINE void order_by_flight(const ckf_space *ckf, trk_helix given, uint32_t *hits, uint32_t count, float *paths,
                                 uint32_t *sorted)
 {
     bool disordered = false;
@@ -68,15 +67,11 @@ TRK_INLINE bool order_by_flight(const ckf_space *ckf, trk_helix given, uint32_t 
         disordered |= k > 0 && path < previous && fmaf(orbit.curvature, previous, orbit.phase) < TRK_PI &&
                       measurement_layer(ckf, hits[k - 1]) != measurement_layer(ckf, hits[k]);
         previous = path;
-        const uint32_t place = insert_by_key(paths, sorted, k, path, hits[k]);
-        for (uint32_t level = place; level > 0 && paths[level - 1] == path; level--)
-            if (sorted[level - 1] == hits[k])
-                return false;
+        insert_by_key(paths, sorted, k, path, hits[k]);
     }
     /* One helix misjudges a track that kinks, whose order as given is then the shorter way. */
     if (!disordered || length_through(ckf, hits, count) < length_through(ckf, sorted, count))
-        return true;
+        return;
     for (uint32_t k = 0; k < count; k++)
         hits[k] = sorted[k];
-    return true;
 }

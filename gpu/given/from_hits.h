@@ -119,6 +119,32 @@ TRK_INLINE bool leads_to_hits(trk_helix given, const trk_helix *own)
            square(given.slope - own->slope) < square(widest) * stretch;
 }
 
+typedef struct {
+    float chi2; /* in which a hit that was passed over counts as the cut */
+    uint32_t passed_over;
+} hits_misfit;
+
+/* As filter_through, but also through a looper's apex. */
+TRK_INLINE hits_misfit filter_onwards(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count,
+                                      float chi2_max)
+{
+    hits_misfit misfit = {0, 0};
+    for (uint32_t k = 0; k < count; k++) {
+        const trk_state before = *state;
+        const float curvature = fabsf(helix_curvature(&state->helix));
+        const float turn = curvature * helix_path_to_point(&state->helix, measurement_position(ckf, hits[k]));
+        if (k > 0 && turn < TRK_MAX_TURN - 2 * TRK_PI) /* a hit that seems far behind is over half a turn ahead */
+            transport(&ckf->space.geometry, state, (TRK_PI + 0.5f * turn) / curvature, 1);
+        const float chi2 = take_measurement_at(ckf, state, hits[k], 1, chi2_max);
+        const bool fits = chi2 < chi2_max;
+        if (!fits)
+            *state = before;
+        misfit.chi2 += fits ? chi2 : chi2_max;
+        misfit.passed_over += !fits;
+    }
+    return misfit;
+}
+
 /* Where the fit starts. The given momentum may be that of another field, and then yields to that of the hits.
  * Many hits in a gas need nothing of the perigee, where a slow particle had quite another momentum. */
 TRK_INLINE trk_state state_after_hits(const ckf_space *ckf, trk_helix given, const uint32_t *hits, uint32_t count)
@@ -135,12 +161,6 @@ TRK_INLINE trk_state state_after_hits(const ckf_space *ckf, trk_helix given, con
     given.q_over_pt = in_gas || fabsf(q_over_pt - given.q_over_pt) > most_sigmas * sigma ? q_over_pt : given.q_over_pt;
     trk_state state = in_gas ? state_at_first_hit(ckf, &given, hits, count, rough_q_over_pt_sigma(q_over_pt))
                              : state_near(given, FIT_LEFT_SIGMA, sigma);
-    for (uint32_t k = 0; k < count; k++) {
-        const float curvature = fabsf(helix_curvature(&state.helix));
-        const float turn = curvature * helix_path_to_point(&state.helix, measurement_position(ckf, hits[k]));
-        if (k > 0 && turn < TRK_MAX_TURN - 2 * TRK_PI) /* a hit that seems far behind is over half a turn ahead */
-            transport(g, &state, (TRK_PI + 0.5f * turn) / curvature, 1);
-        take_measurement_at(ckf, &state, hits[k], 1, TRK_HUGE);
-    }
+    filter_onwards(ckf, &state, hits, count, TRK_HUGE);
     return state;
 }

@@ -11,6 +11,7 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
         counted(work->input.given.offset + batch->plan.events, batch->plan.capacity[BUFFER_tracks]);
     work->given_states = ARENA_NEW(stream, trk_state, tracks.capacity);
     work->given_offset = ARENA_NEW(stream, uint32_t, batch->plan.events + 1);
+    work->given_strays = ARENA_NEW(stream, uint8_t, tracks.capacity);
     uint8_t *pass = ARENA_NEW(stream, uint8_t, tracks.capacity);
     if (work->input.given.hit_offset && !has_given_seeds(batch))
         open_later_legs(batch, &work->store);
@@ -19,15 +20,17 @@ static void take_tracks(const trk_batch *batch, batch_work *work)
         .ckf = plain_ckf_space(batch, &work->measurements, (trk_grid){0}),
         .given = work->input.given,
         .are_seeds = has_given_seeds(batch),
+        .max_strays = (uint32_t)batch->config->fit.max_outliers,
         .events = batch->plan.events,
         .measurement_offset = work->measurements.event_offset,
         .store = work->store,
         .tracks = ARENA_NEW(stream, stored_track, tracks.capacity),
         .states = ARENA_NEW(stream, trk_state, tracks.capacity),
+        .strays = ARENA_ZEROS(stream, uint8_t, tracks.capacity),
         .paths = ARENA_NEW(stream, float, hits),
         .sorted = ARENA_NEW(stream, uint32_t, hits),
     };
-    const store_given_args store = {take, work->given_offset, work->given_states, pass};
+    const store_given_args store = {take, work->given_offset, work->given_states, pass, work->given_strays};
     launch_take_given(stream, tracks, &take);
     launch_count_given(stream, exactly(take.events), &store);
     stream_scan(stream, store.kept_before, exactly(take.events));

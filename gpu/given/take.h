@@ -4,18 +4,20 @@
 
 #include "gpu/ckf/steps.h"
 #include "gpu/collect/store.h"
-#include "gpu/given/from_hits.h"
+#include "gpu/given/strays.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
     ckf_space ckf; /* without a grid */
     given_input given;
     bool are_seeds;
+    uint32_t max_strays;
     uint32_t events;
     const uint32_t *measurement_offset;
     trk_store store;      /* out: the hits */
     stored_track *tracks; /* out, by given track */
     trk_state *states;    /* likewise */
+    uint8_t *strays;      /* likewise, zeroed: hits that were taken out of its first leg */
     float *paths;         /* scratch, as the store's hits */
     uint32_t *sorted;     /* likewise */
 } take_given_args;
@@ -90,24 +92,41 @@ TRK_INLINE bool take_hits(const take_given_args *a, uint32_t index, uint32_t eve
     return later <= all && all - track->hit_count <= TRK_MAX_LATER_HITS;
 }
 
+TRK_INLINE bool guides_to(const ckf_space *ckf, trk_helix given, hit_list list)
+{
+    const trk_helix own =
+        helix_of_hits(ckf, order_by_length(ckf, list.hits, list.count, list.keys, list.sorted), list.count);
+    return leads_to_hits(given, &own);
+}
+
+/* Puts the hits in a first order, less any strays. Returns their helix. */
+TRK_INLINE trk_helix trace_bare_list(const take_given_args *a, hit_list *list, uint8_t *strays)
+{
+    *strays = (uint8_t)set_strays_aside(&a->ckf, *list, a->max_strays);
+    list->count -= *strays;
+    const uint32_t *outwards = order_by_length(&a->ckf, list->hits, list->count, list->keys, list->sorted);
+    for (uint32_t k = 0; k < list->count; k++)
+        list->hits[k] = outwards[k];
+    return helix_of_hits(&a->ckf, list->hits, list->count);
+}
+
 /* Orders the hits, and finds where the fit starts. Parameters that do not lead to the hits are no help, and then the
  * state becomes that after the last hit. False if a hit comes twice. */
-TRK_INLINE bool trace_hits(const take_given_args *a, bool has_state, trk_state *state, stored_track *track)
+TRK_INLINE bool trace_hits(const take_given_args *a, uint32_t index, bool has_state, trk_state *state,
+                           stored_track *track)
 {
-    const uint32_t count = track->hit_count;
-    uint32_t *hits = a->store.hits + track->first_hit, *sorted = a->sorted + track->first_hit;
-    float *paths = a->paths + track->first_hit;
-    const uint32_t *outwards = order_by_length(&a->ckf, hits, count, paths, sorted);
-    const trk_helix own = helix_of_hits(&a->ckf, outwards, count);
-    const bool is_guide = has_state && leads_to_hits(state->helix, &own);
-    const trk_helix guide = is_guide ? state->helix : own;
-    for (uint32_t k = 0; k < count && !is_guide; k++)
-        hits[k] = outwards[k];
-    if (!order_by_flight(&a->ckf, guide, hits, count, paths, sorted))
-        return false;
+    const uint32_t first = track->first_hit;
+    hit_list list = {a->store.hits + first, track->hit_count, a->paths + first, a->sorted + first};
+    for (uint32_t k = 1; k < list.count; k++)
+        if (is_among(list.hits, k, list.hits[k]))
+            return false;
+    const bool is_guide = has_state && guides_to(&a->ckf, state->helix, list);
+    const trk_helix guide = is_guide ? state->helix : trace_bare_list(a, &list, &a->strays[index]);
+    track->hit_count = (uint16_t)list.count;
+    order_by_flight(&a->ckf, guide, list.hits, list.count, list.keys, list.sorted);
     if (a->are_seeds)
         return true;
-    const trk_state after = state_after_hits(&a->ckf, guide, hits, count);
+    const trk_state after = state_after_hits(&a->ckf, guide, list.hits, list.count);
     track->last = after.helix;
     if (!is_guide)
         *state = after;
@@ -125,7 +144,7 @@ TRK_INLINE uint32_t take_track(const take_given_args *a, uint32_t index, uint32_
     if (!a->given.hit_offset)
         return TRK_NONE;
     const bool sound =
-        take_hits(a, index, event, track) && (track->hit_count == 0 || trace_hits(a, has_state, state, track));
+        take_hits(a, index, event, track) && (track->hit_count == 0 || trace_hits(a, index, has_state, state, track));
     return sound ? TRK_NONE : (uint32_t)TRK_EVENT_BAD_HITS;
 }
 
@@ -153,8 +172,8 @@ TRK_EACH(take_given, SHAPE_FILTER)
 typedef struct {
     take_given_args taken;
     uint32_t *kept_before; /* by event */
-    trk_state *states;     /* out, by stored track, as is the next */
-    uint8_t *pass;
+    trk_state *states;     /* out, by stored track, as are the next */
+    uint8_t *pass, *strays;
 } store_given_args;
 
 typedef store_given_args count_given_args;
@@ -183,11 +202,12 @@ TRK_KERNEL void store_given(const store_given_args *a, uint32_t index)
         return;
     taken->store.tracks[row] = track;
     if (taken->store.later) {
-        const later_legs later = {track.first_hit + track.hit_count,
-                                  given_hit_count(&taken->given, index) - track.hit_count};
+        const uint32_t first_leg = track.hit_count + taken->strays[index];
+        const later_legs later = {track.first_hit + first_leg, given_hit_count(&taken->given, index) - first_leg};
         taken->store.later[row] = later;
     }
     a->states[row] = taken->states[index];
+    a->strays[row] = taken->are_seeds ? 0 : taken->strays[index];
     a->pass[row] = taken->given.pass && !taken->are_seeds ? taken->given.pass[index] : 0;
 }
 TRK_EACH(store_given, SHAPE_LIGHT)

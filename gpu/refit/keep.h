@@ -2,19 +2,32 @@
 #pragma once
 
 #include "gpu/fit/fitted.h"
+#include "gpu/given/forms.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
-    const uint8_t *pass;
+    const uint8_t *pass, *strays;
     bool are_seeds;
     trk_fitted fitted; /* changes */
 } keep_given_args;
+
+/* Hits that no finder has vetted, such as a spiral's, can leave finite numbers that describe no track. */
+TRK_INLINE bool describes_track(const fitted_track *track)
+{
+    float covariance[TRIANGLE_SIZE];
+    memcpy(covariance, track->covariance, sizeof covariance);
+    for (int j = 0; j < PAR_COUNT && isnan(track->parameters[4]); j++) /* without a field */
+        covariance[TRIANGLE_LAST_ROW + j] = j == 4 ? 1 : 0;
+    trk_covariance factors;
+    return track->parameters[3] > 0 && track->parameters[3] < TRK_PI && covariance_of_triangle(covariance, &factors);
+}
 
 TRK_KERNEL void keep_given(const keep_given_args *a, uint32_t index)
 {
     fitted_track *track = &a->fitted.tracks[index];
     track->pass = a->pass[index];
-    if (track->good)
+    track->found_hits = (uint16_t)(track->found_hits + a->strays[index]);
+    if (track->good && describes_track(track))
         return;
     if (a->are_seeds) /* one that makes no track has no hits either */
         track->found_hits = track->hit_count = track->outliers = track->holes = 0;

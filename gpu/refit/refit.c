@@ -24,7 +24,8 @@ static void refit_tracks(const trk_batch *batch, batch_work *work)
     const given_input *given = &work->input.given;
     const trk_fitted fitted =
         given->hit_offset ? fit_run(batch, &work->measurements, &work->store) : update_states(batch, work);
-    launch_keep_given(batch->stream, fitted.count, &(keep_given_args){given->pass, has_given_seeds(batch), fitted});
+    launch_keep_given(batch->stream, fitted.count,
+                      &(keep_given_args){given->pass, work->given_strays, has_given_seeds(batch), fitted});
     fit_write(batch, &fitted, work);
 }
 

@@ -97,7 +97,7 @@ def test_lists_are_exported_with_the_ids_of_their_own_events(trkmpi, muons, list
 def test_a_hit_that_a_list_has_twice_is_named(trkmpi, muons, lists, given, out):
     path = given([lists[0], [*lists[1], np.array([7, 3, 9, 7])], lists[2]])
     assert "event 1: /hits/measurement: track 50 has row 7 twice" in trkmpi("check", path, status=1).stderr
-    assert f"{path}: a given track" in trkmpi("refit", muons, path, out, status=1).stderr
+    assert f"{path}: the given track 50 names measurement 7 twice" in trkmpi("refit", muons, path, out, status=1).stderr
     assert "is not the output of a run" in trkmpi("merge", path, out, status=1).stderr
 
 
@@ -115,6 +115,23 @@ def test_lists_of_clusters_are_scored_by_their_places(trkmpi, score, events, ref
 def test_lists_in_any_order_are_fitted_without_parameters(trkmpi, score, muons, lists, given, out):
     trkmpi("refit", muons, given(each(np.random.default_rng(1).permutation, lists)), out)
     assert_pulls_are_gaussian(score(muons, out))
+
+
+@pytest.mark.parametrize("command", ["refit", "follow"])
+def test_a_hit_of_another_particle_is_dropped(trkmpi, score, muons, lists, given, out, command):
+    shuffle = np.random.default_rng(1).permutation
+    impure = [[shuffle([*hits, shuffle(event[i - 1])[0]]) for i, hits in enumerate(event)] for event in lists]
+    trkmpi(command, muons, given(impure), out)
+    figures = score(muons, out)
+    assert figures["hit_purity"] > 0.998 and figures["efficiency_pt1"] > 0.98 and figures["pulls"][-1]["rms"] < 1.3
+    assert command == "follow" or np.mean(tables(out)["tracks/outliers"] == 1) > 0.95
+
+
+def test_lists_of_any_hits_give_a_valid_file(trkmpi, muons, given, out):
+    random = np.random.default_rng(1)
+    trkmpi("refit", muons, given([[random.choice(300, 3 + i % 4, replace=False) for i in range(3000)]] * 3), out)
+    assert 0.01 < np.isfinite(tables(out)["tracks/chi2"]).mean() < 0.99
+    trkmpi("check", out)
 
 
 def test_parameters_that_do_not_lead_to_the_hits_are_ignored(trkmpi, score, muons, lists, given, out):

@@ -39,7 +39,7 @@ static bool is_cut_short(size_t track)
     return track % 10 == 0;
 }
 
-/* Each track's first hits, last first. */
+/* Each track's first hits, last first. Every third long list has one of the next track's in its middle. */
 static trk_events with_lists(uint32_t most_hits, bool are_seeds)
 {
     const trk_results *found = &run.found;
@@ -50,6 +50,9 @@ static trk_events with_lists(uint32_t most_hits, bool are_seeds)
         const uint32_t count = is_cut_short(track) ? track / 10 % 2 : MIN(found->tracks_hit_count[track], most_hits);
         for (uint32_t k = 0; k < count; k++)
             run.hits[run.hit_offset[track] + k] = found->hits_measurement[first + count - 1 - k];
+        if (count > 8 && track % 3 == 0 && track + 1 < found->rows[TRK_TABLE_tracks] && track + 1 != run.offset[1] &&
+            track + 1 != run.offset[2])
+            run.hits[run.hit_offset[track] + count / 2] = found->hits_measurement[first + count];
         run.hit_offset[track + 1] = run.hit_offset[track] + count;
     }
     trk_events events = run.batch.events;
