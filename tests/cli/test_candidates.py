@@ -127,13 +127,6 @@ def test_a_hit_of_another_particle_is_dropped(trkmpi, score, muons, lists, given
     assert command == "follow" or np.mean(tables(out)["tracks/outliers"] == 1) > 0.95
 
 
-def test_lists_of_any_hits_give_a_valid_file(trkmpi, muons, given, out):
-    random = np.random.default_rng(1)
-    trkmpi("refit", muons, given([[random.choice(300, 3 + i % 4, replace=False) for i in range(3000)]] * 3), out)
-    assert 0.01 < np.isfinite(tables(out)["tracks/chi2"]).mean() < 0.99
-    trkmpi("check", out)
-
-
 def test_parameters_that_do_not_lead_to_the_hits_are_ignored(trkmpi, score, muons, lists, given, out):
     with h5py.File(path := given(lists), "r+") as file:
         file["tracks/parameters"] = np.tile([0, 0, 0, 1.57, 1], (150, 1))
@@ -229,9 +222,20 @@ def test_seeds_need_hits(trkmpi, events, reference, tmp_path, out):
     assert "cannot be seeds" in trkmpi("follow", events, tmp_path / "given.h5", out, status=1).stderr
 
 
-def test_four_true_hits_find_98_percent_in_the_open_data_detector(trkmpi, score, shared, tmp_path, out):
-    trkmpi(*import_odd(shared, "odd/ttbar200", "measurements"), events := tmp_path / "events.h5")
-    seeds = each(lambda hits: hits[:4], true_lists(events, events, 1))
-    trkmpi("follow", events, write_lists(tmp_path / "seeds.h5", events, seeds), out)
-    figures = score(events, out)
+@pytest.fixture(scope="module")
+def odd(trkmpi, shared, tmp_path_factory):
+    trkmpi(*import_odd(shared, "odd/ttbar200", "measurements"), path := tmp_path_factory.mktemp("odd") / "events.h5")
+    return path
+
+
+def test_spirals_and_showers_give_valid_tracks_or_none(trkmpi, odd, tmp_path, out):
+    trkmpi("refit", odd, write_lists(tmp_path / "lists.h5", odd, true_lists(odd, odd, 0)), out)
+    assert np.isfinite(tables(out)["tracks/chi2"]).sum() > 15000
+    assert "no fault" in trkmpi("check", out).stdout
+
+
+def test_four_true_hits_find_98_percent_in_the_open_data_detector(trkmpi, score, odd, tmp_path, out):
+    seeds = each(lambda hits: hits[:4], true_lists(odd, odd, 1))
+    trkmpi("follow", odd, write_lists(tmp_path / "seeds.h5", odd, seeds), out)
+    figures = score(odd, out)
     assert figures["efficiency_pt1"] >= 0.98 and figures["fake_rate"] < 0.005
