@@ -257,7 +257,7 @@ def setting(name, index, value):
         ("local.h5", setting("tracks/covariance", (5, 1), 1e6), "positive definite"),
         ("inner.h5", setting("tracks/parameters", (5, 3), 0), "out of range"),
         ("inner.h5", setting("tracks/hit_offset", 5, 0), "/tracks/hit_offset falls"),
-        ("inner.h5", setting("hits/measurement", 5, 10**9), "that this event lacks"),
+        ("inner.h5", setting("hits/measurement", 5, 10**9), "this event lacks"),
         ("inner.h5", setting("hits/module", 5, 6000), "on that module"),
     ],
 )
