@@ -72,7 +72,8 @@ def test_lists_are_scored_against_their_own_events(trkmpi, score, muons, lists, 
     with h5py.File(path, "r+") as file:
         file["hits/measurement"][3] = 10**6
     assert "names row 1000000" in trkmpi("score", muons, path, status=1).stderr
-    assert "track 0 names measurement 1000000, which" in trkmpi("refit", muons, path, tmp_path / "out.h5", status=1).stderr
+    said = trkmpi("refit", muons, path, tmp_path / "out.h5", status=1).stderr
+    assert "track 0 names measurement 1000000, which" in said
 
 
 @pytest.mark.parametrize("has_truth", [True, False])
