@@ -12,6 +12,7 @@ from trkmpi.table import owners, spans
 NOISE, UNLABELLED, UNMATCHED = -1, -2, -1
 REACH = 12  # cells
 MAX_ETA, MAX_PRODUCTION_RADIUS, MIN_LABELLED_HITS = 4, 2, 3  # of a counted particle; the radius is in mm
+ROUNDING = 1e-5  # relative: what is so near a cut is on it, and passes
 SQUARES = 1 << 14  # along each axis of a module, each as wide as the reach
 MOST_GROUPS = 2**63 // SQUARES**2
 MOST_PAIRS = 1 << 20  # that are compared at once
@@ -55,9 +56,9 @@ def counted(particles: Particles, labelled: Array, detector: Detector, beam: Arr
     """`labelled` has each particle's listed hits, and `beam` is a point on the beam line."""
     from_beam = particles.vertex - beam
     radius = np.hypot(*(from_beam[:, :2] - np.outer(from_beam[:, 2], detector.beam.slope)).T)
-    central = np.abs(particles.momentum[:, 2]) < np.sinh(MAX_ETA) * particles.pt
+    central = np.abs(particles.momentum[:, 2]) < np.sinh(MAX_ETA * (1 + ROUNDING)) * particles.pt
     long = (particles["hits"] >= min_hits) & (labelled >= MIN_LABELLED_HITS)
-    return np.asarray(long & central & (radius < MAX_PRODUCTION_RADIUS))
+    return np.asarray(long & central & (radius < MAX_PRODUCTION_RADIUS * (1 + ROUNDING)))
 
 
 def _majorities(track: Array, label: Array, tracks: int, particles: int) -> tuple[Array, Array]:

@@ -69,6 +69,15 @@ def test_the_nearest_true_hit_is_that_of_a_brute_force_search(monkeypatch):
     np.testing.assert_equal(verdicts.nearest(group, cells, true_group, true_cells), expected)
 
 
+def test_a_particle_on_a_cut_is_counted_as_the_program_counts_it(score, tmp_path):
+    """The first is on the cut in eta, the second on that in radius, and the third beyond it."""
+    events, out = write_events(tmp_path / "events.h5"), write_tracks(tmp_path / "out.h5", [["000000"]])
+    replace(events, "truth/particles/momentum", [[2, 0, 2 * np.sinh(4.00001)], [2, 0, 0], [2, 0, 0]])
+    replace(events, "truth/particles/vertex", [[0.0, 0, 0], [2, 0, 0], [2.001, 0, 0]])
+    assert list(match(tracks_in(out), events).particles.counted) == [True, True, False]
+    assert score(events, out)["particles_pt1"] == 2
+
+
 @pytest.fixture(scope="module")
 def simulated(trkmpi, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
