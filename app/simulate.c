@@ -2,9 +2,9 @@
 #include "tools/sim/simulate.h"
 #include "app/commands.h"
 #include "app/simulate_request.h"
-#include "dist/inputs.h"
 #include "dist/ranks.h"
 #include "hdf5io/events/file.h"
+#include "hdf5io/paths.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ static trk_status read_detector(const char *path, const char *output, trk_detect
     if (access(path, F_OK) != 0)
         return trk_misuse(error, "--detector %s: no such file, and the built-in ones are " SIM_DETECTOR_NAMES, path);
     if (!paths_end_with(path, ".json") && !paths_end_with(path, ".json.gz"))
-        return inputs_read_detector(path, detector, error);
+        return events_detector_of(path, true, detector, error);
     file_stamp field_map;
     TRK_TRY(sim_detector_from_table(path, detector, &field_map, error));
     const file_stamp existing = paths_stamp(output);

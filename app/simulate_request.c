@@ -2,10 +2,10 @@
 
 #include "app/options.h"
 #include "model/limits.h"
+#include "model/numbers.h"
 #include "tools/sim/detectors.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, MAX_ETA = 8, MAX_BEAM_OFFSET = 10000 };
@@ -23,16 +23,13 @@ typedef struct {
  * cannot. */
 static int parse_numbers(const char *text, char separator, int capacity, double limit, double *values)
 {
-    for (int count = 0; count < capacity; count++) {
-        char *end = NULL;
-        values[count] = strtod(text, &end);
-        if (end == text || !(fabs(values[count]) <= limit) || (*end != separator && *end != '\0'))
+    const int count = numbers_read(text, separator, values, capacity);
+    if (count > capacity)
+        return 0;
+    for (int i = 0; i < count; i++)
+        if (fabs(values[i]) > limit)
             return 0;
-        if (*end == '\0')
-            return count + 1;
-        text = end + 1;
-    }
-    return 0;
+    return count;
 }
 
 static trk_status set_eta_range(const char *text, simulate_request *request, trk_error *error)

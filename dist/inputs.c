@@ -52,28 +52,12 @@ static bool has_same_modules(const trk_detector *a, const trk_detector *b)
     return same;
 }
 
-static trk_status read_detector(const char *path, bool vetted, trk_detector *detector, trk_error *error)
-{
-    events_reader *reader = NULL;
-    TRK_TRY(events_open(path, &reader, error));
-    trk_status status = events_read_detector(reader, detector, error);
-    if (status == TRK_OK && vetted && (status = events_vet_detector(reader, detector, error)) != TRK_OK)
-        trk_detector_free(detector);
-    events_close(reader);
-    return status;
-}
-
-trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error)
-{
-    return read_detector(path, true, detector, error);
-}
-
 /* The detector of --detector is read for the first input, and serves the later ones too. */
 static trk_status match_stand_in(const char *input, const trk_detector *own, const char *path, trk_detector *stand_in,
                                  trk_error *error)
 {
     if (!stand_in->modules)
-        TRK_TRY(inputs_read_detector(path, stand_in, error));
+        TRK_TRY(events_detector_of(path, true, stand_in, error));
     if (!has_same_modules(own, stand_in))
         return trk_fail(error, "%s has other modules than %s, or has them in another order", path, input);
     return TRK_OK;
@@ -152,7 +136,7 @@ static trk_status select_range(const job_options *options, job_inputs *inputs, t
 static trk_status read_geometry_ids(const char *path, tracks_header *header, trk_error *error)
 {
     trk_detector detector = {0};
-    TRK_TRY(read_detector(path, false, &detector, error));
+    TRK_TRY(events_detector_of(path, false, &detector, error));
     header->module_count = detector.module_count;
     header->geometry_id = calloc(header->module_count + 1, sizeof *header->geometry_id);
     for (uint32_t i = 0; header->geometry_id && i < detector.module_count; i++)
@@ -240,7 +224,7 @@ trk_status inputs_read_conditions(const job_options *options, const job_inputs *
                                   trk_detector *detector, trk_error *error)
 {
     const char *path = options->detector ? options->detector : inputs->paths[input];
-    TRK_TRY(read_detector(path, false, detector, error));
+    TRK_TRY(events_detector_of(path, false, detector, error));
     if (checksum_of_detector(detector) == inputs->summaries[input].conditions)
         return TRK_OK;
     trk_detector_free(detector);

@@ -37,5 +37,3 @@ int inputs_find(const job_inputs *inputs, uint64_t event);
 trk_status inputs_open(const job_inputs *inputs, int input, events_reader **reader, trk_error *error);
 trk_status inputs_read_conditions(const job_options *options, const job_inputs *inputs, int input,
                                   trk_detector *detector, trk_error *error);
-
-trk_status inputs_read_detector(const char *path, trk_detector *detector, trk_error *error);

@@ -39,6 +39,9 @@ trk_status events_read_detector(events_reader *reader, trk_detector *detector, t
 /* Refuses a detector that can be read but cannot be meant, or that has objects which are not read. */
 trk_status events_vet_detector(const events_reader *reader, const trk_detector *detector, trk_error *error);
 
+/* Opens the file for its detector alone. After a failure there is nothing to free. */
+trk_status events_detector_of(const char *path, bool vetted, trk_detector *detector, trk_error *error);
+
 /* Tells these events from others, whatever their detector, types and storage: of the index and a sample of the rows. */
 uint64_t events_checksum(events_reader *reader);
 

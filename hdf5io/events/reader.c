@@ -198,6 +198,17 @@ trk_status events_vet_detector(const events_reader *reader, const trk_detector *
     return trk_error_in(reader->path, trk_detector_vet(detector, error), error);
 }
 
+trk_status events_detector_of(const char *path, bool vetted, trk_detector *detector, trk_error *error)
+{
+    events_reader *reader = NULL;
+    TRK_TRY(events_open(path, &reader, error));
+    trk_status status = events_read_detector(reader, detector, error);
+    if (status == TRK_OK && vetted && (status = events_vet_detector(reader, detector, error)) != TRK_OK)
+        trk_detector_free(detector);
+    events_close(reader);
+    return status;
+}
+
 trk_status events_open_truth(events_reader *reader, trk_error *error)
 {
     if (!reader->index.has_truth)

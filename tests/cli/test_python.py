@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import h5py
 import numpy as np
 import pytest
-from handmade import PARTICLE_PT, PLANES, replace, write_events, write_tracks
+from handmade import PARTICLE_PT, PLANES, replace, write_events, write_tracks, write_tracks_on_vertices
 from PIL import Image
 from trkmpi import EventsFile, FormatError, TracksFile
 from trkmpi.display import draw_event
@@ -26,14 +26,11 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def with_vertices(out):
+def with_vertices(tmp_path):
     """The first event has one vertex and the last two. Its tracks are on the second of them, and on none."""
+    out = write_tracks_on_vertices(tmp_path / "out.h5")
     with h5py.File(out, "r+") as file:
-        file["events/vertex_offset"] = np.uint64([0, 1, 1, 3])
-        file["vertices/position"] = np.float32([[0, 0, 5], [0, 0, 20], [0.5, 1, -3]])
-        file["vertices/covariance"] = np.float32([[1, 0.1, 4, 0.2, 0.3, 9]] * 3)
-        file["vertices/chi2"], file["vertices/ndf"] = np.float32([1, 2, 3]), np.float32([4, 5, 6])
-        file["tracks/vertex"], file["tracks/vertex_weight"] = np.uint32([0, 1, 2**32 - 1]), np.float32([1, 0.5, 0])
+        file["tracks/vertex_weight"] = np.float32([1, 0.5, 0])
     return out
 
 

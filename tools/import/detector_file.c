@@ -2,17 +2,6 @@
 
 #include "hdf5io/events/file.h"
 
-static trk_status read_vetted(const char *path, trk_detector *detector, trk_error *error)
-{
-    events_reader *reader = NULL;
-    TRK_TRY(events_open(path, &reader, error));
-    trk_status status = events_read_detector(reader, detector, error);
-    if (status == TRK_OK)
-        status = events_vet_detector(reader, detector, error);
-    events_close(reader);
-    return status;
-}
-
 /* A setup may add to the arrays, so they must have grown as APPEND grows them. */
 static trk_status copy_arrays(const trk_detector *from, geometry *g, trk_error *error)
 {
@@ -37,12 +26,10 @@ static trk_status copy_arrays(const trk_detector *from, geometry *g, trk_error *
 trk_status detector_file_read(const char *path, geometry *g, trk_error *error)
 {
     trk_detector stored = {0};
-    trk_status status = read_vetted(path, &stored, error);
-    if (status == TRK_OK) {
-        g->detector = (trk_detector){.field = stored.field, .beam = stored.beam, .unusual = stored.unusual};
-        stored.field.map = NULL;
-        status = copy_arrays(&stored, g, error);
-    }
+    TRK_TRY(events_detector_of(path, true, &stored, error));
+    g->detector = (trk_detector){.field = stored.field, .beam = stored.beam, .unusual = stored.unusual};
+    stored.field.map = NULL;
+    const trk_status status = copy_arrays(&stored, g, error);
     trk_detector_free(&stored);
     return status;
 }

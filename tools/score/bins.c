@@ -1,7 +1,8 @@
 #include "tools/score/bins.h"
 
+#include "model/numbers.h"
+
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SIXTHS(n) ((n)*M_PI / 6)
@@ -41,22 +42,6 @@ int axis_bin(const bin_axis *a, double value)
     return bin;
 }
 
-/* Returns how many numbers the text is, or 0 if it is no such list. Those beyond the capacity are only counted. */
-static int read_numbers(const char *text, char separator, double *numbers, int capacity)
-{
-    for (int count = 0;; count++) {
-        char *end = NULL;
-        const double number = strtod(text, &end);
-        if (end == text || !isfinite(number) || (*end != separator && *end != '\0'))
-            return 0;
-        if (count < capacity)
-            numbers[count] = number;
-        if (*end == '\0')
-            return count + 1;
-        text = end + 1;
-    }
-}
-
 static void divide_evenly(double from, double to, bool in_logarithm, bin_axis *a)
 {
     for (int i = 0; i <= a->bins; i++)
@@ -68,8 +53,8 @@ trk_status axis_parse(const char *text, axis_kind kind, bin_axis *a, trk_error *
 {
     const char *name = AXIS_NAMES[kind];
     double range[3];
-    const bool is_range = read_numbers(text, ':', range, 3) == 3 && range[2] == floor(range[2]);
-    const double bins = is_range ? range[2] : read_numbers(text, ',', a->edges, AXIS_MAX_BINS + 1) - 1;
+    const bool is_range = numbers_read(text, ':', range, 3) == 3 && range[2] == floor(range[2]);
+    const double bins = is_range ? range[2] : numbers_read(text, ',', a->edges, AXIS_MAX_BINS + 1) - 1;
     if (bins < 1)
         return trk_misuse(error, "--%s-bins needs edges such as 1,2,5, or FROM:TO:N, not '%s'", name, text);
     if (bins > AXIS_MAX_BINS)

@@ -1,5 +1,6 @@
 #include "tools/score/selection.h"
 
+#include "model/numbers.h"
 #include "tools/score/bins.h"
 #include "tools/score/collisions.h"
 #include "tools/sim/species.h"
@@ -47,12 +48,11 @@ static trk_status parse_species(const char *text, selection *chosen, trk_error *
 
 static trk_status parse_eta(const char *text, bool is_absolute, eta_range *range, trk_error *error)
 {
-    char *end = NULL;
-    const double first = strtod(text, &end);
-    *range = (eta_range){true, is_absolute ? 0 : -first, first};
-    if (end != text && end[0] == ',' && end[1] != '\0')
-        *range = (eta_range){true, first, strtod(end + 1, &end)};
-    if (*end == '\0' && range->min < range->max && isfinite(range->max - range->min) && !(is_absolute && first < 0))
+    double eta[2] = {0};
+    const int count = numbers_read(text, ',', eta, 2);
+    *range = count == 2 ? (eta_range){true, eta[0], eta[1]} : (eta_range){true, is_absolute ? 0 : -eta[0], eta[0]};
+    if ((count == 1 || count == 2) && range->min < range->max && isfinite(range->max - range->min) &&
+        !(is_absolute && eta[0] < 0))
         return TRK_OK;
     return trk_misuse(error, "--%s needs MAX or MIN,MAX, such as 2.5 or 0.9,1.4, not '%s'",
                       is_absolute ? "abs-eta" : "eta", text);
