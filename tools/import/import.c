@@ -7,6 +7,7 @@
 #include "tools/import/convert.h"
 #include "tools/import/detector_file.h"
 #include "tools/import/field_map.h"
+#include "tools/import/plane_stacks.h"
 #include "tools/import/setup.h"
 #include "tools/import/trackml.h"
 
@@ -82,6 +83,8 @@ static trk_status build_geometry(const import_request *request, geometry *g, imp
         return trk_fail(error, "%s: has no sensitive modules", request->detector);
     if (request->digitization)
         TRK_TRY(acts_read_digitization(request->digitization, g, error));
+    if (request->format == IMPORT_ACTS && !has_detector_file(request))
+        TRK_TRY(trk_error_in(request->detector, split_plane_stacks(g, error), error));
     const uint32_t own_sheets = g->detector.material_count;
     TRK_TRY(apply_setup(request, g, error));
     summary->added_to_sheets = has_detector_file(request) && own_sheets > 0 && g->detector.material_count > own_sheets;
