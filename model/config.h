@@ -23,6 +23,8 @@
     X(float, z0_max, 0, 0, 5000,                                                                                      \
       "farthest that a track may start from the beam spot along z, mm; 0 for 4 sigma of the beam, at least 220")      \
     X(float, z0_margin, 0, 0, 5000, "added to that, for tracks that start away from the beam, mm")                    \
+    X(float, divergence, 0.01, 0, 0.5,                                                                                \
+      "without a beam spot, spread of the tracks' angles to the planes' axis; three times as much is searched")       \
     X(float, spectrum_pt, 0.25, 0.01, 1000,                                                                           \
       "collisions spread their tracks about evenly in q/pT down to this pT, GeV")                                     \
     X(int, displaced, 0, 0, 1, "1 if tracks may start beyond the first layers, so that missing those is no hole")     \
@@ -52,6 +54,13 @@
     X(float, soft_pt, 0.3, 0, 1000, "GeV")                                                                            \
     X(float, score_min, 10, -1e6, 1e6, "lowest log-likelihood ratio of a track against chance")                       \
     X(float, score_min_short, 10, -1e6, 1e6, "the same for a track that leaves the detector after three layers")
+
+#define TRK_BEAM_OPTIONS(X)                                                                                       \
+    X(int, from_spot, 1, 0, 1, "1 if tracks come from the beam spot; 0 if they cross a stack of planes anywhere") \
+    X(int, reversed, 0, 0, 1, "without a beam spot, 1 if they fly against the planes' axis, such as along -z")    \
+    X(float, momentum, 0, -1e4, 1e4,                                                                              \
+      "among planes, their momentum times their charge's sign, where no field measures it, GeV; 0 if unknown")    \
+    X(float, momentum_spread, 0.01, 1e-6, 1, "its relative error")
 
 #define TRK_CLUSTERING_OPTIONS(X)                                                                                    \
     X(int, use_shapes, 1, 0, 1, "1 to sharpen positions and errors by cluster shape and incidence angle")            \
@@ -110,6 +119,7 @@
 
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
 #define TRK_CONFIG_SECTIONS(X)            \
+    X(beam, TRK_BEAM_OPTIONS)             \
     X(clustering, TRK_CLUSTERING_OPTIONS) \
     X(automaton, TRK_AUTOMATON_OPTIONS)   \
     X(ambiguity, TRK_AMBIGUITY_OPTIONS)   \
