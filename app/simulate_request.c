@@ -8,15 +8,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, MAX_ETA = 8, MAX_BEAM_OFFSET = 10000 };
+enum { NOT_GIVEN = -1, MAX_PARTICLES = 200000, SPRAY_PARTICLES = 100, MAX_ETA = 8, MAX_BEAM_OFFSET = 10000 };
 
 static const double min_pt = 0.02, max_pt = 1e5; /* GeV */
+static const double max_divergence = 1, beam_divergence = 1e-3, spray_divergence = 0.08;
 
 /* Options whose meaning or default depends on others. */
 typedef struct {
     double pileup, noise;
     int particles, jet;
-    const char *gun, *pt, *eta, *beam, *beam_sigma, *beam_slope;
+    const char *gun, *pt, *momentum, *divergence, *charge, *eta, *beam, *beam_sigma, *beam_slope;
 } given_options;
 
 /* Reads up to `capacity` numbers with `separator` between them, none larger than `limit`. Returns how many, or 0 if it
@@ -65,7 +66,7 @@ static trk_status set_beam(const given_options *given, simulate_request *request
     return TRK_OK;
 }
 
-static trk_status parse_pt(const char *text, sim_pt_choice *pt, trk_error *error)
+static trk_status parse_momenta(const char *name, const char *text, sim_pt_choice *pt, trk_error *error)
 {
     pt->is_range = strchr(text, ':') != NULL;
     pt->count = parse_numbers(text, pt->is_range ? ':' : ',', SIM_MAX_GUN_PTS, max_pt, pt->values);
@@ -75,21 +76,60 @@ static trk_status parse_pt(const char *text, sim_pt_choice *pt, trk_error *error
     if (good)
         return TRK_OK;
     return trk_misuse(error,
-                      "--pt needs a value, a list of up to %d such as 1,10,100, or a rising range such as 1:100, all "
+                      "--%s needs a value, a list of up to %d such as 1,10,100, or a rising range such as 1:100, all "
                       "from %g to %g GeV, not '%s'",
-                      SIM_MAX_GUN_PTS, min_pt, max_pt, text);
+                      name, SIM_MAX_GUN_PTS, min_pt, max_pt, text);
 }
 
 static trk_status set_gun(const given_options *given, sim_options *options, trk_error *error)
 {
-    if ((given->gun != NULL) != (given->pt != NULL))
-        return trk_misuse(error, "--gun and --pt go together, as in --gun muon --pt 10");
-    if (!given->gun)
-        return TRK_OK;
-    options->gun = sim_species_named(given->gun);
-    if (options->gun == SIM_NO_SPECIES)
+    if (given->gun)
+        options->gun = sim_species_named(given->gun);
+    const bool has_gun = given->gun || options->gun != SIM_NO_SPECIES;
+    if (options->momentum.count == 0 && has_gun != (given->pt != NULL))
+        return trk_misuse(error, "--gun and --pt go together, as in --gun muon --pt 10; for a beam, give --momentum "
+                                 "instead of --pt");
+    if (has_gun && options->gun == SIM_NO_SPECIES)
         return trk_misuse(error, "--gun needs one of " SIM_SPECIES_NAMES ", not '%s'", given->gun);
-    return parse_pt(given->pt, &options->gun_pt, error);
+    if (given->charge) {
+        double charge;
+        if (!has_gun || !parse_real(given->charge, &charge) || (charge != 0 && fabs(charge) != 1))
+            return trk_misuse(error, "--charge needs a --gun, and is 1, -1 or 0 for both");
+        options->charge = (int)charge;
+    }
+    return given->pt ? parse_momenta("pt", given->pt, &options->gun_pt, error) : TRK_OK;
+}
+
+static trk_status parse_divergence(const char *text, double divergence[2], trk_error *error)
+{
+    const int count = parse_numbers(text, ',', 2, max_divergence, divergence);
+    if (count == 1)
+        divergence[1] = divergence[0];
+    if (count == 0 || divergence[0] < 0 || divergence[1] < 0)
+        return trk_misuse(error, "--divergence needs one or two angles from 0 to %g radians, not '%s'", max_divergence,
+                          text);
+    return TRK_OK;
+}
+
+/* A built-in detector of planes has its own beam, unless the options ask for a collider's particles. */
+static trk_status set_forward(const given_options *given, const sim_options *usual, sim_options *options,
+                              trk_error *error)
+{
+    const bool is_collider = given->pt || given->eta || given->jet > 0;
+    if (is_collider && (given->momentum || given->divergence))
+        return trk_misuse(error, "--momentum and --divergence do not go with --pt, --eta or --jet");
+    options->divergence[0] = options->divergence[1] = given->gun ? beam_divergence : spray_divergence;
+    if (usual && !is_collider) {
+        options->gun = usual->gun;
+        options->charge = given->gun ? 0 : usual->charge;
+        options->momentum = usual->momentum;
+        memcpy(options->divergence, usual->divergence, sizeof options->divergence);
+    }
+    if (given->momentum)
+        TRK_TRY(parse_momenta("momentum", given->momentum, &options->momentum, error));
+    if (given->divergence && options->momentum.count == 0)
+        return trk_misuse(error, "--divergence needs --momentum");
+    return given->divergence ? parse_divergence(given->divergence, options->divergence, error) : TRK_OK;
 }
 
 static trk_status set_sources(const given_options *given, sim_options *options, trk_error *error)
@@ -98,10 +138,12 @@ static trk_status set_sources(const given_options *given, sim_options *options, 
     if (has_pileup && has_particles)
         return trk_misuse(error, "give --pileup or --particles, not both");
     TRK_TRY(set_gun(given, options, error));
-    const bool has_other_source = has_particles || given->gun || given->jet > 0;
-    options->pileup = has_other_source ? 0 : 200;
-    options->particles = given->gun ? 1 : 0;
-    options->noise = given->gun && !has_pileup ? 0 : 1;
+    const bool has_gun = options->gun != SIM_NO_SPECIES, is_forward = options->momentum.count > 0;
+    options->pileup = has_particles || has_gun || is_forward || given->jet > 0 ? 0 : 200;
+    options->particles = is_forward && !has_pileup ? SPRAY_PARTICLES : 0;
+    if (has_gun)
+        options->particles = 1;
+    options->noise = has_gun && !has_pileup ? 0 : 1;
     options->jet = (uint32_t)given->jet;
     if (has_pileup)
         options->pileup = given->pileup;
@@ -127,9 +169,15 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
          .real = &given.pileup, .max = 5000},
         {"particles", "N", "exactly this many an event, from one collision or from the gun",
          .integer = &given.particles, .max = MAX_PARTICLES},
-        {"gun", "SPECIES", SIM_SPECIES_NAMES "; both charges, one particle unless --particles", .text = &given.gun},
+        {"gun", "SPECIES", SIM_SPECIES_NAMES "; one particle unless --particles", .text = &given.gun},
         {"pt", "GEV", "the gun's pT: a value, a list A,B,... to draw from, or a range MIN:MAX, flat in log pT",
          .text = &given.pt},
+        {"momentum", "GEV",
+         "written like --pt: send particles along the planes' axis, as the gun's beam or a target's spray",
+         .text = &given.momentum},
+        {"divergence", "U[,V]", "rms of that beam's angles (0.001), or the most for a spray (0.08), radians",
+         .text = &given.divergence},
+        {"charge", "1|-1", "of the gun's particles (both)", .text = &given.charge},
         {"jet", "N", "add this many particles in one narrow cone", .integer = &given.jet, .max = MAX_PARTICLES},
         {"eta", "MAX|MIN,MAX", "range of pseudorapidity (4; for tpc, 0.9)", .text = &given.eta},
         {"noise", "FACTOR", "on the number of noise hits (1; for a gun without pile-up, 0)", .real = &given.noise,
@@ -152,6 +200,7 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
     text_list files;
     TRK_TRY(options_parse(argc, argv, &syntax, &files, error));
     request->output = files.items[0];
+    TRK_TRY(set_forward(&given, sim_detector_beam(request->detector), &request->options, error));
     TRK_TRY(set_sources(&given, &request->options, error));
     TRK_TRY(set_eta_range(given.eta, request, error));
     return set_beam(&given, request, error);

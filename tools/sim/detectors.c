@@ -2,24 +2,30 @@
 
 #include "tools/import/json_file.h"
 #include "tools/sim/geometry/table.h"
-#include "tools/sim/options.h"
 #include "tools/sim/random.h"
 
 #include <math.h>
 #include <string.h>
 
-extern const char barrel_endcap_json[], stereo_json[];
+extern const char barrel_endcap_json[], stereo_json[], spectrometer_json[], telescope_json[];
 
 typedef struct {
     const char *name;
     const char *table; /* NULL for the TPC, whose pad rows no table describes */
     double eta_max;
+    const sim_options *beam;
 } built_in;
 
+static const sim_options target_spray = {.momentum = {{1, 50}, 2, true}, .divergence = {0.08, 0.08}};
+static const sim_options test_beam = {
+    .gun = SIM_ELECTRON, .charge = -1, .momentum = {{5}, 1, false}, .divergence = {1e-3, 1e-3}};
+
 static const built_in built_ins[] = {
-    {"barrel-endcap", barrel_endcap_json, 4},
-    {"stereo", stereo_json, 4},
-    {"tpc", NULL, 0.9},
+    {"barrel-endcap", barrel_endcap_json, 4, NULL},
+    {"stereo", stereo_json, 4, NULL},
+    {"tpc", NULL, 0.9, NULL},
+    {"spectrometer", spectrometer_json, 4, &target_spray},
+    {"telescope", telescope_json, 4, &test_beam},
 };
 
 static const built_in *find_built_in(const char *name)
@@ -70,6 +76,12 @@ double sim_detector_eta_max(const char *name)
 {
     const built_in *found = find_built_in(name);
     return found ? found->eta_max : sim_options_default().eta_max;
+}
+
+const sim_options *sim_detector_beam(const char *name)
+{
+    const built_in *found = find_built_in(name);
+    return found ? found->beam : NULL;
 }
 
 /* Knuth's selection sampling, which picks the exact number. */

@@ -4,10 +4,11 @@
 
 #include "hdf5io/paths.h"
 #include "model/detector.h"
+#include "tools/sim/options.h"
 
 #include <stdbool.h>
 
-#define SIM_DETECTOR_NAMES "barrel-endcap, stereo, tpc"
+#define SIM_DETECTOR_NAMES "barrel-endcap, stereo, tpc, spectrometer, telescope"
 
 bool sim_detector_is_built_in(const char *name);
 
@@ -19,6 +20,9 @@ trk_status sim_detector_from_table(const char *path, trk_detector *detector, fil
 
 /* The |eta| that a built-in detector is made to cover, or 4 for any other name. */
 double sim_detector_eta_max(const char *name);
+
+/* The beam or the spray that a built-in detector of planes is made for; NULL for any other name. */
+const sim_options *sim_detector_beam(const char *name);
 
 /* Marks that fraction of the modules as dead: the same ones every time. */
 void sim_kill_modules(trk_detector *detector, double fraction);

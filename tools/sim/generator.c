@@ -4,6 +4,7 @@
 static const double particles_per_unit_eta = 6.25; /* in one collision: 10,000 to |eta| = 4 at pile-up 200 */
 static const double displaced_fraction = 0.04;
 static const double jet_radius = 0.05; /* in eta and phi */
+static const double spray_kick = 0.3;  /* GeV: rms of each component of a hadron's pT */
 
 typedef struct {
     double pt, eta, phi;
@@ -30,7 +31,7 @@ static double draw_flat_in_log(double min, double max, sim_random *random)
     return exp(sim_uniform(random, log(min), log(max)));
 }
 
-static double draw_gun_pt(const sim_pt_choice *pt, sim_random *random)
+static double draw_choice(const sim_pt_choice *pt, sim_random *random)
 {
     if (pt->is_range)
         return draw_flat_in_log(pt->values[0], pt->values[1], random);
@@ -57,17 +58,45 @@ static uint32_t next_collision(const sim_list *particles)
     return particles->count > 0 ? ((const sim_particle *)particles->items)[particles->count - 1].collision + 1 : 0;
 }
 
-static void emit(sim_species species, uint32_t collision, dvec vertex, kinematics k, sim_random *random,
+static sim_particle particle_at(dvec vertex, kinematics k)
+{
+    const dvec direction = dvec_unit((dvec){cos(k.phi), sin(k.phi), sinh(k.eta)});
+    return (sim_particle){.position = vertex, .direction = direction, .momentum = k.pt * cosh(k.eta)};
+}
+
+/* Its slopes spread by the divergence, or by `kick` over its momentum if that is less. */
+static sim_particle draw_forward(const sim_options *options, const sim_world *world, dvec vertex, double kick,
+                                 sim_random *random)
+{
+    const float *tilt = world->detector->beam.slope;
+    const dvec along = world->line.along;
+    const double momentum = draw_choice(&options->momentum, random);
+    dvec direction = dvec_step(along, along.z, (dvec){tilt[0], tilt[1], 0});
+    for (int i = 0; i < 2; i++) {
+        const double spread = fmin(options->divergence[i], kick / momentum);
+        direction = dvec_step(direction, spread * sim_gaussian(random), world->line.across[i]);
+    }
+    return (sim_particle){.position = vertex, .direction = dvec_unit(direction), .momentum = momentum};
+}
+
+/* It passes a point of the beam spot, and starts level with the spot's centre, or upstream of the planes. */
+static sim_particle draw_beam_particle(const sim_options *options, const sim_world *world, sim_random *random)
+{
+    const trk_beam_spot *spot = &world->detector->beam;
+    const dvec along = world->line.along, point = sim_collision_point(spot, random);
+    sim_particle particle = draw_forward(options, world, point, INFINITY, random);
+    const double start = fmin(dvec_dot(dvec_from_floats(spot->position), along), world->line.entrance);
+    const double path = (start - dvec_dot(point, along)) / dvec_dot(particle.direction, along);
+    particle.position = dvec_step(point, path, particle.direction);
+    return particle;
+}
+
+static void emit(sim_particle particle, sim_species species, uint32_t collision, sim_random *random,
                  sim_list *particles)
 {
-    const sim_particle particle = {
-        .position = vertex,
-        .direction = dvec_unit((dvec){cos(k.phi), sin(k.phi), sinh(k.eta)}),
-        .momentum = k.pt * cosh(k.eta),
-        .charge = sim_uniform(random, 0, 1) < 0.5 ? -1 : 1,
-        .species = species,
-        .collision = collision,
-    };
+    particle.charge = sim_uniform(random, 0, 1) < 0.5 ? -1 : 1;
+    particle.species = species;
+    particle.collision = collision;
     SIM_APPEND(particles, particle);
 }
 
@@ -81,26 +110,40 @@ static dvec draw_decay_point(dvec collision, kinematics daughter, sim_random *ra
     return dvec_step(collision, radius, (dvec){cos(phi), sin(phi), sinh(eta)});
 }
 
-static void collide(const sim_options *options, const trk_beam_spot *beam, uint32_t count, sim_random *random,
+static sim_particle draw_product(const sim_options *options, const sim_world *world, dvec point, sim_random *random)
+{
+    if (options->momentum.count > 0)
+        return draw_forward(options, world, point, spray_kick, random);
+    const kinematics k = draw_direction(options, draw_soft_pt(random), random);
+    const bool displaced = sim_uniform(random, 0, 1) < displaced_fraction;
+    return particle_at(displaced ? draw_decay_point(point, k, random) : point, k);
+}
+
+static void collide(const sim_options *options, const sim_world *world, uint32_t count, sim_random *random,
                     sim_list *particles)
 {
     const uint32_t collision = next_collision(particles);
-    const dvec point = sim_collision_point(beam, random);
+    const dvec point = sim_collision_point(&world->detector->beam, random);
     for (uint32_t i = 0; i < count; i++) {
-        const kinematics k = draw_direction(options, draw_soft_pt(random), random);
-        const bool displaced = sim_uniform(random, 0, 1) < displaced_fraction;
-        const dvec vertex = displaced ? draw_decay_point(point, k, random) : point;
-        emit(draw_hadron(random), collision, vertex, k, random, particles);
+        const sim_particle particle = draw_product(options, world, point, random);
+        emit(particle, draw_hadron(random), collision, random, particles);
     }
 }
 
-static void fire_gun(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
+static sim_particle draw_shot(const sim_options *options, const sim_world *world, sim_random *random)
 {
-    for (uint32_t i = 0; i < options->particles; i++) {
-        const dvec vertex = sim_collision_point(beam, random);
-        const kinematics k = draw_direction(options, draw_gun_pt(&options->gun_pt, random), random);
-        emit(options->gun, next_collision(particles), vertex, k, random, particles);
-    }
+    if (options->momentum.count > 0)
+        return draw_beam_particle(options, world, random);
+    const dvec vertex = sim_collision_point(&world->detector->beam, random);
+    return particle_at(vertex, draw_direction(options, draw_choice(&options->gun_pt, random), random));
+}
+
+static void fire_gun(const sim_options *options, const sim_world *world, sim_random *random, sim_list *particles)
+{
+    for (uint32_t i = 0; i < options->particles; i++)
+        emit(draw_shot(options, world, random), options->gun, next_collision(particles), random, particles);
+    for (size_t i = 0; i < particles->count && options->charge != 0; i++)
+        ((sim_particle *)particles->items)[i].charge = options->charge;
 }
 
 /* Hadrons spread evenly over the cone, and evenly in log pT from 2 to 50 GeV. */
@@ -114,7 +157,7 @@ static void make_jet(const sim_options *options, const trk_beam_spot *beam, sim_
         const double angle = sim_uniform(random, -M_PI, M_PI);
         const double pt = draw_flat_in_log(2, 50, random);
         const kinematics k = {pt, axis.eta + distance * cos(angle), axis.phi + distance * sin(angle)};
-        emit(draw_hadron(random), collision, vertex, k, random, particles);
+        emit(particle_at(vertex, k), draw_hadron(random), collision, random, particles);
     }
 }
 
@@ -128,14 +171,14 @@ double sim_mean_particle_count(const sim_options *options)
     return options->pileup * mean_multiplicity(options) + options->particles + options->jet;
 }
 
-void sim_generate(const sim_options *options, const trk_beam_spot *beam, sim_random *random, sim_list *particles)
+void sim_generate(const sim_options *options, const sim_world *world, sim_random *random, sim_list *particles)
 {
     if (options->gun != SIM_NO_SPECIES)
-        fire_gun(options, beam, random, particles);
+        fire_gun(options, world, random, particles);
     else
-        collide(options, beam, options->particles, random, particles);
-    make_jet(options, beam, random, particles);
+        collide(options, world, options->particles, random, particles);
+    make_jet(options, &world->detector->beam, random, particles);
     const uint32_t collisions = sim_poisson(random, options->pileup);
     for (uint32_t i = 0; i < collisions; i++)
-        collide(options, beam, sim_poisson(random, mean_multiplicity(options)), random, particles);
+        collide(options, world, sim_poisson(random, mean_multiplicity(options)), random, particles);
 }

@@ -8,7 +8,7 @@
 
 enum { SIM_MAX_GUN_PTS = 64 };
 
-/* Each particle draws one of the values, or from a range a pT between the two that is flat in log pT. */
+/* Each particle draws one of the values, or from a range one between the two that is flat in its logarithm. */
 typedef struct {
     double values[SIM_MAX_GUN_PTS]; /* GeV */
     int count;
@@ -21,6 +21,11 @@ typedef struct {
     uint32_t particles; /* from the gun if there is one, or else from one more collision */
     sim_species gun;    /* SIM_NO_SPECIES for none */
     sim_pt_choice gun_pt;
+    int charge; /* of the gun's particles; 0 for both */
+    /* If it has values, particles fly along the planes' axis instead of at a pT and an eta: from the gun as a beam, and
+     * from a collision as a fixed target's spray. */
+    sim_pt_choice momentum;
+    double divergence[2];    /* rms of a beam's two slopes, and the most that those of a spray reach */
     uint32_t jet;            /* particles in one narrow cone */
     double eta_min, eta_max; /* of all particles, and of the jet's axis */
     double noise;            /* factor on the usual number of noise hits */

@@ -79,7 +79,7 @@ static trk_status make_hits(const sim_world *world, const sim_options *options, 
 {
     const double noise_hits = mean_noise_hits(world->detector, options);
     const double usual_turns = world->has_gas ? 4 : 0.6, turns = options->turns > 0 ? options->turns : usual_turns;
-    sim_generate(options, &world->detector->beam, random, particles);
+    sim_generate(options, world, random, particles);
     for (size_t i = 0; i < particles->count && (double)hits->count + noise_hits <= TRK_MAX_EVENT_CELLS; i++) {
         sim_particle flying = ((const sim_particle *)particles->items)[i];
         sim_transport(world, &flying, (int32_t)i, turns, random, hits);

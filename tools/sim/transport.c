@@ -8,12 +8,12 @@
 #include <stdlib.h>
 
 /* Steps are short among dense surfaces, where most of a long one would be thrown away, and double in the open. */
-static const double shortest_step = 16, longest_step = 128; /* mm */
+static const double shortest_step = 16, longest_step = 128, finest_step = 1; /* mm */
 static const int max_steps = 100000;
 
 trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_error *error)
 {
-    *world = (sim_world){.detector = detector};
+    *world = (sim_world){.detector = detector, .line = {{{1, 0, 0}, {0, 1, 0}}, {0, 0, 1}, INFINITY}};
     for (uint32_t row = 0; row < detector->module_count; row++) {
         const trk_module *module = &detector->modules[row];
         world->has_gas |= sim_is_gas(module);
@@ -41,6 +41,24 @@ static bool is_inside(const sim_world *world, dvec point)
     return dvec_perp(point) < world->radius + margin && fabs(point.z) < world->half_length + margin;
 }
 
+/* A beam may start outside the world. */
+static bool heads_inside(const sim_world *world, const sim_particle *particle)
+{
+    const dvec at = particle->position, to = particle->direction;
+    return (dvec_perp(at) <= world->radius || at.x * to.x + at.y * to.y < 0) &&
+           (fabs(at.z) <= world->half_length || at.z * to.z < 0);
+}
+
+/* A longer step could pass over a magnet's edge, or a whole small magnet, between two looks at the field. */
+static double step_limit(const trk_field *field)
+{
+    double limit = longest_step;
+    for (int axis = 0; axis < 3 && field->kind == TRK_FIELD_XYZ_MAP; axis++)
+        if (field->points[axis] > 2)
+            limit = fmin(limit, (field->max[axis] - field->min[axis]) / (field->points[axis] - 1));
+    return fmax(limit, finest_step);
+}
+
 static void record_hit(const trk_detector *detector, uint32_t module, const sim_particle *particle,
                        int32_t particle_row, sim_list *hits)
 {
@@ -58,11 +76,17 @@ void sim_transport(const sim_world *world, sim_particle *particle, int32_t parti
                    sim_random *random, sim_list *hits)
 {
     double phase_left = 2 * M_PI * turns;
+    const double limit = step_limit(&world->detector->field);
     double step = shortest_step;
+    bool has_entered = false;
     for (int steps = 0; steps < max_steps; steps++) {
-        if (particle->momentum == 0 || phase_left <= 0 || !is_inside(world, particle->position))
+        if (particle->momentum == 0 || phase_left <= 0)
             return;
-        const sim_arc arc = sim_arc_ahead(&world->detector->field, particle, step);
+        if (is_inside(world, particle->position))
+            has_entered = true;
+        else if (has_entered || !heads_inside(world, particle))
+            return;
+        const sim_arc arc = sim_arc_ahead(&world->detector->field, particle, fmin(step, limit));
         sim_crossings crossed;
         sim_first_crossings(world->detector, &world->tree, &arc, &crossed);
 

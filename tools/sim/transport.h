@@ -6,10 +6,17 @@
 #include "tools/sim/particle.h"
 #include "tools/sim/random.h"
 
+/* The axis of a detector of planes, or else z. */
+typedef struct {
+    dvec across[2], along;
+    double entrance; /* along it, just upstream of all planes; infinite without planes */
+} sim_beam_line;
+
 typedef struct {
     const trk_detector *detector; /* borrowed */
     sim_module_tree tree;
     double radius, half_length; /* of the cylinder that holds all modules */
+    sim_beam_line line;
     bool has_gas;
 } sim_world;
 

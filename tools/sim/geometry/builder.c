@@ -2,7 +2,6 @@
 
 #include "model/plausibility.h"
 #include "tools/sim/geometry/resolution.h"
-#include "tools/sim/vector.h"
 
 #include <stdlib.h>
 
@@ -42,18 +41,50 @@ static void place(trk_module *module, const sim_ring *ring, uint32_t index)
     store(w, &module->rotation[6]);
 }
 
-trk_status sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring, trk_error *error)
+static trk_status begin_group(sim_builder *builder, dvec beam_axis, trk_error *error)
+{
+    const sim_group group = {builder->geometry.detector.module_count, beam_axis};
+    return APPEND(builder->groups, builder->group_count, &group, TRK_MAX_MODULES, "rings", error);
+}
+
+static trk_status add_module(sim_builder *builder, trk_module module, trk_error *error)
 {
     trk_detector *detector = &builder->geometry.detector;
-    TRK_TRY(
-        APPEND(builder->ring_starts, builder->ring_count, &detector->module_count, TRK_MAX_MODULES, "rings", error));
-    trk_module module = *sensor;
     module.layer = builder->layer;
+    module.geometry_id = (uint64_t)1 << 56 | (uint64_t)builder->layer << 36 | (uint64_t)++builder->layer_modules << 8;
+    return APPEND(detector->modules, detector->module_count, &module, TRK_MAX_MODULES, "modules", error);
+}
+
+trk_status sim_add_ring(sim_builder *builder, const trk_module *sensor, sim_ring ring, trk_error *error)
+{
+    TRK_TRY(begin_group(builder, (dvec){0}, error));
+    trk_module module = *sensor;
     for (uint32_t i = 0; i < ring.count; i++) {
         place(&module, &ring, i);
-        module.geometry_id =
-            (uint64_t)1 << 56 | (uint64_t)builder->layer << 36 | (uint64_t)++builder->layer_modules << 8;
-        TRK_TRY(APPEND(detector->modules, detector->module_count, &module, TRK_MAX_MODULES, "modules", error));
+        TRK_TRY(add_module(builder, module, error));
+    }
+    return TRK_OK;
+}
+
+trk_status sim_add_plane(sim_builder *builder, const trk_module *sensor, sim_plane plane, trk_error *error)
+{
+    static const dvec axes[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+    dvec w = axes[plane.axis], u = axes[(plane.axis + 1) % 3], v = axes[(plane.axis + 2) % 3];
+    const dvec center = dvec_step(dvec_step(dvec_scale(plane.position, w), plane.offset[0], u), plane.offset[1], v);
+    turn(&v, &w, plane.angles[0]);
+    turn(&w, &u, plane.angles[1]);
+    turn(&u, &v, plane.angles[2]);
+    trk_module module = *sensor;
+    store(u, &module.rotation[0]);
+    store(v, &module.rotation[3]);
+    store(w, &module.rotation[6]);
+    TRK_TRY(begin_group(builder, axes[plane.axis], error));
+    for (uint32_t row = 0; row < plane.tiles[1]; row++) {
+        const dvec middle = dvec_step(center, (2.0 * row + 1 - plane.tiles[1]) * sensor->half_v, v);
+        for (uint32_t column = 0; column < plane.tiles[0]; column++) {
+            store(dvec_step(middle, (2.0 * column + 1 - plane.tiles[0]) * sensor->half_u[0], u), module.center);
+            TRK_TRY(add_module(builder, module, error));
+        }
     }
     return TRK_OK;
 }
@@ -73,12 +104,12 @@ trk_status sim_add_sheet(sim_builder *builder, sim_sheet sheet, trk_error *error
     return TRK_OK;
 }
 
-static trk_status measure_ring(trk_detector *detector, uint32_t first, uint32_t end, trk_error *error)
+static trk_status measure_group(trk_detector *detector, sim_group group, uint32_t end, trk_error *error)
 {
-    trk_module measured = detector->modules[first];
-    if (!sim_measure_resolution(&measured, &detector->beam, first))
+    trk_module measured = detector->modules[group.first];
+    if (!sim_measure_resolution(&measured, &detector->beam, group.beam_axis, group.first))
         return trk_fail(error, "out of memory for the detector");
-    for (trk_module *module = detector->modules + first; module < detector->modules + end; module++)
+    for (trk_module *module = detector->modules + group.first; module < detector->modules + end; module++)
         for (int axis = 0; axis < 2; axis++)
             if (module->resolution[axis] == 0)
                 module->resolution[axis] = measured.resolution[axis];
@@ -90,9 +121,9 @@ trk_status sim_builder_finish(sim_builder *builder, trk_detector *detector, trk_
     trk_detector *built = &builder->geometry.detector;
     TRK_TRY(trk_detector_check(built, error));
     TRK_TRY(trk_detector_vet(built, error));
-    for (uint32_t ring = 0; ring < builder->ring_count; ring++) {
-        const uint32_t end = ring + 1 < builder->ring_count ? builder->ring_starts[ring + 1] : built->module_count;
-        TRK_TRY(measure_ring(built, builder->ring_starts[ring], end, error));
+    for (uint32_t i = 0; i < builder->group_count; i++) {
+        const uint32_t end = i + 1 < builder->group_count ? builder->groups[i + 1].first : built->module_count;
+        TRK_TRY(measure_group(built, builder->groups[i], end, error));
     }
     *detector = *built;
     *built = (trk_detector){0};
@@ -102,5 +133,5 @@ trk_status sim_builder_finish(sim_builder *builder, trk_detector *detector, trk_
 void sim_builder_free(sim_builder *builder)
 {
     geometry_free(&builder->geometry);
-    free(builder->ring_starts);
+    free(builder->groups);
 }

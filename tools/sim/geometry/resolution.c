@@ -39,14 +39,15 @@ static double weighted_mean(const trk_module *module, const sim_list *cluster, i
     return sim_channel_position(module, axis, moment / charge);
 }
 
-bool sim_measure_resolution(trk_module *module, const trk_beam_spot *beam, uint64_t seed)
+bool sim_measure_resolution(trk_module *module, const trk_beam_spot *beam, dvec beam_axis, uint64_t seed)
 {
     sim_random random = sim_random_stream(seed, 0);
     sim_list cluster = {0};
+    const bool is_plane = dvec_norm(beam_axis) > 0;
     double squares[2] = {0}, total_flux = 0;
     for (int track = 0; track < TRACKS; track++) {
         const dvec point = draw_point_clear_of_edges(module, &random);
-        const dvec flight = dvec_sub(point, sim_collision_point(beam, &random));
+        const dvec flight = is_plane ? beam_axis : dvec_sub(point, sim_collision_point(beam, &random));
         const sim_hit hit = sim_hit_at(module, point, dvec_unit(flight));
         cluster.count = 0;
         sim_deposit(module, &hit, &random, &cluster);
@@ -54,7 +55,7 @@ bool sim_measure_resolution(trk_module *module, const trk_beam_spot *beam, uint6
             digitise(module, &cluster);
         if (cluster.count == 0)
             continue;
-        const double flux = fabsf(hit.direction[2]) / (flight.x * flight.x + flight.y * flight.y);
+        const double flux = is_plane ? 1 : fabsf(hit.direction[2]) / (flight.x * flight.x + flight.y * flight.y);
         total_flux += flux;
         for (int axis = 0; axis < 2; axis++) {
             const double residual = weighted_mean(module, &cluster, axis) - hit.local[axis];

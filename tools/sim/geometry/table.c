@@ -3,14 +3,18 @@
 #include "tools/import/json_file.h"
 #include "tools/import/layer_slab.h"
 #include "tools/import/setup.h"
+#include "tools/sim/geometry/dipole.h"
 #include "tools/sim/geometry/layers.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     sim_builder *builder;
     setup setup;
     envelope envelopes[TRK_MAX_LAYERS]; /* of the layers so far */
+    sim_plane planes[TRK_MAX_LAYERS];   /* likewise; without tiles for another shape */
 } reading;
 
 /* Values */
@@ -31,6 +35,8 @@ static const range thicknesses = {0, TRK_MAX_LENGTH, 0, 5, "mm"};
 static const range gaps = {0, TRK_MAX_LENGTH, 0, 100, "mm"};
 static const range offsets = {-TRK_MAX_LENGTH, TRK_MAX_LENGTH, -1e3, 1e3, "mm"};
 static const range stereo_angles = {-0.5, 0.5, -0.5, 0.5, "radians"};
+static const range turns = {-6.3, 6.3, -6.3, 6.3, "radians"};
+static const range strengths = {-100, 100, -8, 8, "tesla"};
 static const range amounts = {0, TRK_MAX_X_OVER_X0, 0, 0.2, "radiation lengths"};
 static const range factors = {0, 100, 0, 100, "times the middle's material"};
 
@@ -178,24 +184,80 @@ static trk_status add_layer(reading *r, const json_t *entry, const sim_layer *la
     return support ? trk_error_in("support", add_support(r, support, layer, modules, error), error) : TRK_OK;
 }
 
+/* Planes */
+
+static trk_status read_plane(const reading *r, const json_t *entry, sim_plane *plane, trk_error *error)
+{
+    const char *axis = "z";
+    if (json_member(entry, "axis"))
+        TRK_TRY(json_get_text(entry, "axis", &axis, error));
+    *plane = (sim_plane){.axis = tolower((unsigned char)axis[0]) - 'x'};
+    if (strlen(axis) != 1 || plane->axis < 0 || plane->axis > 2)
+        return trk_fail(error, "\"axis\" should be x, y or z");
+    double tiles[2] = {1, 1};
+    TRK_TRY(json_update_reals(entry, "tiles", 2, tiles, error));
+    TRK_TRY(json_update_reals(entry, "offset", 2, plane->offset, error));
+    TRK_TRY(json_update_reals(entry, "angles", 3, plane->angles, error));
+    for (int i = 0; i < 2; i++) {
+        if (tiles[i] < 1 || tiles[i] > TRK_MAX_MODULES || tiles[i] != floor(tiles[i]))
+            return trk_fail(error, "\"tiles\" should be two whole numbers from 1 to %d", TRK_MAX_MODULES);
+        plane->tiles[i] = (uint32_t)tiles[i];
+        TRK_TRY(check_range(r, "offset", plane->offset[i], places, error));
+    }
+    for (int i = 0; i < 3; i++)
+        TRK_TRY(check_range(r, "an angle", plane->angles[i], turns, error));
+    return TRK_OK;
+}
+
+static trk_status add_plane(reading *r, const json_t *entry, double position, trk_error *error)
+{
+    sim_plane plane;
+    trk_module sensor;
+    TRK_TRY(read_plane(r, entry, &plane, error));
+    TRK_TRY(read_sensor(r, entry, &sensor, error));
+    if (sensor.half_v == 0)
+        return trk_fail(error, "needs \"size\": a sensor's width and height");
+    TRK_TRY(check_range(r, "its place", position, places, error));
+    plane.position = position;
+    TRK_TRY(sim_begin_layer(r->builder, error));
+    for (uint32_t i = 0; i + 1 < r->builder->layer; i++) {
+        const sim_plane *other = &r->planes[i];
+        if (other->tiles[0] > 0 && other->axis != plane.axis)
+            return trk_fail(error, "an earlier plane lies across %c; all need the same \"axis\"", 'x' + other->axis);
+        if (other->tiles[0] > 0 && other->position == position)
+            return trk_fail(error, "an earlier plane has the same place");
+    }
+    r->planes[r->builder->layer - 1] = plane;
+    r->envelopes[r->builder->layer - 1] = (envelope){INFINITY, -INFINITY, INFINITY, -INFINITY};
+    return sim_add_plane(r->builder, &sensor, plane, error);
+}
+
+/* The table */
+
 static trk_status take_entry(void *context, const json_t *entry, trk_error *error)
 {
     reading *r = context;
+    const json_t *radius = json_member(entry, "radius"), *z = json_member(entry, "z");
+    const json_t *plane = json_member(entry, "plane");
     TRK_TRY(json_check_keys(
-        entry, "radius z extent size stereo clearance inclined_beyond support passive " SETUP_SENSOR_KEYS, error));
-    const json_t *radius = json_member(entry, "radius"), *z = json_member(entry, "z"), *positions = z ? z : radius;
-    if (!radius == !z)
-        return trk_fail(error, "needs either \"radius\", for barrels, or \"z\", for discs");
-    const char *key = z ? "z" : "radius";
+        entry,
+        plane ? "plane axis size tiles offset angles passive " SETUP_SENSOR_KEYS
+              : "radius z plane extent size stereo clearance inclined_beyond support passive " SETUP_SENSOR_KEYS,
+        error));
+    if (!plane && !radius == !z)
+        return trk_fail(error, "needs either \"radius\", for barrels, or \"z\", for discs, or \"plane\"");
+    const char *round_key = z ? "z" : "radius", *key = plane ? "plane" : round_key;
+    const json_t *positions = json_member(entry, key);
     sim_layer layer = {.shape = z ? TRK_DISC : TRK_CYLINDER};
-    TRK_TRY(read_layer(r, entry, &layer, error));
+    if (!plane)
+        TRK_TRY(read_layer(r, entry, &layer, error));
     TRK_TRY(setup_add_passive(&r->setup, entry, error));
     for (size_t i = 0; i == 0 || i < json_array_size(positions); i++) {
         const json_t *position = json_is_array(positions) ? json_array_get(positions, i) : positions;
         if (!json_is_number(position))
             return trk_fail(error, "\"%s\" should be a number, or a list of them", key);
         layer.position = json_number_value(position);
-        if (add_layer(r, entry, &layer, error) != TRK_OK) {
+        if ((plane ? add_plane(r, entry, layer.position, error) : add_layer(r, entry, &layer, error)) != TRK_OK) {
             trk_error_prefix(error, "%s %g", key, layer.position);
             return TRK_FAILED;
         }
@@ -203,16 +265,34 @@ static trk_status take_entry(void *context, const json_t *entry, trk_error *erro
     return TRK_OK;
 }
 
+static trk_status add_dipole(const reading *r, const json_t *item, trk_error *error)
+{
+    sim_dipole dipole;
+    TRK_TRY(json_check_keys(item, "strength center length gap", error));
+    TRK_TRY(json_get_reals(item, "strength", 1, &dipole.strength, error));
+    TRK_TRY(json_get_reals(item, "center", 1, &dipole.center, error));
+    TRK_TRY(json_get_reals(item, "length", 1, &dipole.length, error));
+    TRK_TRY(json_get_reals(item, "gap", 1, &dipole.gap, error));
+    TRK_TRY(check_range(r, "strength", dipole.strength, strengths, error));
+    TRK_TRY(check_range(r, "center", dipole.center, places, error));
+    TRK_TRY(check_range(r, "length", dipole.length, extents, error));
+    TRK_TRY(check_range(r, "gap", dipole.gap, extents, error));
+    return sim_map_dipole(dipole, &r->builder->geometry.detector, error);
+}
+
 trk_status sim_describe_table(sim_builder *builder, const json_t *table, const char *path, trk_error *error)
 {
     reading r = {.builder = builder, .setup = {&builder->geometry, table, path}};
-    TRK_TRY(json_check_keys(table, "layers field beam materials passive unusual", error));
+    TRK_TRY(json_check_keys(table, "layers field dipole beam materials passive unusual", error));
     if (json_array_size(json_member(table, "layers")) == 0)
-        return trk_fail(error, "needs \"layers\": a list of one or more barrels or discs");
-    if (!json_member(table, "field"))
-        return trk_fail(error, "needs a \"field\", such as {\"kind\": \"constant\", \"value\": [0, 0, 2]}");
+        return trk_fail(error, "needs \"layers\": a list of one or more barrels, discs or planes");
+    const json_t *dipole = json_member(table, "dipole");
+    if (!json_member(table, "field") == !dipole)
+        return trk_fail(error, "needs a \"field\", such as {\"kind\": \"constant\", \"value\": [0, 0, 2]}, or else a "
+                               "\"dipole\"");
     builder->geometry.detector.beam = TRK_DEFAULT_BEAM_SPOT;
     TRK_TRY(setup_read_surroundings(&r.setup, error));
     TRK_TRY(setup_add_passive(&r.setup, table, error));
-    return json_for_each(table, "layers", take_entry, &r, error);
+    TRK_TRY(json_for_each(table, "layers", take_entry, &r, error));
+    return dipole ? trk_error_in("dipole", add_dipole(&r, dipole, error), error) : TRK_OK;
 }
