@@ -15,6 +15,8 @@ uint32_t checksum_of_geometry(const trk_detector *detector)
         ADD_MEMBER(sum, module->half_u);
         ADD_MEMBER(sum, module->half_v);
         ADD_MEMBER(sum, module->pitch);
+        if (module->fan_radius != 0) /* a detector without fans keeps the checksum that its tracks files hold */
+            ADD_MEMBER(sum, module->fan_radius);
     }
     return sum;
 }

@@ -1,5 +1,7 @@
 #include "model/detector.h"
 
+#include "model/fan.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -15,8 +17,9 @@ float trk_module_half_size(const trk_module *module, int axis)
 uint32_t trk_module_channels(const trk_module *module, int axis)
 {
     const double rounding = 0.02; /* cells */
-    const double cells = ceil(2.0 * trk_module_half_size(module, axis) / module->pitch[axis] - rounding);
-    return (uint32_t)fmin(fmax(cells, 1), UINT32_MAX);
+    const double cells = module->fan_radius != 0 ? trk_fan_cells(module, axis)
+                                                 : 2.0 * trk_module_half_size(module, axis) / module->pitch[axis];
+    return (uint32_t)fmin(fmax(ceil(cells - rounding), 1), UINT32_MAX);
 }
 
 int trk_compare_words(const void *left, const void *right)
@@ -89,6 +92,7 @@ static trk_status check_outline(const trk_module *module, trk_error *error)
 {
     TRK_TRY(check_rotation(module->rotation, error));
     TRK_TRY(check_value("half_u", trk_module_half_size(module, 0), 1e-5, TRK_MAX_LENGTH, error));
+    TRK_TRY(trk_fan_check(module, error));
     for (int axis = 0; axis < 2; axis++)
         if (trk_module_channels(module, axis) > TRK_MAX_CHANNELS)
             return trk_fail(error, "pitch %g gives %" PRIu32 " channels along %c, but the limit is %d",

@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 /* X(type, name, width, required, default, min, max, meaning): the struct, the file's datasets and their checks.
- * A cell's centre is u = (channel0 + 0.5) pitch[0] - max(half_u), v = (channel1 + 0.5) pitch[1] - half_v. */
+ * A cell's centre is u = (channel0 + 0.5) pitch[0] - max(half_u), v = (channel1 + 0.5) pitch[1] - half_v, except in a
+ * fan (model/fan.h). */
 #define TRK_MODULE_COLUMNS(X)                                                                                        \
     X(uint64_t, geometry_id, 1, 1, 0, 0, 0x1p64, "the experiment's id")                                              \
     X(uint32_t, layer, 1, 1, 0, 0, UINT32_MAX,                                                                       \
@@ -20,6 +21,10 @@
     X(float, half_v, 1, 1, 0, 1e-5, TRK_MAX_LENGTH, "half length")                                                   \
     X(float, pitch, 2, 1, 0, 1e-5, TRK_MAX_LENGTH,                                                                   \
       "cell size in u and v; a module with one cell along an axis is a strip module")                                \
+    X(float, fan_radius, 1, 0, 0, -TRK_MAX_LENGTH, TRK_MAX_LENGTH,                                                   \
+      "the strips point to u = 0, v = -fan_radius; 0 if they are parallel")                                          \
+    X(float, annulus, 4, 0, 0, -TRK_MAX_LENGTH, TRK_MAX_LENGTH,                                                      \
+      "u and v of a centre, and the two radii around it between which the module lies; else 0")                      \
     X(float, thickness, 1, 0, 0, 0, TRK_MAX_LENGTH,                                                                  \
       "depth over which charge is shared; 0 if cluster shapes say nothing of angles")                                \
     X(float, cloud_width, 2, 0, 0, 0, TRK_MAX_LENGTH,                                                                \
@@ -40,6 +45,7 @@
 #define TRK_WIDTH_1
 #define TRK_WIDTH_2 [2]
 #define TRK_WIDTH_3 [3]
+#define TRK_WIDTH_4 [4]
 #define TRK_WIDTH_9 [9]
 
 typedef struct {

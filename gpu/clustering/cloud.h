@@ -11,7 +11,7 @@
 TRK_INLINE float point_variance(const trk_geometry *g, uint32_t module, float cells)
 {
     const float *ends = g->clouds[module].variance;
-    return lerp_between(ends[0], ends[1], cells / (float)g->sensors[module].channels[1]);
+    return lerp_between(ends[0], ends[1], cells / (float)g->conditions[module].channels[1]);
 }
 
 TRK_INLINE bool cells_see_cloud(const trk_sensor *sensor, int k, float point)

@@ -48,17 +48,29 @@ TRK_INLINE void profile_add(cluster_profile *p, int32_t channel, float activatio
 }
 
 TRK_INLINE void profile_finish(const cluster_profile *p, const trk_sensor *sensor, int k, int32_t origin,
-                               trk_measurement *m)
+                               int32_t channels, trk_measurement *m)
 {
     const float middle = 0.5f * (float)(p->low + p->high), ends = p->at_low + p->at_high;
     const float mean = m->activation > 0 ? p->moment / m->activation : middle;
-    const float start = fmaf((float)origin + 0.5f, sensor->pitch[k], sensor->corner[k]) + sensor->shift[k];
+    const float corner = sensor->fan != 0 ? -0.5f * (float)channels * sensor->pitch[k] : sensor->corner[k];
+    const float start = fmaf((float)origin + 0.5f, sensor->pitch[k], corner) + sensor->shift[k];
     m->local[k] = sensor->measures[k] ? fmaf(mean, sensor->pitch[k], start) : 0;
     m->middle[k] = fmaf(middle, sensor->pitch[k], start);
     m->variance[k] = square(sensor->sigma[k]);
     m->balance[k] = ends > 0 ? (p->at_high - p->at_low) / ends : 0;
     m->size[k] = (uint16_t)(p->high - p->low + 1);
-    m->at_edge[k] = origin + p->low == 0 || origin + p->high + 1 == sensor->channels[k];
+    m->at_edge[k] = origin + p->low == 0 || origin + p->high + 1 == channels;
+}
+
+/* From a fan's polar grid to u and v. A strip as long as its module is named by where it crosses v = 0. */
+TRK_INLINE void unfold_fan(const trk_sensor *sensor, trk_measurement *m)
+{
+    const float arc = m->local[0], beyond = m->local[1], angle = arc * sensor->fan;
+    const float aside = arc * sin_ratio(angle), sagitta = arc * angle * cos_remainder(angle), cosine = trk_cos(angle);
+    m->local[0] = sensor->measures[1] ? aside * fan_spread(sensor, beyond) : aside / cosine;
+    m->local[1] = sensor->measures[1] ? fmaf(beyond, cosine, -sagitta) : 0;
+    m->middle[0] += m->local[0] - arc;
+    m->middle[1] += m->local[1] - beyond;
 }
 
 TRK_KERNEL void measure_cluster(const measure_args *a, uint32_t index)
@@ -84,7 +96,10 @@ TRK_KERNEL void measure_cluster(const measure_args *a, uint32_t index)
     TRK_WHOLE(trk_sensor, sensor, &a->geometry.sensors[m.module]);
     TRK_UNROLL
     for (int k = 0; k < 2; k++)
-        profile_finish(&profile[k], sensor, k, (int32_t)cell_channel(origin, k), &m);
+        profile_finish(&profile[k], sensor, k, (int32_t)cell_channel(origin, k),
+                       a->geometry.conditions[m.module].channels[k], &m);
+    if (sensor->fan != 0)
+        unfold_fan(sensor, &m);
     a->out.items[index] = m;
 }
 TRK_EACH(measure_cluster, SHAPE_LIGHT)

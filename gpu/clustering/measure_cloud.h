@@ -71,7 +71,7 @@ TRK_KERNEL void measure_cloud(const measure_cloud_args *a, uint32_t index)
         const int32_t channel = (int32_t)cell_channel(origin, k);
         const float mean = sum.first[k] / sum.charge, seen = fmaf(-mean, mean, sum.second[k] / sum.charge);
         m.size[k] = (uint16_t)(sum.high[k] - sum.low[k] + 1);
-        m.at_edge[k] = channel + sum.low[k] == 0 || channel + sum.high[k] + 1 == sensor->channels[k];
+        m.at_edge[k] = channel + sum.low[k] == 0 || channel + sum.high[k] + 1 == g->conditions[m.module].channels[k];
         if (sensor->measures[k])
             m.local[k] = fmaf((float)channel + 0.5f + mean, sensor->pitch[k], sensor->corner[k]) + sensor->shift[k];
         m.variance[k] = position_variance(g, m.module, k, point, saddle, m.at_edge[k]);

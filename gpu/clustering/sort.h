@@ -50,7 +50,8 @@ TRK_KERNEL void key_cells(const key_cells_args *a, uint32_t i)
         fault = TRK_EVENT_BAD_VALUE;
     if (module >= a->geometry.sensor_count)
         fault = TRK_EVENT_BAD_MODULE;
-    else if (channel0 >= a->geometry.sensors[module].channels[0] || channel1 >= a->geometry.sensors[module].channels[1])
+    else if (channel0 >= a->geometry.conditions[module].channels[0] ||
+             channel1 >= a->geometry.conditions[module].channels[1])
         fault = TRK_EVENT_BAD_CHANNEL;
     if (fault)
         atomic_min(&a->faults[event], fault);

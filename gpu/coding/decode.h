@@ -74,7 +74,7 @@ TRK_KERNEL void vet_cluster(const decode_args *a, uint32_t i)
         *c = stand_in;
         return;
     }
-    const uint16_t *channels = c->module < a->geometry.sensor_count ? a->geometry.sensors[c->module].channels : NULL;
+    const uint16_t *channels = c->module < a->geometry.sensor_count ? a->geometry.conditions[c->module].channels : NULL;
     if (channels && c->position[0] / CLUSTER_STEPS < channels[0] && c->position[1] / CLUSTER_STEPS < channels[1])
         return;
     atomic_min(status, channels ? TRK_EVENT_BAD_CHANNEL : TRK_EVENT_BAD_MODULE);

@@ -15,11 +15,11 @@ typedef struct TRK_ALIGNED {
     float drift[2];           /* what Lorentz drift adds to a cluster's signed extent */
     float spread, gain;       /* of activations */
     float x_over_x0, density; /* its own material */
-    float corner[2];          /* of cell (0, 0) */
+    float corner[2];          /* of the rectangle around it; that of cell (0, 0), except in a fan */
     float shift[2], sigma[2]; /* of a cluster's mean */
     float least_variance[2];  /* of a position that the cluster's shape has sharpened */
     float end_loss;           /* cells that a threshold may take from its length */
-    uint16_t channels[2];
+    float fan;                /* 1 / fan_radius; 0 for parallel strips */
 } trk_sensor;
 
 /* X(member, module column): what a sensor takes from its module as it is. */
@@ -31,6 +31,7 @@ typedef struct TRK_ALIGNED {
 typedef struct {
     float threshold;
     uint32_t first_dead_cell, dead_cell_count; /* TRK_NONE cells if the whole module is dead */
+    uint16_t channels[2];
 } trk_conditions;
 
 /* Of a point's charge in a gas, at the module's two ends in v; 0 in a solid. */
@@ -122,6 +123,26 @@ typedef struct {
 TRK_INLINE vec3 sensor_point(const trk_sensor *sensor, const float local[2])
 {
     return vec3_step(vec3_step(sensor->center, local[0], sensor->axis[0]), local[1], sensor->axis[1]);
+}
+
+/* The distance between a fan's strips at this v, over that at v = 0. */
+TRK_INLINE float fan_spread(const trk_sensor *sensor, float v)
+{
+    const float at_focus = 1e-3f; /* where a bad measurement may lie */
+    return most(fmaf(sensor->fan, v, 1), at_focus);
+}
+
+/* du/dv of the strip through this place, if the strips run along v. */
+TRK_INLINE float strip_lean(const trk_sensor *sensor, const float local[2])
+{
+    return sensor->fan * local[0] / fan_spread(sensor, local[1]);
+}
+
+/* The step along the strip through this place for each mm of v; or of u, if only v is measured. */
+TRK_INLINE vec3 strip_direction(const trk_sensor *sensor, const float local[2])
+{
+    return sensor->measures[0] ? vec3_step(sensor->axis[1], strip_lean(sensor, local), sensor->axis[0])
+                               : sensor->axis[0];
 }
 
 TRK_INLINE bool is_gas(const trk_cloud *cloud)

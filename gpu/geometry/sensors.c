@@ -34,18 +34,20 @@ static trk_sensor sensor_of(const trk_module *module, const beam_line *beam, flo
         .normal = vec3_at(module->rotation + 6),
         .end_loss = is_calibrated(module) ? 0 : UNCALIBRATED_END_LOSS,
         .corner = {-most(module->half_u[0], module->half_u[1]), -module->half_v},
+        .fan = module->fan_radius != 0 ? 1 / module->fan_radius : 0,
     };
 #define X(member, column)                                                                \
     _Static_assert(sizeof sensor.member == sizeof module->column, #member " is a copy"); \
     memcpy(&sensor.member, &module->column, sizeof sensor.member);
     SENSOR_COPIES(X)
 #undef X
+    if (sensor.fan != 0 && trk_module_channels(module, 1) == 1) /* an annulus's strips end at different v */
+        sensor.pitch[1] = most(sensor.pitch[1], 2 * module->half_v);
     for (int k = 0; k < 2; k++) {
-        sensor.channels[k] = (uint16_t)trk_module_channels(module, k);
-        sensor.measures[k] = sensor.channels[k] > 1 || trk_module_channels(module, 1 - k) == 1;
+        sensor.measures[k] = trk_module_channels(module, k) > 1 || trk_module_channels(module, 1 - k) == 1;
         sensor.drift[k] = 2 * module->shift[k] * module->readout_side;
         const bool calibrated = module->resolution[k] > 0 && sensor.measures[k];
-        sensor.sigma[k] = calibrated ? module->resolution[k] : module->pitch[k] / sqrtf(12);
+        sensor.sigma[k] = calibrated ? module->resolution[k] : sensor.pitch[k] / sqrtf(12);
         sensor.least_variance[k] = least_variance(module, k, error_floor);
     }
     return sensor;
@@ -104,6 +106,8 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
         draft->sensors[m] =
             sensor_of(&detector->modules[m], &draft->geometry.beam, draft->config->clustering.error_floor);
         draft->conditions[m].threshold = detector->modules[m].threshold;
+        for (int k = 0; k < 2; k++)
+            draft->conditions[m].channels[k] = (uint16_t)trk_module_channels(&detector->modules[m], k);
         draft->clouds[m] = (trk_cloud){{square(width[0]), square(width[1])}};
         draft->geometry.gas_count += is_gas(&draft->clouds[m]);
     }

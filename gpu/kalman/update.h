@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/kalman/cloud.h"
+#include "gpu/kalman/fan.h"
 #include "gpu/kalman/transport.h"
 
 /* In pairs (u, v). */
@@ -103,10 +104,13 @@ TRK_INLINE trk_match match_on_sensor(const trk_sensor *sensor, const trk_cluster
     match.x_over_x0 = sensor->x_over_x0;
     match.density = sensor->density;
     match.obliquity = most_oblique * grazing * fabsf(inverse_approach);
+    const vec3 v_axis = sensor->axis[1];
+    const trk_reading reading = reading_of(
+        sensor, m, fmaf(ahead, fmaf(h->slope, v_axis.z, helix_ahead(h, v_axis)), vec3_dot(from_center, v_axis)));
     float tangent[2], predicted[2], local[2];
     TRK_UNROLL
     for (int k = 0; k < 2; k++) {
-        const vec3 axis = sensor->axis[k];
+        const vec3 axis = reading.axis[k];
         const float left = helix_left(h, axis), forward = fmaf(h->slope, axis.z, helix_ahead(h, axis));
         predicted[k] = fmaf(aside, left, fmaf(ahead, forward, vec3_dot(from_center, axis)));
         tangent[k] = fmaf(turn, left, forward) * inverse_approach;
@@ -122,7 +126,7 @@ TRK_INLINE trk_match match_on_sensor(const trk_sensor *sensor, const trk_cluster
     read_cluster(sensor, m, config, tangent, &match, local);
     TRK_UNROLL
     for (int k = 0; k < 2; k++)
-        match.residual[k] = local[k] - predicted[k];
+        match.residual[k] = local[k] - reading.offset[k] - predicted[k];
     return match;
 }
 

@@ -24,6 +24,11 @@ TRK_INLINE vec3 vec3_step(vec3 a, float scale, vec3 b)
     return vec3_of(fmaf(scale, b.x, a.x), fmaf(scale, b.y, a.y), fmaf(scale, b.z, a.z));
 }
 
+TRK_INLINE vec3 vec3_scale(float scale, vec3 a)
+{
+    return vec3_of(scale * a.x, scale * a.y, scale * a.z);
+}
+
 TRK_INLINE float vec3_dot(vec3 a, vec3 b)
 {
     return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z));

@@ -19,6 +19,8 @@ MODULE_COLUMNS = {
     "half_u": Column("f4", (2,)),
     "half_v": Column("f4"),
     "pitch": Column("f4", (2,)),
+    "fan_radius": Column("f4", (), False),
+    "annulus": Column("f4", (4,), False),
     "thickness": Column("f4", (), False),
     "cloud_width": Column("f4", (2,), False),
     "shift": Column("f4", (2,), False),
@@ -156,6 +158,8 @@ class Detector:
     pitch: Any
     _: KW_ONLY
     field: Any  # a Field; or Bz, or (Bx, By, Bz), for a constant one
+    fan_radius: Any = 0
+    annulus: Any = 0
     thickness: Any = 0
     cloud_width: Any = 0
     shift: Any = 0
@@ -215,4 +219,33 @@ class Detector:
     def cell_centers(self, module: Array, channels: Array) -> Array:
         """N x 2 local positions of N x 2 channels."""
         half_size = np.column_stack([self.half_u.max(axis=1), self.half_v])
-        return np.asarray((channels + 0.5) * self.pitch[module] - half_size[module])
+        local = np.asarray((channels + 0.5) * self.pitch[module] - half_size[module])
+        fanned = self.fan_radius[module] != 0
+        fans = np.asarray(module)[fanned]
+        radius, counts = self.fan_radius[fans], self.channel_counts(fans)
+        arc, beyond = ((np.asarray(channels)[fanned] + 0.5 - counts / 2) * self.pitch[fans]).T
+        angle = arc / radius
+        from_focus = np.where(counts[:, 1] > 1, radius + beyond, radius / np.cos(angle))
+        v = np.where(counts[:, 1] > 1, from_focus * np.cos(angle) - radius, 0)
+        local[fanned] = np.column_stack([from_focus * np.sin(angle), v])
+        return local
+
+    def channel_counts(self, module: Array) -> Array:
+        """N x 2: how many cells these modules have along u and v."""
+        half_u, half_v = self.half_u[module].astype(float), self.half_v[module].astype(float)
+        radius, (_, _, inner, outer) = self.fan_radius[module], self.annulus[module].T
+        half_angle = np.arctan2(half_u, abs(radius[:, None] + half_v[:, None] * [-1, 1])).max(axis=1)
+        width = 2 * np.where(radius != 0, abs(radius) * half_angle, half_u.max(axis=1))
+        length = np.where((radius != 0) & (outer > 0), outer - inner, 2 * half_v)
+        rounding = 0.02  # cells
+        return np.asarray(np.ceil(np.column_stack([width, length]) / self.pitch[module] - rounding).clip(1), int)
+
+    def to_grid(self, module: Array, local: Array) -> Array:
+        """N x 2 local positions in the coordinates in which `pitch` counts. They differ only in a fan, where they are
+        the arc from the v axis at `fan_radius`, and the distance beyond that arc."""
+        grid = np.array(local, float)
+        fanned = self.fan_radius[module] != 0
+        radius = self.fan_radius[module][fanned, None]
+        aside, outward = (grid[fanned] / radius + [0, 1]).T
+        grid[fanned] = radius * np.column_stack([np.arctan2(aside, outward), np.hypot(aside, outward) - 1])
+        return grid

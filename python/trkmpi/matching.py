@@ -78,8 +78,9 @@ class _Run:
         is_known = (label >= UNLABELLED) & (label < np.diff(particle_offset)[event])
         self.require(is_known, "/truth/hits/particle names a row that its event does not have")
         own = self.hits.module
-        places = self.event * len(pitch) + own, self.hits.local / pitch[own]
-        found = verdicts.nearest(*places, event * len(pitch) + module, local / pitch[module])
+        to_grid = self.file.detector.to_grid
+        places = self.event * len(pitch) + own, to_grid(own, self.hits.local) / pitch[own]
+        found = verdicts.nearest(*places, event * len(pitch) + module, to_grid(module, local) / pitch[module])
         # Other events may have the same detector and ids, as those of another random seed do. Only their hits tell.
         stray = (found == UNMATCHED)[np.diff(offset)[self.event] > 0]
         fault = f"{NOT_ITS_TRACKS}: {stray.sum()} of {len(stray)} hits lie on no true hit"

@@ -1,5 +1,7 @@
 #include "tools/score/hit_index.h"
 
+#include "model/fan.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -55,7 +57,8 @@ static void build_tree(hit_node *nodes, size_t count)
 static hit_node in_cells(const trk_detector *detector, uint32_t module, const float local[2], uint32_t hit)
 {
     const float *pitch = detector->modules[module].pitch;
-    return (hit_node){{(double)local[0] / pitch[0], (double)local[1] / pitch[1]}, hit, module, 0};
+    const trk_place grid = trk_grid_of_local(&detector->modules[module], (trk_place){{local[0], local[1]}});
+    return (hit_node){{grid.at[0] / pitch[0], grid.at[1] / pitch[1]}, hit, module, 0};
 }
 
 /* Within a module, by falling row: of two true hits in one place, the order decides which is taken. */

@@ -22,12 +22,19 @@ static streak streak_of(const trk_module *module, const sim_hit *hit)
     const double thickness = module->thickness;
     streak line = {.path = thickness > 0 ? thickness * sim_path_factor(hit->direction[2]) : 1};
     const double rising_path = copysign(line.path, hit->direction[2]); /* so that the span runs along +w */
+    const trk_place place = trk_grid_of_local(module, sim_hit_local(hit));
+    const trk_place direction =
+        trk_grid_step(module, sim_hit_local(hit), (trk_place){{hit->direction[0], hit->direction[1]}});
     for (int axis = 0; axis < 2; axis++) {
-        const double span = rising_path * hit->direction[axis] + 2 * module->readout_side * module->shift[axis];
-        const double middle = hit->local[axis] - module->shift[axis] + trk_module_half_size(module, axis);
+        const double span = rising_path * direction.at[axis] + 2 * module->readout_side * module->shift[axis];
+        const double middle = (float)place.at[axis] - module->shift[axis] - (float)trk_grid_corner(module, axis);
         line.middle[axis] = middle / module->pitch[axis];
         line.span[axis] = thickness > 0 ? span / module->pitch[axis] : 0;
         line.channels[axis] = (int)trk_module_channels(module, axis);
+    }
+    if (module->fan_radius != 0) { /* its first and last rows reach to its ends, which need not be arcs like theirs */
+        const double clear = fmin(fabs(line.span[1]), line.channels[1]) / 2 + 1e-6;
+        line.middle[1] = fmin(fmax(line.middle[1], clear), line.channels[1] - clear);
     }
     return line;
 }

@@ -13,8 +13,8 @@ typedef struct {
 /* Appends sim_cell items. A module without a charge spread has a binary readout: each of its cells reads 1. */
 void sim_deposit(const trk_module *module, const sim_hit *hit, sim_random *random, sim_list *cells);
 
-/* The position that a cell, or a mean over cells, stands for. */
+/* The place on the module's grid that a cell, or a mean over cells, stands for. */
 static inline double sim_channel_position(const trk_module *module, int axis, double channel)
 {
-    return (channel + 0.5) * module->pitch[axis] - trk_module_half_size(module, axis) + module->shift[axis];
+    return (channel + 0.5) * module->pitch[axis] + trk_grid_corner(module, axis) + module->shift[axis];
 }

@@ -62,7 +62,7 @@ static void keep(sim_crossings *first, double path, sim_crossing crossing)
 static bool is_on_module(const trk_module *module, dvec point)
 {
     const double u = sim_module_coordinate(module, 0, point), v = sim_module_coordinate(module, 1, point);
-    return fabs(v) < module->half_v && fabs(u) < sim_module_taper(module, module->half_u, v);
+    return trk_module_contains(module, (trk_place){{u, v}});
 }
 
 static void try_module(const trk_detector *detector, uint32_t row, const sim_arc *arc, sim_crossings *first)

@@ -1,7 +1,7 @@
 /* tools/sim/hit.h: a particle's passage through a module's middle plane, in the module's own frame. */
 #pragma once
 
-#include "model/detector.h"
+#include "model/fan.h"
 #include "tools/sim/vector.h"
 
 typedef struct {
@@ -26,6 +26,11 @@ static inline double sim_module_coordinate(const trk_module *module, int axis, d
 static inline double sim_module_taper(const trk_module *module, const float ends[2], double v)
 {
     return ends[0] + (ends[1] - ends[0]) * (v + module->half_v) / (2 * module->half_v);
+}
+
+static inline trk_place sim_hit_local(const sim_hit *hit)
+{
+    return (trk_place){{hit->local[0], hit->local[1]}};
 }
 
 /* Leaves `module` and `particle` to the caller. */

@@ -54,14 +54,18 @@ static void flush_cells(const trk_module *module, uint32_t module_row, sim_list 
 static void smear_hit(const trk_module *module, const sim_hit *hit, sim_random *random, sim_rows *rows)
 {
     SIM_APPEND(&rows->module, hit->module);
+    trk_place grid = trk_grid_of_local(module, sim_hit_local(hit));
     for (int axis = 0; axis < 2; axis++) {
         const double sigma = module->resolution[axis] > 0 ? module->resolution[axis] : module->pitch[axis] / sqrt(12);
-        const double limit = 2 * trk_module_half_size(module, axis); /* beyond it a position is bad input */
-        const double smeared = fmin(fmax(hit->local[axis] + sigma * sim_gaussian(random), -limit), limit);
-        const float local = trk_module_channels(module, axis) > 1 ? (float)smeared : 0;
         const float variance = (float)(sigma * sigma);
-        SIM_APPEND(&rows->local, local);
+        grid.at[axis] += sigma * sim_gaussian(random);
         SIM_APPEND(&rows->variance, variance);
+    }
+    const trk_place smeared = trk_measured_local(module, grid);
+    for (int axis = 0; axis < 2; axis++) {
+        const double limit = 2 * trk_module_half_size(module, axis); /* beyond it a position is bad input */
+        const float local = (float)fmin(fmax(smeared.at[axis], -limit), limit);
+        SIM_APPEND(&rows->local, local);
     }
 }
 

@@ -27,7 +27,7 @@ static void add_noise(const trk_detector *detector, const sim_options *options, 
         const double v = module->half_v * sim_uniform(random, -1, 1);
         const double u = sim_module_taper(module, module->half_u, v) * sim_uniform(random, -1, 1);
         const sim_hit hit = {row, TRK_HIT_NOISE, {(float)u, (float)v}, {0, 0, 1}, 1};
-        if (!module->dead)
+        if (!module->dead && trk_module_contains(module, (trk_place){{u, v}}))
             SIM_APPEND(hits, hit);
     }
 }
@@ -48,8 +48,9 @@ static trk_particle true_particle(const sim_particle *particle, size_t row)
 static trk_true_hit true_hit(const trk_module *module, const sim_hit *hit)
 {
     trk_true_hit truth = {.module = hit->module, .particle = hit->particle, .weight = hit->particle != TRK_HIT_NOISE};
+    const trk_place local = trk_measured_local(module, trk_grid_of_local(module, sim_hit_local(hit)));
     for (int axis = 0; axis < 2; axis++)
-        truth.local[axis] = trk_module_channels(module, axis) > 1 ? hit->local[axis] : 0;
+        truth.local[axis] = (float)local.at[axis];
     return truth;
 }
 

@@ -58,7 +58,8 @@ bool sim_measure_resolution(trk_module *module, const trk_beam_spot *beam, dvec 
         const double flux = is_plane ? 1 : fabsf(hit.direction[2]) / (flight.x * flight.x + flight.y * flight.y);
         total_flux += flux;
         for (int axis = 0; axis < 2; axis++) {
-            const double residual = weighted_mean(module, &cluster, axis) - hit.local[axis];
+            const double residual =
+                weighted_mean(module, &cluster, axis) - trk_grid_of_local(module, sim_hit_local(&hit)).at[axis];
             squares[axis] += flux * residual * residual;
         }
     }
