@@ -26,6 +26,8 @@ static trk_status add_closed_ring(sim_builder *builder, const sim_layer *layer, 
     ring.count = 2 * (uint32_t)fmin(ceil(M_PI_2 / atan(half_cover / r_max)), TRK_MAX_MODULES);
     sensor.half_u[0] *= (float)((ring.r + rise) / r_max);
     sensor.half_u[1] *= (float)((ring.r - rise) / r_max);
+    if (layer->fanned && ring.incline != 0)
+        sensor.fan_radius = (float)(-ring.r / sin(ring.incline));
     if (layer->stereo == 0)
         return sim_add_ring(builder, &sensor, ring, error);
     for (int side = -1; side <= 1; side += 2) {

@@ -12,6 +12,7 @@ typedef struct {
      * that suits the layer. */
     trk_module sensor;
     double stereo;    /* if not 0, each module is a pair of sensors, turned by plus and minus this angle */
+    bool fanned;      /* a narrowed sensor's strips point to where its sides meet */
     double clearance; /* between modules that overlap */
 } sim_layer;
 

@@ -129,6 +129,12 @@ static trk_status read_layer(const reading *r, const json_t *entry, sim_layer *l
     double stereo = 0;
     TRK_TRY(update_within(r, entry, "stereo", stereo_angles, &stereo, error));
     layer->stereo = stereo / 2;
+    const json_t *fanned = json_member(entry, "fanned");
+    layer->fanned = json_is_true(fanned);
+    if (fanned && !json_is_boolean(fanned))
+        return trk_fail(error, "\"fanned\" should be true or false");
+    if (layer->fanned && layer->shape != TRK_DISC && layer->inclined_beyond == 0)
+        return trk_fail(error, "\"fanned\" is for discs and inclined modules, whose sides meet on the beam line");
     layer->clearance = 2 * layer->sensor.thickness;
     return update_within(r, entry, "clearance", gaps, &layer->clearance, error);
 }
@@ -242,7 +248,7 @@ static trk_status take_entry(void *context, const json_t *entry, trk_error *erro
     TRK_TRY(json_check_keys(
         entry,
         plane ? "plane axis size tiles offset angles passive " SETUP_SENSOR_KEYS
-              : "radius z plane extent size stereo clearance inclined_beyond support passive " SETUP_SENSOR_KEYS,
+              : "radius z plane extent size stereo fanned clearance inclined_beyond support passive " SETUP_SENSOR_KEYS,
         error));
     if (!plane && !radius == !z)
         return trk_fail(error, "needs either \"radius\", for barrels, or \"z\", for discs, or \"plane\"");
