@@ -31,7 +31,7 @@ static trk_status complete_request(import_request *request, const char *format, 
         return trk_misuse(error, "%s is a folder; name the events file to write after it", request->output);
     if (!request->detector)
         return trk_misuse(error, "import needs --detector FILE");
-    if (request->format == IMPORT_TRACKML && (request->digitization || request->material))
+    if (request->format == IMPORT_TRACKML && (request->digitization || request->material_count > 0))
         return trk_misuse(error, "--digitization and --material belong to import acts");
     if (request->field_map && !isnan(request->bz))
         return trk_misuse(error, "give --bz or --field-map, not both");
@@ -61,6 +61,7 @@ trk_status command_import(int argc, char **argv, trk_error *error)
 {
     import_request request = {.bz = NAN};
     const char *from = NULL;
+    option_repeats materials = {0};
     const option options[] = {
         {"detector", "FILE",
          "the modules: detectors.csv, an events file (.h5), or for acts also detray's geometry JSON",
@@ -68,7 +69,8 @@ trk_status command_import(int argc, char **argv, trk_error *error)
         {"setup", "FILE", "JSON with field, material and conditions; for trackml, TrackML's by default",
          .text = &request.setup},
         {"digitization", "FILE", "acts: the JSON that gives each module its cells", .text = &request.digitization},
-        {"material", "FILE", "acts: detray's homogeneous material JSON", .text = &request.material},
+        {"material", "FILE", "acts: detray's homogeneous material or its material maps; may be repeated",
+         .repeats = &materials},
         {"bz", "TESLA", "a constant field along z, instead of the setup's", .real = &request.bz, .min = -100,
          .max = 100},
         {"field-map", "FILE", "a table of r z Br Bz or x y z Bx By Bz in mm and tesla, instead of the setup's field",
@@ -83,6 +85,8 @@ trk_status command_import(int argc, char **argv, trk_error *error)
         options, 2, 3};
     text_list operands;
     TRK_TRY(options_parse(argc, argv, &syntax, &operands, error));
+    request.materials = materials.items;
+    request.material_count = materials.count;
     request.folder = operands.count == 3 ? operands.items[1] : NULL;
     request.output = operands.items[operands.count - 1];
     TRK_TRY(complete_request(&request, operands.items[0], from, error));

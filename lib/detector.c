@@ -128,17 +128,32 @@ static bool make_room_for_material(trk_detector *detector, size_t bins)
 trkmpi_status trkmpi_detector_add_material(trkmpi_detector *detector, trkmpi_shape shape, float position, float min,
                                            float max, size_t bins, const float *x_over_x0, const float *areal_density)
 {
+    return trkmpi_detector_add_material_map(detector, shape, position, min, max, bins, 1, x_over_x0, areal_density);
+}
+
+trkmpi_status trkmpi_detector_add_material_map(trkmpi_detector *detector, trkmpi_shape shape, float position, float min,
+                                               float max, size_t bins, size_t phi_bins, const float *x_over_x0,
+                                               const float *areal_density)
+{
     LIB_REQUIRE(detector && x_over_x0 && areal_density);
     LIB_REQUIRE(shape == TRKMPI_CYLINDER || shape == TRKMPI_DISC);
     trk_detector *inner = &detector->inner;
     if (inner->material_count == TRK_MAX_MATERIAL_SURFACES)
         return lib_misuse("a detector has at most %d sheets of material", TRK_MAX_MATERIAL_SURFACES);
-    if (bins < 1 || bins > UINT32_MAX - inner->material_bin_count)
+    if (phi_bins < 1 || phi_bins > TRK_MAX_MATERIAL_BINS)
+        return lib_misuse("a sheet of material cannot have %zu bins in phi", phi_bins);
+    if (bins < 1 || bins > (UINT32_MAX - inner->material_bin_count) / phi_bins)
         return lib_misuse("a sheet of material cannot have %zu bins", bins);
+    bins *= phi_bins;
     if (!make_room_for_material(inner, bins))
         return lib_no_memory();
-    inner->material[inner->material_count++] = (trk_material_surface){
-        shape == TRKMPI_DISC ? TRK_DISC : TRK_CYLINDER, position, min, max, inner->material_bin_count, (uint32_t)bins};
+    inner->material[inner->material_count++] = (trk_material_surface){shape == TRKMPI_DISC ? TRK_DISC : TRK_CYLINDER,
+                                                                      position,
+                                                                      min,
+                                                                      max,
+                                                                      inner->material_bin_count,
+                                                                      (uint32_t)bins,
+                                                                      (uint32_t)phi_bins};
     for (size_t i = 0; i < bins; i++)
         inner->material_bins[inner->material_bin_count++] = (trk_material_bin){x_over_x0[i], areal_density[i]};
     return TRKMPI_OK;

@@ -61,6 +61,11 @@ typedef enum { TRKMPI_CYLINDER = 0, TRKMPI_DISC = 1 } trkmpi_shape;
 trkmpi_status trkmpi_detector_add_material(trkmpi_detector *detector, trkmpi_shape shape, float position, float min,
                                            float max, size_t bins, const float *x_over_x0, const float *areal_density);
 
+/* The same for material that varies in phi. Both arrays are bins x phi_bins; the equal bins in phi start at -pi. */
+trkmpi_status trkmpi_detector_add_material_map(trkmpi_detector *detector, trkmpi_shape shape, float position, float min,
+                                               float max, size_t bins, size_t phi_bins, const float *x_over_x0,
+                                               const float *areal_density);
+
 /* Each of these four replaces the field. A solenoid's strength is Bz at its centre. A map's points are evenly spaced
  * from `min` to `max`, ends included, and its values are [r][z](Br, Bz) or [x][y][z](Bx, By, Bz). */
 trkmpi_status trkmpi_detector_set_constant_field(trkmpi_detector *detector, const double b[3]);

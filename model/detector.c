@@ -185,6 +185,9 @@ static trk_status check_surface(const trk_detector *detector, const trk_material
         return trk_fail(error, "the extent from %g to %g is empty", surface->min, surface->max);
     if (surface->bins == 0 || (uint64_t)surface->first_bin + surface->bins > detector->material_bin_count)
         return trk_fail(error, "it has no bins, or bins that do not exist");
+    if (surface->phi_bins > 1 && surface->bins % surface->phi_bins != 0)
+        return trk_fail(error, "it has %u bins, which is no multiple of its %u phi_bins", surface->bins,
+                        surface->phi_bins);
     const trk_material_bin *bins = &detector->material_bins[surface->first_bin];
     for (uint32_t i = 0; i < surface->bins; i++)
         TRK_TRY(check_material_amount(bins[i].x_over_x0, bins[i].areal_density, error));

@@ -67,6 +67,7 @@ typedef struct {
     float position;           /* a cylinder's r, a disc's z */
     float min, max;           /* its extent in z, or in r */
     uint32_t first_bin, bins; /* equal bins over that extent, in trk_detector.material_bins */
+    uint32_t phi_bins;        /* if above 1, each run of so many of those bins goes around in phi, from -pi */
 } trk_material_surface;
 
 typedef struct {

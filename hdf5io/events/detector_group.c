@@ -15,6 +15,8 @@
 #define BEAM "/detector/beam"
 #define MATERIAL "/detector/material"
 #define BIN_OFFSET MATERIAL "/bin_offset"
+#define PHI_BINS MATERIAL "/phi_bins"
+#define PHI_BINS_MARK "trkmpi" /* an attribute, without which a dataset of that name is the user's own */
 
 _Static_assert(sizeof(trk_shape) == sizeof(uint32_t), "the file holds a shape as uint32");
 
@@ -154,6 +156,18 @@ static trk_status read_table(hid_t file, record_layout layout, uint64_t limit, c
     return records_read_all(file, &layout, rows, *records, error);
 }
 
+static trk_status read_phi_bins(hid_t file, trk_detector *detector, trk_error *error)
+{
+    uint32_t counts[TRK_MAX_MATERIAL_SURFACES];
+    TRK_TRY(h5_read_all(file, PHI_BINS, H5T_NATIVE_UINT32, detector->material_count, 1, counts, error));
+    for (uint32_t i = 0; i < detector->material_count; i++) {
+        if (counts[i] == 0)
+            return trk_fail(error, PHI_BINS " is 0 in row %u, but must be 1 or more", i);
+        detector->material[i].phi_bins = counts[i] > 1 ? counts[i] : 0; /* as without the dataset, for checksums */
+    }
+    return TRK_OK;
+}
+
 static trk_status read_material(hid_t file, trk_detector *detector, trk_error *error)
 {
     TRK_TRY(read_table(file, surface_layout(), TRK_MAX_MATERIAL_SURFACES, NULL, (void **)&detector->material,
@@ -170,7 +184,7 @@ static trk_status read_material(hid_t file, trk_detector *detector, trk_error *e
         detector->material[i].first_bin = (uint32_t)offset[i];
         detector->material[i].bins = (uint32_t)(offset[i + 1] - offset[i]);
     }
-    return TRK_OK;
+    return h5_has_attribute(file, PHI_BINS, PHI_BINS_MARK) ? read_phi_bins(file, detector, error) : TRK_OK;
 }
 
 static trk_status read_parts(hid_t file, trk_detector *detector, trk_error *error)
@@ -218,7 +232,7 @@ static bool is_column(const char *path)
                 return true;
         }
     }
-    return strcmp(path, BIN_OFFSET) == 0;
+    return strcmp(path, BIN_OFFSET) == 0 || strcmp(path, PHI_BINS) == 0;
 }
 
 static bool is_group(const char *path)
@@ -265,6 +279,11 @@ static trk_status check_group_read(hid_t file, const char *group, bool has_map, 
             TRK_TRY(check_group_read(file, path, has_map, error));
         else if (is_attribute(group, name))
             return trk_fail(error, "%s is not read: it must be an attribute of %s, not a dataset", path, group);
+        else if (strcmp(path, PHI_BINS) == 0 && !h5_has_attribute(file, PHI_BINS, PHI_BINS_MARK))
+            return trk_fail(error,
+                            "%s is not read without an attribute `" PHI_BINS_MARK "`; give it one, of any value, "
+                            "or move it out of " DETECTOR,
+                            path);
         else if (!is_column(path) && !(has_map && strcmp(path, FIELD_MAP) == 0))
             return trk_fail(error, "%s " UNREAD, path);
     }
@@ -312,6 +331,21 @@ static trk_status write_map(MPI_Comm ranks, hid_t file, trk_field field, trk_err
     return h5_write_all(ranks, file, FIELD_MAP, H5T_NATIVE_FLOAT, axes + 1, shape, field.map, error);
 }
 
+static trk_status write_phi_bins(MPI_Comm ranks, hid_t file, const trk_detector *detector, trk_error *error)
+{
+    const hsize_t rows = detector->material_count;
+    uint32_t counts[TRK_MAX_MATERIAL_SURFACES];
+    bool varies = false;
+    for (uint32_t i = 0; i < rows; i++) {
+        counts[i] = detector->material[i].phi_bins > 1 ? detector->material[i].phi_bins : 1;
+        varies |= counts[i] > 1;
+    }
+    if (!varies)
+        return TRK_OK;
+    TRK_TRY(h5_agree(ranks, h5_write_all(ranks, file, PHI_BINS, H5T_NATIVE_UINT32, 1, &rows, counts, error), error));
+    return h5_agree(ranks, h5_write_text(file, PHI_BINS, PHI_BINS_MARK, "equal bins from -pi", error), error);
+}
+
 /* In memory, surfaces may share bins or hold them in any order; in the file each has its own, in order. */
 static trk_status write_material(MPI_Comm ranks, hid_t file, const trk_detector *detector, trk_error *error)
 {
@@ -324,6 +358,7 @@ static trk_status write_material(MPI_Comm ranks, hid_t file, const trk_detector 
     TRK_TRY(records_write(ranks, file, &surfaces, detector->material, count, error));
     TRK_TRY(
         h5_agree(ranks, h5_write_all(ranks, file, BIN_OFFSET, H5T_NATIVE_UINT64, 1, &offsets, offset, error), error));
+    TRK_TRY(write_phi_bins(ranks, file, detector, error));
 
     trk_material_bin *bins = calloc(offset[count] + 1, sizeof *bins);
     trk_status status = h5_agree(ranks, bins ? TRK_OK : trk_fail(error, "out of memory"), error);

@@ -36,6 +36,7 @@ MODULE_COLUMNS = {
 DEAD_CELL_COLUMNS = {"module": Column("u4"), "channel0": Column("u2"), "channel1": Column("u2")}
 SHEET_COLUMNS = {"shape": Column("u4"), "position": Column("f4"), "min": Column("f4"), "max": Column("f4")}
 BIN_COLUMNS = {"x_over_x0": Column("f4"), "areal_density": Column("f4", (), False)}
+PHI_BINS = Column("u4")
 BEAM_ATTRIBUTES = {"position": Column("f4", (3,)), "sigma": Column("f4", (3,)), "slope": Column("f4", (2,))}
 CENTER = Column("f8", (3,), False)
 FIELD_ATTRIBUTES = {
@@ -127,6 +128,7 @@ class Material:
     x_over_x0: Any = ()
     areal_density: Any = 0
     bin_offset: Any = None  # by default, each sheet has one bin
+    phi_bins: Any = 1  # each run of so many of a sheet's bins goes around in phi, from -pi
 
     def __post_init__(self) -> None:
         sheets = np.size(self.position)
@@ -137,6 +139,9 @@ class Material:
             vars(self)[name] = spread(f"material/{name}", getattr(self, name), column, bins)
         offset = np.arange(sheets + 1) if self.bin_offset is None else self.bin_offset
         vars(self)["bin_offset"] = as_offsets("material/bin_offset", offset, bins, sheets)
+        vars(self)["phi_bins"] = spread("material/phi_bins", self.phi_bins, PHI_BINS, sheets)
+        if not self.phi_bins.all() or np.any(np.diff(self.bin_offset) % self.phi_bins):
+            raise ValueError("material/phi_bins must be 1 or more, and divide its sheet's number of bins in bin_offset")
 
     def __len__(self) -> int:
         return len(self.position)

@@ -14,6 +14,7 @@ from trkmpi.detector import (
     FIELD_ATTRIBUTES,
     MAP_AXES,
     MODULE_COLUMNS,
+    PHI_BINS,
     SHEET_COLUMNS,
     Beam,
     DeadCells,
@@ -25,6 +26,7 @@ from trkmpi.hdf5 import File, FormatError, text_of
 
 MATERIAL_COLUMNS = {**SHEET_COLUMNS, **BIN_COLUMNS, "bin_offset": Column("u8", (), False)}
 TABLES = {"modules": MODULE_COLUMNS, "dead_cells": DEAD_CELL_COLUMNS, "material": MATERIAL_COLUMNS}
+PHI_BINS_PATH = "detector/material/phi_bins"
 # Those of another kind of field are what a change of `kind` leaves behind.
 ATTRIBUTES = {
     "detector": {"unusual"},
@@ -40,6 +42,16 @@ def read_table(file: File, table: str) -> dict[str, Array]:
     return file.read_table(group, TABLES[table])
 
 
+def has_phi_bins(file: File) -> bool:
+    """Without the attribute, a dataset of that name is the user's own."""
+    return PHI_BINS_PATH in file.h5 and "trkmpi" in file.find(PHI_BINS_PATH).attrs
+
+
+def read_material(file: File) -> Material:
+    phi_bins = file.read_column(PHI_BINS_PATH, PHI_BINS) if has_phi_bins(file) else 1
+    return Material(**read_table(file, "material"), phi_bins=phi_bins)
+
+
 def read_field(file: File) -> Field:
     attributes = file.find("detector/field").attrs
     kind = text_of(attributes.get("kind", "")).lower()
@@ -49,6 +61,7 @@ def read_field(file: File) -> Field:
 
 def unread_parts(file: File, field: Field) -> Iterator[str]:
     members = {f"detector/{table}": set(columns) for table, columns in TABLES.items()}
+    members["detector/material"] |= {"phi_bins"} if has_phi_bins(file) else set()
     members["detector/beam"] = set()
     members["detector/field"] = {"map"} if field.kind in MAP_AXES else set()
     members["detector"] = {"beam", "field", *TABLES}
@@ -70,7 +83,7 @@ def read_detector(file: File) -> Detector:
             axes=modules.pop("rotation"),
             **modules,
             field=field,
-            material=Material(**read_table(file, "material")),
+            material=read_material(file),
             beam=Beam(**{name: beam[name] for name in BEAM_ATTRIBUTES if name in beam}),
             dead_cells=DeadCells(**read_table(file, "dead_cells")),
             unusual=bool(np.any(file.h5["detector"].attrs.get("unusual", 0))),
@@ -91,6 +104,8 @@ def write_detector(h5: h5py.File, detector: Detector) -> None:
         owner = detector if table == "modules" else getattr(detector, table)
         if table == "modules" or len(owner):
             group.create_group(table).update({name: getattr(owner, name) for name in columns})
+    if np.any(detector.material.phi_bins > 1):
+        h5.create_dataset(PHI_BINS_PATH, data=detector.material.phi_bins).attrs["trkmpi"] = "equal bins from -pi"
     group.create_group("beam").attrs.update(vars(detector.beam))
     field = detector.field
     attributes = {name: getattr(field, name) for name in FIELD_ATTRIBUTES[field.kind]}

@@ -45,7 +45,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "detector_set_beam_spot": [STATUS, *3 * [Pointer]],
     "detector_set_beam_slope": [STATUS, *2 * [Pointer]],
     "detector_mark_unusual": [STATUS, Pointer],
-    "detector_add_material": [STATUS, Pointer, c_int, *3 * [c_float], c_size_t, Pointer, Pointer],
+    "detector_add_material_map": [STATUS, Pointer, c_int, *3 * [c_float], *2 * [c_size_t], Pointer, Pointer],
     "detector_set_constant_field": [STATUS, *2 * [Pointer]],
     "detector_set_solenoid": [STATUS, Pointer, Pointer, *3 * [c_double]],
     "detector_set_rz_field": [STATUS, *6 * [Pointer]],
@@ -164,7 +164,8 @@ def detector_handle(detector: Detector) -> Handle:
         bins = slice(*map(int, sheets.bin_offset[i : i + 2]))
         place = (float(column[i]) for column in (sheets.position, sheets.min, sheets.max))
         amounts = sheets.x_over_x0[bins], sheets.areal_density[bins]
-        lib.detector_add_material(handle, int(sheets.shape[i]), *place, len(amounts[0]), *amounts)
+        around = int(sheets.phi_bins[i])
+        lib.detector_add_material_map(handle, int(sheets.shape[i]), *place, len(amounts[0]) // around, around, *amounts)
     set_field(handle, detector.field)
     lib.detector_set_beam_spot(handle, detector.beam.position, detector.beam.sigma)
     lib.detector_set_beam_slope(handle, detector.beam.slope)

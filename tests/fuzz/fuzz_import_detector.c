@@ -10,7 +10,7 @@
 
 static trk_status read_detray(const char *path, geometry *g, trk_error *error)
 {
-    return detray_read_detector(path, path, g, error);
+    return detray_read_detector(path, &path, 1, g, error);
 }
 
 static trk_status read_field_map(const char *path, geometry *g, trk_error *error)

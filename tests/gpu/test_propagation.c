@@ -404,7 +404,7 @@ static trk_detector with_tube(const trk_detector *detector, float r, float x_ove
 {
     static trk_material_surface tube;
     static trk_material_bin bin;
-    tube = (trk_material_surface){TRK_CYLINDER, r, -3000, 3000, 0, 1};
+    tube = (trk_material_surface){TRK_CYLINDER, r, -3000, 3000, 0, 1, 0};
     bin = (trk_material_bin){x_over_x0, density};
     trk_detector borrower = *detector;
     borrower.material = &tube;
@@ -459,7 +459,7 @@ static void a_track_that_misses_the_beam_crosses_a_sheet_at_a_slant(void **state
 static void a_sheet_on_the_target_itself_is_not_crossed(void **state)
 {
     trk_detector detector = with_tube(*state, 0, 0.5F, 10);
-    *detector.material = (trk_material_surface){TRK_DISC, 3000, 0, 2000, 0, 1};
+    *detector.material = (trk_material_surface){TRK_DISC, 3000, 0, 2000, 0, 1, 0};
     detector.field = SOLENOID;
     give_sample(&detector, END_CAP, FORWARD);
     for (size_t row = 0; row < given.count; row++)

@@ -128,7 +128,7 @@ static void the_detector_reads_back_with_each_kind_of_field(void **state)
         {TRK_FIELD_XYZ_MAP, .points = {2, 3, 4}, .min = {-40, -50, -90}, .max = {40, 50, 90}, .map = map},
     };
     trk_material_bin bins[] = {{0.01f, 0.2f}, {0.02f, 0.3f}, {0.03f, 0.4f}};
-    trk_material_surface surfaces[] = {{TRK_DISC, -200, 20, 90, 1, 2}, {TRK_CYLINDER, 19, -300, 300, 0, 1}};
+    trk_material_surface surfaces[] = {{TRK_DISC, -200, 20, 90, 1, 2, 0}, {TRK_CYLINDER, 19, -300, 300, 0, 1, 0}};
     trk_dead_cell dead = {2, 199, 99};
     trk_detector written = small_detector();
     written.dead_cells = &dead, written.dead_cell_count = 1;

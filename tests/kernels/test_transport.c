@@ -266,10 +266,10 @@ static void paths_end_on_the_cylinder_and_beside_the_point(void **state)
 /* A pion of 0.5 GeV is near its minimum of ionisation: 1.664 MeV cm2/g in silicon (Review of Particle Physics). */
 static void sheets_scatter_as_highland_says_and_take_their_energy(void **state)
 {
-    trk_material_surface sheets[] = {{TRK_CYLINDER, 100, -900, 900, 0, 1},
-                                     {TRK_DISC, 150, 0, 900, 0, 1},
-                                     {TRK_CYLINDER, 250, 500, 900, 0, 1},
-                                     {TRK_CYLINDER, 310, -900, 900, 0, 1}};
+    trk_material_surface sheets[] = {{TRK_CYLINDER, 100, -900, 900, 0, 1, 0},
+                                     {TRK_DISC, 150, 0, 900, 0, 1, 0},
+                                     {TRK_CYLINDER, 250, 500, 900, 0, 1, 0},
+                                     {TRK_CYLINDER, 310, -900, 900, 0, 1, 0}};
     trk_material_bin bin = {0.02F, 0.4F};
     use_detector(
         (trk_detector){.material = sheets, .material_count = 4, .material_bins = &bin, .material_bin_count = 1});

@@ -114,7 +114,7 @@ static void a_module_scatters_by_highlands_width_after_its_hit(void **state)
 static void sheets_act_by_their_bin_and_only_within_their_extent(void **state)
 {
     trk_module plane = plane_at(900, 900);
-    trk_material_surface sheets[] = {{TRK_CYLINDER, 100, -100, 100, 0, 2}, {TRK_DISC, 400, 100, 300, 0, 2}};
+    trk_material_surface sheets[] = {{TRK_CYLINDER, 100, -100, 100, 0, 2, 0}, {TRK_DISC, 400, 100, 300, 0, 2, 0}};
     trk_material_bin bins[] = {{0, 0}, {0, 1}};
     const trk_detector detector = {
         .modules = &plane, .module_count = 1, .material = sheets, .material_count = 2, .material_bins = bins};

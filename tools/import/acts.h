@@ -4,9 +4,10 @@
 #include "tools/import/event.h"
 #include "tools/import/event_files.h"
 
-/* Both leave a module's pitch 0 if the file does not give it. `material` may be NULL. */
+/* Both leave a module's pitch 0 if the file does not give it. */
 trk_status acts_read_detector(const char *path, geometry *g, trk_error *error);
-trk_status detray_read_detector(const char *path, const char *material, geometry *g, trk_error *error);
+trk_status detray_read_detector(const char *path, const char *const *materials, int material_count, geometry *g,
+                                trk_error *error);
 
 /* A module that no entry covers gives ACTS no measurements, and so is marked dead. */
 trk_status acts_read_digitization(const char *path, geometry *g, trk_error *error);

@@ -18,12 +18,13 @@
 static trk_status refuse_input_as_output(const import_request *request, const event_folder *folder, const geometry *g,
                                          trk_error *error)
 {
-    const char *inputs[] = {request->detector, request->setup, request->digitization, request->material,
-                            request->field_map};
+    const char *inputs[] = {request->detector, request->setup, request->digitization, request->field_map};
     const file_stamp output = paths_stamp(request->output);
     bool is_input = output.inode != 0 && paths_compare_places(&output, &g->field_map) == 0;
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         is_input |= paths_are_same_file(request->output, inputs[i]);
+    for (int i = 0; i < request->material_count; i++)
+        is_input |= paths_are_same_file(request->output, request->materials[i]);
     for (uint32_t i = 0; i < folder->count; i++)
         for (int kind = 0; kind < FILE_KIND_COUNT; kind++)
             is_input |= paths_are_same_file(request->output, folder->events[i].path[kind]);
@@ -65,13 +66,13 @@ static trk_status read_modules(const import_request *request, geometry *g, trk_e
     const char *slash = strrchr(request->detector, '/');
     const bool is_detray = request->format == IMPORT_ACTS && !has_detector_file(request) &&
                            strcasestr(slash ? slash : request->detector, ".json");
-    if (request->material && !is_detray)
+    if (request->material_count > 0 && !is_detray)
         return trk_misuse(error, "--material goes with detray's geometry JSON; give other material in --setup");
     if (has_detector_file(request))
         return detector_file_read(request->detector, g, error);
     g->detector.beam = TRK_DEFAULT_BEAM_SPOT;
     if (is_detray)
-        return detray_read_detector(request->detector, request->material, g, error);
+        return detray_read_detector(request->detector, request->materials, request->material_count, g, error);
     return request->format == IMPORT_ACTS ? acts_read_detector(request->detector, g, error)
                                           : trackml_read_detector(request->detector, g, error);
 }

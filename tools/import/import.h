@@ -14,9 +14,11 @@ typedef enum { IMPORT_WHAT_IS_THERE, IMPORT_CELLS, IMPORT_MEASUREMENTS } import_
 typedef struct {
     import_format format;
     const char *detector, *setup, *folder, *output;
-    const char *digitization, *material; /* ACTS only */
-    const char *field_map;               /* overrides the setup's field, */
-    double bz;                           /* as does this unless it is NaN */
+    const char *digitization;     /* ACTS only, */
+    const char *const *materials; /* as are these */
+    int material_count;
+    const char *field_map; /* overrides the setup's field, */
+    double bz;             /* as does this unless it is NaN */
     import_rows rows;
     bool force;
 } import_request;

@@ -37,7 +37,7 @@ static trk_status copy_text(const char *path, FILE *copy, trk_error *error)
     char *line;
     trk_status status = text_open(path, MAX_BYTES, &file, error);
     while (status == TRK_OK && (status = text_next_line(&file, &line, error)) == TRK_OK && line) {
-        copy_quoting_long_integers(line, copy);
+        copy_quoting_long_integers(line + strspn(line, " \t"), copy); /* indents are most of a material map */
         if (ftell(copy) > MAX_BYTES)
             status = trk_fail(error, "is larger than the limit of %d MiB", MAX_BYTES >> 20);
     }

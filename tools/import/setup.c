@@ -41,19 +41,31 @@ trk_material_bin substance_amount(substance material, double thickness)
     return (trk_material_bin){(float)(thickness / material.x0), (float)(thickness / 10 * material.density)};
 }
 
-/* "thickness" is a number, or a list with one for each bin. */
+/* Of a list, or else the value itself. */
+static const json_t *item_or_self(const json_t *value, size_t i)
+{
+    return json_array_size(value) > 0 ? json_array_get(value, i) : value;
+}
+
+/* "thickness" is a number, or a list with one for each bin, which may in turn be a list around phi. */
 static trk_status add_surface(const setup *s, const json_t *item, trk_material_surface surface, trk_error *error)
 {
     substance material;
     TRK_TRY(setup_find_substance(s, item, &material, error));
-    TRK_TRY(geometry_add_surface(s->geometry, surface, error));
     const json_t *thickness = json_member(item, "thickness");
-    const size_t listed = json_array_size(thickness);
-    for (size_t i = 0; i == 0 || i < listed; i++) {
-        const json_t *value = listed > 0 ? json_array_get(thickness, i) : thickness;
-        if (!json_is_number(value) || json_number_value(value) < 0)
-            return trk_fail(error, "\"thickness\" should be a length in mm, or a list of them");
-        TRK_TRY(geometry_add_bin(s->geometry, substance_amount(material, json_number_value(value)), error));
+    for (size_t i = 0; i < json_array_size(thickness) && surface.phi_bins == 0; i++)
+        surface.phi_bins = (uint32_t)json_array_size(json_array_get(thickness, i));
+    TRK_TRY(geometry_add_surface(s->geometry, surface, error));
+    for (size_t i = 0; i == 0 || i < json_array_size(thickness); i++) {
+        const json_t *row = item_or_self(thickness, i);
+        if (json_is_array(row) && json_array_size(row) != surface.phi_bins)
+            return trk_fail(error, "the lists around phi in \"thickness\" should be of one length");
+        for (size_t k = 0; k == 0 || k < surface.phi_bins; k++) {
+            const json_t *value = item_or_self(row, k);
+            if (!json_is_number(value) || json_number_value(value) < 0)
+                return trk_fail(error, "\"thickness\" should be a length in mm, or a list of them or of such lists");
+            TRK_TRY(geometry_add_bin(s->geometry, substance_amount(material, json_number_value(value)), error));
+        }
     }
     return TRK_OK;
 }

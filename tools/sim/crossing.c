@@ -84,10 +84,12 @@ static void try_sheet(const trk_detector *detector, const trk_material_surface *
     if (path > first->path)
         return;
     const dvec point = sim_arc_point(arc, path);
-    const double bin =
-        ((is_cylinder ? point.z : dvec_perp(point)) - sheet->min) / (sheet->max - sheet->min) * sheet->bins;
-    if (bin >= 0 && bin < sheet->bins) {
-        const trk_material_bin material = detector->material_bins[sheet->first_bin + (uint32_t)bin];
+    const uint32_t sectors = sheet->phi_bins > 1 ? sheet->phi_bins : 1, rows = sheet->bins / sectors;
+    const double row = ((is_cylinder ? point.z : dvec_perp(point)) - sheet->min) / (sheet->max - sheet->min) * rows;
+    if (row >= 0 && row < rows) {
+        const uint32_t sector =
+            sectors > 1 ? (uint32_t)((atan2(point.y, point.x) / (2 * M_PI) + 0.5) * sectors) % sectors : 0;
+        const trk_material_bin material = detector->material_bins[sheet->first_bin + (uint32_t)row * sectors + sector];
         keep(first, path, (sim_crossing){TRK_NONE, material, normal_at(&wall, point)});
     }
 }
