@@ -71,7 +71,9 @@ def main() -> int:
                 output_of(options.program, *before, "--force", events, *after, out)
                 figures = json.loads(output_of(sys.executable, scorer, "--json", forward, out))["pt>0.5"]
                 matched = round(figures["found"] * figures["cms_good"])
-                print(f"{job:8}{strips:9}{matched:4} of {figures['cms_good']} tracks, pt_width {figures['pt_width']:.2%}")
+                print(
+                    f"{job:8}{strips:9}{matched:4} of {figures['cms_good']} tracks, pt_width {figures['pt_width']:.2%}"
+                )
                 widths.append(figures["pt_width"])
             narrows &= widths[1] < widths[0]
     return 0 if narrows else 1

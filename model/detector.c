@@ -17,9 +17,8 @@ float trk_module_half_size(const trk_module *module, int axis)
 uint32_t trk_module_channels(const trk_module *module, int axis)
 {
     const double rounding = 0.02; /* cells */
-    const double cells = module->fan_radius != 0 ? trk_fan_cells(module, axis)
-                                                 : 2.0 * trk_module_half_size(module, axis) / module->pitch[axis];
-    return (uint32_t)fmin(fmax(ceil(cells - rounding), 1), UINT32_MAX);
+    const double size = module->fan_radius != 0 ? trk_fan_size(module, axis) : 2.0 * trk_module_half_size(module, axis);
+    return (uint32_t)fmin(fmax(ceil(size / module->pitch[axis] - rounding), 1), UINT32_MAX);
 }
 
 int trk_compare_words(const void *left, const void *right)

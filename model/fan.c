@@ -2,17 +2,12 @@
 
 #include <math.h>
 
-static const double MAX_HALF_ANGLE = 1; /* radians */
-
-enum { CENTER_U, CENTER_V, INNER, OUTER }; /* of the column `annulus` */
-
 static bool is_annulus(const trk_module *module)
 {
-    return module->annulus[OUTER] != 0 || module->annulus[INNER] != 0;
+    return module->annulus[TRK_ANNULUS_OUTER] != 0 || module->annulus[TRK_ANNULUS_INNER] != 0;
 }
 
-/* Between the v axis and the outermost strip. */
-static double half_angle(const trk_module *module)
+double trk_fan_half_angle(const trk_module *module)
 {
     const double radius = module->fan_radius;
     return atan(
@@ -70,21 +65,23 @@ bool trk_module_contains(const trk_module *module, trk_place local)
         return false;
     if (!is_annulus(module))
         return true;
-    const double r = hypot(u - module->annulus[CENTER_U], v - module->annulus[CENTER_V]);
-    return r >= module->annulus[INNER] && r <= module->annulus[OUTER];
+    const double r = hypot(u - module->annulus[TRK_ANNULUS_U], v - module->annulus[TRK_ANNULUS_V]);
+    return r >= module->annulus[TRK_ANNULUS_INNER] && r <= module->annulus[TRK_ANNULUS_OUTER];
 }
 
-double trk_fan_cells(const trk_module *module, int axis)
+double trk_fan_size(const trk_module *module, int axis)
 {
-    const double length = is_annulus(module) ? module->annulus[OUTER] - module->annulus[INNER] : 2 * module->half_v;
-    return (axis == 0 ? 2 * fabsf(module->fan_radius) * half_angle(module) : length) / module->pitch[axis];
+    const double length = is_annulus(module) ? module->annulus[TRK_ANNULUS_OUTER] - module->annulus[TRK_ANNULUS_INNER]
+                                             : 2 * module->half_v;
+    return axis == 0 ? 2 * fabsf(module->fan_radius) * trk_fan_half_angle(module) : length;
 }
 
 trk_status trk_fan_check(const trk_module *module, trk_error *error)
 {
     const float *arcs = module->annulus;
-    if (is_annulus(module) && !(arcs[INNER] >= 0 && arcs[INNER] < arcs[OUTER]))
-        return trk_fail(error, "annulus has the radii %g and %g, but they must rise", arcs[INNER], arcs[OUTER]);
+    if (is_annulus(module) && !(arcs[TRK_ANNULUS_INNER] >= 0 && arcs[TRK_ANNULUS_INNER] < arcs[TRK_ANNULUS_OUTER]))
+        return trk_fail(error, "annulus has the radii %g and %g, but they must rise", arcs[TRK_ANNULUS_INNER],
+                        arcs[TRK_ANNULUS_OUTER]);
     if (!trk_module_contains(module, (trk_place){{0, 0}}))
         return trk_fail(error, "annulus does not cover the module's centre; give the u and v of its own centre, and "
                                "then its two radii");
@@ -93,9 +90,9 @@ trk_status trk_fan_check(const trk_module *module, trk_error *error)
     if (fabsf(module->fan_radius) <= module->half_v)
         return trk_fail(error, "fan_radius is %g, so the strips would meet within the half length of %g",
                         module->fan_radius, module->half_v);
-    if (half_angle(module) > MAX_HALF_ANGLE)
-        return trk_fail(error, "with a fan_radius of %g, strips lie %.3g radians from the v axis, but the limit is %g",
-                        module->fan_radius, half_angle(module), MAX_HALF_ANGLE);
+    if (trk_fan_half_angle(module) > TRK_MAX_FAN_ANGLE)
+        return trk_fail(error, "with a fan_radius of %g, strips lie %.3g radians from the v axis, but the limit is %d",
+                        module->fan_radius, trk_fan_half_angle(module), TRK_MAX_FAN_ANGLE);
     if (trk_module_channels(module, 0) == 1)
         return trk_fail(error, "it has a fan_radius but one cell along u; a fan's strips must run along v");
     if (module->cloud_width[0] + module->cloud_width[1] > 0)

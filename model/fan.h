@@ -5,6 +5,10 @@
 
 #include "model/detector.h"
 
+enum { TRK_MAX_FAN_ANGLE = 1 }; /* radians, between the v axis and a strip */
+
+enum { TRK_ANNULUS_U, TRK_ANNULUS_V, TRK_ANNULUS_INNER, TRK_ANNULUS_OUTER };
+
 typedef struct {
     double at[2];
 } trk_place;
@@ -24,7 +28,10 @@ trk_place trk_measured_local(const trk_module *module, trk_place grid);
 
 bool trk_module_contains(const trk_module *module, trk_place local);
 
-/* The cells that a fan has room for, before rounding up. */
-double trk_fan_cells(const trk_module *module, int axis);
+/* Between the v axis and the outermost strip. */
+double trk_fan_half_angle(const trk_module *module);
+
+/* The length on its grid that a fan's cells fill. */
+double trk_fan_size(const trk_module *module, int axis);
 
 trk_status trk_fan_check(const trk_module *module, trk_error *error);

@@ -105,7 +105,7 @@ def test_cells_that_cannot_be_described_are_refused(run, entries, message):
 @pytest.mark.parametrize(
     ("kind", "old", "new", "message"),
     [
-        ("detectors", ",7,6,10", ",11,6,10", "line 5: bounds_type is 11"),
+        ("detectors", ",7,6,10", ",9,6,10", "line 5: bounds_type is 9"),
         ("detectors", "-5,-20,5,20", "0,-20,10,20", "not centred"),
         ("cells", str(OUTER), str(geometry_id(8, 4, 2)), "no volume 8, layer 4, module 2"),
         ("measurements", ",6,", ",64,", "local_key 64 has neither"),

@@ -2,7 +2,10 @@
  * particle of the first simulated hit that maps to it; without that map, they are the simulated hits themselves. */
 #include "tools/import/acts.h"
 
+#include "model/fan.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -39,7 +42,9 @@ static trk_status take_cell(void *context, const csv_row *row, trk_error *error)
     const reading *r = context;
     uint32_t module;
     TRK_TRY(find_module(r->event, row->whole[GEOMETRY_ID], &module, error));
-    return event_add_cell(r->event, module, row->whole[CHANNEL0], row->whole[CHANNEL1], row->real[VALUE], error);
+    const bool is_polar = r->event->geometry->notes[module].is_polar; /* r comes first, and runs along v */
+    return event_add_cell(r->event, module, row->whole[CHANNEL0 + is_polar], row->whole[CHANNEL1 - is_polar],
+                          row->real[VALUE], error);
 }
 
 /* Newer files give a particle's id in five parts. */
@@ -130,10 +135,45 @@ static const csv_column measurement_columns[] = {
     {0},
 };
 
+enum { HAS_LOCAL0 = 2, HAS_LOCAL1 = 4 }; /* in local_key */
+
+/* What was not measured is anywhere on the module. */
+static trk_status set_position(const geometry *g, uint64_t key, const double local[2], const double variance[2],
+                               imported_measurement *measurement, trk_error *error)
+{
+    const trk_module *module = &g->detector.modules[measurement->module];
+    const module_notes *notes = &g->notes[measurement->module];
+    bool measured[2] = {key & HAS_LOCAL0, key & HAS_LOCAL1};
+    trk_place place = {{local[0], local[1]}}, spread = {{variance[0], variance[1]}};
+    if (notes->is_polar) {
+        if (isnan(notes->middle_phi))
+            return trk_fail(error,
+                            "geometry_id %" PRIu64 " is an annulus, and an events file does not say where its phi "
+                            "begins; give ACTS's own --detector, or a --digitization with its segmentation",
+                            module->geometry_id);
+        const double radius = module->fan_radius;
+        measured[0] = key & HAS_LOCAL1;
+        measured[1] = key & HAS_LOCAL0;
+        place = (trk_place){{radius * remainder(local[1] - notes->middle_phi, 2 * M_PI), local[0] - radius}};
+        spread = (trk_place){{radius * radius * variance[1], variance[0]}};
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        const float half = trk_module_half_size(module, axis);
+        place.at[axis] = measured[axis] ? place.at[axis] : 0;
+        measurement->variance[axis] = measured[axis] ? (float)spread.at[axis] : half * half / 3;
+    }
+    if (notes->is_polar && fabs(place.at[0]) > M_PI_2 * module->fan_radius)
+        return trk_fail(error, "phi = %g lies outside the annulus, whose middle is at %g", local[1], notes->middle_phi);
+    if (module->fan_radius != 0)
+        place = trk_measured_local(module, notes->is_polar ? place : trk_grid_of_local(module, place));
+    for (int axis = 0; axis < 2; axis++)
+        measurement->local[axis] = (float)place.at[axis];
+    return TRK_OK;
+}
+
 static trk_status take_measurement(void *context, const csv_row *row, trk_error *error)
 {
     enum { MEASUREMENT_ID, GEOMETRY_ID, LOCAL_KEY, LOCAL, VARIANCE = LOCAL + 2 };
-    enum { HAS_LOCAL0 = 2, HAS_LOCAL1 = 4 };
     reading *r = context;
     imported_event *event = r->event;
     const uint32_t place = r->measurement_count++;
@@ -142,13 +182,7 @@ static trk_status take_measurement(void *context, const csv_row *row, trk_error 
     const uint64_t key = row->whole[LOCAL_KEY];
     if (!(key & (HAS_LOCAL0 | HAS_LOCAL1)))
         return trk_fail(error, "local_key %" PRIu64 " has neither 2 (local0) nor 4 (local1)", key);
-    for (int axis = 0; axis < 2; axis++) {
-        /* What was not measured is anywhere on the module. */
-        const float half = trk_module_half_size(&event->geometry->detector.modules[measurement.module], axis);
-        const bool measured = key & (axis == 0 ? HAS_LOCAL0 : HAS_LOCAL1);
-        measurement.local[axis] = measured ? (float)row->real[LOCAL + axis] : 0;
-        measurement.variance[axis] = measured ? (float)row->real[VARIANCE + axis] : half * half / 3;
-    }
+    TRK_TRY(set_position(event->geometry, key, &row->real[LOCAL], &row->real[VARIANCE], &measurement, error));
     if (event->clustered)
         TRK_TRY(event_add_measurement(event, measurement, error));
     if (!r->labels_measurements)

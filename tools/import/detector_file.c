@@ -1,6 +1,9 @@
 #include "tools/import/detector_file.h"
 
 #include "hdf5io/events/file.h"
+#include "model/fan.h"
+
+#include <math.h>
 
 /* A setup may add to the arrays, so they must have grown as APPEND grows them. */
 static trk_status copy_arrays(const trk_detector *from, geometry *g, trk_error *error)
@@ -8,7 +11,9 @@ static trk_status copy_arrays(const trk_detector *from, geometry *g, trk_error *
     for (const trk_module *module = from->modules; module < from->modules + from->module_count; module++) {
         const module_notes notes = {.volume = module->layer / LAYERS_A_VOLUME,
                                     .layer = module->layer % LAYERS_A_VOLUME,
-                                    .module = geometry_id_unpack(module->geometry_id).module};
+                                    .module = geometry_id_unpack(module->geometry_id).module,
+                                    .is_polar = module->fan_radius > 0 && module->annulus[TRK_ANNULUS_OUTER] > 0,
+                                    .middle_phi = NAN};
         TRK_TRY(geometry_add_module(g, *module, notes, error));
     }
     for (uint32_t i = 0; i < from->material_count; i++) {

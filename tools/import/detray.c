@@ -1,12 +1,13 @@
 /* tools/import/detray.c: modules and material from detray's JSON files. Its navigation volumes are of no use here. */
 #include "tools/import/acts.h"
+#include "tools/import/annulus.h"
 #include "tools/import/detray_material.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { PORTAL = 0, SENSITIVE_SURFACE = 1 };
-enum { CYLINDER = 2, PORTAL_CYLINDER = 4, RECTANGLE = 5, RING = 6, TRAPEZOID = 7 };
+enum { ANNULUS = 0, CYLINDER = 2, PORTAL_CYLINDER = 4, RECTANGLE = 5, RING = 6, TRAPEZOID = 7 };
 
 typedef struct {
     geometry *geometry;
@@ -21,14 +22,20 @@ static const json_t *mask_of(const json_t *surface, size_t i)
     return masks || i > 0 ? json_array_get(masks, i) : json_member(surface, "mask");
 }
 
-static trk_status set_outline(trk_module *module, const json_t *mask, trk_error *error)
+static trk_status set_outline(trk_module *module, module_notes *notes, const json_t *mask, trk_error *error)
 {
     uint64_t shape;
     double half[3];
     TRK_TRY(json_get_id(mask, "shape", &shape, error));
+    if (shape == ANNULUS) {
+        double bounds[ANNULUS_BOUNDS];
+        TRK_TRY(detray_get_first_reals(mask, "boundaries", ANNULUS_BOUNDS, bounds, error));
+        return annulus_set_outline(module, notes, bounds, error);
+    }
     if (shape != RECTANGLE && shape != TRAPEZOID)
-        return trk_fail(error, "the shape is %" PRIu64 ", but a module must be a rectangle (5) or a trapezoid (7)",
-                        shape);
+        return trk_fail(
+            error, "the shape is %" PRIu64 ", but a module must be an annulus (0), a rectangle (5) or a trapezoid (7)",
+            shape);
     const size_t count = shape == RECTANGLE ? 2 : 3;
     TRK_TRY(detray_get_first_reals(mask, "boundaries", count, half, error));
     module->half_u[0] = (float)half[0];
@@ -44,12 +51,13 @@ static trk_status add_module(reading *r, const json_t *surface, trk_module modul
     if (json_member(surface, "source"))
         TRK_TRY(json_get_id(surface, "source", &source, error));
     TRK_TRY(json_get_id(surface, json_member(surface, "barcode") ? "barcode" : "identifier", &identifier, error));
-    TRK_TRY(set_outline(&module, mask_of(surface, 0), error));
     const bool from_acts = source != UINT64_MAX;
     module.geometry_id = from_acts ? source : identifier;
     const module_notes own = {.volume = r->volume, .module = r->surface};
+    module_notes notes = from_acts ? geometry_id_unpack(source) : own;
+    TRK_TRY(set_outline(&module, &notes, mask_of(surface, 0), error));
     geometry *g = r->geometry;
-    TRK_TRY(geometry_add_module(g, module, from_acts ? geometry_id_unpack(source) : own, error));
+    TRK_TRY(geometry_add_module(g, module, notes, error));
     if (id_map_find(&g->rows, identifier) != TRK_NONE)
         return TRK_OK;
     return id_map_add(&g->rows, identifier, g->detector.module_count - 1, "identifier", error);

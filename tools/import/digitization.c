@@ -1,5 +1,7 @@
 /* tools/import/digitization.c: ACTS's digitisation JSON. Each module takes the most specific entry that covers it. */
+#include "model/fan.h"
 #include "tools/import/acts.h"
+#include "tools/import/annulus.h"
 #include "tools/import/json_file.h"
 
 #include <math.h>
@@ -40,7 +42,7 @@ static uint32_t find_entry(const entry_index *index, const module_notes *notes)
     }
 }
 
-static trk_status read_range(const json_t *binning, uint64_t *bins, double range[2], trk_error *error)
+static trk_status read_range(const json_t *binning, double tolerance, uint64_t *bins, double range[2], trk_error *error)
 {
     const json_t *edges = json_member(binning, "edges");
     if (!edges) {
@@ -55,7 +57,7 @@ static trk_status read_range(const json_t *binning, uint64_t *bins, double range
     range[1] = json_number_value(json_array_get(edges, *bins));
     for (size_t i = 0; i < *bins; i++) {
         const double even = range[0] + (range[1] - range[0]) * (double)i / (double)*bins;
-        if (fabs(json_number_value(json_array_get(edges, i)) - even) > TOLERANCE)
+        if (fabs(json_number_value(json_array_get(edges, i)) - even) > tolerance)
             return trk_fail(error, "\"edges\" are unevenly spaced, but a module's cells must be of one size");
     }
     return TRK_OK;
@@ -79,7 +81,7 @@ static trk_status apply_binning(const json_t *binning, int axis, trk_module *mod
     uint64_t bins;
     double range[2];
     TRK_TRY(read_axis(binning, &axis, error));
-    TRK_TRY(read_range(binning, &bins, range, error));
+    TRK_TRY(read_range(binning, TOLERANCE, &bins, range, error));
     if (bins == 0 || !(range[1] > 0) || fabs(range[0] + range[1]) > TOLERANCE)
         return trk_fail(error, "the cells run from %g to %g, but must be centred on the module", range[0], range[1]);
     if (bins == 1)
@@ -97,12 +99,41 @@ static trk_status apply_binning(const json_t *binning, int axis, trk_module *mod
     return TRK_OK;
 }
 
-static trk_status apply_geometric(const json_t *geometric, trk_module *module, trk_error *error)
+/* ACTS's first axis is r, which runs along v. */
+static trk_status apply_polar_binning(const json_t *binning, int axis, trk_module *module, module_notes *notes,
+                                      uint64_t bins[2], trk_error *error)
+{
+    const char *name = json_string_value(json_member(binning, "value")), *letters = name ? strpbrk(name, "RP") : NULL;
+    if (name && (!letters || (strcmp(letters, "R") != 0 && strcmp(letters, "Phi") != 0)))
+        return trk_fail(error, "the cells run along %.40s, but those of an annulus must run along r and phi", name);
+    axis = name ? *letters == 'R' : 1 - axis;
+    double range[2];
+    TRK_TRY(read_range(binning, axis == 0 ? TOLERANCE / module->fan_radius : TOLERANCE, &bins[axis], range, error));
+    if (bins[axis] == 0 || !(range[1] > range[0]))
+        return trk_fail(error, "the cells run from %g to %g, which holds none", range[0], range[1]);
+    return bins[axis] > 1 ? annulus_follow_grid(module, notes, axis, range, error) : TRK_OK;
+}
+
+static trk_status apply_polar_binnings(const json_t *binnings, trk_module *module, module_notes *notes,
+                                       trk_error *error)
+{
+    uint64_t bins[2] = {1, 1};
+    for (size_t i = 0; i < json_array_size(binnings); i++)
+        TRK_TRY(apply_polar_binning(json_array_get(binnings, i), (int)i, module, notes, bins, error));
+    for (int axis = 0; axis < 2; axis++)
+        module->pitch[axis] = bins[axis] > 1 ? (float)(trk_fan_size(module, axis) / (double)bins[axis])
+                                             : 2 * trk_module_half_size(module, axis);
+    return TRK_OK;
+}
+
+static trk_status apply_geometric(const json_t *geometric, trk_module *module, module_notes *notes, trk_error *error)
 {
     const json_t *binnings = json_member(json_member(geometric, "segmentation"), "binningdata");
     if (json_array_size(binnings) < 1 || json_array_size(binnings) > 2)
         return trk_fail(error, "geometric.segmentation.binningdata should list one or two axes");
-    for (size_t i = 0; i < json_array_size(binnings); i++)
+    if (notes->is_polar)
+        TRK_TRY(apply_polar_binnings(binnings, module, notes, error));
+    for (size_t i = 0; i < json_array_size(binnings) && !notes->is_polar; i++)
         TRK_TRY(apply_binning(json_array_get(binnings, i), (int)i, module, error));
     return json_update_floats(geometric, "thickness", 1, &module->thickness, error);
 }
@@ -113,16 +144,24 @@ static float assumed_pitch(const trk_module *module, int axis, float wanted)
     return fminf(fmaxf(wanted, 2 * half / (TRK_MAX_CHANNELS - 1)), half);
 }
 
+typedef struct {
+    trk_module *module;
+    bool is_polar;
+} smeared_module;
+
 /* Smearing has no cells. The pitch then only says which coordinates are measured, and roughly how well. */
 static trk_status take_smearing(void *context, const json_t *smearing, trk_error *error)
 {
-    trk_module *module = context;
-    uint64_t axis;
-    float sigma = ASSUMED_PITCH / sqrtf(12);
-    TRK_TRY(json_get_id(smearing, "index", &axis, error));
+    const smeared_module *smeared = context;
+    trk_module *module = smeared->module;
+    uint64_t index;
+    TRK_TRY(json_get_id(smearing, "index", &index, error));
+    const int axis = (index == 1) != smeared->is_polar;
+    const float unit = smeared->is_polar && axis == 0 ? module->fan_radius : 1; /* mm */
+    float sigma = ASSUMED_PITCH / sqrtf(12) / unit;
     TRK_TRY(json_update_floats(smearing, "stddev", 1, &sigma, error));
-    if (axis < 2)
-        module->pitch[axis] = assumed_pitch(module, (int)axis, sigma * sqrtf(12));
+    if (index < 2)
+        module->pitch[axis] = assumed_pitch(module, axis, unit * sigma * sqrtf(12));
     return TRK_OK;
 }
 
@@ -134,8 +173,9 @@ static trk_status apply_entry(const json_t *entry, trk_module *module, module_no
     for (int axis = 0; axis < 2; axis++)
         module->pitch[axis] = 2 * trk_module_half_size(module, axis);
     notes->lacks_cells = !geometric;
-    return geometric ? apply_geometric(geometric, module, error)
-                     : json_for_each(value, "smearing", take_smearing, module, error);
+    return geometric
+               ? apply_geometric(geometric, module, notes, error)
+               : json_for_each(value, "smearing", take_smearing, &(smeared_module){module, notes->is_polar}, error);
 }
 
 static trk_status apply_entries(const json_t *root, entry_index *index, geometry *g, trk_error *error)

@@ -10,6 +10,8 @@ typedef struct {
     uint32_t volume, layer, module; /* what setup rules and digitisation entries select by */
     float hit_bias[2];              /* of ready positions, in u and v */
     bool lacks_cells;               /* its pitch is only assumed */
+    bool is_polar;                  /* ACTS's files give r and phi on it */
+    double middle_phi;              /* theirs, of its v axis; NaN if unknown */
 } module_notes;
 
 /* Zeroed, it is empty. */
