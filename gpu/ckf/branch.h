@@ -95,7 +95,9 @@ TRK_INLINE void close_layer(const ckf_space *ckf, ckf_search *search, const ckf_
     if (search->inwards)
         return;
     b->state.excess = excess_variance_of(&ckf->space.pass, &b->tally);
-    if (b->seed_hits_left == 0 && search->seed_hits + b->tally.layers > FORCED_HITS + 1)
+    if (has_planes(&ckf->space.geometry))
+        state_doubt_momentum(&ckf->space.geometry, &b->state, ckf->space.pass.pt_min);
+    else if (b->seed_hits_left == 0 && search->seed_hits + b->tally.layers > FORCED_HITS + 1)
         state_take_momentum(&b->state);
     if (b->cursor.turnings > 0 || b->tally.turnings > 0) {
         const trk_helix *was = &before->state.helix;

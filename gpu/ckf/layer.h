@@ -151,7 +151,8 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
     vec3r at = vec3r_of(h->position);
     const float r = at.r = most(at.r, LEAST_RADIUS), steep = most(fabsf(h->slope), TRK_TINY_SLOPE);
     const float around = fabsf(helix_left(h, h->position)) / r;
-    const track_heading heading = {most(fabsf(helix_ahead(h, h->position)) / r, FLATTEST_INCIDENCE), around, steep};
+    const track_heading radial = {most(fabsf(helix_ahead(h, h->position)) / r, FLATTEST_INCIDENCE), around, steep};
+    const track_heading heading = heading_at(layer->shape, h, radial);
     const float along = shape_along(layer->shape, at), across = shape_across(layer->shape, at);
     const float facing = heading_across(layer->shape, heading);
     const float off_surface = most(fabsf(across - layer->low), fabsf(across - layer->high));

@@ -20,12 +20,15 @@ typedef struct {
 } seed_jobs;
 
 /* The first that the track fails, or PASS_tracks. */
-TRK_INLINE trk_pass_count failed_cut(const trk_pass_config *pass, const ckf_leg *outward, const branch_tally *inward,
+TRK_INLINE trk_pass_count failed_cut(const search_space *space, const ckf_leg *outward, const branch_tally *inward,
                                      float score)
 {
+    const trk_pass_config *pass = &space->pass;
     const int layers = outward->tally.layers + inward->layers, holes = outward->tally.holes + inward->holes;
     const int wanted = fabsf(outward->q_over_pt) * pass->soft_pt > 1 ? pass->min_hits_soft : pass->min_hits;
-    const bool crossed_all = !outward->stopped && holes == 0;
+    /* Without a beam spot, a track that misses a plane has too little else to bear it out. */
+    const bool crossed_all = from_spot(&space->geometry) ? !outward->stopped && holes == 0
+                                                         : layers == (int)space->geometry.layer_counts.count;
     if (layers < FORCED_HITS || !(layers >= wanted || crossed_all))
         return PASS_too_short;
     if (!has_few_holes(pass, &outward->tally, inward->holes))
@@ -47,10 +50,13 @@ TRK_INLINE void store_candidate(const seed_jobs *a, uint32_t index, const ckf_se
             hits[i] = search->hits[outward.hits + inward.hits - 1 - i];
     }
     trk_candidate *out = &a->out.items[index];
+    const trk_geometry *g = &a->ckf.space.geometry;
     out->last = legs[0].helix;
+    if (has_planes(g) && !momentum_is_measured(g, legs[0].q_over_pt, legs[0].q_over_pt_variance))
+        out->last.q_over_pt = 1 / g->assumed_pt;
     out->score = score;
     out->chi2 = outward.chi2 + inward.chi2;
-    out->ndf = (uint16_t)(most_u32(outward.coordinates + inward.coordinates + !a->ckf.space.pass.displaced, PAR_COUNT) -
+    out->ndf = (uint16_t)(most_u32(outward.coordinates + inward.coordinates + is_prompt(&a->ckf.space), PAR_COUNT) -
                           PAR_COUNT);
     out->hit_count = (uint16_t)(outward.hits + inward.hits);
     out->holes = (uint8_t)(outward.holes + inward.holes);
@@ -91,7 +97,7 @@ TRK_INLINE bool begin_seed(const seed_jobs *a, uint32_t job, ckf_search *search,
     search->hits = a->trails + (size_t)job * a->out.stride;
     search->best_hits = candidate_hits(&a->out, index) + taken;
     search->outward_hits = inwards && legs[0].tally.turnings > 0 ? (uint8_t)taken : 0;
-    begin_leg(search, inwards ? inward_start(space, start, &legs[0]) : outward_start(start),
+    begin_leg(search, inwards ? inward_start(space, start, &legs[0]) : outward_start(space, start),
               inwards || !search->kink ? -TRK_HUGE : search->kink->score_to_beat, b, &legs[inwards]);
     return true;
 }
@@ -128,7 +134,7 @@ TRK_INLINE void finish_seed(const seed_jobs *a, uint32_t index, const ckf_search
     const float pair_cost = 3; /* score: pairs are many, and strips confirm them in one coordinate only */
     const float score =
         seed->pair_score - (seed_is_pair(seed) ? pair_cost : 0) + legs[0].tally.score + legs[1].tally.score;
-    const trk_pass_count cut = failed_cut(&a->ckf.space.pass, &legs[0], &legs[1].tally, score);
+    const trk_pass_count cut = failed_cut(&a->ckf.space, &legs[0], &legs[1].tally, score);
     judge_candidate(&a->out.items[index], cut);
     if (cut == PASS_tracks)
         store_candidate(a, index, search, legs, score);

@@ -24,15 +24,36 @@ TRK_INLINE float d0_sigma_of_seed(const search_space *space, const trk_seed *see
     return seed_is_pair(seed) ? space->d0_sigma : seed_d0_sigma(space, &space->grid.points[seed->points[0]]);
 }
 
+/* Otherwise its track is not held to the beam line. */
+TRK_INLINE bool is_prompt(const search_space *space)
+{
+    return !space->pass.displaced && from_spot(&space->geometry);
+}
+
+/* The field that a seed among planes has met may be too weak to tell its momentum, or its own curvature. */
+TRK_INLINE trk_helix helix_among_planes(const search_space *space, vec3 first, vec3 last, uint32_t layer,
+                                        float curvature)
+{
+    const float limit = 1.2f / space->pass.pt_min; /* with a margin */
+    const float q_over_pt = clamp(q_over_pt_at_plane(&space->geometry, layer, curvature), -limit, limit),
+                bend = space->geometry.plane_fields[layer].bend;
+    trk_helix h = helix_between(first, last, curvature_of(q_over_pt, bend));
+    h.q_over_pt = q_over_pt;
+    h.bend = bend;
+    return h;
+}
+
 /* The seed's first parameters, at its first point. */
 TRK_INLINE trk_helix seed_helix(const search_space *space, const trk_seed *seed, uint32_t forced)
 {
     const trk_point *points = space->grid.points;
     const vec3 first = point_position(&points[seed->points[0]]), second = point_position(&points[seed->points[1]]);
     const vec3 last = forced == FORCED_HITS ? point_position(&points[seed->points[2]]) : second;
-    const bool off_beam = space->pass.displaced || starts_late(space, &points[seed->points[0]]);
+    const bool off_beam = !is_prompt(space) || starts_late(space, &points[seed->points[0]]);
     const float curvature =
         off_beam && forced == FORCED_HITS ? curvature_through(first, second, last) : curvature_from_beam(first, last);
+    if (has_planes(&space->geometry))
+        return helix_among_planes(space, first, last, points[seed->points[forced - 1]].layer, curvature);
     trk_helix h = helix_between(first, last, curvature);
     helix_set_curvature(&space->geometry, &h, curvature);
     return h;
@@ -71,7 +92,7 @@ TRK_KERNEL void start_seed(const start_seed_args *a, uint32_t index)
                         starts_late(space, first),
                         may_follow(space, &a->seeds, index, first->event)};
     open_candidate(&a->candidates[index], first->event);
-    if (!space->pass.displaced) { /* the beam's width counts as a measurement */
+    if (is_prompt(space)) { /* the beam's width counts as a measurement */
         helix_advance(&start.outward, helix_path_to_beam(&h));
         start.left_sigma = norm2(d0_sigma_of_seed(space, &seed), helix_left(&start.outward, start.outward.position));
     }
@@ -81,9 +102,16 @@ TRK_KERNEL void start_seed(const start_seed_args *a, uint32_t index)
 }
 TRK_EACH(start_seed, SHAPE_SEARCH)
 
-TRK_INLINE trk_state outward_start(const seed_start *start)
+TRK_INLINE trk_state outward_start(const search_space *space, const seed_start *start)
 {
-    return state_near(start->outward, start->left_sigma, rough_q_over_pt_sigma(start->outward.q_over_pt));
+    const float q_over_pt = start->outward.q_over_pt,
+                unknown = 0.5f * (fabsf(q_over_pt) + most(1 / space->pass.pt_min, 1));
+    const bool may_be_unknown = has_planes(&space->geometry);
+    trk_state state =
+        state_near(start->outward, start->left_sigma, may_be_unknown ? unknown : rough_q_over_pt_sigma(q_over_pt));
+    if (may_be_unknown)
+        state_doubt_momentum(&space->geometry, &state, space->pass.pt_min);
+    return state;
 }
 
 /* With the momentum that the outward leg has measured. */
@@ -98,6 +126,8 @@ TRK_INLINE trk_state inward_start(const search_space *space, const seed_start *s
     const float unsure = space->pass.electrons ? radiated : fmaf(lost_at_1_gev, fabsf(h.q_over_pt), lost_when_stiff);
     trk_state state = state_near(h, FINDER_LEFT_SIGMA,
                                  fmaf(fabsf(h.q_over_pt), unsure, outward_sigmas * sqrtf(outward->q_over_pt_variance)));
+    if (has_planes(&space->geometry))
+        state_doubt_momentum(&space->geometry, &state, space->pass.pt_min);
     state.excess = excess_variance_of(&space->pass, &outward->tally);
     return state;
 }

@@ -30,6 +30,7 @@ typedef struct {
     uint8_t *accidents;               /* scratch, as the store's hits; zeroed */
     filter_prediction *predictions;   /* likewise; NULL unless states are written */
     uint64_t *holes_before;           /* likewise: missed_layers.hole_layers of the step that leads to a hit */
+    trk_state *ends;                  /* out: by fitted track; NULL unless the frame is turned */
     trk_fitted out;
 } fit_track_args;
 
@@ -120,10 +121,10 @@ TRK_INLINE float path_to_settle(const fit_track_args *a, const stored_track *tra
     return hits_in_gas(a, track) > long_way ? in_gas : 0;
 }
 
-/* The beam, if there is no hit. */
+/* The beam, if there is no hit; among planes, its x is that of the reference. */
 TRK_INLINE step_place place_of_hit(const trk_geometry *g, const trk_measurement *stored)
 {
-    step_place place = {TRK_NONE, on_beam_line(0)};
+    step_place place = {TRK_NONE, vec3_of(g->frame.offset.x, 0, 0)};
     if (stored) {
         TRK_WHOLE(trk_measurement, m, stored);
         TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
@@ -147,6 +148,15 @@ TRK_INLINE void aim_at_beam(trk_helix *h, float delta[PAR_COUNT])
         return;
     h->position = helix_offset(h, 0, -d0, 0);
     delta[PAR_LEFT] = d0;
+}
+
+/* To the perigee, or among planes to the one through the reference. */
+TRK_INLINE float path_to_start(const trk_geometry *g, trk_helix *h, float delta[PAR_COUNT], vec3 start)
+{
+    if (has_planes(g))
+        return (start.x - h->position.x) / most(h->cos_phi, FLATTEST_INCIDENCE);
+    aim_at_beam(h, delta);
+    return helix_path_to_point(h, start);
 }
 
 /* Of two slow tracks, the slower has lost more, so they were more alike before. `after` is 1/p behind the material. */
@@ -193,10 +203,9 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
             if (accidents & RADIATION || (!left && is_slow(g, run->mass)))
                 state_take_momentum(state);
         }
-        if (!left)
-            aim_at_beam(&state->helix, delta);
-        const float s = left && layers > 0 ? path_back_to(&state->helix, to.position)
-                                           : helix_path_to_point(&state->helix, to.position);
+        const float s = !left        ? path_to_start(g, &state->helix, delta, to.position)
+                        : layers > 0 ? path_back_to(&state->helix, to.position)
+                                     : helix_path_to_point(&state->helix, to.position);
         to.position.z = left ? to.position.z : fmaf(s, state->helix.slope, state->helix.position.z);
         from.layer = layers > 0 ? from.layer : to.layer;
         missed_layers missed =

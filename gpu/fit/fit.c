@@ -4,6 +4,7 @@
 #include "gpu/dedx/dedx.h"
 #include "gpu/fit/columns.h"
 #include "gpu/fit/fit_track.h"
+#include "gpu/fit/reference.h"
 #include "gpu/fit/sums.h"
 
 static uint32_t displaced_passes(const trk_batch *batch)
@@ -78,9 +79,13 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
         .predictions = states ? ARENA_NEW(stream, filter_prediction, hits) : NULL,
         .accidents = ARENA_ZEROS(stream, uint8_t, hits),
         .holes_before = ARENA_NEW(stream, uint64_t, hits),
+        .ends = batch->geometry->frame.is_turned ? ARENA_NEW(stream, trk_state, tracks) : NULL,
         .out = fitted,
     };
     launch_fits(batch, fit);
+    if (fit.ends)
+        launch_express_turned(stream, fitted.count,
+                              &(express_turned_args){*batch->geometry, batch->config->beam, fit.ends, fitted});
     tally_tracks(batch, &fit);
     arena_restore(stream, scratch);
     return fitted;

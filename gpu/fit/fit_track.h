@@ -47,15 +47,6 @@ TRK_INLINE fit_culprits run_smoother(const fit_track_args *a, const stored_track
     return worst;
 }
 
-TRK_INLINE bool is_sound(const fitted_track *track)
-{
-    float sum = track->chi2;
-    TRK_UNROLL
-    for (int i = 0; i < PAR_COUNT; i++)
-        sum += fabsf(track->parameters[i]) + track->covariance[i * (i + 3) / 2];
-    return is_finite(sum);
-}
-
 TRK_INLINE vec3 hit_position(const fit_track_args *a, uint32_t hit)
 {
     const trk_measurement *m = &a->measurements[a->store.hits[hit]];
@@ -79,9 +70,12 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
     track->hit_count = (uint16_t)(last + 1 - first);
     const vec3 middle = hit_position(a, (first + last) / 2), outer = hit_position(a, last);
     const float curvature = curvature_through(hit_position(a, first), middle, outer);
+    const float q_over_pt = track->last.q_over_pt;
     track->last = helix_between(middle, outer, curvature);
     helix_set_curvature(&a->geometry, &track->last, curvature);
     helix_advance(&track->last, helix_path_to_point(&track->last, outer));
+    if (has_planes(&a->geometry)) /* the field where those hits are may tell nothing */
+        track->last.q_over_pt = q_over_pt;
 }
 
 /* No hit's chi-square can exceed the whole track's. */
@@ -206,7 +200,11 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
         run.floored = true;
     }
     widen_by_chi2(&run);
-    finish_at_perigee(&run.state, &out);
+    const uint32_t row = final_place(&a->store.track_index, track.place);
+    if (a->ends)
+        a->ends[row] = run.state;
+    else
+        finish_at_perigee(&run.state, &out);
     out.chi2 = run.chi2;
     out.first_hit = track.first_hit;
     out.hit_count = track.hit_count;
@@ -214,12 +212,13 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.holes = track.hit_count < out.found_hits ? (uint8_t)least_u32(track.holes, run.holes) : track.holes;
     out.inner_holes = (uint8_t)least_u32(run.inner_holes, UINT8_MAX);
     out.good = !lost && is_sound(&out);
-    const bool has_momentum = field_bends(&a->geometry) || covariance_element(&run.state.covariance, PAR_Q_OVER_PT,
-                                                                              PAR_Q_OVER_PT) < measured_variance;
+    const float variance = covariance_element(&run.state.covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT);
+    const bool has_momentum = has_planes(&a->geometry)
+                                  ? momentum_is_measured(&a->geometry, run.state.helix.q_over_pt, variance)
+                                  : field_bends(&a->geometry) || variance < measured_variance;
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
     if (!has_momentum)
         forget_momentum(&out);
-    const uint32_t row = final_place(&a->store.track_index, track.place);
     out.dedx = a->ionisation[row].dedx;
     out.mass = run.mass;
     a->out.tracks[row] = out;

@@ -45,3 +45,12 @@ typedef struct {
     uint8_t *is_outlier;    /* as the store's hits */
     smoothed_hit *smoothed; /* likewise; NULL unless requested */
 } trk_fitted;
+
+TRK_INLINE bool is_sound(const fitted_track *track)
+{
+    float sum = track->chi2;
+    TRK_UNROLL
+    for (int i = 0; i < PAR_COUNT; i++)
+        sum += fabsf(track->parameters[i]) + track->covariance[i * (i + 3) / 2];
+    return is_finite(sum);
+}

@@ -115,11 +115,11 @@ TRK_FUNCTION void smooth_state(const trk_geometry *g, const trk_clustering_confi
     helix_correct(&h, delta);
     const float farthest = 1 / most(fabsf(helix_curvature(&h)), least_curvature);
     helix_advance(&h, clamp(match_measurement(g, config, &h, m).ahead, -farthest, farthest));
-    const vec3 p = to_detector_frame(&g->beam, h.position);
+    const vec3 p = to_detector_frame(&g->frame, h.position), heading = out_of_frame(&g->frame, helix_heading_of(&h));
     out->state[0] = p.x;
     out->state[1] = p.y;
     out->state[2] = p.z;
-    out->state[3] = trk_atan2(h.sin_phi, h.cos_phi);
-    out->state[4] = trk_atan2(1, h.slope);
+    out->state[3] = trk_atan2(heading.y, heading.x);
+    out->state[4] = trk_atan2(vec3_perp(heading), heading.z);
     out->state[5] = h.q_over_pt / norm2(1, h.slope);
 }

@@ -72,8 +72,10 @@ TRK_KERNEL void tally_track(const tally_track_args *a, uint32_t job)
     if (!track->good || a->displaced_passes >> track->pass & 1)
         return;
     const track_steps steps = a->steps[index];
-    add_to_beam(a->tally->sums, &a->geometry, track->parameters);
+    if (from_spot(&a->geometry))
+        add_to_beam(a->tally->sums, &a->geometry, track->parameters);
     track_pulls pulls = {0, 0};
+    const uint32_t fewest_ndf = field_bends(&a->geometry) ? PAR_COUNT : PAR_COUNT - 1;
     for (uint32_t hit = track->first_hit, before = TRK_NONE; hit < track->first_hit + track->hit_count; hit++) {
         const hit_note note = *note_of(steps, hit);
         const uint32_t layer = note.layer;
@@ -83,7 +85,7 @@ TRK_KERNEL void tally_track(const tally_track_args *a, uint32_t job)
         if (layer != before)
             atomic_tally(&layer_sums(a, layer)[LAYER_hits], 1);
         before = layer;
-        if (!a->fitted.is_outlier[hit] && track->ndf >= PAR_COUNT) /* with fewer, some tell only of the prior */
+        if (!a->fitted.is_outlier[hit] && track->ndf >= fewest_ndf) /* with fewer, some tell only of the prior */
             add_pulls(layer_sums(a, layer), note.pull, &pulls);
     }
     const float inverse_momentum = fabsf(track->parameters[PAR_Q_OVER_PT]);

@@ -1,5 +1,4 @@
-/* gpu/geometry/beam.h: the beam line. Kernels measure x and y from it, so to them it is the z axis; files, the field
- * and the sheets of material have the detector's own coordinates. */
+/* gpu/geometry/beam.h: the beam, and the tracks' source, which lies on the z axis of the tracker's frame. */
 #pragma once
 
 #include "gpu/math/helix.h"
@@ -7,21 +6,18 @@
 #define LEAST_RADIUS 1.f /* mm: nearer to the beam line, the radial direction means nothing */
 
 typedef struct {
-    vec3 spot;                /* in the detector's own coordinates */
+    vec3 spot;                /* in the detector's coordinates, as is the rest */
     float width;              /* the spot's transverse sigma, as the search assumes it */
     float sigma[2], slope[2]; /* along x and y, for vertices */
     float length;             /* its sigma along z, as the search assumes it */
 } beam_line;
 
-TRK_INLINE vec3 to_beam_frame(const beam_line *beam, vec3 p)
-{
-    return vec3_of(p.x - beam->spot.x, p.y - beam->spot.y, p.z);
-}
-
-TRK_INLINE vec3 to_detector_frame(const beam_line *beam, vec3 p)
-{
-    return vec3_of(p.x + beam->spot.x, p.y + beam->spot.y, p.z);
-}
+/* Where the search takes tracks to come from: the beam spot, or without one a place far upstream of the planes. */
+typedef struct {
+    float z;
+    float width, length; /* sigmas across z and along it */
+    float distance;      /* from that place to the first plane; 0 for a beam spot */
+} track_source;
 
 TRK_INLINE vec3 on_beam_line(float z)
 {

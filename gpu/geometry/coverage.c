@@ -18,7 +18,8 @@ typedef struct {
     uint32_t first_point, last_point;
 } footprint;
 
-static footprint footprint_of(const trk_module *module, const trk_sensor *sensor, const trk_layer *layer, float step)
+static footprint footprint_of(const trk_module *module, const trk_sensor *sensor, const trk_layer *layer, float step,
+                              float zoom)
 {
     vec3 outline[OUTLINE_POINTS];
     module_outline(module, sensor, outline);
@@ -33,7 +34,14 @@ static footprint footprint_of(const trk_module *module, const trk_sensor *sensor
         low = least(along, low);
         high = most(along, high);
     }
-    return (footprint){(int)ceilf((phi + left + TRK_PI) / PHI_STEP), (int)floorf((phi + right + TRK_PI) / PHI_STEP),
+    if (layer->shape == SURFACE_DISC) {
+        const float nearest = vec3_perp(nearest_to_axis(module, sensor));
+        low = least(low, nearest);
+        left = nearest < LEAST_RADIUS ? -TRK_PI : left; /* it lies across the axis */
+        right = nearest < LEAST_RADIUS ? TRK_PI - PHI_STEP / 2 : right;
+    }
+    return (footprint){(int)ceilf((zoom * (phi + left) + TRK_PI) / PHI_STEP),
+                       (int)floorf((zoom * (phi + right) + TRK_PI) / PHI_STEP),
                        bin_of((low - layer->along_min) / step, COVERAGE_ALONG),
                        bin_of((high - layer->along_min) / step, COVERAGE_ALONG)};
 }
@@ -44,10 +52,11 @@ static void paint_module(geometry_draft *draft, uint32_t index)
     const trk_sensor *sensor = &draft->sensors[index];
     trk_layer *layer = &draft->layers[sensor->layer];
     const float step = (layer->along_max - layer->along_min) / (COVERAGE_ALONG - 1);
-    const footprint box = footprint_of(module, sensor, layer, step);
+    const float zoom = draft->geometry.phi_zoom;
+    const footprint box = footprint_of(module, sensor, layer, step, zoom);
     for (int unwrapped = box.first_column; unwrapped <= box.last_column; unwrapped++) {
         const int column = (unwrapped + COVERAGE_PHI) % COVERAGE_PHI;
-        const float phi = (float)column * PHI_STEP - TRK_PI;
+        const float phi = ((float)column * PHI_STEP - TRK_PI) / zoom;
         const float x = 1 - phi * phi * cos_remainder(phi), y = phi * sin_ratio(phi);
         uint64_t crossed = 0;
         for (uint32_t point = box.first_point; point <= box.last_point; point++) {

@@ -1,7 +1,8 @@
-/* gpu/geometry/geometry.h: the detector as kernels see it. x and y are measured from the beam line. */
+/* gpu/geometry/geometry.h: the detector as kernels see it. Places and directions are in the tracker's frame. */
 #pragma once
 
 #include "gpu/geometry/beam.h"
+#include "gpu/geometry/frame.h"
 #include "gpu/geometry/shape.h"
 #include "model/config.h"
 #include "model/frames.h"
@@ -54,6 +55,14 @@ typedef struct {
     uint32_t points[3];
 } field_layout;
 
+/* The field that a track has crossed when it comes to a plane, as dphi/ds or d(slope)/ds for q/pT = 1. */
+typedef struct {
+    float bend;        /* its mean, over the way that gives a seed its curvature */
+    float most_bend;   /* this and the rest have no sign */
+    float unevenness;  /* the range of the bend over that way */
+    float lift, axial; /* of the field along y and along x */
+} plane_field;
+
 /* A layer in which a seed's first hit may lie, for tracks from this stretch of the beam line. */
 typedef struct {
     uint32_t layer;        /* TRK_NONE ends a list, and MORE_PARTNERS one that had no room for all */
@@ -89,7 +98,8 @@ enum {
     X(frames, trk_frame) /* by sensor, if all are gas */                                                              \
     X(wide_field_map, float)                                                                                          \
     X(field_map, float)                                                                                               \
-    X(partners, seed_partner) /* [pass][row][MAX_PARTNERS] */
+    X(plane_fields, plane_field) /* by layer, if they are planes */                                                   \
+    X(partners, seed_partner)    /* [pass][row][MAX_PARTNERS] */
 
 typedef struct {
 #define X(name, type) const type *name;
@@ -101,9 +111,16 @@ typedef struct {
     float r_max;        /* of all modules */
     float first_radius; /* of the back of the innermost cylinder */
     beam_line beam;
-    float central_bend; /* dphi/ds for q/pT = 1 at the beam spot */
-    float mass, assumed_pt;
-    float scattering; /* times the angles that the material gives; 1, unless a pass widens them */
+    tracker_frame frame;
+    track_source source;
+    vec3 reference_axis[2];    /* without a beam spot: u and v of the plane on which tracks are given */
+    float phi_zoom, phi_limit; /* see zoomed_phi */
+    float central_bend;        /* dphi/ds for q/pT = 1: at the beam spot, or among planes where it is greatest */
+    float bending_length;      /* over which that would turn a track as the whole field does */
+    float pieces_a_mm;         /* into which a step through the field is cut */
+    uint32_t most_pieces;      /* which bounds the work for a wild track */
+    float mass, assumed_pt;    /* the second has the sign of the charge */
+    float scattering;          /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
     field_layout wide_field; /* a solenoid again, out to its coil and through its fringe; else it has no points */
     float usual_gain[MEDIA]; /* the median of the modules that give one; 0 if none does */
@@ -114,6 +131,7 @@ typedef struct {
     trk_config config;
     trk_geometry geometry;                 /* without its pointers */
     uint32_t layer_labels[TRK_MAX_LAYERS]; /* rising */
+    bool field_is_askew;                   /* it lies mostly across the tracker's z */
     bool can_seed;                         /* some pass has layers to start from */
 #define X(name, type) size_t name##_at;
     GEOMETRY_ARRAYS(X)
@@ -156,6 +174,23 @@ TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
     TRK_PREFETCH(&g->sensors[module].drift);
 }
 
+/* Then all layers are planes, and tracks fly along x. */
+TRK_INLINE bool has_planes(const trk_geometry *g)
+{
+    return shape_end(g->layer_counts, SURFACE_PLANE) > shape_begin(g->layer_counts, SURFACE_PLANE);
+}
+
+TRK_INLINE bool from_spot(const trk_geometry *g)
+{
+    return g->source.distance == 0;
+}
+
+/* Planes fill only a narrow range of phi, which the grids, the coverage maps and the sectors spread over their bins. */
+TRK_INLINE float zoomed_phi(const trk_geometry *g, float phi)
+{
+    return clamp(phi * g->phi_zoom, -g->phi_limit, g->phi_limit);
+}
+
 /* The longest step that is tried: across the whole detector. */
 TRK_INLINE float longest_path(const trk_geometry *g)
 {
@@ -166,13 +201,28 @@ TRK_INLINE float longest_path(const trk_geometry *g)
 TRK_INLINE bool field_bends(const trk_geometry *g)
 {
     const float least_turn = 0.005f; /* radians across the detector, at 1 GeV */
-    return fabsf(g->central_bend) * g->r_max > least_turn;
+    return fabsf(g->central_bend) * g->bending_length > least_turn;
+}
+
+/* Among planes, a track may also miss the magnet. */
+TRK_INLINE bool may_lack_momentum(const trk_geometry *g)
+{
+    return !field_bends(g) || has_planes(g);
 }
 
 /* The q/pT of a track with this curvature. */
 TRK_INLINE float q_over_pt_of_curvature(const trk_geometry *g, float curvature)
 {
     return field_bends(g) ? q_over_pt_of(curvature, g->central_bend) : 1 / g->assumed_pt;
+}
+
+/* The same for a seed that ends on a plane, where it may not have met the field yet. */
+TRK_INLINE float q_over_pt_at_plane(const trk_geometry *g, uint32_t layer, float curvature)
+{
+    const float telling_share = 0.2f; /* of the strongest field */
+    const float bend = g->plane_fields[layer].bend;
+    return field_bends(g) && fabsf(bend) > telling_share * fabsf(g->central_bend) ? q_over_pt_of(curvature, bend)
+                                                                                  : 1 / g->assumed_pt;
 }
 
 /* Gives a helix the central field, and the momentum that this curvature means in it. */
@@ -182,10 +232,12 @@ TRK_INLINE void helix_set_curvature(const trk_geometry *g, trk_helix *h, float c
     h->q_over_pt = q_over_pt_of_curvature(g, curvature);
 }
 
-/* How far along z from the beam spot a pass looks for the start of tracks. */
+/* How far along z from the source a pass looks for the start of tracks. */
 TRK_INLINE float pass_z0_max(const trk_geometry *g, const trk_pass_config *pass)
 {
-    return (pass->z0_max > 0 ? pass->z0_max : BEAM_SIGMAS * g->beam.length) + pass->z0_margin;
+    if (!from_spot(g))
+        return BEAM_SIGMAS * norm2(g->source.length, pass->divergence * g->source.distance);
+    return (pass->z0_max > 0 ? pass->z0_max : BEAM_SIGMAS * g->source.length) + pass->z0_margin;
 }
 
 /* The last of the coverage map's points that is not beyond this place. */
@@ -203,7 +255,7 @@ TRK_INLINE layer_place layer_place_at(const trk_geometry *g, uint32_t index, flo
     const trk_layer *layer = &g->layers[index];
     if (!(layer_depth(layer, along) > 0))
         return PLACE_EMPTY;
-    const uint32_t column = bin_of((phi + TRK_PI) * (COVERAGE_PHI / (2 * TRK_PI)), COVERAGE_PHI);
+    const uint32_t column = bin_of((zoomed_phi(g, phi) + TRK_PI) * (COVERAGE_PHI / (2 * TRK_PI)), COVERAGE_PHI);
     const uint32_t point = coverage_point(layer, along);
     const coverage_column *map = g->coverage + (size_t)index * COVERAGE_PHI;
     const coverage_column left = map[column], right = map[(column + 1) % COVERAGE_PHI];
@@ -217,9 +269,9 @@ TRK_INLINE layer_place layer_place_of(const trk_geometry *g, uint32_t index, vec
     return layer_place_at(g, index, trk_atan2(p.y, p.x), shape_along(g->layers[index].shape, vec3r_of(p)));
 }
 
-TRK_INLINE uint32_t sector_of(float phi)
+TRK_INLINE uint32_t sector_of(const trk_geometry *g, float phi)
 {
-    return bin_of((phi + TRK_PI) * (SECTORS / (2 * TRK_PI)), SECTORS);
+    return bin_of((zoomed_phi(g, phi) + TRK_PI) * (SECTORS / (2 * TRK_PI)), SECTORS);
 }
 
 TRK_INLINE uint32_t dead_sectors_at(const trk_geometry *g, uint32_t layer, float along)
@@ -229,5 +281,5 @@ TRK_INLINE uint32_t dead_sectors_at(const trk_geometry *g, uint32_t layer, float
 
 TRK_INLINE bool is_in_dead_sector(const trk_geometry *g, uint32_t layer, float phi, float along)
 {
-    return dead_sectors_at(g, layer, along) >> sector_of(phi) & 1;
+    return dead_sectors_at(g, layer, along) >> sector_of(g, phi) & 1;
 }

@@ -10,8 +10,9 @@ static const float SUPPORT_DISTANCE = 25; /* mm within which material counts as 
 
 typedef struct {
     uint32_t modules;
-    float r_max;
+    float r_max, widest_phi;
     interval across[SURFACE_SHAPES], along[SURFACE_SHAPES]; /* its extent, if it had that shape */
+    interval y;                                             /* a plane's width */
     vec3 variance_sum;                                      /* of a hit along phi, r and z */
     trk_layer layer;
 } layer_survey;
@@ -28,17 +29,21 @@ static void survey_extent(layer_survey *survey, const trk_module *module, const 
     for (int i = 0; i < OUTLINE_POINTS; i++) {
         const vec3r p = vec3r_of(outline[i]);
         survey->r_max = most(survey->r_max, p.r);
+        survey->y = widened(survey->y, p.y);
+        survey->widest_phi = most(survey->widest_phi, fabsf(trk_atan2(p.y, p.x)));
         for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++) {
             survey->across[shape] = widened(survey->across[shape], shape_across(shape, p));
             survey->along[shape] = widened(survey->along[shape], shape_along(shape, p));
         }
     }
+    survey->along[SURFACE_DISC] = widened(survey->along[SURFACE_DISC], vec3_perp(nearest_to_axis(module, sensor)));
 }
 
 static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
 {
     const float r = most(vec3_perp(sensor->center), TRK_TINY_LENGTH);
-    const vec3 outward = vec3_of(sensor->center.x / r, sensor->center.y / r, 0);
+    const vec3 outward =
+        r > TRK_TINY_LENGTH ? vec3_of(sensor->center.x / r, sensor->center.y / r, 0) : vec3_of(1, 0, 0);
     const vec3 around = vec3_of(-outward.y, outward.x, 0);
     const float fan = least(-sensor->corner[0] / r, 1); /* how far those directions turn across the module */
     trk_layer *layer = &survey->layer;
@@ -77,12 +82,12 @@ static float support_material(const geometry_draft *draft, const trk_layer *laye
     return sum;
 }
 
-/* A layer has the shape in which it is thinnest. */
+/* Around a beam, a layer has the shape in which it is thinnest. */
 static surface_shape thinnest_shape(const layer_survey *survey)
 {
     float thickness[SURFACE_SHAPES];
     for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
-        thickness[shape] = survey->across[shape].high - survey->across[shape].low;
+        thickness[shape] = shape == SURFACE_PLANE ? TRK_HUGE : survey->across[shape].high - survey->across[shape].low;
     return nearest_of(thickness).shape;
 }
 
@@ -90,7 +95,7 @@ static void finish_survey(const geometry_draft *draft, layer_survey *survey)
 {
     trk_layer *layer = &survey->layer;
     const float least_length = 0.01f; /* mm, so that its rows have a length */
-    const surface_shape shape = layer->shape = thinnest_shape(survey);
+    const surface_shape shape = layer->shape = draft->has_planes ? SURFACE_PLANE : thinnest_shape(survey);
     layer->low = survey->across[shape].low;
     layer->high = survey->across[shape].high;
     layer->position = 0.5f * (layer->low + layer->high);
@@ -126,6 +131,7 @@ static void survey_layers(geometry_draft *draft, layer_survey *surveys)
     const uint32_t count = trk_detector_layers(detector, labels);
     for (uint32_t i = 0; i < count; i++) {
         surveys[i].layer.label_rank = (uint16_t)i;
+        surveys[i].y = (interval){TRK_HUGE, -TRK_HUGE};
         for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
             surveys[i].across[shape] = surveys[i].along[shape] = (interval){TRK_HUGE, -TRK_HUGE};
     }
@@ -156,6 +162,7 @@ static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
     if (!DRAFT_ARRAY(draft, layers, g->layer_counts.count))
         return false;
     g->first_radius = TRK_HUGE;
+    float widest_phi = 0;
     for (uint32_t i = 0; i < g->layer_counts.count; i++) {
         trk_layer *layer = &draft->layers[i];
         *layer = surveys[i].layer;
@@ -163,13 +170,19 @@ static bool store_layers(geometry_draft *draft, const layer_survey *surveys)
         g->row_count += layer->rows;
         g->has_strips |= layer_has_strips(layer);
         g->r_max = most(g->r_max, surveys[i].r_max);
+        widest_phi = most(widest_phi, surveys[i].widest_phi);
     }
+    const float zoomed_range = 1.45f,
+                limit = 1.5f; /* so that the widest window holds all bins, wherever its middle is */
+    const bool zooms = has_planes(g) && widest_phi < zoomed_range;
+    g->phi_zoom = zooms ? zoomed_range / most(widest_phi, 1e-9f) : 1;
+    g->phi_limit = zooms ? limit : TRK_HUGE;
     for (uint32_t i = 0; i < cylinder_count(g); i++)
         g->first_radius = least(g->first_radius, draft->layers[i].high);
     return true;
 }
 
-static bool measure_rows(geometry_draft *draft)
+static bool measure_rows(geometry_draft *draft, const layer_survey *surveys)
 {
     if (!DRAFT_ARRAY(draft, row_areas, draft->geometry.row_count))
         return false;
@@ -177,8 +190,9 @@ static bool measure_rows(geometry_draft *draft)
         const trk_layer *layer = &draft->layers[i];
         for (uint32_t row = 0; row < layer->rows; row++) {
             const float middle = layer->along_min + ((float)row + 0.5f) / layer->rows_per_mm;
-            const float r = layer_point(layer, middle, 1, 0).r;
-            draft->row_areas[layer->first_row + row] = 2 * TRK_PI * r / layer->rows_per_mm;
+            const float around = layer->shape == SURFACE_PLANE ? surveys[i].y.high - surveys[i].y.low
+                                                               : 2 * TRK_PI * layer_point(layer, middle, 1, 0).r;
+            draft->row_areas[layer->first_row + row] = around / layer->rows_per_mm;
         }
     }
     return true;
@@ -190,7 +204,7 @@ trk_status draft_layers(geometry_draft *draft, trk_error *error)
     if (!surveys)
         return draft_out_of_memory(error);
     survey_layers(draft, surveys);
-    const bool stored = store_layers(draft, surveys) && measure_rows(draft);
+    const bool stored = store_layers(draft, surveys) && measure_rows(draft, surveys);
     free(surveys);
     return stored ? TRK_OK : draft_out_of_memory(error);
 }

@@ -1,6 +1,6 @@
 /* gpu/geometry/medium.c: what a track moves through: the material, sorted, and the field, as a constant or a map. */
 #include "gpu/geometry/build.h"
-#include "gpu/math/helix.h"
+#include "gpu/kalman/field.h"
 
 #include <stdlib.h>
 
@@ -77,15 +77,29 @@ static void sample_solenoid(const trk_field *field, const field_layout *layout, 
         }
 }
 
+/* The cylinder about the solenoid's centre that holds the modules and the way to them. */
+static vec3r extent_in_solenoid(const geometry_draft *draft)
+{
+    const trk_geometry *g = &draft->geometry;
+    vec3r extent =
+        vec3r_of(place_in_map(g, to_tracker_frame(&g->frame, from_spot(g) ? g->beam.spot : g->frame.origin)));
+    extent.z = fabsf(extent.z);
+    for (uint32_t m = 0; m < draft->detector->module_count; m++) {
+        vec3 outline[OUTLINE_POINTS];
+        module_outline(&draft->detector->modules[m], &draft->sensors[m], outline);
+        for (int i = 0; i < OUTLINE_POINTS; i++) {
+            const vec3r p = vec3r_of(place_in_map(g, outline[i]));
+            extent = vec3r_at(most(extent.r, p.r), most(extent.z, fabsf(p.z)));
+        }
+    }
+    return extent;
+}
+
 static bool tabulate_solenoid(geometry_draft *draft)
 {
     field_layout *layout = &draft->geometry.field;
-    double z_max = 0;
-    for (const trk_layer *layer = draft->layers; layer < draft->layers + draft->layers_count; layer++)
-        z_max = fmax(z_max,
-                     most(-layer_point(layer, layer->along_min, 1, 0).z, layer_point(layer, layer->along_max, 1, 0).z));
-    z_max += fabsf(layout->center.z) + SOLENOID_SPACING;
-    const double r_max = draft->geometry.r_max + vec3_perp(layout->center) + SOLENOID_SPACING;
+    const vec3r extent = extent_in_solenoid(draft);
+    const double r_max = extent.r + SOLENOID_SPACING, z_max = extent.z + SOLENOID_SPACING;
     if (!DRAFT_ARRAY(draft, field_map, lay_out_solenoid(layout, r_max, z_max, SOLENOID_SPACING)))
         return false;
     sample_solenoid(&draft->detector->field, layout, r_max, z_max, draft->field_map);
@@ -131,11 +145,15 @@ trk_status draft_field(geometry_draft *draft, trk_error *error)
     const vec3 center = vec3_of((float)field->center[0], (float)field->center[1], (float)field->center[2]);
     g->field = (field_layout){
         .kind = field->kind,
-        .value = vec3_of((float)field->value[0], (float)field->value[1], (float)field->value[2]),
-        .center = to_beam_frame(&g->beam, centred ? center : vec3_of(0, 0, 0)),
+        .value = into_frame(&g->frame, vec3_of((float)field->value[0], (float)field->value[1], (float)field->value[2])),
+        .center = to_tracker_frame(&g->frame, centred ? center : vec3_of(0, 0, 0)),
     };
-    double b[3];
-    trk_field_at(field, (double[]){g->beam.spot.x, g->beam.spot.y, g->beam.spot.z}, b);
-    g->central_bend = -TRK_GEV_PER_TESLA_MM * (float)b[2];
+    g->central_bend = -TRK_GEV_PER_TESLA_MM * into_frame(&g->frame, detector_field_at(draft->detector, g->beam.spot)).z;
+    g->bending_length = g->r_max;
+    /* A solenoid's field changes slowly, but a dipole's has edges between the planes. */
+    const bool has_edges = has_planes(g) && field->kind != TRK_FIELD_CONSTANT;
+    const float longest_piece = has_edges ? 75 : 600; /* mm: accuracy against time */
+    g->pieces_a_mm = 1 / longest_piece;
+    g->most_pieces = has_edges ? 128 : 8;
     return store_field(draft) && tabulate_wide_field(draft) ? TRK_OK : draft_out_of_memory(error);
 }

@@ -116,7 +116,7 @@ TRK_INLINE layer_crossing next_layer(const trk_geometry *g, const trk_helix *h, 
     const float unknown = -TRK_HUGE; /* a path is found only when it is needed */
     const float direction = (float)cursor->direction, stretch = stretch_of(h->slope), steep = fabsf(h->slope);
     float farthest = least(TRK_MAX_TURN / most(fabsf(helix_curvature(h)), 1e-9f), longest_path(g));
-    if (direction < 0)
+    if (direction < 0 && !has_planes(g))
         farthest = least(-helix_path_to_beam(h), farthest);
     float paths[SURFACE_SHAPES];
     TRK_UNROLL

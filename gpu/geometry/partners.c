@@ -29,8 +29,9 @@ typedef struct {
 /* Stops once `enough` crossings are sure in every sector. */
 static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r start, vec3r end, int enough, line *out)
 {
-    const float nearest = 0.999f; /* share of the way: a layer beyond lies where the row does, not before it */
     const trk_geometry *g = &draft->geometry;
+    const float nearest =
+        1 - 0.001f * (1 - g->source.distance / end.r); /* share of the way: a layer beyond lies where the row does */
     layer_cursor cursor = cursor_leaving(g, target, end, end.z - start.z, -1);
     const uint32_t most_crossings = (uint32_t)enough + MAX_PARTNERS;
     for (out->count = 0; enough > 0 && out->count < most_crossings;) {
@@ -116,7 +117,7 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
                         int step, seed_partner *list)
 {
     const trk_layer *layer = &draft->layers[target];
-    const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.beam.spot.z - reach;
+    const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.source.z - reach;
     const float spacing = 2 * reach / BEAM_STEPS, z0 = first + (float)step * spacing;
     line l;
     cross_layers(draft, target, vec3r_of(on_beam_line(z0)), layer_point(layer, along, 1, 0), crossings_needed(pass),

@@ -34,9 +34,10 @@ static float material_on_line(const trk_geometry *g, uint32_t index, float along
     const float slope = (z - z0) / r, step = step_to_next_layer(g, index, vec3r_at(r, z), slope);
     if (step == 0)
         return 0;
-    const step_end from = {vec3r_at(r, z), r}, to = {vec3r_at(r + step, fmaf(slope, step, z)), r + step};
+    const trk_helix from = {{r, 0, z}, 1, 0, slope, 0, 0},
+                    to = {{r + step, 0, fmaf(slope, step, z)}, 1, 0, slope, 0, 0};
     crossed_material crossed = {{0}, {0}};
-    cross_sheets(g, from, to, slope, 1, 1, &crossed);
+    cross_sheets(g, step_end_of(g, &from), step_end_of(g, &to), slope, 1, 1, &crossed);
     return crossed.scattering[2] * most(across_per_path(layer->shape, fabsf(slope)), FLATTEST_INCIDENCE) /
            norm2(1, slope);
 }
@@ -54,7 +55,7 @@ trk_status draft_row_material(geometry_draft *draft, trk_error *error)
                 const int across = line / BEAM_PLACES, side = line % BEAM_PLACES - 1;
                 const float place = (float)row + ((float)across + 0.5f) / ROW_PLACES;
                 sum += material_on_line(g, index, layer->along_min + place / layer->rows_per_mm,
-                                        fmaf((float)side, g->beam.length, g->beam.spot.z));
+                                        fmaf((float)side, g->source.length, g->source.z));
             }
             draft->row_material[layer->first_row + row] = most(layer->x_over_x0, sum / (BEAM_PLACES * ROW_PLACES));
         }

@@ -6,11 +6,6 @@
 /* What a usual threshold does to a cluster: to its position, and to its length. */
 static const float UNCALIBRATED_ERROR = 0.12f, UNCALIBRATED_END_LOSS = 0.7f; /* cells */
 
-static vec3 vec3_at(const float *values)
-{
-    return vec3_of(values[0], values[1], values[2]);
-}
-
 /* A module that says nothing of its response is taken to have a usual threshold, which cuts a cluster's ends. */
 static bool is_calibrated(const trk_module *module)
 {
@@ -26,12 +21,12 @@ static float least_variance(const trk_module *module, int k, float error_floor)
     return square(cells * module->pitch[k]) + clamp(2 * beyond_cells, 0, declared);
 }
 
-static trk_sensor sensor_of(const trk_module *module, const beam_line *beam, float error_floor)
+static trk_sensor sensor_of(const trk_module *module, const tracker_frame *frame, float error_floor)
 {
     trk_sensor sensor = {
-        .center = to_beam_frame(beam, vec3_at(module->center)),
-        .axis = {vec3_at(module->rotation), vec3_at(module->rotation + 3)},
-        .normal = vec3_at(module->rotation + 6),
+        .center = to_tracker_frame(frame, vec3_at(module->center)),
+        .axis = {into_frame(frame, vec3_at(module->rotation)), into_frame(frame, vec3_at(module->rotation + 3))},
+        .normal = into_frame(frame, vec3_at(module->rotation + 6)),
         .end_loss = is_calibrated(module) ? 0 : UNCALIBRATED_END_LOSS,
         .corner = {-most(module->half_u[0], module->half_u[1]), -module->half_v},
         .fan = module->fan_radius != 0 ? 1 / module->fan_radius : 0,
@@ -104,7 +99,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const float *width = detector->modules[m].cloud_width;
         draft->sensors[m] =
-            sensor_of(&detector->modules[m], &draft->geometry.beam, draft->config->clustering.error_floor);
+            sensor_of(&detector->modules[m], &draft->geometry.frame, draft->config->clustering.error_floor);
         draft->conditions[m].threshold = detector->modules[m].threshold;
         for (int k = 0; k < 2; k++)
             draft->conditions[m].channels[k] = (uint16_t)trk_module_channels(&detector->modules[m], k);
@@ -130,4 +125,16 @@ void module_outline(const trk_module *module, const trk_sensor *sensor, vec3 out
         const float local[2] = {lerp_between(u[from], u[to], fraction), lerp_between(v[from], v[to], fraction)};
         outline[i] = sensor_point(sensor, local);
     }
+}
+
+vec3 nearest_to_axis(const trk_module *module, const trk_sensor *sensor)
+{
+    const float facing = 0.5f; /* within 60 degrees */
+    if (fabsf(sensor->normal.z) < facing)
+        return sensor->center;
+    const vec3 way =
+        vec3_sub(on_beam_line(vec3_dot(sensor->center, sensor->normal) / sensor->normal.z), sensor->center);
+    const float v = clamp(vec3_dot(way, sensor->axis[1]), -module->half_v, module->half_v);
+    const float half_u = lerp_between(module->half_u[0], module->half_u[1], 0.5f * (v / module->half_v + 1));
+    return sensor_point(sensor, (float[]){clamp(vec3_dot(way, sensor->axis[0]), -half_u, half_u), v});
 }

@@ -19,24 +19,18 @@ void *draft_alloc(size_t bytes)
 
 static trk_status derive(geometry_draft *draft, trk_error *error)
 {
-    const trk_beam_spot *beam = &draft->detector->beam;
-    draft->geometry.beam.spot = vec3_of(beam->position[0], beam->position[1], beam->position[2]);
-    /* The search takes the beam to be along z, so to it a slope is more width. */
-    const float tilt = norm2(beam->slope[0], beam->slope[1]) * beam->sigma[2];
-    draft->geometry.beam.width = hypotf(most(beam->sigma[0], beam->sigma[1]), tilt);
-    memcpy(draft->geometry.beam.sigma, beam->sigma, sizeof draft->geometry.beam.sigma);
-    memcpy(draft->geometry.beam.slope, beam->slope, sizeof beam->slope);
-    /* To search too long a stretch costs time, and too short a one tracks. */
-    draft->geometry.beam.length = most(beam->sigma[2], TRK_DEFAULT_BEAM_SPOT.sigma[2]);
-    draft->geometry.assumed_pt = draft->config->fit.assumed_pt;
+    const float momentum = draft->config->beam.momentum;
+    draft->geometry.assumed_pt = momentum != 0 ? momentum : draft->config->fit.assumed_pt;
     draft->geometry.mass = draft->config->fit.mass;
     draft->geometry.scattering = 1;
+    TRK_TRY(draft_frame(draft, error));
     TRK_TRY(draft_sensors(draft, error));
     TRK_TRY(draft_material(draft, error));
     TRK_TRY(draft_layers(draft, error));
     TRK_TRY(draft_coverage(draft, error));
     TRK_TRY(draft_row_material(draft, error));
     TRK_TRY(draft_field(draft, error));
+    TRK_TRY(draft_plane_fields(draft, error));
     return draft_partners(draft, error);
 }
 
@@ -50,11 +44,27 @@ static bool can_seed(const geometry_draft *draft)
     return can;
 }
 
+/* Seeds and windows take tracks to bend about z. */
+static bool field_is_askew(const geometry_draft *draft)
+{
+    const float least_turn = 0.05f; /* radians across the detector, at 1 GeV */
+    double along = 0, across = 0;
+    for (uint32_t m = 0; m < draft->detector->module_count && !draft->has_planes; m++) {
+        const vec3 b = into_frame(&draft->geometry.frame,
+                                  detector_field_at(draft->detector, vec3_at(draft->detector->modules[m].center)));
+        along += fabsf(b.z);
+        across += vec3_perp(b);
+    }
+    return across > along &&
+           TRK_GEV_PER_TESLA_MM * draft->geometry.r_max * across > least_turn * (double)draft->detector->module_count;
+}
+
 static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_error *error)
 {
     tables_header header = {.config = *draft->config, .geometry = draft->geometry};
     trk_detector_layers(draft->detector, header.layer_labels);
     header.can_seed = can_seed(draft);
+    header.field_is_askew = field_is_askew(draft);
     size_t bytes = padded(sizeof header);
 #define X(name, type)            \
     header.geometry.name = NULL; \
@@ -75,7 +85,11 @@ static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_erro
 
 trk_status tables_derive(const trk_detector *detector, const trk_config *config, trk_tables *tables, trk_error *error)
 {
-    geometry_draft draft = {.detector = detector, .config = config};
+    const float softest_share = 0.5f; /* of the beam's momentum, that every pass then seeks */
+    trk_config suited = *config;
+    for (int pass = 0; pass < config->pass_count && config->beam.momentum != 0; pass++)
+        suited.passes[pass].pt_min = least(config->passes[pass].pt_min, softest_share * fabsf(config->beam.momentum));
+    geometry_draft draft = {.detector = detector, .config = &suited};
     trk_status status = derive(&draft, error);
     if (status == TRK_OK)
         status = pack(&draft, tables, error);

@@ -1,7 +1,7 @@
 /* gpu/given/forms.h: turns either form of a given track into the filter's state. */
 #pragma once
 
-#include "gpu/kalman/transport.h"
+#include "gpu/kalman/bound.h"
 
 /* Factors a lower triangle. False unless it is positive definite, but for what rounding to float may have done. */
 TRK_INLINE bool covariance_of_triangle(const float triangle[TRIANGLE_SIZE], trk_covariance *c)
@@ -28,60 +28,6 @@ TRK_INLINE bool covariance_of_triangle(const float triangle[TRIANGLE_SIZE], trk_
     return sound;
 }
 
-/* Takes a covariance to other parameters, given their derivatives by the old ones. */
-TRK_INLINE void covariance_transform(trk_covariance *c, const float derivative[PAR_COUNT][PAR_COUNT])
-{
-    error_sources sources;
-    memset(&sources, 0, sizeof sources);
-    TRK_UNROLL
-    for (int i = 0; i < PAR_COUNT; i++) {
-        float response[PAR_COUNT];
-        covariance_project(c, derivative[i], response);
-        TRK_UNROLL
-        for (int k = 0; k < PAR_COUNT; k++)
-            sources.effect[k][i] = response[k];
-        sources.variance[i] = c->diagonal[i];
-    }
-    covariance_from_sources(c, &sources);
-}
-
-/* At the origin, heading along any azimuth. */
-TRK_INLINE trk_helix helix_heading(float angle)
-{
-    const float half = 0.5f * fmaf(-2 * TRK_PI, rintf(angle / (2 * TRK_PI)), angle);
-    trk_helix h = {{0, 0, 0}, 1, 0, 0, 0, 0};
-    helix_turn(&h, half); /* in halves, as the series fall short of float precision near pi */
-    helix_turn(&h, half);
-    return h;
-}
-
-TRK_INLINE float bend_at(const trk_geometry *g, vec3 position)
-{
-    return -TRK_GEV_PER_TESLA_MM * field_at(g, position).z;
-}
-
-/* From d0, z0, phi, theta and q/p: the inverse of express_at_perigee. The state's covariance is in those already. */
-TRK_INLINE bool state_from_perigee(const trk_geometry *g, const float p[PAR_COUNT], trk_state *state)
-{
-    const trk_helix polar = helix_heading(p[3]);
-    const float sin_theta = polar.sin_phi, stretch = 1 / square(sin_theta);
-    trk_helix h = helix_heading(p[2]);
-    h.position = helix_offset(&h, 0, p[0], p[1]);
-    h.slope = polar.cos_phi / sin_theta;
-    h.q_over_pt = p[4] / sin_theta;
-    h.bend = bend_at(g, h.position);
-    const float derivative[PAR_COUNT][PAR_COUNT] = {
-        {1, 0, 0, 0, 0},
-        {0, 1, h.slope * p[0], 0, 0},
-        {0, 0, fmaf(helix_curvature(&h), p[0], 1), 0, 0},
-        {0, 0, 0, -stretch, 0},
-        {0, 0, 0, -h.q_over_pt * h.slope, 1 / sin_theta},
-    };
-    state->helix = h;
-    covariance_transform(&state->covariance, derivative);
-    return p[3] > 0 && p[3] < TRK_PI;
-}
-
 /* From y, z, sin(phi), tan(lambda) and q/pT at x, in the detector's frame turned by alpha about its z axis. */
 TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, const float p[PAR_COUNT],
                                  trk_state *state)
@@ -89,7 +35,7 @@ TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, co
     const trk_helix frame = helix_heading(alpha);
     const float sine = p[2], cosine = sqrtf((1 - sine) * (1 + sine));
     trk_helix h;
-    h.position = to_beam_frame(&g->beam, helix_offset(&frame, x, p[0], p[1]));
+    h.position = to_tracker_frame(&g->frame, helix_offset(&frame, x, p[0], p[1]));
     h.cos_phi = fmaf(frame.cos_phi, cosine, -frame.sin_phi * sine);
     h.sin_phi = fmaf(frame.sin_phi, cosine, frame.cos_phi * sine);
     h.slope = p[3];
@@ -104,5 +50,5 @@ TRK_INLINE bool state_from_local(const trk_geometry *g, float alpha, float x, co
     };
     state->helix = h;
     covariance_transform(&state->covariance, derivative);
-    return fabsf(sine) < 1;
+    return fabsf(sine) < 1 && !g->frame.is_turned;
 }

@@ -38,15 +38,15 @@ TRK_INLINE bool take_parameters(const take_given_args *a, size_t track, trk_stat
     float parameters[PAR_COUNT], covariance[TRIANGLE_SIZE];
     memcpy(parameters, given->parameters + PAR_COUNT * track, sizeof parameters);
     memcpy(covariance, given->covariance + TRIANGLE_SIZE * track, sizeof covariance);
-    if (!field_bends(g) && !given->alpha && !is_finite(parameters[4])) { /* as the fit leaves it without a field */
+    if (may_lack_momentum(g) && !given->alpha && !is_finite(parameters[4])) { /* as the fit leaves it */
         parameters[4] = 1 / g->assumed_pt;
-        for (int j = 0; j < PAR_COUNT; j++)
-            covariance[TRIANGLE_LAST_ROW + j] = j == 4 ? 1 : 0;
+        set_momentum_row(covariance, 1);
     }
+    const bound_surface reference = reference_surface(g);
     memset(state, 0, sizeof *state);
     const bool sound = covariance_of_triangle(covariance, &state->covariance) &&
                        (given->alpha ? state_from_local(g, given->alpha[track], given->x[track], parameters, state)
-                                     : state_from_perigee(g, parameters, state));
+                                     : state_from_bound(g, &reference, parameters, state));
     state_take_momentum(state);
     const trk_helix *h = &state->helix;
     return sound && is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->q_over_pt));

@@ -47,10 +47,21 @@ TRK_FUNCTION vec3 field_in_xyz_map(const trk_geometry *g, vec3 p)
     return vec3_of(b[0], b[1], b[2]);
 }
 
+/* A map's axes are the detector's. */
+TRK_INLINE vec3 place_in_map(const trk_geometry *g, vec3 point)
+{
+    return out_of_frame(&g->frame, vec3_sub(point, g->field.center));
+}
+
 TRK_INLINE vec3 field_at(const trk_geometry *g, vec3 point)
 {
     if (g->field.kind == TRK_FIELD_CONSTANT)
         return g->field.value;
-    const vec3 p = vec3_sub(point, g->field.center);
-    return g->field.kind == TRK_FIELD_RZ_MAP ? field_in_rz_map(g, p) : field_in_xyz_map(g, p);
+    const vec3 p = place_in_map(g, point);
+    return into_frame(&g->frame, g->field.kind == TRK_FIELD_RZ_MAP ? field_in_rz_map(g, p) : field_in_xyz_map(g, p));
+}
+
+TRK_INLINE float bend_at(const trk_geometry *g, vec3 position)
+{
+    return -TRK_GEV_PER_TESLA_MM * field_at(g, position).z;
 }

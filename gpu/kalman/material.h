@@ -58,8 +58,8 @@ TRK_INLINE crossed_material material_over(const crossed_material *unit, float sh
 /* In the detector's own coordinates, as the sheets are. */
 TRK_INLINE step_end step_end_of(const trk_geometry *g, const trk_helix *h)
 {
-    const vec3 p = to_detector_frame(&g->beam, h->position);
-    const step_end end = {vec3r_of(p), helix_ahead(h, p)};
+    const vec3 p = to_detector_frame(&g->frame, h->position), heading = out_of_frame(&g->frame, helix_heading_of(h));
+    const step_end end = {vec3r_of(p), fmaf(p.x, heading.x, p.y * heading.y), heading.z};
     return end;
 }
 
@@ -86,7 +86,7 @@ TRK_INLINE void cross_sheets(const trk_geometry *g, step_end from, step_end to, 
                              float inverse_beta2, crossed_material *sum)
 {
     TRK_UNROLL
-    for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++)
+    for (surface_shape shape = 0; shape < SHEET_SHAPES; shape++)
         cross_sheets_of(g, shape, from, to, slope, s, inverse_beta2, sum);
 }
 

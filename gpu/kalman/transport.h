@@ -133,12 +133,11 @@ TRK_INLINE field_pull move_piece(const trk_geometry *g, trk_helix *h, float s, f
 /* Through the field alone. */
 TRK_INLINE trk_jacobian move_in_field(const trk_geometry *g, trk_helix *h, float s)
 {
-    const float longest = 600, widest_turn = 0.6f; /* of one piece, in mm and radians: accuracy against time */
-    const uint32_t most_pieces = 8;                /* bounds the work for a wild track */
+    const float widest_turn = 0.6f; /* of one piece, in radians: accuracy against time */
     const float slope = h->slope, q_over_pt = h->q_over_pt;
     const float need =
-        most(fabsf(s) * norm2(1, slope) * (1 / longest), fabsf(helix_curvature(h) * s) * (1 / widest_turn));
-    const uint32_t pieces = 1 + bin_of(need, most_pieces);
+        most(fabsf(s) * norm2(1, slope) * g->pieces_a_mm, fabsf(helix_curvature(h) * s) * (1 / widest_turn));
+    const uint32_t pieces = 1 + bin_of(need, g->most_pieces);
     const float share = 1 / (float)(int32_t)pieces;
     field_pull mean = {0, 0}, uneven = {0, 0};
     for (uint32_t i = 0; i < pieces; i++) {
@@ -286,6 +285,24 @@ TRK_INLINE void state_take_momentum(trk_state *state)
     const float stiffest = 1e-4f; /* 1/GeV */
     state->inverse_momentum =
         clamp(fabsf(state->helix.q_over_pt) / norm2(1, state->helix.slope), stiffest, TRK_MAX_Q_OVER_PT);
+}
+
+/* Whether a track among planes has crossed enough field for its q/pT to be better than the one assumed. */
+TRK_INLINE bool momentum_is_measured(const trk_geometry *g, float q_over_pt, float variance)
+{
+    const float share = 0.3f;
+    return variance < square(share * most(fabsf(q_over_pt), least(fabsf(1 / g->assumed_pt), 1)));
+}
+
+/* Among planes the magnet may be yet to come. Until then, the momentum for the material is the one assumed. */
+TRK_INLINE void state_doubt_momentum(const trk_geometry *g, trk_state *state, float softest)
+{
+    const float q_over_pt = state->helix.q_over_pt,
+                variance = covariance_element(&state->covariance, PAR_Q_OVER_PT, PAR_Q_OVER_PT);
+    state->inverse_momentum =
+        momentum_is_measured(g, q_over_pt, variance)
+            ? least(sqrtf(fmaf(q_over_pt, q_over_pt, variance) / stretch_of(state->helix.slope)), TRK_MAX_Q_OVER_PT)
+            : least(fabsf(1 / g->assumed_pt), 1 / softest);
 }
 
 /* For state_near, in mm: where a seed or a chain starts, and where a fit does, which should owe nothing to its

@@ -126,3 +126,28 @@ TRK_INLINE float covariance_update(trk_covariance *c, const float h[PAR_COUNT], 
         gain[j] *= inverse;
     return inverse;
 }
+
+/* Takes a covariance to other parameters, given their derivatives by the old ones. */
+TRK_INLINE void covariance_transform(trk_covariance *c, const float derivative[PAR_COUNT][PAR_COUNT])
+{
+    error_sources sources;
+    memset(&sources, 0, sizeof sources);
+    TRK_UNROLL
+    for (int i = 0; i < PAR_COUNT; i++) {
+        float response[PAR_COUNT];
+        covariance_project(c, derivative[i], response);
+        TRK_UNROLL
+        for (int k = 0; k < PAR_COUNT; k++)
+            sources.effect[k][i] = response[k];
+        sources.variance[i] = c->diagonal[i];
+    }
+    covariance_from_sources(c, &sources);
+}
+
+/* Makes the momentum independent of the other parameters, for one that was not measured. */
+TRK_INLINE void set_momentum_row(float triangle[TRIANGLE_SIZE], float variance)
+{
+    TRK_UNROLL
+    for (int j = 0; j < PAR_COUNT; j++)
+        triangle[TRIANGLE_LAST_ROW + j] = j == PAR_Q_OVER_PT ? variance : 0;
+}

@@ -68,6 +68,22 @@ TRK_INLINE void helix_turn(trk_helix *h, float angle)
     h->sin_phi = y * to_unit;
 }
 
+/* At the origin, heading along any azimuth. */
+TRK_INLINE trk_helix helix_heading(float angle)
+{
+    const float half = 0.5f * fmaf(-2 * TRK_PI, rintf(angle / (2 * TRK_PI)), angle);
+    trk_helix h = {{0, 0, 0}, 1, 0, 0, 0, 0};
+    helix_turn(&h, half); /* in halves, as the series fall short of float precision near pi */
+    helix_turn(&h, half);
+    return h;
+}
+
+/* The step for each mm of transverse path. */
+TRK_INLINE vec3 helix_heading_of(const trk_helix *h)
+{
+    return vec3_of(h->cos_phi, h->sin_phi, h->slope);
+}
+
 TRK_INLINE vec3 helix_point(const trk_helix *h, float s)
 {
     const float turn = helix_curvature(h) * s;
@@ -118,6 +134,17 @@ TRK_INLINE float helix_path_to_cylinder(const trk_helix *h, float radius)
         return TRK_HUGE;
     const float tau = growth / denominator;
     return tau * atan_ratio(0.5f * curvature * tau);
+}
+
+/* The path in which x grows by `step`, for a track with this direction; TRK_HUGE unless it heads along x all the way.
+ */
+TRK_INLINE float path_along_x(float cos_phi, float sin_phi, float curvature, float step)
+{
+    const float last_sine = fmaf(curvature, step, sin_phi), last_cosine2 = fmaf(-last_sine, last_sine, 1);
+    if (!(cos_phi > 0 && last_cosine2 > 0))
+        return TRK_HUGE;
+    const float chord = step * norm2(1, (sin_phi + last_sine) / (cos_phi + sqrtf(last_cosine2)));
+    return chord * asin_ratio(0.5f * curvature * chord);
 }
 
 /* A track's circle, as seen from the beam line. */

@@ -6,9 +6,10 @@
 #include "gpu/propagation/target.h"
 
 /* By more than half a cell, since a map's points may be the middles of bins. */
-TRK_INLINE bool is_beyond_field(const field_layout *field, vec3 point)
+TRK_INLINE bool is_beyond_field(const trk_geometry *g, vec3 point)
 {
-    const vec3 p = vec3_sub(point, field->center);
+    const field_layout *field = &g->field;
+    const vec3 p = place_in_map(g, point);
     const bool is_rz = field->kind == TRK_FIELD_RZ_MAP;
     const float coordinates[3] = {is_rz ? vec3_perp(p) : p.x, is_rz ? p.z : p.y, p.z};
     bool beyond = false;
@@ -26,7 +27,7 @@ TRK_INLINE void sense_field(const trk_geometry *g, track_flight *flight)
     const field_pull pull = pull_at(g, h, 0);
     h->bend = pull.bend;
     flight->rise = pull.lift * h->q_over_pt;
-    flight->left_field |= flight->has_momentum && is_beyond_field(&g->field, h->position);
+    flight->left_field |= flight->has_momentum && is_beyond_field(g, h->position);
 }
 
 /* The next step's transverse path, given how much seems to be left. Neither has a sign. */
@@ -53,7 +54,7 @@ TRK_INLINE trk_outcome fly_to(const trk_geometry *g, const propagation_target *t
     flight->searched = h->position;
     for (int step = 0; step < most_steps && fabsf(flight->path) < longest_flight && flight->turn < most_turn; step++) {
         sense_field(g, flight);
-        const float rest = path_to_target(target, h, flight->rise);
+        const float rest = path_to_target(g, target, h, flight->rise);
         if (fabsf(rest) * norm2(1, h->slope) <= ARRIVAL_DISTANCE) {
             take_last_step(flight, rest);
             return flight->left_field ? TRK_REACHED_BEYOND_FIELD : TRK_REACHED;

@@ -1,6 +1,7 @@
 /* gpu/propagation/propagate.h: takes each track from its perigee to its own point or plane. */
 #pragma once
 
+#include "gpu/fit/perigee.h"
 #include "gpu/propagation/flight.h"
 #include "gpu/runtime/launch.h"
 
@@ -20,10 +21,10 @@ TRK_INLINE bool start_flight(const propagate_args *a, size_t row, track_flight *
         memcpy(covariance, a->tracks.covariance + TRIANGLE_SIZE * row, sizeof covariance);
     memset(flight, 0, sizeof *flight);
     flight->mass = a->tracks.mass ? a->tracks.mass[row] : g->mass;
-    flight->has_momentum = field_bends(g) || is_finite(parameters[4]);
+    flight->has_momentum = !may_lack_momentum(g) || is_finite(parameters[4]);
     if (!flight->has_momentum) {
         parameters[4] = 0;
-        memset(covariance + TRIANGLE_LAST_ROW, 0, PAR_COUNT * sizeof(float));
+        set_momentum_row(covariance, 0);
     }
     TRK_UNROLL
     for (int k = 0; k < PAR_COUNT; k++)
@@ -31,11 +32,12 @@ TRK_INLINE bool start_flight(const propagate_args *a, size_t row, track_flight *
 
     trk_state *state = &flight->state;
     const trk_helix *h = &state->helix;
+    const bound_surface reference = reference_surface(g);
     const bool sound =
-        covariance_of_triangle(covariance, &state->covariance) && state_from_perigee(g, parameters, state);
+        covariance_of_triangle(covariance, &state->covariance) && state_from_bound(g, &reference, parameters, state);
     state_take_momentum(state);
     if (!flight->has_momentum)
-        state->inverse_momentum = 1 / (g->assumed_pt * norm2(1, h->slope));
+        state->inverse_momentum = 1 / (fabsf(g->assumed_pt) * norm2(1, h->slope));
     return sound && flight->mass > 0 &&
            is_finite(vec3_dot(h->position, h->position) + square(h->slope) + square(h->q_over_pt) + flight->mass);
 }
@@ -67,11 +69,12 @@ TRK_KERNEL void propagate(const propagate_args *a, uint32_t index)
     const propagation_target target =
         tracks->planes ? plane_target(g, tracks->planes + TRK_PLANE_WIDTH * row, tracks->direction, &flight.state.helix)
                        : point_target(g, tracks->points + TRK_POINT_WIDTH * row);
-    const bool has_target = is_finite(vec3_dot(target.center, target.center) + vec3_dot(target.normal, target.normal));
+    const bool has_target =
+        is_finite(vec3_dot(target.at.center, target.at.center) + vec3_dot(target.at.normal, target.at.normal));
     trk_outcome outcome = is_track && has_target ? fly_to(g, &target, &flight) : TRK_INVALID;
 
     fitted_track there;
-    express_at_target(&target, flight.state, flight.rise, &there);
+    express_bound(g, &target.at, &flight.state, flight.rise, there.parameters, there.covariance);
     if (outcome < TRK_MISSED &&
         !(all_finite(there.parameters, PAR_COUNT) && all_finite(there.covariance, TRIANGLE_SIZE)))
         outcome = TRK_MISSED; /* it only grazes the plane */

@@ -16,8 +16,8 @@ TRK_INLINE bool describes_track(const fitted_track *track)
 {
     float covariance[TRIANGLE_SIZE];
     memcpy(covariance, track->covariance, sizeof covariance);
-    for (int j = 0; j < PAR_COUNT && isnan(track->parameters[4]); j++) /* without a field */
-        covariance[TRIANGLE_LAST_ROW + j] = j == 4 ? 1 : 0;
+    if (isnan(track->parameters[4]))
+        set_momentum_row(covariance, 1);
     trk_covariance factors;
     return track->parameters[3] > 0 && track->parameters[3] < TRK_PI && covariance_of_triangle(covariance, &factors);
 }

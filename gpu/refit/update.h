@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/ckf/steps.h"
-#include "gpu/fit/perigee.h"
+#include "gpu/fit/reference.h"
 #include "gpu/fit/smoother.h"
 #include "gpu/given/forms.h"
 #include "gpu/kalman/approach.h"
@@ -92,9 +92,14 @@ TRK_KERNEL void update_given(const update_given_args *a, uint32_t index)
         const adjoint back = weigh_hits(a, &track, state, &out);
         out.good = smooth_given(&state, &back);
     }
-    for (int step = APPROACH_STEPS; step > 0; step--)
-        transport(&a->ckf.space.geometry, &state, helix_path_to_beam(&state.helix) / (float)step, -1);
-    finish_at_perigee(&state, &out);
+    const trk_geometry *g = &a->ckf.space.geometry;
+    if (g->frame.is_turned) { /* it has no outer hits, and so has not left the reference */
+        finish_at_reference(g, state, &out);
+    } else {
+        for (int step = APPROACH_STEPS; step > 0; step--)
+            transport(g, &state, helix_path_to_beam(&state.helix) / (float)step, -1);
+        finish_at_perigee(&state, &out);
+    }
     out.first_hit = track.first_hit;
     out.hit_count = out.found_hits = track.hit_count;
     out.holes = track.holes;

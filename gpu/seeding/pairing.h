@@ -65,6 +65,34 @@ TRK_INLINE bool points_pair_up(const pairing *rule, const trk_point *inner, cons
            (fabsf(rise) >= rule->least_slope * run) & (along >= own.low * across) & (along <= own.high * across);
 }
 
+/* The curvature from the source that turns a track as far from the radial direction as it can be at this point. */
+TRK_INLINE float curvature_limit(const search_space *space, const trk_point *p)
+{
+    const trk_geometry *g = &space->geometry;
+    if (!has_planes(g))
+        return space->max_curvature;
+    const plane_field field = g->plane_fields[p->layer];
+    const float bend = fmaf(field.axial, fabsf(p->z) / p->r, field.most_bend) / space->pass.pt_min;
+    /* Without a beam spot, or behind a magnet, all of the turn is from the radial direction, and not half of it. */
+    const float share =
+        from_spot(g) ? (field.unevenness > 0.5f * field.most_bend ? 2 : 1) : 2 * (1 - g->source.distance / p->r);
+    return share * bend;
+}
+
+/* Among planes the source is narrow or far, so the hits' errors and the field count beside it. */
+TRK_INLINE void widen_slopes(const search_space *space, const trk_point *middle, uint32_t partner, interval *slopes)
+{
+    const trk_geometry *g = &space->geometry;
+    const plane_field field = g->plane_fields[middle->layer];
+    const float errors =
+        norm2(pass_hit_sigma(space, middle->event, partner).z, pass_hit_sigma(space, middle->event, middle->layer).z);
+    const float lift = fmaf(field.axial, fabsf(middle->phi), field.lift) / space->pass.pt_min;
+    const float margin = fmaf(lift, middle->r - g->source.distance,
+                              BEAM_SIGMAS * errors / most(middle->x - g->layers[partner].position, LEAST_STEP));
+    slopes->low -= margin;
+    slopes->high += margin;
+}
+
 /* Fills in the rule for a partner, and opens the window that holds all who meet it. False if there can be none. */
 TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle, const seed_partner *partner,
                              interval allowed, pairing *rule, grid_window *window)
@@ -72,11 +100,16 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
     /* Both stand for ds/dr - 1 over (curvature r)^2, which is 1/8 for a stiff track and more for a soft one. */
     const float excess_in_phi = 0.16f, excess_along = 0.2f;
     TRK_WHOLE(trk_layer, layer, &space->geometry.layers[partner->layer]);
-    const float max_curvature = space->max_curvature,
+    const float max_curvature = curvature_limit(space, middle),
                 longer = fmaf(square(max_curvature * middle->r), excess_in_phi, 1);
     rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
+    float stray = 0;
+    if (layer->shape == SURFACE_PLANE) {
+        widen_slopes(space, middle, partner->layer, &rule->slopes);
+        stray = fmaf(0.5f * max_curvature, middle->r, D0_SIGMAS * space->d0_sigma / middle->r);
+    }
     const float longest = fmaf(square(max_curvature * middle->r), excess_along, 1);
-    const layer_band band = layer_behind(layer, point_vec3r(middle), rule->slopes, longest);
+    const layer_band band = layer_behind(layer, point_vec3r(middle), rule->slopes, longest, stray);
     const interval along = band.along;
     if (rule->slopes.low > rule->slopes.high || along.low > least(along.high, layer->along_max) ||
         along.high < layer->along_min)
@@ -125,7 +158,7 @@ TRK_INLINE bool open_partners(const seeding_args *a, uint32_t index, partner_sea
 
 TRK_INLINE bool next_partner(const search_space *space, partner_search *search)
 {
-    const uint32_t sector = 1U << sector_of(search->middle.phi);
+    const uint32_t sector = 1U << sector_of(&space->geometry, search->middle.phi);
     while (search->partner->layer < MORE_PARTNERS) {
         const seed_partner *partner = search->partner++;
         if ((search->middle.flags & POINT_IN_JET ? partner->jet_sectors : partner->sectors) & sector &&

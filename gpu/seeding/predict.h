@@ -34,12 +34,14 @@ TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inne
 
     const float curvature =
         fabsf(arc.curvature + 2 * d0.mean * per_radii) + 2 * sqrtf(d0.variance) * per_radii + TINY_CURVATURE;
-    const float q_over_pt = least(fabsf(q_over_pt_of_curvature(g, curvature)), below_pt_min / space->pass.pt_min);
+    const float seen =
+        has_planes(g) ? q_over_pt_at_plane(g, outer->layer, curvature) : q_over_pt_of_curvature(g, curvature);
+    const float q_over_pt = least(fabsf(seen), below_pt_min / space->pass.pt_min);
     arc.kick = scattering_variance(space, outer, q_over_pt, arc.slope);
     arc.d0 = d0;
     arc.per_radii = per_radii;
     arc.d0_variance = fmaf(inner_scattering * arc.kick, square(inner->r), d0.variance) +
-                      square(0.5f * d0.mean * square(d0.mean * outer->r * per_radii));
+                      (from_spot(g) ? square(0.5f * d0.mean * square(d0.mean * outer->r * per_radii)) : 0);
     return arc;
 }
 
@@ -49,6 +51,20 @@ typedef struct {
     float phi_per_d0;
     float oblique; /* the square of ds/dr */
 } prediction_spread;
+
+/* Adds what the field before a plane does to the softest track, beside bending it evenly. `sagitta` is for a curvature
+ * of 1. */
+TRK_INLINE void allow_for_field(const search_space *space, const beam_arc *arc, const trk_point *inner,
+                                const trk_point *outer, uint32_t layer, float sagitta, float r,
+                                prediction_spread *spread)
+{
+    const plane_field field = space->geometry.plane_fields[layer];
+    const float aside = fabsf(outer->y - inner->y) / (arc->s_outer - arc->s_inner), steep = fabsf(arc->slope);
+    const float scale = sagitta / (D0_SIGMAS * space->pass.pt_min);
+    const float longer_arc = from_spot(&space->geometry) ? field.unevenness : field.most_bend;
+    spread->phi += square(fmaf(steep, field.axial, field.unevenness) * scale / r);
+    spread->z += square(fmaf(aside, fmaf(steep, longer_arc, field.axial), field.lift) * scale);
+}
 
 TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc *arc, const trk_point *inner,
                                        const trk_point *outer, uint32_t layer, float r, float s)
@@ -62,18 +78,22 @@ TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc
     const float from_d0 = step * (s - arc->s_inner) * arc->per_radii * inverse_r;
     const float oblique = 1 / most(1 - square(0.5f * arc->curvature * r), flattest);
     const float scattered = arc->kick * step * step;
+    const float is_near =
+        from_spot(&space->geometry); /* far upstream, neither the curvature nor d0 is the track's own */
     prediction_spread spread;
     spread.phi_per_d0 = from_d0;
     spread.oblique = oblique;
     spread.phi =
         square(arc->per_radii) * (square(lever * first.x * outer->r) + square((1 + lever) * second.x * inner->r)) +
-        square(third.x * inverse_r) + square(bend_error * arc->curvature * step) +
+        square(third.x * inverse_r) + square(is_near * bend_error * arc->curvature * step) +
         oblique * fmaf(scattered, square(inverse_r), arc->d0_variance * square(from_d0));
     spread.z = square(lever) * square(z_sigma_of_hit(first, arc->slope)) +
                square(1 + lever) * square(z_sigma_of_hit(second, arc->slope)) +
                square(z_sigma_of_hit(third, arc->slope)) + scattered * fmaf(arc->slope * oblique, arc->slope, 1) +
-               square(0.5f * arc->slope * fmaf(arc->d0.mean, arc->d0.mean, arc->d0_variance) *
+               square(is_near * 0.5f * arc->slope * fmaf(arc->d0.mean, arc->d0.mean, arc->d0_variance) *
                       from_d0); /* arcs are too long for a track that misses the beam */
+    if (has_planes(&space->geometry))
+        allow_for_field(space, arc, inner, outer, layer, 0.5f * step * (s - arc->s_inner), r, &spread);
     return spread;
 }
 
@@ -105,13 +125,14 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     const float r = at.r, s = at.s;
     const prediction_spread spread = spread_at(space, arc, inner, outer, at.layer, r, s);
     const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), TRK_TINY_SLOPE);
-    const layer_reach reach = prompt_reach(layer, steep, sqrtf(chi2_max * spread.z));
+    const float phi_sigmas = sqrtf(chi2_max * spread.phi);
+    const layer_reach reach = prompt_reach(layer, r, steep, phi_sigmas, sqrtf(chi2_max * spread.z));
     const float along = shape_along(layer->shape, arc_point(arc, outer, r, s));
     const float half_curvature = 0.5f * arc->curvature,
                 phi_start = wrap_angle(outer->phi +
                                        clamp(arc->d0.mean * spread.phi_per_d0, -WIDEST_PHI_SHIFT, WIDEST_PHI_SHIFT));
     const float phi = fmaf(half_curvature, s - arc->s_outer, phi_start);
-    const float phi_reach = fmaf(fabsf(half_curvature), reach.path, sqrtf(chi2_max * spread.phi));
+    const float phi_reach = fmaf(fabsf(half_curvature), reach.path, phi_sigmas);
     grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - reach.along,
                                      along + reach.along, MAX_DOUBLET_TRIES);
     best->layers += at.certain && !(layer->has_dead_sector && is_in_dead_sector(g, at.layer, wrap_angle(phi), along));
@@ -200,18 +221,36 @@ TRK_INLINE next_point find_next_point(const search_space *space, const beam_arc 
     return best;
 }
 
+/* The same as the next, for a track whose direction is near the planes' axis. */
+TRK_INLINE float parallel_pair_score(const search_space *space, const trk_point *inner, const trk_point *outer,
+                                     float density)
+{
+    const trk_geometry *g = &space->geometry;
+    const vec3 way = vec3_sub(point_position(outer), point_position(inner)),
+               first = pass_hit_sigma(space, outer->event, inner->layer),
+               second = pass_hit_sigma(space, outer->event, outer->layer);
+    const float turn =
+        g->plane_fields[outer->layer].most_bend * (outer->x - g->source.distance) / (D0_SIGMAS * space->pass.pt_min);
+    const float in_y = norm2(way.x * norm2(space->pass.divergence, turn), norm2(first.x, second.x)),
+                in_z = norm2(way.x * space->pass.divergence, norm2(first.z, second.z));
+    return -rough_log(2 * TRK_PI * in_y * in_z * density) - 0.5f * (square(way.y / in_y) + square(way.z / in_z));
+}
+
 /* How much likelier a track from the beam makes the outer point than chance does, given the inner. */
 TRK_INLINE float pair_score(const search_space *space, const beam_arc *arc, const trk_point *inner,
                             const trk_point *outer)
 {
     const trk_geometry *g = &space->geometry;
     const trk_layer *layer = &g->layers[outer->layer];
+    const float density = grid_density(g, &space->grid, outer->event, layer, point_along(outer, layer));
+    if (!from_spot(g))
+        return parallel_pair_score(space, inner, outer, density);
+    const float bend = has_planes(g) ? g->plane_fields[outer->layer].most_bend : fabsf(g->central_bend);
     const float step = arc->s_outer - arc->s_inner, z0_sigma = pass_z0_max(g, &space->pass) / BEAM_SIGMAS;
-    const float around = step * (fabsf(g->central_bend) / space->pass.spectrum_pt * outer->r +
-                                 TRK_ROOT_2PI * sqrtf(arc->d0_variance) / inner->r);
+    const float around =
+        step * (bend / space->pass.spectrum_pt * outer->r + TRK_ROOT_2PI * sqrtf(arc->d0_variance) / inner->r);
     const float along = TRK_ROOT_2PI * z0_sigma * step / arc->s_inner /
                         across_per_path(layer->shape, most(fabsf(arc->slope), FLATTEST_INCIDENCE));
-    const float z0 = fmaf(-arc->slope, arc->s_inner, inner->z) - g->beam.spot.z;
-    const float density = grid_density(g, &space->grid, outer->event, layer, point_along(outer, layer));
+    const float z0 = fmaf(-arc->slope, arc->s_inner, inner->z) - g->source.z;
     return -rough_log(around * along * density) - 0.5f * square(z0 / z0_sigma);
 }

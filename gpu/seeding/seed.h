@@ -47,15 +47,16 @@ static inline search_space search_space_of(const trk_batch *batch, const trk_pas
 {
     const float margin = 1.05f;
     const trk_geometry *g = batch->geometry;
-    return (search_space){*g,
-                          *pass,
-                          grid,
-                          batch->faults,
-                          batch->limited,
-                          counts,
-                          .d0_sigma = norm2(pass->d0_sigma, g->beam.width),
-                          .max_curvature = margin * fabsf(g->central_bend) / pass->pt_min,
-                          .per_first_radius = 1 / g->first_radius};
+    return (search_space){
+        *g,
+        *pass,
+        grid,
+        batch->faults,
+        batch->limited,
+        counts,
+        .d0_sigma = norm2(from_spot(g) ? pass->d0_sigma : pass->divergence * g->source.distance, g->source.width),
+        .max_curvature = margin * fabsf(g->central_bend) / pass->pt_min,
+        .per_first_radius = 1 / g->first_radius};
 }
 #endif
 

@@ -47,10 +47,12 @@ TRK_INLINE uint32_t queue_take(work_queue queue, uint32_t count)
 TRK_INLINE bool is_stiff_enough(const search_space *space, const trk_point *first, const trk_point *second,
                                 const trk_point *third, float slope)
 {
-    const float margin = 1.01f;    /* on the pass's limit */
-    const float d0_reach = 4;      /* d0 adds 2 d0 / (r1 r3) to the curvature from the beam: this is two sigma */
-    const float chi2_of_kink = 12; /* about 3.5 sigma */
-    const float hit_weights = 6;   /* 1 + 4 + 1, of three hits' variances in the angle at the middle one */
+    const float margin = 1.01f;       /* on the pass's limit */
+    const float d0_reach = 4;         /* d0 adds 2 d0 / (r1 r3) to the curvature from the beam: this is two sigma */
+    const float chi2_of_kink = 12;    /* about 3.5 sigma */
+    const float hit_weights = 6;      /* 1 + 4 + 1, of three hits' variances in the angle at the middle one */
+    if (has_planes(&space->geometry)) /* there a curvature need not tell the momentum, and the windows have cut on it */
+        return true;
     const float limit = margin * space->max_curvature + TINY_CURVATURE;
     const float from_beam = curvature_from_beam(point_position(first), point_position(third));
     if (!space->pass.displaced && fabsf(from_beam) < limit)
@@ -76,11 +78,18 @@ TRK_INLINE d0_belief d0_prior(const search_space *space, const trk_point *inner,
     const float least_range = 0.2f;                      /* over the reach, where the two limits leave less or none */
     const float sigma = seed_d0_sigma(space, inner), reach = LATE_D0_SIGMAS * sigma;
     d0_belief prior = {0, square(sigma)};
-    if (!starts_late(space, inner))
+    const bool has_spot = from_spot(&space->geometry);
+    if (has_spot && !starts_late(space, inner))
         return prior;
     const float per_curvature = 0.5f * inner->r * middle->r, allowed = space->max_curvature * per_curvature;
     const float when_straight =
         -fmaf(inner->x, middle->y, -inner->y * middle->x) / norm2(middle->x - inner->x, middle->y - inner->y);
+    if (!has_spot) { /* d0 then only stands for the curvature */
+        const plane_field field = space->geometry.plane_fields[middle->layer];
+        const float most_bend = least(fabsf(field.bend) + field.unevenness, field.most_bend);
+        const d0_belief any = {when_straight, square(most_bend * per_curvature / (D0_SIGMAS * space->pass.pt_min))};
+        return any;
+    }
     const float low = most(when_straight - allowed, -reach), high = least(when_straight + allowed, reach);
     prior.mean = 0.5f * (low + high);
     prior.variance = square(sigma_per_range * most(high - low, least_range * reach));
@@ -98,7 +107,7 @@ TRK_INLINE bool may_be_pair(const seeding_args *a, const trk_point *inner, const
     const seed_partner *partner = partners_of(a, middle);
     while (partner->layer != inner->layer)
         partner++;
-    return a->space.pass.seed_hits == 3 && partner->pair_sectors >> sector_of(middle->phi) & 1;
+    return a->space.pass.seed_hits == 3 && partner->pair_sectors >> sector_of(&a->space.geometry, middle->phi) & 1;
 }
 
 /* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. */

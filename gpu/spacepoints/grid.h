@@ -78,9 +78,14 @@ TRK_INLINE uint32_t unwrapped_phi_bin(float phi)
 TRK_INLINE float grid_density(const trk_geometry *g, const trk_grid *grid, uint32_t event, const trk_layer *layer,
                               float along)
 {
-    const uint32_t row = layer_row(layer, along);
-    return ((float)(int32_t)grid->row_count[grid_first_row(g, event, layer) + row] + 1) /
-           g->row_areas[layer->first_row + row];
+    const uint32_t row = layer_row(layer, along), first = grid_first_row(g, event, layer);
+    float points = (float)(int32_t)grid->row_count[first + row] + 1;
+    if (layer->shape == SURFACE_PLANE) { /* a small one may have no hit but the track's own */
+        const uint32_t all =
+            grid->bin_offset[(size_t)(first + layer->rows) * PHI_BINS] - grid->bin_offset[(size_t)first * PHI_BINS];
+        points = most(points - 2, (float)(int32_t)most_u32(all, 1) / (float)(int32_t)layer->rows);
+    }
+    return points / g->row_areas[layer->first_row + row];
 }
 
 TRK_INLINE vec3 grid_hit_sigma(const trk_geometry *g, const trk_grid *grid, uint32_t event, uint32_t layer)
@@ -107,7 +112,8 @@ TRK_INLINE grid_window window_open(const trk_geometry *g, const trk_grid *grid, 
 {
     const float widest = 3; /* radians: below pi, so that no bin comes twice */
     const uint32_t first_row = layer_row(layer, along_min), last_row = most_u32(layer_row(layer, along_max), first_row);
-    half_width = least(half_width, widest);
+    phi = zoomed_phi(g, phi);
+    half_width = least(half_width * g->phi_zoom, widest);
     const uint32_t first = unwrapped_phi_bin(phi - half_width), last = unwrapped_phi_bin(phi + half_width);
     const window_bins bins = {grid->bin_offset + (size_t)(grid_first_row(g, event, layer) + first_row) * PHI_BINS,
                               first % PHI_BINS, first % PHI_BINS + most_u32(last + 1, first) - first};

@@ -101,7 +101,7 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
             note_excess(sensor, m, &p, &a->excess[event * g->layer_counts.count + p.layer]);
         a->unsorted[i] = p;
         place.bin = (grid_first_row(g, event, layer) + layer_row(layer, point_along(&p, layer))) * PHI_BINS +
-                    unwrapped_phi_bin(p.phi) % PHI_BINS;
+                    unwrapped_phi_bin(zoomed_phi(g, p.phi)) % PHI_BINS;
         place.rank = atomic_add(&a->grid.bin_offset[place.bin], 1);
         atomic_add(grid_row_count(g, &a->grid, &p), 1);
     }

@@ -42,7 +42,8 @@ TRK_INLINE void write_vertex(const vertex_space *s, const vertex_event *event, u
     const vec3 from = s->vertices[event->first + k].position;
     const vertex_prior prior = final_prior(s, event, from.z);
     const vertex_fit fit = solve_vertex(sums, from, prior);
-    const vec3 p = to_detector_frame(&s->beam, fit.position), aside = vec3_sub(fit.position, prior.centre);
+    const vec3 p = vec3_step(fit.position, 1, vec3_of(s->beam.spot.x, s->beam.spot.y, 0)),
+               aside = vec3_sub(fit.position, prior.centre);
     const float position[3] = {p.x, p.y, p.z};
     const bool constrained = is_constrained(s, event);
     copy_floats(s->out.vertices_position, row, position, 3);

@@ -72,7 +72,7 @@ static void find_vertices(const trk_batch *batch, batch_work *work)
 
 static bool wants_vertices(const trk_config *config)
 {
-    return config->vertexing.enabled;
+    return config->vertexing.enabled && config->beam.from_spot;
 }
 
 const pipeline_step vertexing_step = {
