@@ -193,8 +193,9 @@ trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error)
     if (engine->runners[0].last_stage < TRK_STAGE_seeding)
         return TRK_OK;
     if (engine->header.field_is_askew)
-        return trk_misuse(error, "the field lies mostly across the z axis, where tracks are found only in flat planes "
-                                 "on one side of the beam spot; for planes on both sides, try the preset telescope");
+        return trk_misuse(
+            error, "the field lies mostly across the z axis and bends tracks of pt_min, which are then found only in "
+                   "flat planes on one side of the beam spot; for planes on both sides, try the preset telescope");
     if (engine->header.can_seed)
         return TRK_OK;
     if (engine->geometry.gas_count > 0)

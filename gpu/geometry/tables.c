@@ -47,7 +47,10 @@ static bool can_seed(const geometry_draft *draft)
 /* Seeds and windows take tracks to bend about z. */
 static bool field_is_askew(const geometry_draft *draft)
 {
-    const float least_turn = 0.05f; /* radians across the detector, at 1 GeV */
+    const float least_turn = 0.2f; /* radians across the detector, of the softest track that is sought */
+    float softest = TRK_HUGE;
+    for (int pass = 0; pass < draft->config->pass_count; pass++)
+        softest = least(softest, draft->config->passes[pass].pt_min);
     double along = 0, across = 0;
     for (uint32_t m = 0; m < draft->detector->module_count && !draft->has_planes; m++) {
         const vec3 b = into_frame(&draft->geometry.frame,
@@ -55,8 +58,8 @@ static bool field_is_askew(const geometry_draft *draft)
         along += fabsf(b.z);
         across += vec3_perp(b);
     }
-    return across > along &&
-           TRK_GEV_PER_TESLA_MM * draft->geometry.r_max * across > least_turn * (double)draft->detector->module_count;
+    return across > along && TRK_GEV_PER_TESLA_MM * draft->geometry.r_max * across >
+                                 least_turn * softest * (double)draft->detector->module_count;
 }
 
 static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_error *error)

@@ -42,11 +42,11 @@ static bool is_refused(const trk_config *config)
     const bool has_tables = trk_tables_build(&detector, config, &tables, &error) == TRK_OK;
     free(tables.data);
     if (!has_tables)
-        return strstr(error.message, ".r_min");
+        return strstr(error.message, ".r_min") || strstr(error.message, "beam");
     trk_engine *engine = open_engine(&detector, config, test_options());
     const bool can_find = trk_engine_check_finding(engine, &error) == TRK_OK;
     trk_engine_destroy(engine);
-    return !can_find && strstr(error.message, "no pass can make a seed");
+    return !can_find && (strstr(error.message, "no pass can make a seed") || strstr(error.message, "pt_min"));
 }
 
 /* Or REFUSED. */
@@ -107,7 +107,10 @@ static const struct {
 
 static void check_outcome(const char *section, const trk_option *option, double value, int tracks)
 {
-    bool is_right = tracks >= 5;
+    const bool needs_planes =
+        strcmp(section, "beam") == 0 &&
+        (strcmp(option->name, "from_spot") == 0 ? value == 0 : strcmp(option->name, "momentum") == 0 && value != 0);
+    bool is_right = needs_planes ? tracks == REFUSED : tracks >= 5;
     for (size_t i = 0; i < COUNT_OF(FATAL_MAXIMA); i++)
         if (value == option->max && strcmp(FATAL_MAXIMA[i].section, section) == 0 &&
             strcmp(FATAL_MAXIMA[i].name, option->name) == 0)
@@ -156,6 +159,7 @@ static void random_mixtures_of_extreme_options_give_sound_results(void **state)
         push_some_options(&config, "passes.*", trk_pass_options(), &random);
         for (const trk_section *section = trk_sections; section->name; section++)
             push_some_options(&config, section->name, section->options(), &random);
+        config.beam = preset(NULL).beam; /* any other needs planes */
         with_tracks += count_tracks(&config) > 0;
     }
     assert_in_range(with_tracks, 15, 100);
@@ -208,8 +212,6 @@ static void stiff_muons_are_found_in_any_field(void **state)
         {.value = {0, 0, 1e-30}},
         {.value = {0, 0, 0.004}},
         {.value = {0, 0, -100}},
-        {.value = {2, 0, 0}},
-        {.value = {100, 100, 2}},
         {.kind = TRK_FIELD_SOLENOID, .value = {0, 0, 2}, .half_length = 1, .radius = 1},
         {.kind = TRK_FIELD_SOLENOID, .value = {0, 0, 2}, .center = {1e6, 0, -1e6}, .half_length = 1e6, .radius = 1e6}};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -217,6 +219,19 @@ static void stiff_muons_are_found_in_any_field(void **state)
         assert_in_range(muons_found(&config, 200), MUONS - 1, MUONS);
         assert_int_not_equal(count_tracks(&config), REFUSED); /* soft tracks, which this field did not bend */
     }
+}
+
+static void a_field_across_a_barrel_is_refused_unless_only_stiff_tracks_are_sought(void **state)
+{
+    trk_config config = preset("full");
+    detector.field = (trk_field){.value = {100, 100, 2}};
+    assert_int_equal(count_tracks(&config), REFUSED);
+    detector.field = (trk_field){.value = {2, 0, 0}};
+    assert_int_equal(count_tracks(&config), REFUSED);
+    for (int pass = 0; pass < config.pass_count; pass++)
+        config.passes[pass].pt_min = 5;
+    assert_in_range(muons_found(&config, 200), MUONS - 1, MUONS);
+    assert_int_not_equal(count_tracks(&config), REFUSED); /* soft tracks, which this field did not bend */
 }
 
 static void muons_are_found_in_modules_with_one_extreme(void **state)
@@ -270,6 +285,7 @@ int main(void)
         EXTREME_TEST(a_beam_spot_of_no_size_or_off_the_axis_loses_no_muon),
         EXTREME_TEST(an_absurd_beam_spot_runs_unless_no_seed_can_come_from_it),
         EXTREME_TEST(stiff_muons_are_found_in_any_field),
+        EXTREME_TEST(a_field_across_a_barrel_is_refused_unless_only_stiff_tracks_are_sought),
         EXTREME_TEST(muons_are_found_in_modules_with_one_extreme),
         EXTREME_TEST(absurd_modules_give_sound_results),
     };

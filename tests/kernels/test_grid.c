@@ -6,7 +6,7 @@
 enum { ROWS = 5, BINS = ROWS * PHI_BINS, MOST_IN_BIN = 3, POINTS = BINS * MOST_IN_BIN, WINDOWS = 2000 };
 
 static const trk_layer layer = {.along_min = 0, .along_max = ROWS, .rows_per_mm = 1, .rows = ROWS};
-static const trk_geometry geometry = {.row_count = ROWS};
+static const trk_geometry geometry = {.row_count = ROWS, .phi_zoom = 1, .phi_limit = TRK_HUGE};
 static uint32_t offsets[BINS + 1];
 static const trk_grid grid = {.bin_offset = offsets};
 

@@ -14,13 +14,11 @@ static const trk_field UNIFORM = {.kind = TRK_FIELD_CONSTANT, .value = {0, 0, 2}
 static const trk_field SOLENOID = {
     .kind = TRK_FIELD_SOLENOID, .value = {0, 0, 2}, .center = {5, -3, 100}, .half_length = 2620, .radius = 1210};
 
-/* One module far out, which only sets how far the tables reach. */
-static trk_module far_module = {.center = {1500, 0, 0},
-                                .rotation = {0, 1, 0, 0, 0, 1, 1, 0, 0},
-                                .half_u = {10, 10},
-                                .half_v = 3500,
-                                .pitch = {1, 1},
-                                .readout_side = 1};
+/* A cylinder of two modules far out, which only sets how far the tables reach. */
+#define FAR_MODULE .half_u = {10, 10}, .half_v = 3500, .pitch = {1, 1}, .readout_side = 1
+static trk_module far_modules[] = {
+    {.center = {1500, 0, 0}, .rotation = {0, 1, 0, 0, 0, 1, 1, 0, 0}, FAR_MODULE},
+    {.geometry_id = 1, .center = {0, 1500, 0}, .rotation = {-1, 0, 0, 0, 0, 1, 0, 1, 0}, FAR_MODULE}};
 static trk_detector detector;
 static trk_tables tables;
 static trk_geometry geometry;
@@ -28,8 +26,8 @@ static trk_geometry geometry;
 static void use_detector(trk_detector given)
 {
     detector = given;
-    detector.modules = &far_module;
-    detector.module_count = 1;
+    detector.modules = far_modules;
+    detector.module_count = 2;
     const trk_config config = trk_config_default();
     free(tables.data);
     assert_ok(trk_detector_check(&detector, &error));
