@@ -52,6 +52,13 @@ def write_forward_tracks(sample: Path, path: Path) -> None:
     path.write_text("\n".join([header, *(row for row in rows if abs(float(row.split(",")[eta])) > 1)]))
 
 
+def residual_width(fanned: Path, tracks: Path) -> float:
+    """Half the central 68% of the unbiased residuals on the modules that are fans."""
+    with h5py.File(fanned) as events, h5py.File(tracks) as file:
+        on_fan = events["detector/modules/fan_radius"][:][file["hits/module"][:]] != 0
+        return float(np.ptp(np.nanpercentile(file["hits/residual"][:, 0][on_fan], [16, 84])) / 2)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/trkmpi")
@@ -68,11 +75,12 @@ def main() -> int:
         for job, before, after in ("finding", [], []), ("refit", ["refit"], [lists]):
             widths = []
             for strips, events in ("parallel", sample / "events.h5"), ("fanned", fanned):
-                output_of(options.program, *before, "--force", events, *after, out)
+                output_of(options.program, *before, "--force", "--write", "states", events, *after, out)
                 figures = json.loads(output_of(sys.executable, scorer, "--json", forward, out))["pt>0.5"]
                 matched = round(figures["found"] * figures["cms_good"])
                 print(
-                    f"{job:8}{strips:9}{matched:4} of {figures['cms_good']} tracks, pt_width {figures['pt_width']:.2%}"
+                    f"{job:8}{strips:9}{matched:4} of {figures['cms_good']} tracks, "
+                    f"pt_width {figures['pt_width']:.2%}, residuals {residual_width(fanned, out):.2f} mm"
                 )
                 widths.append(figures["pt_width"])
             narrows &= widths[1] < widths[0]

@@ -99,14 +99,18 @@ def _dot(a: Array, b: Array) -> Array:
     return np.asarray(np.einsum("ni,ni->n", a, b))
 
 
-def _blind_axes(detector: Detector, module: Array) -> tuple[Array, Array]:
+def _blind_axes(detector: Detector, hits: Hits) -> tuple[Array, Array]:
     """H x 2 x 3: each hit's u and v if it says little along them, as along a strip, and else zeros. H x 2: how far from
     the hit the track may then pass."""
+    module = hits.module
     pitch, resolution = detector.pitch[module], detector.resolution[module]
     size = 2 * np.column_stack([detector.half_u[module].max(axis=1), detector.half_v[module]])
     is_strip = size < 1.5 * pitch
     leeway = np.where(is_strip | (resolution == 0), pitch / 2, np.sqrt(3) * resolution)
-    return (is_strip | (leeway > MAX_LEEWAY))[:, :, None] * detector.axes[module, :2], leeway
+    radius, (u, v) = detector.fan_radius[module], detector.axes[module, :2].swapaxes(0, 1)
+    angle = (detector.to_grid(module, hits.local)[:, 0] / np.where(radius == 0, np.inf, radius))[:, None]  # in a fan
+    axes = np.stack([np.cos(angle) * u - np.sin(angle) * v, np.sin(angle) * u + np.cos(angle) * v], axis=1)
+    return (is_strip | (leeway > MAX_LEEWAY))[:, :, None] * axes, leeway
 
 
 def _follow(
@@ -114,7 +118,7 @@ def _follow(
 ) -> tuple[_Helices, Array, Array]:
     """For each hit, the arc that leads to it, that arc's length, and the shift that steering gives its end."""
     places = detector.to_global(hits.module, hits.local).astype(float)
-    blind, leeway = _blind_axes(detector, hits.module)
+    blind, leeway = _blind_axes(detector, hits)
     projectors = np.eye(3) - np.einsum("nai,naj->nij", blind, blind)
     before = np.roll(places, 1, axis=0)
     before[first] = start
