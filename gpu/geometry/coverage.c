@@ -1,6 +1,7 @@
 /* gpu/geometry/coverage.c: maps where each layer has live modules, as seen from the beam line at z = 0. A place that a
  * dead module covers is not live, even where a live one overlaps it. */
 #include "gpu/geometry/build.h"
+#include "model/fan.h"
 
 static const float PHI_STEP = 2 * TRK_PI / COVERAGE_PHI;
 
@@ -8,9 +9,8 @@ static bool ray_crosses(const trk_module *module, const trk_sensor *sensor, vec3
 {
     const float scale = vec3_dot(sensor->center, sensor->normal) / vec3_dot(ray, sensor->normal);
     const vec3 local = vec3_step(vec3_sub(on_beam_line(0), sensor->center), scale, ray);
-    const float v = vec3_dot(local, sensor->axis[1]) / module->half_v;
-    const float half_u = lerp_between(module->half_u[0], module->half_u[1], 0.5f * (v + 1));
-    return scale > 0 && fabsf(v) <= 1 && fabsf(vec3_dot(local, sensor->axis[0])) <= half_u;
+    return scale > 0 && trk_module_contains(
+                            module, (trk_place){{vec3_dot(local, sensor->axis[0]), vec3_dot(local, sensor->axis[1])}});
 }
 
 typedef struct {

@@ -39,30 +39,44 @@ static void survey_extent(layer_survey *survey, const trk_module *module, const 
     survey->along[SURFACE_DISC] = widened(survey->along[SURFACE_DISC], vec3_perp(nearest_to_axis(module, sensor)));
 }
 
-static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
+/* Of parallel cells with these axes, up to `half_width` from `center`. They stand for this share of their module. */
+static void survey_cells(layer_survey *survey, const trk_sensor *sensor, vec3 center, const vec3 axis[2],
+                         float half_width, float weight)
 {
-    const float r = most(vec3_perp(sensor->center), TRK_TINY_LENGTH);
-    const vec3 outward =
-        r > TRK_TINY_LENGTH ? vec3_of(sensor->center.x / r, sensor->center.y / r, 0) : vec3_of(1, 0, 0);
+    const float r = most(vec3_perp(center), TRK_TINY_LENGTH);
+    const vec3 outward = r > TRK_TINY_LENGTH ? vec3_of(center.x / r, center.y / r, 0) : vec3_of(1, 0, 0);
     const vec3 around = vec3_of(-outward.y, outward.x, 0);
-    const float fan = least(-sensor->corner[0] / r, 1); /* how far those directions turn across the module */
+    const float turn = least(half_width / r, 1); /* how far those directions turn across them */
     trk_layer *layer = &survey->layer;
     vec3 reach = {0};
     for (int k = 0; k < 2; k++) {
-        const float phi = fabsf(vec3_dot(sensor->axis[k], around)), radial = fabsf(vec3_dot(sensor->axis[k], outward));
-        const vec3 share =
-            vec3_of(least(phi + fan * radial, 1), least(radial + fan * phi, 1), fabsf(sensor->axis[k].z));
+        const float phi = fabsf(vec3_dot(axis[k], around)), radial = fabsf(vec3_dot(axis[k], outward));
+        const vec3 share = vec3_of(least(phi + turn * radial, 1), least(radial + turn * phi, 1), fabsf(axis[k].z));
         const float half_cell = REACH_CELLS * sensor->pitch[k];
         reach =
             vec3_step(reach, sensor->measures[k] ? most(REACH_SIGMAS * sensor->sigma[k], half_cell) : half_cell, share);
-        const vec3 typical = vec3_of(square(phi) + square(fan * radial) / 3, square(radial), square(share.z));
+        const vec3 typical = vec3_of(square(phi) + square(turn * radial) / 3, square(radial), square(share.z));
         survey->variance_sum =
-            vec3_step(survey->variance_sum, sensor->measures[k] ? square(sensor->sigma[k]) : 0, typical);
+            vec3_step(survey->variance_sum, sensor->measures[k] ? weight * square(sensor->sigma[k]) : 0, typical);
         layer->cell_length = most(layer->cell_length, sensor->measures[k] ? sensor->pitch[k] : TRK_HUGE);
     }
     layer->reach_phi = most(layer->reach_phi, reach.x);
     layer->reach_r = most(layer->reach_r, reach.y);
     layer->reach_z = most(layer->reach_z, reach.z);
+}
+
+/* A fan's strips each have their own direction, so the middle one and the outermost are asked. */
+static void survey_errors(layer_survey *survey, const trk_sensor *sensor)
+{
+    if (sensor->fan == 0)
+        survey_cells(survey, sensor, sensor->center, sensor->axis, -sensor->corner[0], 1);
+    for (int side = -1; side <= 1 && sensor->fan != 0; side++) {
+        const float widest = fan_spread(sensor, copysignf(sensor->corner[1], sensor->fan));
+        const float local[2] = {(float)side * sensor->corner[0] / widest, 0}, lean = strip_lean(sensor, local);
+        const vec3 axis[2] = {vec3_step(sensor->axis[0], -lean, sensor->axis[1]), strip_direction(sensor, local)};
+        survey_cells(survey, sensor, sensor_point(sensor, local), axis, 0, 1.f / 3);
+    }
+    trk_layer *layer = &survey->layer;
     layer->x_over_x0 += sensor->x_over_x0;
     layer->end_loss = most(layer->end_loss, sensor->end_loss);
 }
