@@ -104,7 +104,7 @@ static void check_tracks(const char *path, tracks_reader *reader, bool local_for
 {
     const tracks_index *index = tracks_reader_index(reader);
     const event_range own = own_range(index->event_count);
-    const tracks_traits traits = {index->module_count, local_form};
+    const tracks_traits traits = {index->module_count, local_form, index->reference.is_plane};
     found->events = index->event_count;
     trk_results results = {0};
     for (uint64_t event = own.first; event < own.end; event++) {

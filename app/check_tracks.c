@@ -24,7 +24,7 @@ static bool is_failed_fit(const trk_results *event, size_t track)
     return all_unknown;
 }
 
-static trk_status check_track(const trk_results *event, size_t track, bool local_form, trk_error *error)
+static trk_status check_track(const trk_results *event, size_t track, tracks_traits file, trk_error *error)
 {
     const float *parameters = &event->tracks_parameters[PAR_COUNT * track], chi2 = event->tracks_chi2[track];
     float covariance[15];
@@ -36,9 +36,11 @@ static trk_status check_track(const trk_results *event, size_t track, bool local
         return trk_fail(error, "/tracks: the parameters, covariance or chi2 of track %zu are not finite", track);
     if (chi2 < 0)
         return trk_fail(error, "/tracks/chi2: that of track %zu is negative", track);
-    if (local_form ? !(fabsf(parameters[2]) < 1) : !(parameters[3] > 0 && parameters[3] < TRK_PI))
-        return trk_fail(error, "/tracks/parameters: %s of track %zu is out of range", local_form ? "sin phi" : "theta",
-                        track);
+    const float theta = parameters[3];
+    const bool has_theta = file.on_plane ? theta >= 0 && theta <= TRK_PI : theta > 0 && theta < TRK_PI;
+    if (file.local_form ? !(fabsf(parameters[2]) < 1) : !has_theta)
+        return trk_fail(error, "/tracks/parameters: %s of track %zu is out of range",
+                        file.local_form ? "sin phi" : "theta", track);
     trk_covariance factors;
     if (!covariance_of_triangle(covariance, &factors))
         return trk_fail(error,
@@ -152,7 +154,7 @@ trk_status check_event_results(const trk_results *event, tracks_traits file, trk
             return trk_fail(error, "/tracks/later_hits is %zu for track %zu, which has only %zu hits", later, track,
                             hits);
         if (!is_failed_fit(event, track)) {
-            TRK_TRY(check_track(event, track, file.local_form, error));
+            TRK_TRY(check_track(event, track, file, error));
             TRK_TRY(check_states(event, hit, hits - later, error));
         }
         if (hits > 1)

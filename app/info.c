@@ -56,6 +56,10 @@ static void print_field(const trk_field *field)
     double b[3];
     trk_field_at(field, (double[3]){0}, b);
     print_line("field", "%s, (%.4g, %.4g, %.4g) T at the origin", field_kind_name(field->kind), b[0], b[1], b[2]);
+    if (field->kind != TRK_FIELD_XYZ_MAP)
+        return;
+    const float *strongest = trk_field_strongest(field);
+    print_line("", "and (%.4g, %.4g, %.4g) T where it is strongest", strongest[0], strongest[1], strongest[2]);
 }
 
 static void print_detector(const trk_detector *detector)
@@ -68,6 +72,10 @@ static void print_detector(const trk_detector *detector)
     }
     print_line("modules", "%u in %u layers; %u measure one coordinate", detector->module_count,
                trk_detector_layers(detector, labels), strips);
+    trk_plane_stack stack;
+    if (trk_plane_stack_of(detector, &stack))
+        print_line("planes", "across (%.4g, %.4g, %.4g), from %g to %g mm past the beam's position", stack.axes[2][0],
+                   stack.axes[2][1], stack.axes[2][2], stack.first, stack.last);
     print_line("dead", "%u modules, %u cells", dead, detector->dead_cell_count);
     print_line("material", "in %u modules and %u surfaces", with_material, detector->material_count);
     print_field(&detector->field);
@@ -112,6 +120,7 @@ static void print_tracks(const tracks_summary *summary)
         print_line("vertices", "%" PRIu64, summary->vertices);
     if (!header->version)
         return;
+    print_line("parameters", "%s", tracks_word_reference(&header->reference).text);
     print_line("modules", "%" PRIu64, header->module_count);
     print_line("made by", "trkmpi %s, up to the stage %s", header->version, header->last_stage);
     for (uint64_t i = 0; i < header->input_count && i < MAX_LISTED_INPUTS; i++)

@@ -107,24 +107,37 @@ static trk_status write_file(const simulate_request *request, const sim_world *w
 }
 
 /* The same text is a range after --eta. */
-static void explain_two_pts(const sim_pt_choice *pt)
+static void explain_two_values(const sim_pt_choice *pt, const char *quantity, const char *flag)
 {
     if (pt->count == 2 && !pt->is_range && ranks_self(MPI_COMM_WORLD) == 0)
-        fprintf(stderr, "trkmpi: note: each pT is either %g or %g GeV; for the range between them, write --pt %g:%g\n",
-                pt->values[0], pt->values[1], fmin(pt->values[0], pt->values[1]), fmax(pt->values[0], pt->values[1]));
+        fprintf(stderr, "trkmpi: note: each %s is either %g or %g GeV; for the range between them, write --%s %g:%g\n",
+                quantity, pt->values[0], pt->values[1], flag, fmin(pt->values[0], pt->values[1]),
+                fmax(pt->values[0], pt->values[1]));
+}
+
+static void explain_planes(const simulate_request *request, const sim_world *world)
+{
+    const sim_options *options = &request->options;
+    const bool is_collider = options->momentum.count == 0 && options->gun == SIM_NO_SPECIES;
+    if (world->has_planes && is_collider && request->events > 0 && ranks_self(MPI_COMM_WORLD) == 0)
+        fprintf(stderr, "trkmpi: note: these are a collider's events in a stack of planes; --momentum gives a fixed "
+                        "target's, and with --gun a beam\n");
 }
 
 trk_status command_simulate(int argc, char **argv, trk_error *error)
 {
     simulate_request request;
     TRK_TRY(simulate_request_parse(argc, argv, &request, error));
-    explain_two_pts(&request.options.gun_pt);
+    explain_two_values(&request.options.gun_pt, "pT", "pt");
+    explain_two_values(&request.options.momentum, "momentum", "momentum");
     const double start = MPI_Wtime();
     trk_detector detector = {0};
     sim_world world = {.detector = &detector};
     trk_status status = ranks_agree(MPI_COMM_WORLD, prepare(&request, &detector, &world, error), error);
-    if (status == TRK_OK)
+    if (status == TRK_OK) {
+        explain_planes(&request, &world);
         status = write_file(&request, &world, error);
+    }
     if (status == TRK_OK && ranks_self(MPI_COMM_WORLD) == 0)
         printf("%s: %" PRIu64 " event%s in %s (%u modules), simulated in %.1f s\n", request.output, request.events,
                request.events == 1 ? "" : "s", request.detector, detector.module_count, MPI_Wtime() - start);

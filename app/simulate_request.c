@@ -91,6 +91,8 @@ static trk_status set_gun(const given_options *given, sim_options *options, trk_
                                  "instead of --pt");
     if (has_gun && options->gun == SIM_NO_SPECIES)
         return trk_misuse(error, "--gun needs one of " SIM_SPECIES_NAMES ", not '%s'", given->gun);
+    if (options->reversed && (!has_gun || options->momentum.count == 0))
+        return trk_misuse(error, "--reversed needs a beam: --gun and --momentum");
     if (given->charge) {
         double charge;
         if (!has_gun || !parse_real(given->charge, &charge) || (charge != 0 && fabs(charge) != 1))
@@ -177,6 +179,7 @@ trk_status simulate_request_parse(int argc, char **argv, simulate_request *reque
          .text = &given.momentum},
         {"divergence", "U[,V]", "rms of that beam's angles (0.001), or the most for a spray (0.08), radians",
          .text = &given.divergence},
+        {"reversed", NULL, "send that beam against the axis, such as along -z", .flag = &request->options.reversed},
         {"charge", "1|-1", "of the gun's particles (both)", .text = &given.charge},
         {"jet", "N", "add this many particles in one narrow cone", .integer = &given.jet, .max = MAX_PARTICLES},
         {"eta", "MAX|MIN,MAX", "range of pseudorapidity (4; for tpc, 0.9)", .text = &given.eta},

@@ -14,6 +14,14 @@ static trk_status check_options(const job_options *options, const given_origin *
     return TRK_OK;
 }
 
+static trk_status check_reference(const given_origin *origin, const trk_reference *own, trk_error *error)
+{
+    if (!origin->has_parameters || tracks_same_reference(&origin->reference, own))
+        return TRK_OK;
+    return trk_misuse(error, "its tracks are %s, but this run's are %s; use the preset and the detector that made them",
+                      tracks_word_reference(&origin->reference).text, tracks_word_reference(own).text);
+}
+
 static trk_status place(const given_origin *origin, job_inputs *inputs, trk_error *error)
 {
     /* Tracks from just one of a run's inputs need only that one. */
@@ -40,6 +48,8 @@ trk_status given_survey(const job_options *options, job_inputs *inputs, trk_erro
     const given_origin *origin = given_get_origin(reader);
     inputs->given_age = origin->age;
     trk_status status = check_options(options, origin, error);
+    if (status == TRK_OK)
+        status = check_reference(origin, &inputs->summaries[0].reference, error);
     if (status == TRK_OK)
         status = place(origin, inputs, error);
     given_close(reader);

@@ -83,6 +83,7 @@ static trk_status look_at_input(const job_options *options, const char *path, tr
         status = events_check_written(reader, error);
     if (status == TRK_OK) {
         summarise(path, reader, options->detector ? stand_in : &detector, summary);
+        summary->reference = trk_reference_of(options->detector ? stand_in : &detector, &options->config);
         status = count_cells(events_get_index(reader), cells, error);
     }
     trk_detector_free(&detector);
@@ -106,6 +107,13 @@ static trk_status share_survey(MPI_Comm ranks, const job_options *options, job_i
         if (inputs->summaries[i].geometry != inputs->summaries[0].geometry)
             return trk_fail(error, "%s has another geometry than %s; reconstruct it in a run of its own",
                             inputs->paths[i], inputs->paths[0]);
+        const trk_reference *own = &inputs->summaries[i].reference, *first = &inputs->summaries[0].reference;
+        if (!tracks_same_reference(own, first))
+            return trk_fail(error,
+                            "%s has its beam elsewhere than %s, so its tracks would be %s, not %s; reconstruct it in a "
+                            "run of its own, or give one --detector for all",
+                            inputs->paths[i], inputs->paths[0], tracks_word_reference(own).text,
+                            tracks_word_reference(first).text);
         inputs->starts[i + 1] = inputs->starts[i] + inputs->summaries[i].recorded.events;
     }
     inputs->cells = ranks_allocate(ranks, inputs->starts[inputs->count], sizeof *inputs->cells, error);
@@ -166,6 +174,7 @@ static trk_status describe_job(const job_options *options, job_inputs *inputs, h
     header->last_stage = strdup(trk_stage_name(options->last_stage));
     header->requests = options->requests;
     header->geometry_checksum = inputs->summaries[0].geometry;
+    header->reference = inputs->summaries[0].reference;
     memcpy(header->range, inputs->range, sizeof header->range);
     header->detector = options->detector ? strdup(options->detector) : NULL;
     header->given = options->given ? strdup(options->given) : NULL;

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t conditions;   /* checksum of the whole detector */
     uint32_t host;         /* checksum of the name of the one that looked at it */
     bool clustered;
+    trk_reference reference;
 } input_summary;
 
 /* Zeroed, it is empty. */

@@ -6,6 +6,7 @@
 #include "model/config.h"
 #include "model/detector.h"
 #include "model/given.h"
+#include "model/planes.h"
 #include "model/results.h"
 
 #include <pthread.h>
@@ -65,6 +66,7 @@ typedef struct {
 struct trkmpi_tracker {
     trk_engine *engine;
     int gpu;
+    trk_reference reference;
     trk_detector modules; /* and nothing else of it: they explain a bad event */
     pthread_mutex_t lock; /* for what it has seen, and the shelves */
     pthread_cond_t returned;

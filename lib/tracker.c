@@ -70,8 +70,10 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
     const trk_engine_options options = {.gpu = made->gpu, .streams = streams, .pool_bytes = memory_bytes};
     trk_tables tables = {0};
     trk_status status = lib_detector_check(detector);
-    if (status == TRK_OK)
+    if (status == TRK_OK) {
+        made->reference = trk_reference_of(&detector->inner, &config->inner);
         status = trk_tables_build(&detector->inner, &config->inner, &tables, lib_error());
+    }
     void *callers = trk_gpu_save_current(made->gpu);
     if (status == TRK_OK)
         status = start_engine(options, &tables, &made->engine, lib_error());
@@ -102,6 +104,17 @@ void trkmpi_tracker_destroy(trkmpi_tracker *tracker)
     pthread_mutex_destroy(&tracker->lock);
     pthread_cond_destroy(&tracker->returned);
     free(tracker);
+}
+
+int trkmpi_tracker_reference_plane(const trkmpi_tracker *tracker, float plane[12])
+{
+    if (!tracker || !tracker->reference.is_plane)
+        return 0;
+    if (plane) {
+        memcpy(plane, tracker->reference.origin, sizeof tracker->reference.origin);
+        memcpy(plane + 3, tracker->reference.axes, sizeof tracker->reference.axes);
+    }
+    return 1;
 }
 
 trk_status lib_check_stream(const trkmpi_tracker *tracker, int stream)

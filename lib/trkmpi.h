@@ -144,6 +144,10 @@ trkmpi_status trkmpi_tracker_create(const trkmpi_detector *detector, const trkmp
                                     int streams, size_t memory_bytes, trkmpi_tracker **tracker);
 void trkmpi_tracker_destroy(trkmpi_tracker *tracker);
 
+/* 0 if the tracks that it gives and takes are at the perigee. 1 if, without a beam spot, they are on a plane: their
+ * first two parameters are then u and v there. `plane`, which may be NULL, gets its origin and its u, v and w axes. */
+int trkmpi_tracker_reference_plane(const trkmpi_tracker *tracker, float plane[12]);
+
 /* Reconstructs a batch of events, and returns when the results are there. Event i owns rows offset[i] up to
  * offset[i + 1] of the arrays, in any order. A bad event is no failure: it has a nonzero "events/status" and no
  * tracks. After a failure the results are empty. */

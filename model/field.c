@@ -104,6 +104,18 @@ size_t trk_field_map_size(const trk_field *field)
     return field->kind == TRK_FIELD_XYZ_MAP ? 3 * plane * field->points[2] : 0;
 }
 
+const float *trk_field_strongest(const trk_field *field)
+{
+    const float *strongest = field->map, *end = field->map + trk_field_map_size(field);
+    float most = 0;
+    for (const float *b = field->map; b < end; b += 3) {
+        const float squared = b[0] * b[0] + b[1] * b[1] + b[2] * b[2];
+        strongest = squared > most ? b : strongest;
+        most = fmaxf(most, squared);
+    }
+    return strongest;
+}
+
 void trk_field_at(const trk_field *field, const double position[3], double b[3])
 {
     switch (field->kind) {

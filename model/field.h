@@ -19,4 +19,7 @@ typedef struct {
 /* The floats in `map`; 0 for a field that is no map. */
 size_t trk_field_map_size(const trk_field *field);
 
+/* The values of an xyz map's point with the largest field. */
+const float *trk_field_strongest(const trk_field *field);
+
 void trk_field_at(const trk_field *field, const double position[3], double b[3]);

@@ -1,5 +1,7 @@
 #include "model/plausibility.h"
 
+#include "model/planes.h"
+
 #include <math.h>
 
 static const double finest_pitch = 1e-3;     /* mm */
@@ -105,6 +107,49 @@ static trk_status vet_rotations(const trk_detector *detector, trk_error *error)
     return TRK_OK;
 }
 
+/* Whether a layer's modules are turned against each other, as on a disc, and not all along two directions. */
+static bool has_rings(const trk_detector *detector)
+{
+    const trk_module *first = detector->modules;
+    for (const trk_module *module = first; module < detector->modules + detector->module_count; module++) {
+        first = module->layer == first->layer ? first : module;
+        const float *a = first->rotation, *b = module->rotation;
+        const float cosine = fabsf(a[0] * b[0] + a[1] * b[1] + a[2] * b[2]);
+        if (cosine > 0.3f && cosine < 0.95f)
+            return true;
+    }
+    return false;
+}
+
+static double strength_of(double x, double y, double z)
+{
+    return sqrt(x * x + y * y + z * z);
+}
+
+/* A spectrometer's map may end where its magnet's field does. One in other units would be too small for any plane. */
+static double negligible_field(const trk_detector *detector)
+{
+    const double faded = 0.02; /* of the strongest field */
+    const trk_field *field = &detector->field;
+    if (field->kind != TRK_FIELD_XYZ_MAP)
+        return -1;
+    double narrowest = INFINITY;
+    for (const trk_module *module = detector->modules; module < detector->modules + detector->module_count; module++)
+        narrowest = fmin(narrowest, fminf(trk_module_half_size(module, 0), module->half_v));
+    for (int axis = 0; axis < 3; axis++)
+        if (field->points[axis] > 1 && field->max[axis] - field->min[axis] < 2 * narrowest)
+            return -1;
+    const float *b = trk_field_strongest(field);
+    return faded * strength_of(b[0], b[1], b[2]);
+}
+
+static double strength_at(const trk_field *field, const double point[3])
+{
+    double b[3];
+    trk_field_at(field, point, b);
+    return strength_of(b[0], b[1], b[2]);
+}
+
 static trk_status vet_map_reaches(const trk_field *field, const double point[3], trk_error *error)
 {
     const bool cylindrical = field->kind == TRK_FIELD_RZ_MAP;
@@ -127,7 +172,9 @@ typedef struct {
     double radius, z_min, z_max;
 } envelope;
 
-static trk_status vet_field_at(const trk_field *field, const trk_module *module, envelope *all, trk_error *error)
+/* A map need not reach a module where the field that its edge leaves is `negligible` or less. */
+static trk_status vet_field_at(const trk_field *field, const trk_module *module, double negligible, envelope *all,
+                               trk_error *error)
 {
     for (int corner = 0; corner < 4; corner++) {
         const double u = (corner & 1 ? 1 : -1) * (double)module->half_u[corner / 2];
@@ -135,14 +182,12 @@ static trk_status vet_field_at(const trk_field *field, const trk_module *module,
         double point[3];
         for (int axis = 0; axis < 3; axis++)
             point[axis] = module->center[axis] + u * module->rotation[axis] + v * module->rotation[3 + axis];
-        if (field->map)
+        if (field->map && (negligible < 0 || strength_at(field, point) > negligible))
             TRK_TRY(vet_map_reaches(field, point, error));
         *all = (envelope){fmax(all->radius, sqrt(point[0] * point[0] + point[1] * point[1])),
                           fmin(all->z_min, point[2]), fmax(all->z_max, point[2])};
     }
-    double b[3];
-    trk_field_at(field, (double[]){module->center[0], module->center[1], module->center[2]}, b);
-    const double strength = sqrt(b[0] * b[0] + b[1] * b[1] + b[2] * b[2]);
+    const double strength = strength_at(field, (double[]){module->center[0], module->center[1], module->center[2]});
     if (strength > strongest_field)
         return trk_fail(error, "/detector/field is %.3g T at a module; it must be in tesla, not in kilogauss",
                         strength);
@@ -204,16 +249,29 @@ static trk_status vet_radial_field(const trk_field *field, envelope all, trk_err
     return TRK_OK;
 }
 
+static bool is_solenoid_map(const trk_field *field)
+{
+    if (field->kind != TRK_FIELD_XYZ_MAP)
+        return field->map;
+    const float *b = trk_field_strongest(field);
+    return fabsf(b[2]) > hypotf(b[0], b[1]);
+}
+
 static trk_status vet(const trk_detector *detector, trk_error *error)
 {
     TRK_TRY(vet_pitches(detector, error));
-    TRK_TRY(vet_radii(detector, error));
+    const bool is_stack = trk_plane_stack_of(detector, &(trk_plane_stack){0});
+    if (!is_stack)
+        TRK_TRY(vet_radii(detector, error));
     TRK_TRY(vet_small_lengths(detector, error));
-    TRK_TRY(vet_rotations(detector, error));
+    if (!is_stack || has_rings(detector))
+        TRK_TRY(vet_rotations(detector, error));
+    const double negligible = is_stack ? negligible_field(detector) : -1;
     envelope all = {0, INFINITY, -INFINITY};
     for (uint32_t m = 0; m < detector->module_count; m++)
-        TRK_TRY(vet_field_at(&detector->field, &detector->modules[m], &all, error));
-    return detector->field.map ? vet_radial_field(&detector->field, all, error) : TRK_OK;
+        TRK_TRY(vet_field_at(&detector->field, &detector->modules[m], negligible, &all, error));
+    const bool has_axial_map = is_stack ? is_solenoid_map(&detector->field) : detector->field.map != NULL;
+    return has_axial_map ? vet_radial_field(&detector->field, all, error) : TRK_OK;
 }
 
 trk_status trk_detector_vet(const trk_detector *detector, trk_error *error)

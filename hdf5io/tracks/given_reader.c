@@ -68,7 +68,8 @@ static trk_status open_tracks(given_reader *reader, trk_error *error)
     uint64_t tracks;
     TRK_TRY(tracks_count(reader->file, &tracks, error));
     reader->tracks = tracks;
-    if (!tracks_are_hit_lists(reader->file)) {
+    reader->origin.has_parameters = !tracks_are_hit_lists(reader->file);
+    if (reader->origin.has_parameters) {
         TRK_TRY(open_column(reader, &reader->parameters, tracks, error));
         TRK_TRY(open_column(reader, &reader->covariance, tracks, error));
     }
@@ -100,6 +101,7 @@ static trk_status open_file(given_reader *reader, trk_error *error)
 #undef X
     TRK_TRY(h5_open(reader->path, &reader->file, error));
     TRK_TRY(tracks_check_finished(reader->file, true, error));
+    TRK_TRY(tracks_read_reference(reader->file, &reader->origin.reference, error));
     TRK_TRY(open_events(reader, error));
     TRK_TRY(open_tracks(reader, error));
 #define X(member, path, type, width) h5_sources_add_age(&reader->member.dataset.sources, &reader->origin.age);

@@ -4,6 +4,7 @@
 
 #include "hdf5io/h5/sources.h"
 #include "model/given.h"
+#include "model/planes.h"
 
 typedef struct given_reader given_reader;
 
@@ -12,7 +13,8 @@ typedef struct {
     uint64_t events;
     uint64_t first_input, last_input, first_entry; /* where its events lie in that run's inputs */
     char *configuration, *detector;                /* NULL if it records none, or had no --detector */
-    bool has_hits, local_form;
+    bool has_hits, has_parameters, local_form;
+    trk_reference reference;
     h5_age age;
 } given_origin;
 

@@ -98,7 +98,7 @@ static trk_status write_strings(MPI_Comm ranks, hid_t file, const char *path, ch
 
 static trk_status write_attributes(hid_t file, const tracks_header *header, trk_error *error)
 {
-    TRK_TRY(h5_write_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    TRK_TRY(tracks_write_reference(file, &header->reference, error));
     TRK_TRY(h5_write_text(file, "/", "program_version", header->version, error));
     TRK_TRY(h5_write_text(file, "/", "last_stage", header->last_stage, error));
     TRK_TRY(h5_write_attribute(file, "/", "optional_tables", H5T_NATIVE_UINT64, 1, &header->requests, error));
@@ -212,7 +212,7 @@ trk_status tracks_read_configuration(hid_t file, char **configuration, trk_error
 
 trk_status tracks_read_complete(hid_t file, uint64_t *complete, trk_error *error)
 {
-    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    TRK_TRY(tracks_read_reference(file, &(trk_reference){0}, error));
     *complete = 1;
     if (!h5_has_attribute(file, "/", "complete"))
         return TRK_OK;
@@ -282,7 +282,7 @@ static trk_status read_geometry(hid_t file, tracks_header *header, trk_error *er
 
 static trk_status read_header(hid_t file, tracks_header *header, tracks_extent *extent, trk_error *error)
 {
-    TRK_TRY(h5_check_format(file, TRACKS_FORMAT, TRACKS_FORMAT_VERSION, error));
+    TRK_TRY(tracks_read_reference(file, &header->reference, error));
     if (!h5_has_attribute(file, "/", "program_version"))
         return trk_fail(error, "has given tracks, and is not the output of a run: / lacks the attribute "
                                "`program_version`");
@@ -342,6 +342,9 @@ trk_status tracks_header_same_method(const tracks_header *saved, const tracks_he
         return trk_misuse(error, "was made from an input with another geometry");
     if (strcmp(saved->configuration, wanted->configuration) != 0)
         return refuse_configuration(saved->configuration, wanted->configuration, error);
+    if (!tracks_same_reference(&saved->reference, &wanted->reference))
+        return trk_misuse(error, "has its tracks %s, not %s", tracks_word_reference(&saved->reference).text,
+                          tracks_word_reference(&wanted->reference).text);
     if (!saved->given != !wanted->given)
         return trk_misuse(error, "has tracks that were %s", saved->given ? "given, not found" : "found, not given");
     if (saved->was_seeded != wanted->was_seeded)

@@ -3,12 +3,10 @@
 #pragma once
 
 #include "hdf5io/h5/records.h"
+#include "hdf5io/tracks/reference.h"
 #include "model/results.h"
 
 #include <mpi.h>
-
-#define TRACKS_FORMAT "trkmpi-tracks"
-enum { TRACKS_FORMAT_VERSION = 1 };
 
 /* Tells inputs apart without reading their cells. The path is no part of it, so that files may move. */
 typedef struct {
@@ -35,6 +33,7 @@ typedef struct {
     uint64_t range[2];          /* the job's events, counted through all the inputs: the first, and one past the last */
     uint64_t job_range[2];      /* the same, before --part divided it */
     uint64_t geometry_checksum; /* of the modules' ids, places and shapes */
+    trk_reference reference;
     uint64_t module_count, input_count;
     uint64_t *geometry_id;
     char **paths;

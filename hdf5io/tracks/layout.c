@@ -56,6 +56,9 @@ void tracks_layout_make(unsigned requests, tracks_layout *layout)
 void tracks_layout_of(const tracks_header *header, tracks_layout *layout)
 {
     make((unsigned)header->requests, header->lacks_column, layout);
+    for (int i = 0; i < layout->count && header->reference.is_plane; i++)
+        if (layout->datasets[i].column == &trk_result_columns[TRK_RESULT_tracks_parameters])
+            layout->datasets[i].meaning = "u, v, phi, theta and q/p on the file's reference_plane";
 }
 
 const void *tracks_layout_array(const tracks_dataset *dataset, const trk_results *results)

@@ -136,6 +136,7 @@ static trk_status open_file(tracks_reader *reader, unsigned requests, trk_error 
 {
     TRK_TRY(h5_open(reader->path, &reader->file, error));
     TRK_TRY(tracks_check_finished(reader->file, requests != TRACKS_AS_STORED, error));
+    TRK_TRY(tracks_read_reference(reader->file, &reader->index.reference, error));
     reader->index.bare = !h5_has_attribute(reader->file, "/", "program_version");
     reader->index.lacks_places = !h5_exists(reader->file, "/hits/module") || !h5_exists(reader->file, "/hits/local");
     reader->lacks_fit = tracks_are_hit_lists(reader->file);

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t *id, *input, *entry; /* for each event; `input` is checked */
     uint64_t *geometry_id;        /* for each module */
     tracks_input *inputs;
+    trk_reference reference;
     unsigned requests; /* the TRK_WRITE_ tables that are read */
     bool bare; /* another program's file, which may have only what given tracks need; then all after `id` may be NULL */
     bool lacks_places; /* its hits have no module or no position */

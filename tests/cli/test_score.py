@@ -53,9 +53,9 @@ def test_text_and_json_give_the_same_known_figures(trkmpi, score, events, out):
         "completeness": 1,
         "pt_resolution": 0,
     }
-    figures, remark = trkmpi("score", events, out).stdout.split("\n\n")
+    figures, remark, _ = trkmpi("score", events, out).stdout.split("\n\n")
     assert parsed(figures.splitlines()) == list(expected.items())
-    assert remark == f"Vertices are not scored: {out} has none for these events.\n"
+    assert remark == f"Vertices are not scored: {out} has none for these events."
     summary = score(events, out, ranks=2)
     assert {name: summary[name] for name in expected} == expected
     assert "vertices" not in summary
@@ -79,7 +79,7 @@ def test_without_collisions_in_the_truth_only_tracks_are_scored(trkmpi, events, 
     if own is not None:
         with h5py.File(events, "r+") as file:
             file["truth/particles/collision"] = own
-    figures, remark = trkmpi("score", events, with_vertex).stdout.split("\n\n")
+    figures, remark, _ = trkmpi("score", events, with_vertex).stdout.split("\n\n")
     assert ("tracks", 4) in parsed(figures.splitlines()) and "the truth names no collision" in remark
 
 

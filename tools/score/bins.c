@@ -12,6 +12,7 @@ static const double ROUNDING_AT_ZERO = 1e-7; /* of an angle, in single precision
 enum { MIN_REPEATS = 10 };                   /* particles for each momentum, on average, in a gun's sample */
 
 const char *const AXIS_NAMES[AXIS_COUNT] = {"pt", "eta", "phi", "radius"};
+const char *const FORWARD_AXIS_NAMES[AXIS_COUNT] = {"p", "angle", "phi", "radius"};
 
 const bin_axis DEFAULT_AXES[AXIS_COUNT] = {
     [AXIS_PT] = {.bins = 14, .edges = {0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3, 5, 15, 50, 200}},
@@ -20,6 +21,11 @@ const bin_axis DEFAULT_AXES[AXIS_COUNT] = {
                   .edges = {SIXTHS(-6), SIXTHS(-5), SIXTHS(-4), SIXTHS(-3), SIXTHS(-2), SIXTHS(-1), 0, SIXTHS(1),
                             SIXTHS(2), SIXTHS(3), SIXTHS(4), SIXTHS(5), SIXTHS(6)}},
     [AXIS_RADIUS] = {.bins = 9, .edges = {0, 2, 5, 10, 20, 50, 100, 200, 400, 800}},
+};
+
+const bin_axis FORWARD_AXES[AXIS_PHI] = {
+    [AXIS_PT] = {.bins = 12, .edges = {0.2, 0.5, 1, 1.5, 2, 3, 5, 10, 20, 50, 100, 200, 500}},
+    [AXIS_ETA] = {.bins = 11, .edges = {0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1}},
 };
 
 bool is_at_least(double value, double edge)
@@ -49,9 +55,9 @@ static void divide_evenly(double from, double to, bool in_logarithm, bin_axis *a
             in_logarithm ? from * pow(to / from, (double)i / a->bins) : (from * (a->bins - i) + to * i) / a->bins;
 }
 
-trk_status axis_parse(const char *text, axis_kind kind, bin_axis *a, trk_error *error)
+trk_status axis_parse(const char *text, axis_kind kind, bool is_forward, bin_axis *a, trk_error *error)
 {
-    const char *name = AXIS_NAMES[kind];
+    const char *name = (is_forward ? FORWARD_AXIS_NAMES : AXIS_NAMES)[kind];
     double range[3];
     const bool is_range = numbers_read(text, ':', range, 3) == 3 && range[2] == floor(range[2]);
     const double bins = is_range ? range[2] : numbers_read(text, ',', a->edges, AXIS_MAX_BINS + 1) - 1;
@@ -62,13 +68,13 @@ trk_status axis_parse(const char *text, axis_kind kind, bin_axis *a, trk_error *
     a->bins = (int)bins;
     a->is_closed = true;
     if (is_range && kind == AXIS_PT && range[0] <= 0)
-        return trk_misuse(error, "--pt-bins FROM:TO:N divides the logarithm evenly, so FROM must be above 0");
+        return trk_misuse(error, "--%s-bins FROM:TO:N divides the logarithm evenly, so FROM must be above 0", name);
     if (is_range)
         divide_evenly(range[0], range[1], kind == AXIS_PT, a);
     for (int bin = 0; bin < a->bins; bin++)
         if (!isfinite(a->edges[bin + 1]) || is_at_most(a->edges[bin + 1], a->edges[bin]))
             return trk_misuse(error, "--%s-bins needs edges that rise, not '%s'", name, text);
-    if ((kind == AXIS_PT || kind == AXIS_RADIUS) && a->edges[0] < 0)
+    if ((kind == AXIS_PT || kind == AXIS_RADIUS || (is_forward && kind == AXIS_ETA)) && a->edges[0] < 0)
         return trk_misuse(error, "--%s-bins needs edges that are not negative, not '%s'", name, text);
     return TRK_OK;
 }

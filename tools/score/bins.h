@@ -15,6 +15,9 @@ typedef enum { AXIS_PT, AXIS_ETA, AXIS_PHI, AXIS_RADIUS, AXIS_COUNT } axis_kind;
 
 extern const char *const AXIS_NAMES[AXIS_COUNT];
 
+/* A forward view has the momentum in the place of pT, and the angle to the planes' axis in that of eta. */
+extern const char *const FORWARD_AXIS_NAMES[AXIS_COUNT];
+
 enum { AXIS_MAX_BINS = 200, NO_BIN = -1 };
 
 typedef struct {
@@ -23,13 +26,13 @@ typedef struct {
     bool is_closed; /* a value beyond either end is in no bin, and not in that end's */
 } bin_axis;
 
-extern const bin_axis DEFAULT_AXES[AXIS_COUNT];
+extern const bin_axis DEFAULT_AXES[AXIS_COUNT], FORWARD_AXES[AXIS_PHI];
 
 /* A bin has its lower edge, and the last one its upper edge too. NaN is in none. */
 int axis_bin(const bin_axis *a, double value);
 
 /* From rising edges, "1,2,5", or from "FROM:TO:N", whose bins are even in the logarithm for pT. The axis is closed. */
-trk_status axis_parse(const char *text, axis_kind kind, bin_axis *a, trk_error *error);
+trk_status axis_parse(const char *text, axis_kind kind, bool is_forward, bin_axis *a, trk_error *error);
 
 enum { MAX_MOMENTA = 32 };
 

@@ -25,17 +25,19 @@ static trk_status create_event_file(const destination *to, uint64_t id, const ch
     return text_file_create(path, to->force, file, error);
 }
 
-static void write_parameters_header(FILE *out)
+static void write_parameters_header(FILE *out, bool on_plane)
 {
+    static const char *const bound[PERIGEE_COUNT] = {"u", "v", "phi", "theta", "qop"};
+    const char *const *names = on_plane ? bound : PERIGEE_NAMES;
     fputs("trackId", out);
     for (int i = 0; i < PERIGEE_COUNT; i++)
-        fprintf(out, ",%s", PERIGEE_NAMES[i]);
+        fprintf(out, ",%s", names[i]);
     for (int i = 0; i < PERIGEE_COUNT; i++)
-        fprintf(out, ",var_%s", PERIGEE_NAMES[i]);
+        fprintf(out, ",var_%s", names[i]);
     for (int i = 0; i < PERIGEE_COUNT; i++)
         for (int j = 0; j < PERIGEE_COUNT; j++)
             if (i != j)
-                fprintf(out, ",cov_%s%s", PERIGEE_NAMES[i], PERIGEE_NAMES[j]);
+                fprintf(out, ",cov_%s%s", names[i], names[j]);
     fputc('\n', out);
 }
 
@@ -58,7 +60,7 @@ static trk_status write_parameters(const destination *to, const paired_event *ev
 {
     text_file file;
     TRK_TRY(create_event_file(to, event->id, "track_parameters", &file, error));
-    write_parameters_header(file.stream);
+    write_parameters_header(file.stream, event->reference->is_plane);
     for (size_t t = 0; t < event->results->rows[TRK_TABLE_tracks]; t++)
         write_parameters_row(file.stream, event->results, t);
     return text_file_close(&file, TRK_OK, error);

@@ -4,23 +4,49 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool compare_with_truth(const float *fitted, const float *covariance, const double *truth, fit_sample *sample)
+const char *fits_parameter_name(const score_view *view, int parameter)
 {
+    if (parameter == RESIDUAL_PT)
+        return view->is_forward ? "p" : "pt";
+    return (view->reference.is_plane ? PLANE_NAMES : PERIGEE_NAMES)[parameter];
+}
+
+const char *fits_parameter_unit(const score_view *view, int parameter)
+{
+    return (view->reference.is_plane ? PLANE_UNITS : PERIGEE_UNITS)[parameter];
+}
+
+static bool compare_with_truth(const score_view *view, const trk_detector *detector, const float *parameters,
+                               const float *covariance, const trk_particle *particle, fit_sample *sample)
+{
+    double fitted[PERIGEE_COUNT], variances[PERIGEE_COUNT], truth[PERIGEE_COUNT];
+    for (int i = 0; i < PERIGEE_COUNT; i++) {
+        fitted[i] = parameters[i];
+        variances[i] = covariance[covariance_index(i, i)];
+    }
+    const bool on_plane = view->reference.is_plane;
+    if (on_plane) {
+        line_of_track(&view->reference, covariance, fitted, variances);
+        line_of_particle(&detector->field, &view->reference, particle, truth);
+    } else {
+        perigee_of_particle(detector, particle, truth);
+    }
     bool valid = true;
     for (int i = 0; i < PERIGEE_COUNT; i++) {
-        const double difference = fitted[i] - truth[i], variance = covariance[covariance_index(i, i)];
-        sample->residual[i] = i == PERIGEE_PHI ? remainder(difference, 2 * M_PI) : difference;
-        sample->pull[i] = sample->residual[i] / sqrt(variance);
+        const double difference = fitted[i] - truth[i];
+        sample->residual[i] = i == PERIGEE_PHI && !on_plane ? remainder(difference, 2 * M_PI) : difference;
+        sample->pull[i] = sample->residual[i] / sqrt(variances[i]);
         const bool is_unmeasured = i == PERIGEE_QOP && isnan(fitted[i]);
-        valid = valid && (is_unmeasured || (isfinite(variance) && isfinite(sample->pull[i])));
+        valid = valid && (is_unmeasured || (isfinite(variances[i]) && isfinite(sample->pull[i])));
     }
-    const double fitted_qopt = fitted[PERIGEE_QOP] / sin((double)fitted[PERIGEE_THETA]);
-    sample->residual[RESIDUAL_PT] = fitted_qopt / (truth[PERIGEE_QOP] / sin(truth[PERIGEE_THETA])) - 1;
+    const double true_sine = on_plane ? 1 / cosh(kinematics_of_particle(particle).eta) : sin(truth[PERIGEE_THETA]);
+    const double sines = view->is_forward ? 1 : true_sine / sin((double)parameters[PERIGEE_THETA]);
+    sample->residual[RESIDUAL_PT] = fitted[PERIGEE_QOP] / truth[PERIGEE_QOP] * sines - 1;
     return valid;
 }
 
-trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_results *event, uint32_t track,
-                    const trk_particle *particle, fit_place place, trk_error *error)
+trk_status fits_add(fit_samples *fits, const score_view *view, const trk_detector *detector, const trk_results *event,
+                    uint32_t track, const trk_particle *particle, fit_place place, trk_error *error)
 {
     if (fits->count == FIT_MAX_SAMPLES)
         return TRK_OK;
@@ -33,11 +59,10 @@ trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_r
 
     const unsigned ndf = event->tracks_ndf[track];
     fit_sample sample = {.p_value = ndf > 0 ? chi2_p_value(event->tracks_chi2[track], ndf) : NAN, .place = place};
-    double truth[PERIGEE_COUNT];
-    perigee_of_particle(detector, particle, truth);
     const float *fitted = &event->tracks_parameters[(size_t)PERIGEE_COUNT * track];
     const float *covariance = &event->tracks_covariance[(size_t)COVARIANCE_COUNT * track];
-    if (compare_with_truth(fitted, covariance, truth, &sample) && isfinite(event->tracks_chi2[track]))
+    if (compare_with_truth(view, detector, fitted, covariance, particle, &sample) &&
+        isfinite(event->tracks_chi2[track]))
         fits->samples[fits->count++] = sample;
     else
         fits->invalid++;

@@ -8,7 +8,8 @@
 
 enum { FIT_MAX_SAMPLES = 1 << 20 }; /* more would cost memory and tell nothing new, so later ones are left out */
 
-/* After the perigee's parameters comes the relative error in q/pT, which unlike that in pT is Gaussian. */
+/* After the perigee's parameters comes the relative error in q/pT, which unlike that in pT is Gaussian. In a
+ * forward view it is that in q/p. */
 enum { RESIDUAL_PT = PERIGEE_COUNT, RESIDUAL_COUNT };
 
 /* Where a particle stands in the tables. */
@@ -33,8 +34,18 @@ typedef struct {
     uint64_t invalid; /* tracks with a value that is not finite, or a variance that is not positive */
 } fit_samples;
 
-trk_status fits_add(fit_samples *fits, const trk_detector *detector, const trk_results *event, uint32_t track,
-                    const trk_particle *particle, fit_place place, trk_error *error);
+/* In what terms tracks are held against particles. Zeroed, it is a collider's. */
+typedef struct {
+    trk_reference reference;
+    bool is_forward;       /* by momentum and angle, and without the cuts that suit a barrel */
+    trk_plane_stack stack; /* then */
+} score_view;
+
+const char *fits_parameter_name(const score_view *view, int parameter);
+const char *fits_parameter_unit(const score_view *view, int parameter);
+
+trk_status fits_add(fit_samples *fits, const score_view *view, const trk_detector *detector, const trk_results *event,
+                    uint32_t track, const trk_particle *particle, fit_place place, trk_error *error);
 void fits_free(fit_samples *fits);
 
 /* Of the particles above pt_min. */

@@ -140,12 +140,16 @@ void match_free(event_match *match)
     *match = (event_match){0};
 }
 
+bool match_has_enough_hits(const event_match *match, uint32_t particle, int min_hits)
+{
+    return (int64_t)match->truth->particles[particle].hits >= min_hits &&
+           match->particles[particle].labelled >= MIN_LABELLED_HITS;
+}
+
 bool match_is_traceable(const event_match *match, uint32_t particle, int min_hits)
 {
-    const trk_particle *truth = &match->truth->particles[particle];
-    const double eta = kinematics_of_particle(truth).eta;
-    return (int64_t)truth->hits >= min_hits && match->particles[particle].labelled >= MIN_LABELLED_HITS &&
-           is_at_most(fabs(eta), MAX_ETA);
+    const double eta = kinematics_of_particle(&match->truth->particles[particle]).eta;
+    return match_has_enough_hits(match, particle, min_hits) && is_at_most(fabs(eta), MAX_ETA);
 }
 
 bool match_starts_at_beam(const event_match *match, uint32_t particle)

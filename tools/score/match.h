@@ -49,7 +49,10 @@ void match_free(event_match *match);
 
 verdict match_judge(const event_match *match, const uint32_t *hits, uint32_t count);
 
-/* A particle counts if both hold. The first asks for its direction and its hits. */
+/* In a forward view, that is all that a particle needs to count. */
+bool match_has_enough_hits(const event_match *match, uint32_t particle, int min_hits);
+
+/* Otherwise it counts if both hold. The first asks for its direction and its hits. */
 bool match_is_traceable(const event_match *match, uint32_t particle, int min_hits);
 bool match_starts_at_beam(const event_match *match, uint32_t particle);
 

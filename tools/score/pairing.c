@@ -115,6 +115,7 @@ static trk_status call_visitor(walk *w, uint64_t row, const trk_truth *truth, tr
     const paired_event event = {.input = w->index->input[row],
                                 .id = w->files.renumber ? row : w->index->id[row],
                                 .results = &w->results,
+                                .reference = &w->index->reference,
                                 .detector = truth ? &w->detector : NULL,
                                 .truth = truth,
                                 .events = w->events,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hdf5io/events/file.h"
-#include "model/detector.h"
+#include "model/planes.h"
 #include "model/results.h"
 #include "model/truth.h"
 
@@ -23,6 +23,7 @@ enum { PAIR_ALL_INPUTS = -1 };
 typedef struct {
     uint64_t input, id;
     const trk_results *results; /* of this event alone */
+    const trk_reference *reference;
     const trk_detector *detector;
     const trk_truth *truth; /* NULL, like the detector, if there is none */
     events_reader *events;  /* NULL without events files */

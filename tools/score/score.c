@@ -5,14 +5,38 @@
 #include <math.h>
 #include <stdlib.h>
 
-const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT] = {1, 0.5, 0.15};
-
+static const double PT_CUTS[SCORE_PT_CUT_COUNT] = {1, 0.5, 0.15}, MOMENTUM_CUTS[SCORE_PT_CUT_COUNT] = {10, 2, 0};
 static const double STIFF_PT = 1, PT_ERROR_QUANTILE = 0.68;
 static const double WORST_QOPT = 1e9; /* stands for one that is not finite */
 
 const bin_axis *score_axis(const scorer *s, axis_kind kind)
 {
-    return s->options.axes[kind] ? s->options.axes[kind] : &DEFAULT_AXES[kind];
+    if (s->options.axes[kind])
+        return s->options.axes[kind];
+    return s->options.view.is_forward && kind < AXIS_PHI ? &FORWARD_AXES[kind] : &DEFAULT_AXES[kind];
+}
+
+const char *score_axis_name(const scorer *s, axis_kind kind)
+{
+    return (s->options.view.is_forward ? FORWARD_AXIS_NAMES : AXIS_NAMES)[kind];
+}
+
+double score_cut(const scorer *s, int cut)
+{
+    return (s->options.view.is_forward ? MOMENTUM_CUTS : PT_CUTS)[cut];
+}
+
+static kinematics true_kinematics(const score_view *view, const trk_particle *particle)
+{
+    return view->is_forward ? forward_of_particle(&view->stack, particle) : kinematics_of_particle(particle);
+}
+
+static double true_radius(const score_view *view, const event_match *match, const trk_particle *particle)
+{
+    const trk_detector *detector = match->index.detector;
+    if (!particle)
+        return NAN;
+    return view->is_forward ? forward_radius(&view->stack, detector, particle) : production_radius(detector, particle);
 }
 
 /* A particle's or a track's value along each axis; NaN keeps it out of that axis's table. */
@@ -40,9 +64,11 @@ static bool is_fitted(const trk_results *event, size_t t)
 }
 
 /* What the track does not measure is that of the particle that left most of its hits. */
-static kinematics fitted_or_true(const float *parameters, const trk_particle *particle)
+static kinematics fitted_or_true(const score_view *view, const float *parameters, const trk_particle *particle)
 {
-    const kinematics k = kinematics_of_track(parameters), truth = particle ? kinematics_of_particle(particle) : k;
+    const kinematics k =
+        view->is_forward ? forward_of_track(&view->stack, parameters) : kinematics_of_track(parameters);
+    const kinematics truth = particle ? true_kinematics(view, particle) : k;
     return (kinematics){isnan(k.pt) ? truth.pt : k.pt, isnan(k.eta) ? truth.eta : k.eta,
                         isnan(k.phi) ? truth.phi : k.phi};
 }
@@ -70,8 +96,9 @@ static trk_status add_track(scorer *s, const event_match *match, const selection
     if (pass >= TRK_MAX_PASSES)
         return trk_fail(error, "track %zu is from pass %u, but the limit is %d passes", t, pass, TRK_MAX_PASSES);
     const trk_particle *particle = v->particle == TRK_NONE ? NULL : &match->truth->particles[v->particle];
-    const kinematics k = fitted_or_true(&match->event->tracks_parameters[PERIGEE_COUNT * t], particle);
-    if (!selection_takes(chosen, particle, k.eta))
+    const float *parameters = &match->event->tracks_parameters[PERIGEE_COUNT * t];
+    const score_view *view = &s->options.view;
+    if (!selection_takes(chosen, particle, fitted_or_true(&(score_view){0}, parameters, particle).eta))
         return TRK_OK;
     s->passes[pass].tracks += v->length > 0;
     s->passes[pass].judged += v->judged;
@@ -81,7 +108,8 @@ static trk_status add_track(scorer *s, const event_match *match, const selection
         s->finders_right += v->right;
         s->finders_labelled += v->labelled;
     }
-    bin_track(s, match, t, position_of(s, k, particle ? production_radius(match->index.detector, particle) : NAN));
+    bin_track(s, match, t,
+              position_of(s, fitted_or_true(view, parameters, particle), true_radius(view, match, particle)));
     return TRK_OK;
 }
 
@@ -101,12 +129,13 @@ static trk_status add_found(scorer *s, const event_match *match, uint32_t p, kin
         s->stiff_reached += length < particle->hits ? length : particle->hits;
         s->stiff_hits += particle->hits;
         const float *parameters = &match->event->tracks_parameters[(size_t)PERIGEE_COUNT * track];
-        if (is_at_most(fabs(particle->momentum[2]), k.pt) && particle->charge != 0 && is_fitted(match->event, track))
+        const bool is_central = !s->options.view.is_forward && is_at_most(fabs(particle->momentum[2]), k.pt);
+        if (is_central && particle->charge != 0 && is_fitted(match->event, track))
             TRK_TRY(add_pt_error(s, parameters, particle->charge / k.pt, error));
     }
     const fit_place place = {(int16_t)axis_bin(score_axis(s, AXIS_PT), k.pt),
                              (int16_t)axis_bin(score_axis(s, AXIS_ETA), k.eta), is_at_least(k.pt, s->options.pt_min)};
-    return fits_add(&s->fits, match->index.detector, match->event, track, particle, place, error);
+    return fits_add(&s->fits, &s->options.view, match->index.detector, match->event, track, particle, place, error);
 }
 
 /* One that starts off the beam is only in the table against the radius. */
@@ -124,24 +153,26 @@ static void bin_particle(scorer *s, position at, bool starts_at_beam, bool found
 static trk_status add_particle(scorer *s, const event_match *match, const selection *chosen, uint32_t p,
                                const particle_progress *progress, trk_error *error)
 {
-    if (!match_is_traceable(match, p, s->options.min_hits))
+    const score_view *view = &s->options.view;
+    if (!(view->is_forward ? match_has_enough_hits : match_is_traceable)(match, p, s->options.min_hits))
         return TRK_OK;
 
     const trk_particle *particle = &match->truth->particles[p];
-    const kinematics k = kinematics_of_particle(particle);
-    const bool found = match->particles[p].finder != TRK_NONE, starts_at_beam = match_starts_at_beam(match, p);
+    const kinematics k = true_kinematics(view, particle);
+    const bool found = match->particles[p].finder != TRK_NONE;
+    const bool starts_at_beam = view->is_forward || match_starts_at_beam(match, p);
     s->unselected.particles += starts_at_beam;
     s->unselected.without_species += starts_at_beam && particle->pdg == 0;
     s->unselected.without_collision += starts_at_beam && particle->collision == TRK_NONE;
-    if (!selection_takes(chosen, particle, k.eta))
+    if (!selection_takes(chosen, particle, kinematics_of_particle(particle).eta))
         return TRK_OK;
-    bin_particle(s, position_of(s, k, production_radius(match->index.detector, particle)), starts_at_beam, found);
+    bin_particle(s, position_of(s, k, true_radius(view, match, particle)), starts_at_beam, found);
     if (!starts_at_beam)
         return TRK_OK;
 
     momenta_add(&s->momenta, k.pt);
     for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
-        if (!is_at_least(k.pt, SCORE_PT_CUTS[cut]))
+        if (!is_at_least(k.pt, score_cut(s, cut)))
             continue;
         s->above_cut[cut].particles++;
         s->above_cut[cut].found += found;
@@ -188,7 +219,7 @@ static trk_status add_match(scorer *s, const event_match *match, trk_error *erro
     for (size_t t = 0; t < match->event->rows[TRK_TABLE_tracks]; t++)
         TRK_TRY(add_track(s, match, &chosen, t, error));
     TRK_TRY(add_particles(s, match, &chosen, error));
-    return selection_is_everything(&chosen) ? add_whole_event(s, match, error) : TRK_OK;
+    return selection_is_everything(&chosen) && !s->options.view.is_forward ? add_whole_event(s, match, error) : TRK_OK;
 }
 
 /* Turns a borrowed view of one event, or of none at the start, into that of the next. */

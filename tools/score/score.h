@@ -14,9 +14,9 @@
 #include "tools/score/vertices.h"
 
 enum { SCORE_PT_CUT_COUNT = 3 };
-extern const double SCORE_PT_CUTS[SCORE_PT_CUT_COUNT]; /* GeV: 1, 0.5 and 0.15 */
 
 typedef struct {
+    score_view view;
     int min_hits;  /* of a particle that counts */
     double pt_min; /* GeV, of all that is not binned in pT; the main figures ignore it */
     selection selection;
@@ -76,6 +76,10 @@ trk_status score_add_events(scorer *s, const trk_detector *detector, const trk_r
 void score_free(scorer *s); /* leaves it empty and ready */
 
 const bin_axis *score_axis(const scorer *s, axis_kind kind);
+const char *score_axis_name(const scorer *s, axis_kind kind);
+
+/* GeV: a pT of 1, 0.5 and 0.15, or in a forward view a momentum of 10, 2 and 0. */
+double score_cut(const scorer *s, int cut);
 
 #define SCORE_RATES(X)     \
     X(fake_rate)           \

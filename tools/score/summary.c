@@ -47,21 +47,47 @@ static json_t *new_bin_row(json_t *table, const scorer *s, axis_kind kind, int b
     return row;
 }
 
+typedef struct {
+    char text[40];
+} key;
+
+static key key_of(const char *before, const char *name, const char *after)
+{
+    key joined;
+    snprintf(joined.text, sizeof joined.text, "%s%s%s", before, name, after);
+    return joined;
+}
+
+static void put_efficiencies(json_t *summary, const scorer *s, const score_figures *figures)
+{
+    for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
+        char above[16];
+        snprintf(above, sizeof above, "%s%g", score_axis_name(s, AXIS_PT), score_cut(s, cut));
+        put_count(summary, key_of("particles_", above, "").text, s->above_cut[cut].particles);
+        put_figure(summary, key_of("efficiency_", above, "").text, figures->efficiency[cut]);
+    }
+}
+
 static json_t *main_figures(const scorer *s, const score_figures *figures)
 {
     json_t *summary = json_object();
     put_count(summary, "events", figures->events);
     put_count(summary, "tracks", figures->tracks);
-    for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
-        char key[32];
-        snprintf(key, sizeof key, "particles_pt%g", SCORE_PT_CUTS[cut]);
-        put_count(summary, key, s->above_cut[cut].particles);
-        snprintf(key, sizeof key, "efficiency_pt%g", SCORE_PT_CUTS[cut]);
-        put_figure(summary, key, figures->efficiency[cut]);
-    }
+    put_efficiencies(summary, s, figures);
 #define X(name) put_figure(summary, #name, figures->name);
     SCORE_RATES(X)
 #undef X
+    return summary;
+}
+
+static json_t *forward_figures(const scorer *s, const score_figures *figures)
+{
+    json_t *summary = json_object();
+    put_efficiencies(summary, s, figures);
+    put_figure(summary, "p_resolution", fits_residuals(&s->fits, RESIDUAL_PT).width);
+    for (int i = 0; i < PERIGEE_COUNT; i++)
+        put_figure(summary, key_of("", fits_parameter_name(&s->options.view, i), "_pull").text,
+                   fits_pulls(&s->fits, i).width);
     return summary;
 }
 
@@ -80,7 +106,7 @@ static json_t *sample_description(const scorer *s)
 {
     json_t *sample = json_object();
     put_count(sample, "min_hits", s->options.min_hits);
-    put_real(sample, "pt_min", s->options.pt_min);
+    put_real(sample, key_of("", score_axis_name(s, AXIS_PT), "_min").text, s->options.pt_min);
     if (s->options.has_gun_bins)
         put_count(sample, "gun_momenta", score_axis(s, AXIS_PT)->bins);
     put_count(sample, "bad_events", s->bad_events);
@@ -114,7 +140,7 @@ static json_t *losses_table(const scorer *s)
     for (int cut = 0; cut < SCORE_PT_CUT_COUNT; cut++) {
         const particle_tally *tally = &s->above_cut[cut];
         json_t *row = new_row(table);
-        put_real(row, "pt_above", SCORE_PT_CUTS[cut]);
+        put_real(row, key_of("", score_axis_name(s, AXIS_PT), "_above").text, score_cut(s, cut));
         put_count(row, "particles", tally->particles);
         put_count(row, "missed", tally->particles - tally->found);
         for (loss_stage stage = 0; s->losses_known && stage < LOSS_STAGE_COUNT; stage++)
@@ -174,10 +200,10 @@ static json_t *hits_table(const scorer *s, axis_kind kind)
     return table;
 }
 
-static json_t *new_spread_row(json_t *table, int parameter, spread values)
+static json_t *new_spread_row(json_t *table, const scorer *s, int parameter, spread values)
 {
     json_t *row = new_row(table);
-    json_object_set_new(row, "parameter", json_string(PERIGEE_NAMES[parameter]));
+    json_object_set_new(row, "parameter", json_string(fits_parameter_name(&s->options.view, parameter)));
     put_count(row, "tracks", values.count);
     put_real(row, "mean", values.mean);
     put_real(row, "rms", values.rms);
@@ -187,25 +213,24 @@ static json_t *new_spread_row(json_t *table, int parameter, spread values)
     return row;
 }
 
-static json_t *resolutions_table(const fit_samples *fits)
+static json_t *resolutions_table(const scorer *s)
 {
     json_t *table = json_array();
     for (int i = 0; i < PERIGEE_COUNT; i++)
-        json_object_set_new(new_spread_row(table, i, fits_residuals(fits, i)), "unit", json_string(PERIGEE_UNITS[i]));
+        json_object_set_new(new_spread_row(table, s, i, fits_residuals(&s->fits, i)), "unit",
+                            json_string(fits_parameter_unit(&s->options.view, i)));
     return table;
 }
 
-static void put_widths(json_t *row, const fit_samples *fits, int pt_bin, int eta_bin)
+static void put_widths(json_t *row, const scorer *s, int pt_bin, int eta_bin)
 {
     for (int i = 0; i < RESIDUAL_COUNT; i++) {
-        const spread values = fits_residuals_in_bins(fits, i, pt_bin, eta_bin);
-        const char *name = i == RESIDUAL_PT ? "pt" : PERIGEE_NAMES[i];
-        char error_key[32];
-        snprintf(error_key, sizeof error_key, "%s_error", name);
+        const spread values = fits_residuals_in_bins(&s->fits, i, pt_bin, eta_bin);
+        const char *name = fits_parameter_name(&s->options.view, i);
         if (i == PERIGEE_D0) /* which every track has */
             put_count(row, "tracks", values.count);
         put_real(row, name, values.count > 1 ? values.width : NAN);
-        put_real(row, error_key, values.width_error);
+        put_real(row, key_of("", name, "_error").text, values.width_error);
     }
 }
 
@@ -213,7 +238,7 @@ static json_t *binned_resolutions_table(const scorer *s, axis_kind kind)
 {
     json_t *table = json_array();
     for (int bin = 0; bin < score_axis(s, kind)->bins; bin++)
-        put_widths(new_bin_row(table, s, kind, bin), &s->fits, kind == AXIS_PT ? bin : EVERY_BIN,
+        put_widths(new_bin_row(table, s, kind, bin), s, kind == AXIS_PT ? bin : EVERY_BIN,
                    kind == AXIS_ETA ? bin : EVERY_BIN);
     return table;
 }
@@ -225,15 +250,17 @@ static json_t *gun_resolutions_table(const scorer *s)
     for (int pt_bin = 0; pt_bin < score_axis(s, AXIS_PT)->bins; pt_bin++) {
         for (int eta_bin = 0; eta_bin < score_axis(s, AXIS_ETA)->bins; eta_bin++) {
             json_t *row = new_bin_row(table, s, AXIS_ETA, eta_bin);
-            put_mean_value(row, "gun_pt", s->bins[AXIS_PT][pt_bin].particles);
-            put_widths(row, &s->fits, pt_bin, eta_bin);
+            put_mean_value(row, key_of("gun_", score_axis_name(s, AXIS_PT), "").text,
+                           s->bins[AXIS_PT][pt_bin].particles);
+            put_widths(row, s, pt_bin, eta_bin);
         }
     }
     return table;
 }
 
-static json_t *pulls_table(const fit_samples *fits)
+static json_t *pulls_table(const scorer *s)
 {
+    const fit_samples *fits = &s->fits;
     json_t *table = json_array();
     for (int i = 0; i < PERIGEE_COUNT; i++) {
         uint64_t counts[PULL_BINS];
@@ -241,7 +268,7 @@ static json_t *pulls_table(const fit_samples *fits)
         json_t *histogram = json_array();
         for (int bin = 0; bin < PULL_BINS; bin++)
             json_array_append_new(histogram, json_integer((json_int_t)counts[bin]));
-        json_object_set_new(new_spread_row(table, i, fits_pulls(fits, i)), "histogram", histogram);
+        json_object_set_new(new_spread_row(table, s, i, fits_pulls(fits, i)), "histogram", histogram);
     }
     return table;
 }
@@ -261,11 +288,19 @@ static json_t *p_values_table(const fit_samples *fits)
     return table;
 }
 
+static void put_by_axis(json_t *summary, const scorer *s, const char *name, axis_kind end,
+                        json_t *(*table)(const scorer *, axis_kind))
+{
+    for (axis_kind kind = 0; kind < end; kind++)
+        json_object_set_new(summary, key_of(name, "_by_", score_axis_name(s, kind)).text, table(s, kind));
+}
+
 json_t *summary_create(scorer *s, bool with_tables)
 {
     const score_figures figures = score_get_figures(s);
-    json_t *summary = main_figures(s, &figures);
-    if (!selection_is_everything(&s->options.selection))
+    const bool is_forward = s->options.view.is_forward;
+    json_t *summary = is_forward ? forward_figures(s, &figures) : main_figures(s, &figures);
+    if (!selection_is_everything(&s->options.selection) && !is_forward)
         json_object_set_new(summary, "selection", selection_description(&s->options.selection));
     if (s->vertices.vertices > 0 && s->vertices.events > 0)
         json_object_set_new(summary, "vertices", vertices_part(&s->vertices));
@@ -274,19 +309,14 @@ json_t *summary_create(scorer *s, bool with_tables)
     json_object_set_new(summary, "sample", sample_description(s));
     json_object_set_new(summary, "losses", losses_table(s));
     json_object_set_new(summary, "passes", passes_table(s));
-    for (axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
-        char key[32];
-        snprintf(key, sizeof key, "rates_by_%s", AXIS_NAMES[kind]);
-        json_object_set_new(summary, key, rates_table(s, kind));
-    }
-    json_object_set_new(summary, "hits_by_pt", hits_table(s, AXIS_PT));
-    json_object_set_new(summary, "hits_by_eta", hits_table(s, AXIS_ETA));
-    json_object_set_new(summary, "resolutions", resolutions_table(&s->fits));
-    json_object_set_new(summary, "resolutions_by_pt", binned_resolutions_table(s, AXIS_PT));
-    json_object_set_new(summary, "resolutions_by_eta", binned_resolutions_table(s, AXIS_ETA));
+    put_by_axis(summary, s, "rates", AXIS_COUNT, rates_table);
+    put_by_axis(summary, s, "hits", AXIS_PHI, hits_table);
+    json_object_set_new(summary, "resolutions", resolutions_table(s));
+    put_by_axis(summary, s, "resolutions", AXIS_PHI, binned_resolutions_table);
     if (s->options.has_gun_bins && score_axis(s, AXIS_PT)->bins > 1)
-        json_object_set_new(summary, "resolutions_by_pt_and_eta", gun_resolutions_table(s));
-    json_object_set_new(summary, "pulls", pulls_table(&s->fits));
+        json_object_set_new(summary, is_forward ? "resolutions_by_p_and_angle" : "resolutions_by_pt_and_eta",
+                            gun_resolutions_table(s));
+    json_object_set_new(summary, "pulls", pulls_table(s));
     json_object_set_new(summary, "p_values", p_values_table(&s->fits));
     return summary;
 }

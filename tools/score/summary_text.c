@@ -56,12 +56,14 @@ void summary_print_details(FILE *out, json_t *summary)
     const char *key;
     json_t *value;
     json_object_foreach (summary, key, value) {
-        if (json_is_number(value))
+        if (!json_is_array(value) && !json_is_object(value))
             continue;
         fprintf(out, "\n%s\n", key);
-        if (json_is_array(value))
+        if (json_is_array(value)) {
             print_table(out, value);
-        else
+        } else {
             summary_print_figures(out, value);
+            summary_print_details(out, value);
+        }
     }
 }

@@ -64,30 +64,42 @@ static sim_particle particle_at(dvec vertex, kinematics k)
     return (sim_particle){.position = vertex, .direction = direction, .momentum = k.pt * cosh(k.eta)};
 }
 
-/* Its slopes spread by the divergence, or by `kick` over its momentum if that is less. */
-static sim_particle draw_forward(const sim_options *options, const sim_world *world, dvec vertex, double kick,
+/* Its slopes spread by the divergence, or by `kick` over its momentum if that is less. It flies along the planes' axis
+ * if `sense` is 1, and against it if -1. */
+static sim_particle draw_forward(const sim_options *options, const sim_world *world, int sense, double kick,
                                  sim_random *random)
 {
     const float *tilt = world->detector->beam.slope;
-    const dvec along = world->line.along;
+    const dvec axis = dvec_from_doubles(world->stack.axes[2]);
     const double momentum = draw_choice(&options->momentum, random);
-    dvec direction = dvec_step(along, along.z, (dvec){tilt[0], tilt[1], 0});
+    dvec line = dvec_step(axis, axis.z, (dvec){tilt[0], tilt[1], 0});
     for (int i = 0; i < 2; i++) {
         const double spread = fmin(options->divergence[i], kick / momentum);
-        direction = dvec_step(direction, spread * sim_gaussian(random), world->line.across[i]);
+        line = dvec_step(line, spread * sim_gaussian(random), dvec_from_doubles(world->stack.axes[i]));
     }
-    return (sim_particle){.position = vertex, .direction = dvec_unit(direction), .momentum = momentum};
+    return (sim_particle){.direction = dvec_scale(sense, dvec_unit(line)), .momentum = momentum};
 }
 
-/* It passes a point of the beam spot, and starts level with the spot's centre, or upstream of the planes. */
+/* Its line passes a point of the beam spot. It starts level with the spot's centre, or upstream of all planes. */
 static sim_particle draw_beam_particle(const sim_options *options, const sim_world *world, sim_random *random)
 {
     const trk_beam_spot *spot = &world->detector->beam;
-    const dvec along = world->line.along, point = sim_collision_point(spot, random);
-    sim_particle particle = draw_forward(options, world, point, INFINITY, random);
-    const double start = fmin(dvec_dot(dvec_from_floats(spot->position), along), world->line.entrance);
-    const double path = (start - dvec_dot(point, along)) / dvec_dot(particle.direction, along);
+    const dvec axis = dvec_from_doubles(world->stack.axes[2]), point = sim_collision_point(spot, random);
+    sim_particle particle = draw_forward(options, world, options->reversed ? -1 : 1, INFINITY, random);
+    double start = dvec_dot(dvec_from_floats(spot->position), axis);
+    if (world->has_planes)
+        start = options->reversed ? fmax(start, world->ends[1]) : fmin(start, world->ends[0]);
+    const double path = (start - dvec_dot(point, axis)) / dvec_dot(particle.direction, axis);
     particle.position = dvec_step(point, path, particle.direction);
+    return particle;
+}
+
+static sim_particle draw_spray_particle(const sim_options *options, const sim_world *world, dvec point,
+                                        sim_random *random)
+{
+    const int sense = trk_flight_direction(&world->stack, &(trk_beam_config){.from_spot = 1});
+    sim_particle particle = draw_forward(options, world, sense, spray_kick, random);
+    particle.position = point;
     return particle;
 }
 
@@ -113,7 +125,7 @@ static dvec draw_decay_point(dvec collision, kinematics daughter, sim_random *ra
 static sim_particle draw_product(const sim_options *options, const sim_world *world, dvec point, sim_random *random)
 {
     if (options->momentum.count > 0)
-        return draw_forward(options, world, point, spray_kick, random);
+        return draw_spray_particle(options, world, point, random);
     const kinematics k = draw_direction(options, draw_soft_pt(random), random);
     const bool displaced = sim_uniform(random, 0, 1) < displaced_fraction;
     return particle_at(displaced ? draw_decay_point(point, k, random) : point, k);

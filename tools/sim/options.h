@@ -26,6 +26,7 @@ typedef struct {
      * from a collision as a fixed target's spray. */
     sim_pt_choice momentum;
     double divergence[2];    /* rms of a beam's two slopes, and the most that those of a spray reach */
+    bool reversed;           /* a beam flies against the axis */
     uint32_t jet;            /* particles in one narrow cone */
     double eta_min, eta_max; /* of all particles, and of the jet's axis */
     double noise;            /* factor on the usual number of noise hits */

@@ -10,10 +10,14 @@
 /* Steps are short among dense surfaces, where most of a long one would be thrown away, and double in the open. */
 static const double shortest_step = 16, longest_step = 128, finest_step = 1; /* mm */
 static const int max_steps = 100000;
+static const double margin = 1; /* mm: the outermost module may be all there is at its radius or z */
 
 trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_error *error)
 {
-    *world = (sim_world){.detector = detector, .line = {{{1, 0, 0}, {0, 1, 0}}, {0, 0, 1}, INFINITY}};
+    *world = (sim_world){.detector = detector, .ends = {INFINITY, -INFINITY}};
+    world->has_planes = trk_plane_stack_of(detector, &world->stack);
+    if (!world->has_planes)
+        world->stack = (trk_plane_stack){.axes = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     for (uint32_t row = 0; row < detector->module_count; row++) {
         const trk_module *module = &detector->modules[row];
         world->has_gas |= sim_is_gas(module);
@@ -24,6 +28,9 @@ trk_status sim_world_build(const trk_detector *detector, sim_world *world, trk_e
             const dvec point = dvec_step(dvec_step(center, corner & 1 ? 1 : -1, across), corner & 2 ? 1 : -1, along);
             world->radius = fmax(world->radius, dvec_perp(point));
             world->half_length = fmax(world->half_length, fabs(point.z));
+            const double place = dvec_dot(point, dvec_from_doubles(world->stack.axes[2]));
+            world->ends[0] = fmin(world->ends[0], place - margin);
+            world->ends[1] = fmax(world->ends[1], place + margin);
         }
     }
     return sim_tree_build(detector, &world->tree, error);
@@ -37,7 +44,6 @@ void sim_world_free(sim_world *world)
 
 static bool is_inside(const sim_world *world, dvec point)
 {
-    const double margin = 1; /* mm: the outermost module may be all there is at its radius or z */
     return dvec_perp(point) < world->radius + margin && fabs(point.z) < world->half_length + margin;
 }
 

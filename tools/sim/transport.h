@@ -1,22 +1,19 @@
 /* tools/sim/transport.h: follows a particle through the field, the material and the modules. */
 #pragma once
 
+#include "model/planes.h"
 #include "tools/sim/list.h"
 #include "tools/sim/module_tree.h"
 #include "tools/sim/particle.h"
 #include "tools/sim/random.h"
 
-/* The axis of a detector of planes, or else z. */
-typedef struct {
-    dvec across[2], along;
-    double entrance; /* along it, just upstream of all planes; infinite without planes */
-} sim_beam_line;
-
 typedef struct {
     const trk_detector *detector; /* borrowed */
     sim_module_tree tree;
     double radius, half_length; /* of the cylinder that holds all modules */
-    sim_beam_line line;
+    trk_plane_stack stack;      /* without planes, only its axes, which are x, y and z */
+    double ends[2];             /* along the stack's axis, just before and beyond all modules */
+    bool has_planes;
     bool has_gas;
 } sim_world;
 

@@ -12,6 +12,11 @@ static inline dvec dvec_from_floats(const float a[3])
     return (dvec){a[0], a[1], a[2]};
 }
 
+static inline dvec dvec_from_doubles(const double a[3])
+{
+    return (dvec){a[0], a[1], a[2]};
+}
+
 static inline dvec dvec_scale(double factor, dvec a)
 {
     return (dvec){factor * a.x, factor * a.y, factor * a.z};
