@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares the pT of tracks beyond |eta| = 1 with CMS's own, with the end caps' strips taken as parallel and as fanned.
 
-The sample describes them as parallel, and adds the error that this makes to their variances. The exit status is 1 if the
-fan does not narrow pt_width.
+The sample describes them as parallel, and adds the error that this makes to their variances. The exit status is 1 if
+the fan does not narrow pt_width.
 """
 
 import argparse

@@ -11,7 +11,6 @@ import pytest
 from annulus_discs import SURFACES
 from csv_files import Importer
 from jobs import edited, read_all
-
 from trkmpi import EventsFile
 
 PARTICLES, DIGITIZATION = 150, discs.digitization()

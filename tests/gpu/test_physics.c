@@ -61,6 +61,16 @@ static void collisions_are_found_in_stereo_strips_and_inclined_pixels(void **sta
     assert_good(score_run(built_in("stereo"), NULL, collisions(100), 1));
 }
 
+static void collisions_are_found_in_fans_of_pixels_and_of_strips(void **state)
+{
+    trk_detector detector = built_in("stereo");
+    for (trk_module *module = detector.modules; module < detector.modules + detector.module_count; module++) {
+        const float near = module->half_u[0], far = module->half_u[1];
+        module->fan_radius = near != far ? module->half_v * (near + far) / (far - near) : 0;
+    }
+    assert_good(score_run(detector, NULL, collisions(100), 1));
+}
+
 static void a_reversed_field_a_shifted_beam_and_dead_modules_cost_no_tracks(void **state)
 {
     trk_detector detector = built_in("barrel-endcap");
@@ -115,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(collisions_are_found_in_barrel_and_end_caps),
         cmocka_unit_test(collisions_are_found_in_stereo_strips_and_inclined_pixels),
+        cmocka_unit_test(collisions_are_found_in_fans_of_pixels_and_of_strips),
         cmocka_unit_test(a_reversed_field_a_shifted_beam_and_dead_modules_cost_no_tracks),
         cmocka_unit_test(muons_of_1_tev_are_found_with_right_errors),
         cmocka_unit_test(muons_almost_along_z_are_found_without_fakes),
