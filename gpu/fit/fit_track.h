@@ -79,16 +79,17 @@ TRK_INLINE void cut_at_longest_step(const fit_track_args *a, stored_track *track
 }
 
 /* No hit's chi-square can exceed the whole track's. */
-TRK_INLINE bool is_suspect(const trk_fit_config *config, const filter_run *run)
+TRK_INLINE bool is_suspect(const fit_track_args *a, const filter_run *run)
 {
-    const uint32_t fewest_coordinates = 8; /* from which a hit can be told to be the wrong one, and spared */
-    return run->chi2 > config->outlier_chi2 && run->coordinates >= fewest_coordinates && config->max_outliers > 0;
+    /* From so many a hit can be told to be the wrong one, and spared. Planes often stand in close pairs. */
+    const uint32_t fewest_coordinates = has_planes(&a->geometry) ? 10 : 8;
+    return run->chi2 > a->config.outlier_chi2 && run->coordinates >= fewest_coordinates && a->config.max_outliers > 0;
 }
 
-TRK_INLINE bool may_have_had_accident(const trk_fit_config *config, const filter_run *run)
+TRK_INLINE bool may_have_had_accident(const fit_track_args *a, const filter_run *run)
 {
     const float accident_share = 0.5f; /* of the cut, that the chi-square must be above its mean to pay for a search */
-    return is_suspect(config, run) && run->chi2 > ndf_of(run) + accident_share * config->outlier_chi2;
+    return is_suspect(a, run) && run->chi2 > ndf_of(run) + accident_share * a->config.outlier_chi2;
 }
 
 /* Drops a hit or allows an accident; false if neither is called for. Where all the errors are too small, no single hit
@@ -99,8 +100,8 @@ TRK_INLINE bool mend_track(const fit_track_args *a, const stored_track *track, c
     const float accident_handicap = 12; /* its evidence has paid for its freedom, and a hit's chi-square has not */
     const trk_fit_config *config = &a->config;
     const float ndf = ndf_of(run);
-    const bool may_drop = is_suspect(config, run) && used->outliers < config->max_outliers;
-    const bool may_allow = may_have_had_accident(config, run) && used->accidents < config->max_kinks;
+    const bool may_drop = is_suspect(a, run) && used->outliers < config->max_outliers;
+    const bool may_allow = may_have_had_accident(a, run) && used->accidents < config->max_kinks;
     const fit_culprits worst = run_smoother(a, track, run, may_allow);
     const float as_accident = may_allow ? worst.likeliest.evidence + accident_handicap : 0,
                 as_outlier = may_drop ? worst.chi2 : 0;
@@ -182,7 +183,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
         /* Few tracks need the search for an accident, or another run, so their warps do not wait for those. */
         const bool may_defer = a->deferred && !run.floored;
         float worst_share = 0;
-        if ((may_defer && !a->resumed && may_have_had_accident(&a->config, &run)) ||
+        if ((may_defer && !a->resumed && may_have_had_accident(a, &run)) ||
             mend_track(a, &track, &run, &used, &worst_share)) {
             if (!may_defer)
                 continue;

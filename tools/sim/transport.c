@@ -55,6 +55,16 @@ static bool heads_inside(const sim_world *world, const sim_particle *particle)
            (fabs(at.z) <= world->half_length || at.z * to.z < 0);
 }
 
+/* The cylinder about z is no bound for planes across x or y. Without this one, a particle that flies away from them
+ * could come round in a constant field, many metres on. */
+static bool has_left_planes(const sim_world *world, const sim_particle *particle)
+{
+    const dvec axis = dvec_from_doubles(world->stack.axes[2]);
+    const double place = dvec_dot(particle->position, axis), depth = world->ends[1] - world->ends[0];
+    return world->has_planes &&
+           (dvec_dot(particle->direction, axis) > 0 ? place > world->ends[1] + depth : place < world->ends[0] - depth);
+}
+
 /* A longer step could pass over a magnet's edge, or a whole small magnet, between two looks at the field. */
 static double step_limit(const trk_field *field)
 {
@@ -86,7 +96,7 @@ void sim_transport(const sim_world *world, sim_particle *particle, int32_t parti
     double step = shortest_step;
     bool has_entered = false;
     for (int steps = 0; steps < max_steps; steps++) {
-        if (particle->momentum == 0 || phase_left <= 0)
+        if (particle->momentum == 0 || phase_left <= 0 || has_left_planes(world, particle))
             return;
         if (is_inside(world, particle->position))
             has_entered = true;
