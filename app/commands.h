@@ -15,6 +15,7 @@
     X(extend, "follow tracks that were found elsewhere into outer layers")           \
     X(follow, "find tracks from your own seeds, which are lists of hits")            \
     X(refit, "fit lists of hits, or stored tracks in another field or alignment")    \
+    X(align, "find the modules' shifts and rotations from tracks")                   \
     X(merge, "join tracks files")                                                    \
     X(pack, "store cells in a third of the bytes, or a TPC's clusters in far fewer") \
     X(unpack, "store packed cells or clusters plain")                                \

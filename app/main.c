@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size fails with a message instead */
     start_hdf5_without_clean_up();
     launcher_prepare();
-    if (reconstructs && launcher_has_few_ranks_here())
+    if ((reconstructs || named == command_align) && launcher_has_few_ranks_here())
         trk_gpu_prepare_process();
 
     trk_error error = {""};

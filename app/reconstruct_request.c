@@ -23,9 +23,8 @@ typedef struct {
     bool force, resume, host_broadcast, cuda_broadcast, drop_loopers;
 } words;
 
-/* `choices` ends with NULL. */
-static trk_status choose(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
-                         trk_error *error)
+trk_status parse_choice(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
+                        trk_error *error)
 {
     char listed[200] = "";
     for (*choice = 0; choices[*choice]; ++*choice) {
@@ -43,7 +42,7 @@ static trk_status parse_tables(const char *list, unsigned *requests, trk_error *
     while (list) {
         const size_t length = strcspn(list, ",");
         int table = 0;
-        TRK_TRY(choose("write", list, length, names, &table, error));
+        TRK_TRY(parse_choice("write", list, length, names, &table, error));
         *requests |= flags[table];
         list = list[length] ? list + length + 1 : NULL;
     }
@@ -54,7 +53,7 @@ static trk_status parse_omission(const char *word, unsigned *requests, trk_error
 {
     if (!word)
         return TRK_OK;
-    TRK_TRY(choose("omit", word, strlen(word), (const char *const[]){"hits", NULL}, &(int){0}, error));
+    TRK_TRY(parse_choice("omit", word, strlen(word), (const char *const[]){"hits", NULL}, &(int){0}, error));
     if (*requests & TRK_WRITE_STATES)
         return trk_misuse(error, "--omit hits and --write states exclude each other: the states are columns of /hits");
     *requests |= TRK_OMIT_HITS;
@@ -68,7 +67,7 @@ static trk_status parse_stage(const char *word, trk_stage *stage, trk_error *err
         names[each - TRK_FIRST_STAGE] = trk_stage_name(each);
     int choice = TRK_LAST_STAGE - TRK_FIRST_STAGE;
     if (word)
-        TRK_TRY(choose("stop-after", word, strlen(word), names, &choice, error));
+        TRK_TRY(parse_choice("stop-after", word, strlen(word), names, &choice, error));
     *stage = TRK_FIRST_STAGE + choice;
     return TRK_OK;
 }
@@ -100,7 +99,7 @@ trk_status parse_device(const char *word, job_device *device, trk_error *error)
 {
     static const char *const devices[] = {[JOB_ON_ANY] = "auto", [JOB_ON_CUDA] = "cuda", [JOB_ON_CPU] = "cpu", NULL};
     int choice = 0;
-    TRK_TRY(choose("device", word, strlen(word), devices, &choice, error));
+    TRK_TRY(parse_choice("device", word, strlen(word), devices, &choice, error));
     *device = (job_device)choice;
     return TRK_OK;
 }
@@ -118,7 +117,7 @@ static trk_status parse_words(const words *given, job_options *job, trk_error *e
                                              : JOB_THROUGH_ANY;
     int writer = 0;
     TRK_TRY(parse_device(given->device, &job->device, error));
-    TRK_TRY(choose("writer", given->writer, strlen(given->writer), writers, &writer, error));
+    TRK_TRY(parse_choice("writer", given->writer, strlen(given->writer), writers, &writer, error));
     job->storage.method = strcmp(writers[writer], "hdf5") == 0 ? TRACKS_BY_HDF5 : TRACKS_BY_PWRITE;
     TRK_TRY(parse_tables(given->write, &job->requests, error));
     TRK_TRY(parse_omission(given->omit, &job->requests, error));
@@ -180,15 +179,24 @@ static trk_status refuse_mistyped_command(const char *word, trk_error *error)
                       word, listed);
 }
 
+static bool is_among(const option *one, const char *const *names)
+{
+    return parse_choice("", one->name, strlen(one->name), names, &(int){0}, &(trk_error){""}) == TRK_OK;
+}
+
 /* Takes out of the table those that this kind of job has no use for. */
 static void keep_own_options(request_kind kind, option *options)
 {
     static const char *const of_tracks[] = {"write", "omit", "compress", "chunk", "align", "writer", NULL};
     static const char *const of_packing[] = {"clusters", "drop-loopers", NULL};
-    const char *const *foreign = kind == REQUEST_PACK ? of_tracks : of_packing;
+    static const char *const of_aligning[] = {"free", "fix-layers", "fix-modules", NULL};
+    static const char *const of_one_round[] = {"stop-after",   "resume", "time-limit",           "checkpoint", "round",
+                                               "round-memory", "hint",   "independent-metadata", "timing",     NULL};
+    const bool packs = kind == REQUEST_PACK, aligns = kind == REQUEST_ALIGN;
     option *kept = options;
     for (const option *each = options; each->name; each++)
-        if (choose("", each->name, strlen(each->name), foreign, &(int){0}, &(trk_error){""}) != TRK_OK)
+        if (!((packs || aligns) && is_among(each, of_tracks)) && !(!packs && is_among(each, of_packing)) &&
+            !is_among(each, aligns ? of_one_round : of_aligning))
             *kept++ = *each;
     *kept = (option){0};
 }
@@ -201,6 +209,11 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         {"clusters", NULL, "keep only the clusters, rounded", .flag = &(bool){false}},
         {"drop-loopers", NULL, "drop the clusters of loopers' later legs and of tracks below 50 MeV",
          .flag = &given->drop_loopers},
+        {"free", "LIST", "of the modules' u,v,w,ru,rv,rw and the layers' x,y,z,rx,ry,rz (all)",
+         .text = &request->freedom.free_ones},
+        {"fix-layers", "LIST", "keep these layers and their modules in place: labels such as 0,3,10-19",
+         .text = &request->freedom.fixed_layers},
+        {"fix-modules", "LIST", "the same for modules, by geometry_id", .text = &request->freedom.fixed_modules},
         {"preset", "NAME", packs ? "fast, standard, full or tpc (tpc)" : "fast, standard, full or tpc (standard)",
          .text = &given->config.preset},
         {"config", "FILE", "change the options that this JSON file names", .text = &given->config.file},
@@ -268,6 +281,12 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
              "The cells are not kept. Every command takes the packed file, which has the input's detector and truth.\n"
              "Exit status: 0 done, 1 failure, 2 wrong usage or configuration, 3 stopped early and resumable.",
              options, 2, INT_MAX},
+        [REQUEST_ALIGN] = {"align [OPTION]... EVENTS.h5... ALIGNED.h5",
+                           "Finds the shifts and rotations of layers and modules that fit the tracks best.\n"
+                           "ALIGNED.h5 is an events file without events, for --detector. It also has the constants "
+                           "with their errors,\n"
+                           "and the residuals before and after.",
+                           options, 2, INT_MAX},
     };
     if (given->kind == REQUEST_RECONSTRUCT && argc > 1) /* before its own options are called unknown */
         TRK_TRY(refuse_mistyped_command(argv[1], error));
@@ -277,7 +296,9 @@ static trk_status parse_options(int argc, char **argv, words *given, reconstruct
         TRK_TRY(refuse_mistyped_command(files.items[0], error));
     job->config_file = given->config.file;
     job->inputs = files.items;
-    job->given = given->kind == REQUEST_RECONSTRUCT || packs ? NULL : files.items[files.count - 2];
+    job->given = given->kind == REQUEST_RECONSTRUCT || given->kind == REQUEST_ALIGN || packs
+                     ? NULL
+                     : files.items[files.count - 2];
     job->given_as_seeds = given->kind == REQUEST_FOLLOW;
     job->input_count = files.count - (job->given ? 2 : 1);
     job->output = files.items[files.count - 1];

@@ -4,13 +4,30 @@
 #include "app/storage_options.h"
 #include "dist/job.h"
 
+/* Lists, as they were typed; NULL if they were not. */
+typedef struct {
+    const char *free_ones, *fixed_layers, *fixed_modules;
+} freedom_request;
+
 typedef struct {
     job_options job; /* its `configuration` comes from malloc */
     const char *timing;
     storage_request storage;
+    freedom_request freedom;
 } reconstruct_request;
 
-typedef enum { REQUEST_RECONSTRUCT, REQUEST_EXTEND, REQUEST_REFIT, REQUEST_FOLLOW, REQUEST_PACK } request_kind;
+typedef enum {
+    REQUEST_RECONSTRUCT,
+    REQUEST_EXTEND,
+    REQUEST_REFIT,
+    REQUEST_FOLLOW,
+    REQUEST_PACK,
+    REQUEST_ALIGN
+} request_kind;
+
+/* Finds a word of the option `name` among `choices`, which end with NULL. */
+trk_status parse_choice(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
+                        trk_error *error);
 
 /* The value of --device. */
 trk_status parse_device(const char *word, job_device *device, trk_error *error);

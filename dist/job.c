@@ -12,10 +12,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-    MOST_CELLS_ASKED = 1 << 25, /* in a batch whose size the user has set */
-};
-
 typedef struct {
     MPI_Comm ranks;
     const job_options *options;
@@ -28,29 +24,11 @@ typedef struct {
     job_report *report;
 } job_state;
 
-/* The mean, in which an event past the limit counts as empty. */
-static size_t usual_event_cells(const job_inputs *inputs)
-{
-    uint64_t sum = 0;
-    for (uint64_t event = inputs->range[0]; event < inputs->range[1]; event++)
-        sum += inputs->cells[event] <= TRK_MAX_EVENT_CELLS ? inputs->cells[event] : 0;
-    return sum / MAX(inputs->range[1] - inputs->range[0], 1);
-}
-
 static trk_status start_engine(job_state *job, int input, trk_error *error)
 {
     const job_options *options = job->options;
     const rank_placement *placement = &job->mine.placement;
-    const size_t event_cells = usual_event_cells(&job->inputs);
-    TRK_TRY(placement_find(job->ranks, options, event_cells, &job->mine.placement, error));
-    const trk_engine_options engine = {.gpu = placement->gpu,
-                                       .streams = placement->streams,
-                                       .pool_bytes = placement->pool_bytes,
-                                       .threads = placement->threads,
-                                       .event_cells = event_cells,
-                                       .last_stage = options->last_stage,
-                                       .time_stages = options->time_stages};
-    TRK_TRY(ranks_agree(job->ranks, trk_engine_create(&engine, &job->engine, error), error));
+    TRK_TRY(placement_start_engine(job->ranks, options, &job->inputs, 0, &job->mine.placement, &job->engine, error));
     TRK_TRY(tables_broadcast(job->ranks, options, &job->inputs, input, job->engine, placement->gpu != TRK_CPU,
                              &job->report->broadcast, error));
     if (!options->given)
@@ -66,21 +44,6 @@ static double usual_batch_cost(const worker_setup *setup, const planner *plan)
     return event_cost * fmin(fmax(floor((double)setup->batch_cells / event_cost), 1), setup->batch_events);
 }
 
-static worker_setup set_up_workers(const job_state *job, int input, uint64_t cost)
-{
-    const int asked = job->options->batch_events;
-    const input_summary *summary = &job->inputs.summaries[input];
-    return (worker_setup){.options = job->options,
-                          .inputs = &job->inputs,
-                          .engine = job->engine,
-                          .streams = job->mine.placement.streams,
-                          .conditions = summary->conditions,
-                          .rank_cost = cost / (uint64_t)job->report->rank_count,
-                          .batch_cells =
-                              asked > 0 ? MOST_CELLS_ASKED : trk_engine_batch_rows(job->engine, summary->clustered),
-                          .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(job->engine)};
-}
-
 static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
 {
     const job_options *options = job->options;
@@ -93,7 +56,8 @@ static trk_status reconstruct_the_rest(job_state *job, trk_error *error)
 
     const double round_seconds = fmin(options->round_seconds, options->checkpoint_seconds);
     const planner plan = plan_start(job->inputs.cells, first, job->inputs.range[1], round_seconds);
-    const worker_setup workers = set_up_workers(job, input, plan.cost);
+    const worker_setup workers = workers_set_up(options, &job->inputs, input, job->engine, job->mine.placement.streams,
+                                                plan.cost / (uint64_t)job->report->rank_count);
     TRK_TRY(ranks_agree(job->ranks, workers_start(&workers, &job->workers, error), error));
     const rounds_setup rounds = {.ranks = job->ranks,
                                  .options = options,

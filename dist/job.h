@@ -22,6 +22,7 @@ typedef struct {
     const char *detector;    /* an events file whose detector replaces the inputs' own, or NULL */
     const char *config_file; /* that the configuration was read from, or NULL */
     const char *output;
+    const trk_module *placed; /* if not NULL, the modules are where these are, whatever the files say */
     uint64_t range[2]; /* counted through all the inputs: the first event, and one past the last or JOB_LAST_EVENT */
     uint64_t part[2];  /* of that range, cut into part[1] equal parts, take the one numbered part[0] */
     job_start start;

@@ -226,6 +226,32 @@ trk_status placement_find(MPI_Comm ranks, const job_options *options, size_t eve
     return tell_findings(ranks, options, &found, error);
 }
 
+/* The mean, in which an event past the limit counts as empty. */
+static size_t usual_event_cells(const job_inputs *inputs)
+{
+    uint64_t sum = 0;
+    for (uint64_t event = inputs->range[0]; event < inputs->range[1]; event++)
+        sum += inputs->cells[event] <= TRK_MAX_EVENT_CELLS ? inputs->cells[event] : 0;
+    return sum / MAX(inputs->range[1] - inputs->range[0], 1);
+}
+
+trk_status placement_start_engine(MPI_Comm ranks, const job_options *options, const job_inputs *inputs,
+                                  uint32_t aligned_modules, rank_placement *placement, trk_engine **engine,
+                                  trk_error *error)
+{
+    const size_t event_cells = usual_event_cells(inputs);
+    TRK_TRY(placement_find(ranks, options, event_cells, placement, error));
+    const trk_engine_options wanted = {.gpu = placement->gpu,
+                                       .streams = placement->streams,
+                                       .pool_bytes = placement->pool_bytes,
+                                       .threads = placement->threads,
+                                       .event_cells = event_cells,
+                                       .last_stage = options->last_stage,
+                                       .time_stages = options->time_stages,
+                                       .aligned_modules = aligned_modules};
+    return ranks_agree(ranks, trk_engine_create(&wanted, engine, error), error);
+}
+
 int placement_cores(MPI_Comm ranks)
 {
     node here = {0};

@@ -112,6 +112,36 @@ void ranks_combine(MPI_Comm ranks, void *data, size_t bytes)
     }
 }
 
+void ranks_add_up(MPI_Comm ranks, uint64_t *words, size_t count)
+{
+    for (size_t sent = 0; sent < count; sent += LARGEST_MESSAGE / sizeof *words) {
+        const int piece = (int)MIN(count - sent, LARGEST_MESSAGE / sizeof *words);
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, words + sent, piece, MPI_UINT64_T, MPI_SUM, ranks, &request);
+        ranks_wait(&request);
+    }
+}
+
+void ranks_send(MPI_Comm ranks, int to, const void *data, size_t bytes)
+{
+    for (size_t sent = 0; sent < bytes; sent += LARGEST_MESSAGE) {
+        const int piece = (int)MIN(bytes - sent, LARGEST_MESSAGE);
+        MPI_Request request;
+        MPI_Isend((const char *)data + sent, piece, MPI_BYTE, to, 0, ranks, &request);
+        ranks_wait(&request);
+    }
+}
+
+void ranks_receive(MPI_Comm ranks, int from, void *data, size_t bytes)
+{
+    for (size_t sent = 0; sent < bytes; sent += LARGEST_MESSAGE) {
+        const int piece = (int)MIN(bytes - sent, LARGEST_MESSAGE);
+        MPI_Request request;
+        MPI_Irecv((char *)data + sent, piece, MPI_BYTE, from, 0, ranks, &request);
+        ranks_wait(&request);
+    }
+}
+
 void *ranks_allocate(MPI_Comm ranks, size_t count, size_t size, trk_error *error)
 {
     void *memory = calloc(MAX(count, 1), size);

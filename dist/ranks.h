@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Starts MPI, after launcher_prepare. On failure MPI is still running, and must be finalised. */
 trk_status ranks_start(int *argc, char ***argv, trk_error *error);
@@ -33,6 +34,13 @@ void ranks_gather_all(MPI_Comm ranks, const void *mine, int bytes, void *all);
 
 /* Collective. Each rank has filled its own part of `data` and left the rest zero; afterwards all have all of it. */
 void ranks_combine(MPI_Comm ranks, void *data, size_t bytes);
+
+/* Collective. Afterwards each of the words is its sum over all ranks. */
+void ranks_add_up(MPI_Comm ranks, uint64_t *words, size_t count);
+
+/* Between two ranks, which both know the number of bytes. */
+void ranks_send(MPI_Comm ranks, int to, const void *data, size_t bytes);
+void ranks_receive(MPI_Comm ranks, int from, void *data, size_t bytes);
 
 /* Collective. Zeroed memory on every rank, or NULL and a message on every rank. */
 void *ranks_allocate(MPI_Comm ranks, size_t count, size_t size, trk_error *error);

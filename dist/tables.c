@@ -4,6 +4,7 @@
 #include "hdf5io/h5/lock.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #ifdef OPEN_MPI
@@ -31,6 +32,10 @@ static trk_status build_tables(const job_options *options, const job_inputs *inp
     trk_status status = inputs_read_conditions(options, inputs, input, &detector, error);
     h5_unlock();
     TRK_TRY(status);
+    for (uint32_t m = 0; options->placed && m < detector.module_count; m++) {
+        memcpy(detector.modules[m].center, options->placed[m].center, sizeof options->placed->center);
+        memcpy(detector.modules[m].rotation, options->placed[m].rotation, sizeof options->placed->rotation);
+    }
     status = trk_tables_build(&detector, &options->config, tables, error);
     trk_detector_free(&detector);
     return trk_error_in(inputs->paths[input], status, error);

@@ -177,6 +177,23 @@ static trk_status start_threads(worker_pool *pool, trk_error *error)
     return TRK_OK;
 }
 
+worker_setup workers_set_up(const job_options *options, const job_inputs *inputs, int input, trk_engine *engine,
+                            int streams, uint64_t rank_cost)
+{
+    const size_t most_cells_asked = 1 << 25; /* in a batch whose size the user has set */
+    const int asked = options->batch_events;
+    const input_summary *summary = &inputs->summaries[input];
+    return (worker_setup){.options = options,
+                          .inputs = inputs,
+                          .engine = engine,
+                          .streams = streams,
+                          .conditions = summary->conditions,
+                          .rank_cost = rank_cost,
+                          .batch_cells =
+                              asked > 0 ? most_cells_asked : trk_engine_batch_rows(engine, summary->clustered),
+                          .batch_events = asked > 0 ? (uint32_t)asked : trk_engine_batch_events(engine)};
+}
+
 trk_status workers_start(const worker_setup *setup, worker_pool **pool, trk_error *error)
 {
     worker_pool *made = malloc(sizeof *made);

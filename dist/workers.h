@@ -18,6 +18,10 @@ typedef struct {
     uint64_t rank_cost;    /* an even share of the job */
 } worker_setup;
 
+/* For an engine that has the tables of this input. */
+worker_setup workers_set_up(const job_options *options, const job_inputs *inputs, int input, trk_engine *engine,
+                            int streams, uint64_t rank_cost);
+
 trk_status workers_start(const worker_setup *setup, worker_pool **pool, trk_error *error);
 
 /* Queues this rank's events of the next round, which may be none. It reuses the memory of the round that was queued

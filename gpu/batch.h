@@ -59,6 +59,7 @@ typedef struct {
     uint32_t *faults;        /* for each event its lowest trk_event_status, or TRK_NONE while it is good */
     reached_bounds *limited; /* by event */
     trk_tally *tally;
+    const struct alignment_table *alignment; /* NULL unless the fit adds its tracks to that */
 } trk_batch;
 
 /* The input on the device: as trk_events, with offsets from 0. */

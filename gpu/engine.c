@@ -1,4 +1,5 @@
 /* gpu/engine.c: sets up an engine's pool, streams and tables, and chooses their sizes. */
+#include "gpu/alignment/alignment.h"
 #include "gpu/engine_state.h"
 #include "gpu/geometry/build.h"
 #include "gpu/pipeline.h"
@@ -48,7 +49,7 @@ void trk_engine_choose(trk_engine_options *options, size_t memory_share, int thr
 
 static trk_status open_runners(trk_engine *engine, trk_error *error)
 {
-    const trk_engine_options *options = &engine->options;
+    trk_engine_options *options = &engine->options;
     for (int i = 0; i < options->streams; i++)
         TRK_TRY(stream_open(&engine->runners[i].stream, options->gpu, error));
     engine->backend = engine->runners[0].stream.backend;
@@ -56,6 +57,9 @@ static trk_status open_runners(trk_engine *engine, trk_error *error)
     if (!engine->memory)
         return trk_fail(error, "cannot allocate a pool of %zu MiB on the %s; ask for less with --memory",
                         options->pool_bytes / MIB, options->gpu == TRK_CPU ? "host" : "GPU");
+    if (options->aligned_modules > 0)
+        TRK_TRY(alignment_place_table(engine->memory, &options->pool_bytes, options->aligned_modules,
+                                      &engine->alignment, error));
     if (!pool_open(&engine->pool, options->pool_bytes, options->streams))
         return trk_fail(error, "out of host memory");
     engine->batch_bytes =
@@ -71,6 +75,7 @@ static trk_status open_runners(trk_engine *engine, trk_error *error)
         runner->stream.timed = options->time_stages;
         runner->geometry = &engine->geometry;
         runner->config = &engine->header.config;
+        runner->alignment = options->aligned_modules > 0 ? &engine->alignment : NULL;
         runner->last_stage = options->last_stage == 0 ? (trk_stage)TRK_LAST_STAGE : options->last_stage;
     }
     return TRK_OK;

@@ -20,6 +20,7 @@ typedef struct {
     bool time_stages;     /* fill trk_stream_usage.seconds */
     int threads;          /* cores; so many streams read from their sources at once, or half of all if that is more */
     size_t event_cells;   /* in a usual event; 0 if unknown */
+    uint32_t aligned_modules; /* if not 0, a part of the pool holds the sums of an alignment of so many */
 } trk_engine_options;
 
 /* Fills `streams` and `pool_bytes` where they are 0, given the memory and the threads that this process may use. */
@@ -59,6 +60,12 @@ trk_status trk_engine_run(trk_engine *engine, int stream, const trk_events *even
 
 /* Takes any number of tracks to their targets. A track that does not get there is no failure. Needs tables. */
 trk_status trk_engine_propagate(trk_engine *engine, int stream, const trk_propagation *request, trk_error *error);
+
+/* For an engine with `aligned_modules`, while no stream runs. The first empties the sums, and takes the constants that
+ * the tables already have, as [module][constant], with rotations times TRK_ALIGN_LEVER. Each run that requests
+ * states then adds the tracks that it finds. The caller frees the sums, also after a failure. */
+trk_status trk_engine_begin_sums(trk_engine *engine, const float *constants, trk_error *error);
+trk_status trk_engine_take_sums(trk_engine *engine, trk_alignment_sums *sums, trk_error *error);
 
 /* Before the first batch: has the driver load the kernels, which it otherwise does when they first run. */
 void trk_engine_warm_up(trk_engine *engine, unsigned requests);

@@ -1,6 +1,7 @@
 /* gpu/engine_state.h: what engine.c sets up, and schedule.c and propagation/ work with. */
 #pragma once
 
+#include "gpu/alignment/table.h"
 #include "gpu/engine.h"
 #include "gpu/pool.h"
 #include "gpu/runner.h"
@@ -15,6 +16,7 @@ struct trk_engine {
     void *tables;
     tables_header header;
     trk_geometry geometry;
+    alignment_table alignment;
     pthread_mutex_t factors_lock;
     buffer_factors factors[2]; /* for cells, and for ready measurements */
     uint32_t batch_events;

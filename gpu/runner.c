@@ -23,6 +23,7 @@ static batch_job new_job(const stream_runner *runner, trk_stream *stream, const 
                                  .geometry = runner->geometry,
                                  .config = runner->config,
                                  .last_stage = runner->last_stage,
+                                 .alignment = runner->alignment,
                                  .plan = *plan},
                        .input = input_new(stream, plan)};
 }

@@ -18,6 +18,7 @@ typedef struct {
     const trk_geometry *geometry;
     const trk_config *config;
     trk_stage last_stage;
+    const struct alignment_table *alignment;
     sem_t *readers;       /* the engine's: a turn to read from a source */
     sem_t *computers;     /* likewise, to have kernels running */
     batch_report *report; /* of the last batch, in memory from host_alloc */

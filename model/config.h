@@ -1,6 +1,7 @@
 /* model/config.h: every option that changes physics. Options that change only speed are in gpu/engine.h. */
 #pragma once
 
+#include "model/alignment.h"
 #include "model/limits.h"
 #include "model/stages.h"
 
@@ -65,7 +66,8 @@
 #define TRK_CLUSTERING_OPTIONS(X)                                                                                    \
     X(int, use_shapes, 1, 0, 1, "1 to sharpen positions and errors by cluster shape and incidence angle")            \
     X(float, split_valley, 0.85, 0, 1, "in a gas, two peaks are split if the charge between falls below this share") \
-    X(float, error_floor, 0.01, 0.001, 1, "smallest error of a sharpened position, in cells")
+    X(float, error_floor, 0.01, 0.001, 1, "smallest error of a sharpened position, in cells")                        \
+    X(float, added_error, 0, 0, 100, "added in quadrature to every hit's error, for modules that are not aligned, mm")
 
 #define TRK_AUTOMATON_OPTIONS(X)                                                                                     \
     X(float, r_min, 0, 0, 1e6, "the pad rows are the cylinder layers from this radius, mm")                          \
@@ -117,6 +119,21 @@
     X(int, drop_loopers, 0, 0, 1, \
       "1 if pack --clusters drops the clusters of loopers' later legs and of tracks below 50 MeV")
 
+#define TRK_ALIGNMENT_OPTIONS(X)                                                                                   \
+    X(float, window, 0.5, 0, 100,                                                                                  \
+      "added_error of align's first round; it finds offsets of up to about three times this, mm")                  \
+    X(float, module_shift, 0.1, 1e-4, 10, "the prior: how far a module may be off within its layer, rms, mm")      \
+    X(float, module_rotation, 0.002, 1e-6, 0.1, "the same for its rotations, radians")                             \
+    X(float, layer_shift, 0.5, 1e-4, 10, "the same for a whole layer, mm")                                         \
+    X(float, layer_rotation, 0.005, 1e-6, 0.1, "the same for its rotations, radians")                              \
+    X(int, beam_constraint, 1, 0, 1, "1 if the beam spot measures the d0 of prompt tracks in a barrel")            \
+    X(float, least_angle, 0.02, 0, 1,                                                                              \
+      "a module that tracks cross at a smaller rms angle to its normal keeps its w and its tilts")                 \
+    X(int, min_hits, 20, 1, 1e9, "a module with fewer hits on tracks stays in its layer, and a layer where it is") \
+    X(float, tolerance, 0.3, 0, 1e6,                                                                               \
+      "it ends when a round would change the constants by less, rms, in units of their errors")                    \
+    X(int, rounds, 20, 1, TRK_MAX_ALIGNMENT_ROUNDS, "or after so many rounds, of which the last only measures")
+
 /* X(section, options): the options that hold for all passes, as trk_config.SECTION of type trk_SECTION_config. */
 #define TRK_CONFIG_SECTIONS(X)            \
     X(beam, TRK_BEAM_OPTIONS)             \
@@ -124,7 +141,8 @@
     X(automaton, TRK_AUTOMATON_OPTIONS)   \
     X(ambiguity, TRK_AMBIGUITY_OPTIONS)   \
     X(extension, TRK_EXTENSION_OPTIONS)   \
-    X(fit, TRK_FIT_OPTIONS) X(vertexing, TRK_VERTEXING_OPTIONS) X(packing, TRK_PACKING_OPTIONS)
+    X(fit, TRK_FIT_OPTIONS)               \
+    X(vertexing, TRK_VERTEXING_OPTIONS) X(packing, TRK_PACKING_OPTIONS) X(alignment, TRK_ALIGNMENT_OPTIONS)
 
 #define TRK_OPTION_FIELD(type, name, fallback, min, max, meaning) type name;
 

@@ -139,7 +139,8 @@ static trk_measurements take_measurements(const trk_batch *batch, const batch_in
                                   input->offset};
     launch_take_measurement(batch->stream, out.count,
                             &(take_measurement_args){*batch->geometry, *input, out.items, batch->faults,
-                                                     columns->measurements_peak, columns->measurements_width});
+                                                     columns->measurements_peak, columns->measurements_width,
+                                                     square(batch->config->clustering.added_error)});
     return out;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     trk_measurement *out;
     uint32_t *faults;    /* out */
     float *peak, *width; /* out, on request: those columns of /measurements */
+    float added_variance;
 } take_measurement_args;
 
 /* An optional column's value, or 0 where it gives none. */
@@ -55,6 +56,7 @@ TRK_KERNEL void take_measurement(const take_measurement_args *a, uint32_t i)
             fault = least_u32(fault, TRK_EVENT_BAD_CHANNEL);
         if (!(m.variance[k] > 0 && m.variance[k] < INFINITY))
             fault = least_u32(fault, TRK_EVENT_BAD_VALUE);
+        m.variance[k] += sensor->measures[k] ? a->added_variance : 0;
     }
     m.activation = known_value(in->charge, i);
     if (is_gas(&a->geometry.clouds[m.module]))

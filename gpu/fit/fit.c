@@ -1,5 +1,6 @@
 #include "gpu/fit/fit.h"
 
+#include "gpu/alignment/alignment.h"
 #include "gpu/collect/collect.h"
 #include "gpu/dedx/dedx.h"
 #include "gpu/fit/columns.h"
@@ -87,6 +88,8 @@ trk_fitted fit_run(const trk_batch *batch, const trk_measurements *measurements,
         launch_express_turned(stream, fitted.count,
                               &(express_turned_args){*batch->geometry, batch->config->beam, fit.ends, fitted});
     tally_tracks(batch, &fit);
+    if (batch->alignment && states)
+        alignment_add_tracks(batch, &fit);
     arena_restore(stream, scratch);
     return fitted;
 }

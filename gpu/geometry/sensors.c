@@ -21,7 +21,7 @@ static float least_variance(const trk_module *module, int k, float error_floor)
     return square(cells * module->pitch[k]) + clamp(2 * beyond_cells, 0, declared);
 }
 
-static trk_sensor sensor_of(const trk_module *module, const tracker_frame *frame, float error_floor)
+static trk_sensor sensor_of(const trk_module *module, const tracker_frame *frame, const trk_clustering_config *config)
 {
     trk_sensor sensor = {
         .center = to_tracker_frame(frame, vec3_at(module->center)),
@@ -43,7 +43,11 @@ static trk_sensor sensor_of(const trk_module *module, const tracker_frame *frame
         sensor.drift[k] = 2 * module->shift[k] * module->readout_side;
         const bool calibrated = module->resolution[k] > 0 && sensor.measures[k];
         sensor.sigma[k] = calibrated ? module->resolution[k] : sensor.pitch[k] / sqrtf(12);
-        sensor.least_variance[k] = least_variance(module, k, error_floor);
+        sensor.least_variance[k] = least_variance(module, k, config->error_floor);
+        if (sensor.measures[k]) {
+            sensor.sigma[k] = hypotf(sensor.sigma[k], config->added_error);
+            sensor.least_variance[k] += square(config->added_error);
+        }
     }
     return sensor;
 }
@@ -98,8 +102,7 @@ trk_status draft_sensors(geometry_draft *draft, trk_error *error)
     draft->geometry.sensor_count = detector->module_count;
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const float *width = detector->modules[m].cloud_width;
-        draft->sensors[m] =
-            sensor_of(&detector->modules[m], &draft->geometry.frame, draft->config->clustering.error_floor);
+        draft->sensors[m] = sensor_of(&detector->modules[m], &draft->geometry.frame, &draft->config->clustering);
         draft->conditions[m].threshold = detector->modules[m].threshold;
         for (int k = 0; k < 2; k++)
             draft->conditions[m].channels[k] = (uint16_t)trk_module_channels(&detector->modules[m], k);

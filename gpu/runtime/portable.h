@@ -101,6 +101,35 @@ TRK_INLINE uint32_t atomic_read(uint32_t *source)
     return atomicOr(source, 0);
 }
 
+/* For memory that several streams share. What a thread wrote before it publishes a word, others see once they have read
+ * that word. A claim changes a word from 0, and says whether it did. */
+TRK_INLINE uint32_t shared_add(uint32_t *target, uint32_t value)
+{
+    return atomicAdd(target, value);
+}
+
+TRK_INLINE void shared_add64(int64_t *target, int64_t value)
+{
+    atomic_add64(target, value);
+}
+
+TRK_INLINE bool shared_claim(uint32_t *target, uint32_t value)
+{
+    return atomicCAS(target, 0, value) == 0;
+}
+
+TRK_INLINE void shared_publish(uint32_t *target, uint32_t value)
+{
+    asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(target), "r"(value) : "memory");
+}
+
+TRK_INLINE uint32_t shared_read(const uint32_t *source)
+{
+    uint32_t value;
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(source) : "memory");
+    return value;
+}
+
 #else
 
 #define TRK_INLINE static inline __attribute__((always_inline))
@@ -173,6 +202,12 @@ TRK_INLINE uint32_t atomic_read(const uint32_t *source)
 {
     return *source;
 }
+
+#define shared_add(target, value) __atomic_fetch_add(target, value, __ATOMIC_RELAXED)
+#define shared_add64 shared_add
+#define shared_claim(target, value) __sync_bool_compare_and_swap(target, 0, value)
+#define shared_publish(target, value) __atomic_store_n(target, value, __ATOMIC_RELEASE)
+#define shared_read(source) __atomic_load_n(source, __ATOMIC_ACQUIRE)
 
 #endif
 

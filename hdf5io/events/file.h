@@ -109,6 +109,9 @@ trk_status events_create(MPI_Comm ranks, const char *path, const trk_detector *d
 trk_status events_append(events_writer *writer, const trk_events *events, const uint64_t *ids, const trk_truth *truth,
                          trk_error *error);
 
+/* For a single rank to add groups of its own. */
+hid_t events_file_of(const events_writer *writer);
+
 /* Both free the writer. Abandoning removes what was written. */
 trk_status events_finish(events_writer *writer, trk_error *error);
 void events_abandon(events_writer *writer);

@@ -250,6 +250,11 @@ trk_status events_append(events_writer *writer, const trk_events *events, const 
     return trk_error_in(writer->path, status, error);
 }
 
+hid_t events_file_of(const events_writer *writer)
+{
+    return writer->access.file;
+}
+
 /* Closes all of them, whatever fails. */
 static trk_status close_columns(events_writer *writer, trk_error *error)
 {
