@@ -53,12 +53,20 @@ void *ucp_disconnect_nb(void *endpoint) { return 0; }
 
 @pytest.fixture(scope="session")
 def mpirun(tmp_path_factory):
-    """mpirun(4) is the start of a command line for four ranks."""
-    sharing = ["--oversubscribe"]
+    """mpirun(4) is the start of a command line for four ranks.
+
+    Open MPI spends most of its start on looking for networks and cards, so it is told what it would choose on one host.
+    `hosts=True` lets it look.
+    """
     if not IS_OPEN_MPI:
-        sharing = []
         os.environ.update(preloading(MEND_UCX, tmp_path_factory.mktemp("mpich")))
-    return lambda ranks: [LAUNCHER, *sharing, "--bind-to", "none", "-n", str(ranks)]
+    sharing = ["--oversubscribe"] if IS_OPEN_MPI else []
+    one_host = ["env", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "HWLOC_COMPONENTS=-gl,-opencl,-pci,-linuxio"]
+
+    def command(ranks, hosts=False):
+        return [*([] if hosts else one_host), LAUNCHER, *sharing, "--bind-to", "none", "-n", str(ranks)]
+
+    return command
 
 
 @pytest.fixture(scope="session")

@@ -27,14 +27,16 @@ SMALL_STEPS = ("--streams", 1, "--batch", 1, "--round-memory", 0, "--checkpoint"
 ONE_ROUND = (*SMALL_STEPS, "--time-limit", 0.0001)
 
 
-@pytest.fixture(scope="session")
-def events(trkmpi, tmp_path_factory):
+@pytest.fixture(scope="module")
+def events(trkmpi, tmp_path_factory, request):
+    """In the built-in detector, or with `FEW_MODULES = True` in the test file, in one that takes less time to start."""
+    detector = ROOT / "tests/cli/few_modules.json" if getattr(request.module, "FEW_MODULES", False) else "barrel-endcap"
     path = tmp_path_factory.mktemp("input") / "events.h5"
-    trkmpi("simulate", "--events", EVENTS, "--particles", 40, "--noise", 0, path)
+    trkmpi("simulate", "--detector", detector, "--events", EVENTS, "--particles", 40, "--noise", 0, path)
     return path
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def reference(trkmpi, events):
     """The tables of an unbroken run on one rank, written by HDF5 itself."""
     path = events.with_name("reference.h5")

@@ -6,6 +6,7 @@ import pytest
 from jobs import edited
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 
 @pytest.fixture(scope="module")

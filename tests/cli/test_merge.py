@@ -7,6 +7,7 @@ import pytest
 from jobs import SMALL_STEPS, assert_same, changed_copy, edited, messages, on_small_disk, parts, rearranged, tables
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from jobs import ONE_ROUND, SMALL_STEPS, assert_same, by_event, edited, meanwhil
 from trkmpi import EventsFile, FormatError
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 CELLS = ("cells/module", "cells/channel0", "cells/channel1", "cells/activation")
 
 

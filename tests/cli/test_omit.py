@@ -9,6 +9,7 @@ from trkmpi import EventsFile, FormatError, TracksFile
 from trkmpi.display import draw_event
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 OMIT = ("--omit", "hits")
 
 

@@ -10,6 +10,7 @@ import pytest
 from jobs import ONE_ROUND, SMALL_STEPS, assert_same, parts, preloading, saved_events, start, tables, wait_for_writing
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 
 @pytest.mark.parametrize("state", ["locked", "truncated", "unlabelled"])

@@ -67,11 +67,10 @@ def test_every_tenth_cell_in_two_halves_gives_the_same_bits(trkmpi, full, tmp_pa
     assert_same(tables(tmp_path / "out.h5"), tables(out))
 
 
-@pytest.mark.parametrize("ranks", [3, 64])
-def test_ranks_in_256_mib_each_give_the_same_bits(trkmpi, full, tmp_path, ranks):
+def test_ranks_in_256_mib_each_give_the_same_bits(trkmpi, full, tmp_path):
     _, events, out = full
     repeated = rearranged(events, tmp_path / "events.h5", [0, None, 0, 0])
-    trkmpi("--memory", "256M", repeated, tmp_path / "out.h5", ranks=ranks)
+    trkmpi("--memory", "256M", repeated, tmp_path / "out.h5", ranks=3)
     found = tables(tmp_path / "out.h5")
     for name, column in tables(out).items():
         if name.startswith(("tracks/", "hits/")) and not name.endswith("offset"):

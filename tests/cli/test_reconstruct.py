@@ -25,6 +25,7 @@ from jobs import (
 )
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,7 @@ def test_each_input_keeps_its_own_conditions(trkmpi, events, reference, tmp_path
 
 def test_inputs_may_mix_cells_and_measurements(trkmpi, events, reference, tmp_path, out):
     smeared = tmp_path / "smeared.h5"
-    trkmpi("simulate", "--events", 3, "--particles", 20, "--smear", smeared)
+    trkmpi("simulate", "--detector", events, "--events", 3, "--particles", 20, "--smear", smeared)
     trkmpi(smeared, tmp_path / "alone.h5")
     alone = by_event(tables(tmp_path / "alone.h5"))
     trkmpi("--streams", 2, smeared, events, smeared, out)

@@ -25,6 +25,7 @@ from jobs import (
 )
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 
 @pytest.mark.parametrize(
@@ -154,15 +155,15 @@ def test_two_runs_cannot_write_one_output(trkmpi, program, events, reference, ou
     ("size", "ranks", "options"),
     [
         ("4k", None, ()),
-        ("100k", None, ()),
-        ("100k", 3, ()),
+        ("12k", None, ()),
+        ("12k", 3, ()),
         ("1m", None, ("--writer", "pwrite")),
         ("1m", None, ("--compress",)),
         ("1m", 3, ("--compress",)),
         ("1m", None, ("--writer", "hdf5")),
         ("1m", 3, ("--align", 1)),
         ("1500k", 3, ("--align", 1, "--writer", "hdf5")),
-        ("3m", 3, ("--writer", "hdf5")),
+        ("2400k", 3, ("--writer", "hdf5")),
         ("3m", None, SMALL_STEPS),
         ("4m", 3, SMALL_STEPS),
     ],

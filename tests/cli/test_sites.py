@@ -11,6 +11,7 @@ from conftest import IS_OPEN_MPI
 from jobs import EVENTS, HIDE_THE_LIMIT, SMALL_STEPS, by_event, messages, on_small_disk, preloading, tables
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 # Two network namespaces with their own names, joined by a cable. mpirun runs on the first, and reaches the second
 # through ./remote. All of it lives in namespaces of its own, and ends with them.
@@ -50,7 +51,7 @@ def test_ranks_on_two_hosts_survive_the_loss_of_one(program, mpirun, events, ref
     remote.chmod(0o755)
     hosts = ["--host", "first:1,second:2"]
     hosts += ["--mca", "plm_rsh_agent", remote] if IS_OPEN_MPI else ["-launcher", "rsh", "-launcher-exec", remote]
-    job = [*mpirun(3), *hosts, program, "--device", "cpu", *SMALL_STEPS, *[events] * 4]
+    job = [*mpirun(3, hosts=True), *hosts, program, "--device", "cpu", *SMALL_STEPS, *[events] * 4]
     command = ["timeout", "--signal=KILL", 150, *PRIVATE, "bash", "-c", TWO_HOSTS, "bash", *job]
     done = subprocess.run(list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, check=False)
     if done.returncode == 77:
@@ -106,7 +107,7 @@ def test_a_write_beyond_a_quota_fails(program, mpirun, trkmpi, events, tmp_path,
     size = int((tmp_path / "used").read_text().split()[0])
     out.unlink()
     for percent in (5, 30, 60, 98):
-        done = run_in(size * percent // 100)
+        done = run_in(size * percent // 100 // 4096 * 4096)  # tmpfs would round up to whole pages
         assert done.returncode == 1 and not out.exists()
         assert any(re.search("cannot (write|finish).*(No space left|a quota)", line) for line in messages(done)), (
             done.stderr

@@ -11,6 +11,7 @@ import pytest
 from jobs import EVENTS, assert_same, computed_events, parts, saved_events, start, tables, wait_for, wait_for_writing
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 OPTIONS = ("--device", "cpu", "--streams", 1, "--batch", 3, "--round-memory", 0, "--checkpoint", 0)
 
 

@@ -11,6 +11,7 @@ import pytest
 from jobs import EVENTS, SMALL_STEPS, assert_same, by_event, saved_events, tables
 
 pytest_plugins = ["jobs"]
+FEW_MODULES = True
 
 # `finish JOB` waits for it, and does not let a requeued job sit out Slurm's two minutes of delay. It still pauses,
 # because a node refuses a job whose new credential is no younger, in whole seconds, than the old one's revocation.
