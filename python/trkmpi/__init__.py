@@ -13,7 +13,7 @@ from trkmpi.matching import match
 from trkmpi.propagation import Outcome, Propagated
 from trkmpi.tables_writer import write_tables
 from trkmpi.tracker import BadEventError, Tracker, TrackerWarning
-from trkmpi.tracks import Hits, Tracks, Vertices
+from trkmpi.tracks import Hits, ReferencePlane, Tracks, Vertices
 from trkmpi.tracks_file import TracksFile
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Outcome",
     "Particles",
     "Propagated",
+    "ReferencePlane",
     "Tracker",
     "TrackerError",
     "TrackerWarning",

@@ -11,7 +11,7 @@ from trkmpi.events import EventsFile
 from trkmpi.pictures import DPI, save_picture
 from trkmpi.plots import PLOTS, WITHOUT_RATIO, available, single_panels
 from trkmpi.report import render_report
-from trkmpi.runs import Run
+from trkmpi.runs import Run, as_runs
 from trkmpi.tracks_file import TracksFile
 
 
@@ -47,7 +47,7 @@ def _runs(scores: list[Path], timings: list[Path], labels: list[str]) -> list[Ru
             raise ValueError(f"give {option} once for each of the {len(scores)} score files, or not at all")
     if not labels and len({score.stem for score in scores}) < len(scores):
         labels = [str(score) for score in scores]
-    return [Run.load(*files) for files in zip_longest(scores, timings, labels)]
+    return as_runs(Run.load(*files) for files in zip_longest(scores, timings, labels))
 
 
 def _dpi(text: str) -> int:
@@ -65,11 +65,17 @@ def _parser() -> argparse.ArgumentParser:
         "--dpi", type=_dpi, default=DPI, help=f"of a PNG file, and of what others hold as pixels ({DPI})"
     )
 
-    event = commands.add_parser("event", parents=[pixels], help="draw an event in x-y and r-z, and its vertices")
+    event = commands.add_parser("event", parents=[pixels], help="draw an event in two views, and its vertices")
     event.add_argument("events", type=Path, metavar="EVENTS.h5")
     event.add_argument("tracks", type=Path, metavar="OUT.h5", nargs="?")
     event.add_argument("--event", type=int, default=0, metavar="ROW", help="of OUT.h5 if that is given (0)")
-    event.add_argument("--pt-min", type=float, default=0.0, metavar="GEV", help="leave out softer tracks")
+    event.add_argument(
+        "--pt-min",
+        type=float,
+        default=0.0,
+        metavar="GEV",
+        help="leave out softer tracks; among planes, by their momentum",
+    )
     event.add_argument("-o", "--output", type=Path, required=True, metavar="PICTURE", help="a .png, .pdf or .svg file")
     event.set_defaults(run=_event)
 

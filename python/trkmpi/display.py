@@ -1,4 +1,4 @@
-"""Draws an event in x-y and r-z, and its vertices along the beam."""
+"""Draws an event in x-y and r-z, and its vertices along the beam; or a telescope's or spectrometer's from two sides."""
 
 from itertools import compress
 
@@ -9,18 +9,21 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from trkmpi.detector import Detector
 from trkmpi.events import EventsFile
 from trkmpi.hdf5 import Array, FormatError
 from trkmpi.legends import PT
 from trkmpi.pictures import FONT_SIZE, PAGE_WIDTH, frame, new_figure, styled
-from trkmpi.tracks import NO_VERTEX, Tracks
+from trkmpi.tracks import NO_VERTEX, Tracks, perigees
 from trkmpi.tracks_file import TracksFile
-from trkmpi.trajectories import MIN_STEPS, perigees, trajectories
+from trkmpi.trajectories import MIN_STEPS, trajectories
 
 CENTRAL_ETA = 1.2  # seen from the end, the end-caps would cover the barrel
 DISC_COSINE = 0.9  # of a module's normal to the z axis
-PT_COLOR_RANGE = (0.3, 10.0)
+PLANE_COSINE = 0.3  # of every module's normal to the axis of a stack of planes
+PT_COLOR_RANGE, P_COLOR_RANGE = (0.3, 10.0), (1.0, 100.0)
 MAX_VECTOR_CELLS, MAX_VECTOR_POINTS = 5_000, 100_000  # more become pixels in a PDF or SVG file, to keep it small
+FEW_CELLS = 200  # are drawn larger
 STUB_LENGTH = 1.0  # mm in x-y that a track is drawn from its vertex: short enough to be straight
 VERTEX_COLORS = np.array(["C0", "C1", "C2", "C3", "C4", "C9", "C5", "C6", "C8"])  # all but the grey one
 
@@ -29,6 +32,8 @@ VERTEX_COLORS = np.array(["C0", "C1", "C2", "C3", "C4", "C9", "C5", "C6", "C8"])
 def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int = 0, pt_min: float = 0.0) -> Figure:
     """`event` is a row of `tracks` if that is given, and otherwise of `events`. Tracks below `pt_min` are left out."""
     entry = event if tracks is None else _entry_in(events, tracks, event)
+    if (axis := _stack_axis(events.detector, tracks)) is not None:
+        return _draw_stack(events, tracks, event, entry, axis, pt_min)
     positions = events.positions(entry)
     heights = [2.5, 1.3] if tracks is not None and len(tracks.vertices(event)) else [2.5]
     figure = new_figure(PAGE_WIDTH, sum(heights) + 0.3 * (len(heights) - 1))
@@ -46,18 +51,15 @@ def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int 
     _draw_cells(side_view, _from_side(positions, positions[:, 1]))
     if tracks is None:
         return figure
-    found, beam = tracks.tracks(event), tracks.beam_position(event)
-    if found.hit_count is None or found.hits is None:
-        raise FormatError(f"{tracks.path}: has no hits to draw, as it was made with --omit hits")
-    # Other events may have the same detector and ids, as those of another random seed do.
-    if not np.isin(found.hits.module, _modules_hit(events, entry)).all():
-        raise _mismatch(events, tracks, event)
-    # Without a field pT is NaN, and no track is too soft.
-    shown = found[~(found.pt < pt_min) & (found.hit_count > 0) & np.isfinite(found.parameters[:, :4]).all(axis=1)]
+    found, beam = _drawable(events, tracks, event, entry), tracks.beam_position(event)
+    shown = found[~(found.pt < pt_min)]  # without a field pT is NaN, and no track is too soft
     shown = shown[np.argsort(shown.pt)]
     paths, barrel = trajectories(shown, events.detector, beam), np.abs(shown.eta) < eta_max
     _draw_paths(end_view, [path[:, :2] for path in compress(paths, barrel)], shown.pt[barrel])
     lines = _draw_paths(side_view, [_from_side(path, path[len(path) // MIN_STEPS, 1]) for path in paths], shown.pt)
+    for view in end_view, side_view:
+        view.update_datalim([(0, 0)])
+        view.autoscale_view()
     title = f"Event {events.ids[entry]}: {len(shown):,} track{'s' * (len(shown) != 1)}"
     if not len(shown) or not np.isnan(shown.pt).all():
         bar = figure.colorbar(lines, ax=side_view, label=f"{PT} [GeV]", pad=0.015, ticks=[0.3, 1, 3, 10], format="%g")
@@ -66,6 +68,60 @@ def draw_event(events: EventsFile, tracks: TracksFile | None = None, event: int 
     side_view.set_title(title)
     if len(found.vertices):
         _draw_vertices(frame(figure.add_subplot(grid[1, :])), shown, perigees(shown, beam))
+    return figure
+
+
+def _drawable(events: EventsFile, tracks: TracksFile, event: int, entry: int) -> Tracks:
+    found = tracks.tracks(event)
+    if found.hit_count is None or found.hits is None:
+        raise FormatError(f"{tracks.path}: has no hits to draw, as it was made with --omit hits")
+    # Other events may have the same detector and ids, as those of another random seed do.
+    if not np.isin(found.hits.module, _modules_hit(events, entry)).all():
+        raise _mismatch(events, tracks, event)
+    return found[(found.hit_count > 0) & np.isfinite(found.parameters[:, :4]).all(axis=1)]
+
+
+def _stack_axis(detector: Detector, tracks: TracksFile | None) -> int | None:
+    """That of the tracks' reference plane, or z if all modules lie across it on one side of the beam spot."""
+    if tracks is not None and tracks.reference:
+        return int(np.argmax(np.abs(tracks.reference.w)))
+    places = detector.center[:, 2] - detector.beam.position[2]
+    is_one_sided = places.min() * places.max() >= 0
+    return 2 if np.abs(detector.axes[:, 2, 2]).min() > PLANE_COSINE and is_one_sided else None
+
+
+def _draw_stack(
+    events: EventsFile, tracks: TracksFile | None, event: int, entry: int, axis: int, p_min: float
+) -> Figure:
+    figure, detector, positions = new_figure(PAGE_WIDTH, 4.2), events.detector, events.positions(entry)
+    views = {(axis + 1 + row) % 3: frame(each) for row, each in enumerate(figure.subplots(2, sharex=True))}
+    upper, lower = views.values()
+    lower.set_xlabel(f"${'xyz'[axis]}$ [mm]")
+    upper.set_title(f"Event {events.ids[entry]}")
+    half = np.column_stack([detector.half_u.max(axis=1), detector.half_v])
+    reach = np.einsum("ma,mak->mk", half, np.abs(detector.axes[:, :2]))
+    for across, view in views.items():
+        leaning = np.einsum("ma,ma->m", half * np.sign(detector.axes[:, :2, across]), detector.axes[:, :2, axis])
+        edge, center = np.column_stack([leaning, reach[:, across]]), detector.center[:, [axis, across]]
+        view.add_collection(LineCollection(list(np.stack([center - edge, center + edge], 1)), colors="0.85", zorder=0))
+        view.set_ylabel(f"${'xyz'[across]}$ [mm]")
+        _draw_cells(view, positions[:, [axis, across]], size=4 if len(positions) < FEW_CELLS else 1)
+    if tracks is None:
+        return figure
+    found = _drawable(events, tracks, event, entry)
+    shown = found[~(found.p < p_min)]
+    shown = shown[np.argsort(shown.p)]
+    paths = trajectories(shown, detector, tracks.beam_position(event))
+    for across, view in views.items():
+        lines = _draw_paths(view, [path[:, [axis, across]] for path in paths], shown.p, P_COLOR_RANGE)
+        view.update_datalim([tracks.beam_position(event)[[axis, across]]])
+        view.autoscale_view()
+    title = f"Event {events.ids[entry]}: {len(shown):,} track{'s' * (len(shown) != 1)}"
+    if not np.isnan(shown.p).all():
+        bar = figure.colorbar(lines, ax=[upper, lower], label="$p$ [GeV]", pad=0.015, format="%g")
+        bar.ax.tick_params(labelsize=FONT_SIZE)
+        title += f" above {p_min:g} GeV" * (p_min > 0)
+    upper.set_title(title)
     return figure
 
 
@@ -90,19 +146,19 @@ def _from_side(points: Array, sign: Array) -> Array:
     return np.column_stack([points[:, 2], np.copysign(np.hypot(points[:, 0], points[:, 1]), sign)])
 
 
-def _draw_cells(axes: Axes, points: Array) -> None:
-    dots = {"marker": ".", "markersize": 1, "markeredgewidth": 0, "rasterized": len(points) > MAX_VECTOR_CELLS}
+def _draw_cells(axes: Axes, points: Array, size: float = 1) -> None:
+    dots = {"marker": ".", "markersize": size, "markeredgewidth": 0, "rasterized": len(points) > MAX_VECTOR_CELLS}
     axes.plot(*points.T, linestyle="none", color="0.55", zorder=1, **dots)
 
 
-def _draw_paths(axes: Axes, paths: list[Array], pt: Array) -> LineCollection:
+def _draw_paths(
+    axes: Axes, paths: list[Array], pt: Array, span: tuple[float, float] = PT_COLOR_RANGE
+) -> LineCollection:
     colors = colormaps["plasma"].with_extremes(bad="black")
-    lines = LineCollection(paths, linewidths=0.4, cmap=colors, norm=LogNorm(*PT_COLOR_RANGE), zorder=2)
-    lines.set_array(np.clip(pt, *PT_COLOR_RANGE))
+    lines = LineCollection(paths, linewidths=0.4, cmap=colors, norm=LogNorm(*span), zorder=2)
+    lines.set_array(np.clip(pt, *span))
     lines.set_rasterized(sum(map(len, paths)) > MAX_VECTOR_POINTS)
     axes.add_collection(lines, autolim=False)  # a wrong fit may lead far out of the detector
-    axes.update_datalim([(0, 0)])
-    axes.autoscale_view()
     return lines
 
 

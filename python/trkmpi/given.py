@@ -7,7 +7,7 @@ import numpy as np
 
 from trkmpi.arrays import Array, Column, as_column
 from trkmpi.library import TYPES, Handle, library
-from trkmpi.tracks import Tracks, beam_positions
+from trkmpi.tracks import ReferencePlane, Tracks, beam_positions
 
 Given = Tracks | Mapping[str, Any]
 GIVEN_COLUMNS = {
@@ -47,9 +47,15 @@ def given_columns(tracks: Given) -> dict[str, Array]:
     return {name: as_column(name, values, known[name]) for name, values in columns.items()}
 
 
+def check_reference(tracks: Given, own: ReferencePlane | None) -> None:
+    if isinstance(tracks, Tracks) and tracks.reference != own:
+        theirs, ours = (f"on {each}" if each else "at the perigee" for each in (tracks.reference, own))
+        raise ValueError(f"the tracks are {theirs}, but the tracker's are {ours}")
+
+
 def check_beam(tracks: Given, beam: Array) -> None:
     """The library takes d0 to count from its own detector's beam."""
-    if isinstance(tracks, Tracks) and (beams := beam_positions(tracks)) is not None:
+    if isinstance(tracks, Tracks) and tracks.reference is None and (beams := beam_positions(tracks)) is not None:
         theirs = beams[tracks.event - tracks.events.start, :2].astype("f4")
         for other in theirs[(theirs != beam[:2]).any(axis=1)][:1]:
             raise ValueError(f"the tracks' d0 counts from a beam at x, y = {other}, but the tracker's is at {beam[:2]}")

@@ -10,6 +10,7 @@ from trkmpi.pictures import FONT_SIZE
 from trkmpi.runs import Run
 
 PT = r"$p_\mathrm{T}$"
+MOMENTA = {"pt": PT, "p": "$p$"}
 MAX_LISTED_MOMENTA = 4
 CHARACTERS_AN_INCH = 12  # at least, even of capitals
 
@@ -21,11 +22,13 @@ def plain(text: str) -> str:
 
 def pt_condition(run: Run) -> str:
     """Of the tables that are not against pT."""
-    lowest = run.score["sample"]["pt_min"]
+    lowest, symbol = run.score["sample"][f"{run.axes[0]}_min"], MOMENTA[run.axes[0]]
     momenta = [f"{pt:g}" for pt in run.momenta if pt >= lowest]
     if len(momenta) > MAX_LISTED_MOMENTA:
-        return f"{len(momenta)} values of {PT}, {momenta[0]}–{momenta[-1]} GeV"
-    return f"{PT} = {', '.join(momenta)} GeV" if momenta else f"{PT} > {lowest:g} GeV"
+        return f"{len(momenta)} values of {symbol}, {momenta[0]}–{momenta[-1]} GeV"
+    if momenta:
+        return f"{symbol} = {', '.join(momenta)} GeV"
+    return f"{symbol} > {lowest:g} GeV" if lowest or symbol == PT else f"any {symbol}"
 
 
 def shared_pt_condition(runs: Sequence[Run]) -> str:

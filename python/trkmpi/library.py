@@ -64,6 +64,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "tracks_set_column": [STATUS, Pointer, c_char_p, c_int, Pointer, c_size_t],
     "tracks_mark_as_seeds": [STATUS, Pointer],
     "tracker_create": [STATUS, Pointer, Pointer, c_int, c_int, c_size_t, HANDLE_OUT],
+    "tracker_reference_plane": [c_int, Pointer, Pointer],
     "reconstruct": [STATUS, c_void_p, c_int, c_size_t, Pointer, c_size_t, POINTER(Input), c_void_p, c_void_p],
     "propagate_to_points": [STATUS, Pointer, c_int, c_size_t, *8 * [Pointer]],
     "propagate_to_planes": [STATUS, Pointer, c_int, c_size_t, *4 * [Pointer], c_int, *4 * [Pointer]],

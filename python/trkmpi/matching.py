@@ -218,7 +218,7 @@ class _Findings:
         detector = run.file.detector
         beam = detector.beam.position if self.beams is None else self.beams[events.start]
         event = self.tracks.events.start + events.start + owners(np.diff(offset))
-        counted = verdicts.counted(particles, listed, detector, beam, self.min_hits)
+        counted = verdicts.counted(particles, listed, detector, None if self.tracks.reference else beam, self.min_hits)
         self.particles.append(vars(particles) | {"event": event, "listed": listed, "counted": counted})
         self.particle_count += len(particles)
 

@@ -12,11 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from trkmpi.hdf5 import Array
-from trkmpi.legends import PT, add_legend, describe, shared_pt_condition
+from trkmpi.legends import MOMENTA, PT, add_legend, describe, shared_pt_condition
 from trkmpi.pictures import COLORS, COLUMN_WIDTH, PAGE_WIDTH, frame, new_figure
 from trkmpi.runs import Run
 
 AXIS_LABELS = {"pt": f"{PT} [GeV]", "eta": r"$\eta$", "phi": r"$\phi$ [rad]", "radius": "Production radius [mm]"}
+AXIS_LABELS |= {"p": "$p$ [GeV]", "angle": "Angle to the axis [rad]"}
 MARKERS = "os^v<>p"
 LOG_SPAN = 10  # of the largest value over the smallest, from which widths get a logarithmic axis
 MIN_EFFICIENCY_SPAN = 2  # points
@@ -49,7 +50,7 @@ def series_of(runs: Sequence[Run], number: int, table: str, rows: Array, y: Arra
     run = runs[number]
     edges = np.array([run.column(table, "from"), run.column(table, "to")])
     x = edges.mean(axis=0)
-    if table.endswith("_by_pt"):
+    if table.endswith(("_by_pt", "_by_p")):
         x = np.where(np.isnan(mean := run.column(table, "at")), x, mean)
         edges = np.array([x, x]) if len(run.momenta) else edges
     else:
@@ -76,7 +77,7 @@ def draw_panels(runs: Sequence[Run], panels: Sequence[Panel], columns: int, rati
     momenta = sorted({each.momentum for panel in panels for each in panel.series if each.momentum})
     styles = _Styles(len(runs), momenta)
     # The cut in pT is stated over the panels that it holds for, or with each run if they differ in it.
-    is_cut = [panel.against != "pt" and not any(each.momentum for each in panel.series) for panel in panels]
+    is_cut = [panel.against not in MOMENTA and not any(each.momentum for each in panel.series) for panel in panels]
     cut = shared_pt_condition(runs)
     for place, (axes, panel) in enumerate(zip(upper, panels, strict=True)):
         for each in panel.series:
@@ -91,7 +92,7 @@ def draw_panels(runs: Sequence[Run], panels: Sequence[Panel], columns: int, rati
     heading, labels = describe(runs, figure.get_figwidth(), with_pt=any(is_cut) and not cut)
     labels[0] += " (ref.)" * ratio
     entries = [(Line2D([], [], **styles.of(number, None)), label) for number, label in enumerate(labels)]
-    entries += [(Line2D([], [], **styles.of(None, pt)), f"{PT} = {pt:g} GeV") for pt in momenta]
+    entries += [(Line2D([], [], **styles.of(None, pt)), f"{MOMENTA[runs[0].axes[0]]} = {pt:g} GeV") for pt in momenta]
     return add_legend(figure, heading, entries)
 
 
@@ -181,13 +182,17 @@ def _scale_x(axes: Axes, panel: Panel) -> None:
     reach = np.concatenate([[], *(np.append(each.edges, each.x) for each in panel.series)])
     if not len(reach):
         axes.set_xticks([])
-    elif panel.against == "pt":
+    elif panel.against in MOMENTA:
         low, high = reach[reach > 0].min() / 1.4, reach.max() * 1.4
         axes.set_xlim(low, high)
         axes.set_xscale("log")
         _label_decades(axes.xaxis, high < 110 * low)
         if high < 4 * low:  # too narrow for those
             axes.set_xticks(np.unique(np.round([reach[reach > 0].min(), reach.max()], 4)))
+    elif panel.against == "angle" and reach.max() > 0.01:
+        axes.set_xscale("symlog", linthresh=0.001, linscale=0.5, subs=range(2, 10))
+        axes.set(xticks=[0, 0.001, 0.01, 0.1, 1], xlim=(reach.min(), reach.max()))
+        axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     elif panel.against == "radius" and reach.max() > 20:
         axes.set_xscale("symlog", linthresh=2, linscale=0.5, subs=range(2, 10))
         axes.set(xticks=[0, 2, 10, 100, 1000], xlim=(reach.min(), reach.max()))

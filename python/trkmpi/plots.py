@@ -7,7 +7,6 @@ the first.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,13 +17,13 @@ from numpy.typing import ArrayLike
 
 from trkmpi.hdf5 import Array
 from trkmpi.legends import PT, add_legend, describe, plain
-from trkmpi.panels import AXIS_LABELS, Panel, Series, draw_panels, grid, series_of
+from trkmpi.panels import Panel, Series, draw_panels, grid, series_of
 from trkmpi.pictures import COLORS, PAGE_WIDTH, frame, new_figure, styled
 from trkmpi.runs import Run, Scores, as_runs
 
 Names = str | Sequence[str]
-PT_AND_ETA = ("pt", "eta")
 SYMBOLS = {"d0": "$d_0$", "z0": "$z_0$", "phi": r"$\phi$", "theta": r"$\theta$", "qop": "$q/p$"}
+SYMBOLS |= {"u": "$u$", "v": "$v$", "slope_u": "d$u$/d$w$", "slope_v": "d$v$/d$w$"}
 RESOLUTIONS = {  # the label, and the factor from the score's unit to its own
     "pt": (rf"$\sigma$({PT}) / {PT} [%]", 100),
     "d0": (r"$\sigma(d_0)$ [µm]", 1000),
@@ -32,7 +31,13 @@ RESOLUTIONS = {  # the label, and the factor from the score's unit to its own
     "phi": (r"$\sigma(\phi)$ [mrad]", 1000),
     "theta": (r"$\sigma(\theta)$ [mrad]", 1000),
     "qop": (r"$\sigma(q/p)$ [TeV$^{-1}$]", 1000),
+    "p": (r"$\sigma(p)$ / $p$ [%]", 100),
+    "u": (r"$\sigma(u)$ [µm]", 1000),
+    "v": (r"$\sigma(v)$ [µm]", 1000),
+    "slope_u": (r"$\sigma$(d$u$/d$w$) [mrad]", 1000),
+    "slope_v": (r"$\sigma$(d$v$/d$w$) [mrad]", 1000),
 }
+POSITIONS = ("d0", "z0", "u", "v")
 PULL_RANGE = 5
 VERTEX_COUNTS = ("reconstructable", "found", "clean", "whole", "merged", "split", "fake")
 MIN_TRACKS = 10  # a bin with fewer entries is too uncertain to draw
@@ -48,25 +53,29 @@ def fakes(scores: Scores, against: Names | None = None, ratio: bool = False) -> 
     return _rates(as_runs(scores), "fakes", against, ratio)
 
 
-def duplicates(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
-    return _rates(as_runs(scores), "duplicates", against, ratio)
+def duplicates(scores: Scores, against: Names | None = None, ratio: bool = False) -> Figure:
+    runs = as_runs(scores)
+    return _rates(runs, "duplicates", against or runs[0].axes, ratio)
 
 
-def hits(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
+def hits(scores: Scores, against: Names | None = None, ratio: bool = False) -> Figure:
     return _means(as_runs(scores), "hits", against, ratio)
 
 
-def holes(scores: Scores, against: Names = PT_AND_ETA, ratio: bool = False) -> Figure:
+def holes(scores: Scores, against: Names | None = None, ratio: bool = False) -> Figure:
     return _means(as_runs(scores), "holes", against, ratio)
 
 
 @styled
 def resolutions(
-    scores: Scores, parameters: Names | None = None, against: Names = PT_AND_ETA, ratio: bool = False
+    scores: Scores, parameters: Names | None = None, against: Names | None = None, ratio: bool = False
 ) -> Figure:
-    """Of pt, d0 and z0, unless `parameters` names others: phi, theta or qop."""
+    """Of the momentum and the two positions, unless `parameters` names others, such as phi, theta or qop."""
     runs = as_runs(scores)
-    names, axes = _chosen(parameters or _main_parameters(runs), RESOLUTIONS), _chosen(against, PT_AND_ETA)
+    names, axes = (
+        _chosen(parameters or _main_parameters(runs), RESOLUTIONS),
+        _chosen(against or runs[0].axes, runs[0].axes),
+    )
     panels = []
     for axis in axes:
         for name in names:
@@ -76,9 +85,17 @@ def resolutions(
     return draw_panels(runs, panels, min(len(names), 3) if len(names) > 1 else len(axes), ratio)
 
 
+def angles(
+    scores: Scores, parameters: Names | None = None, against: Names | None = None, ratio: bool = False
+) -> Figure:
+    runs = as_runs(scores)
+    return resolutions(runs, parameters or _other_parameters(runs), against, ratio)
+
+
 @styled
-def pulls(scores: Scores, parameters: Names = tuple(SYMBOLS), log: bool = True) -> Figure:
-    runs, names = as_runs(scores), _chosen(parameters, SYMBOLS)
+def pulls(scores: Scores, parameters: Names | None = None, log: bool = True) -> Figure:
+    runs = as_runs(scores)
+    names = _chosen(parameters or _fitted(runs), SYMBOLS)
     figure, panels, _ = grid(len(names), min(len(names), 3))
     x = np.linspace(-PULL_RANGE, PULL_RANGE, 201)
     most = max(pull["tracks"] for run in runs for pull in run.score["pulls"])
@@ -153,7 +170,7 @@ PLOTS: dict[str, Callable[..., Figure]] = {
     "hits": hits,
     "holes": holes,
     "resolutions": resolutions,
-    "angles": partial(resolutions, parameters=("phi", "theta", "qop")),
+    "angles": angles,
     "pulls": pulls,
     "p-values": p_values,
     "vertices": vertices,
@@ -163,8 +180,8 @@ WITHOUT_RATIO = ("pulls", "p-values", "vertices")
 
 def available(runs: Sequence[Run]) -> list[str]:
     """The names of the plots for which these runs have figures."""
-    tables = {"duplicates": "rates_by_eta", "hits": "hits_by_eta", "holes": "hits_by_eta"}
-    lacking = {name for name, table in tables.items() if not any(run.has(table, name) for run in runs)}
+    tables = {"duplicates": "rates_by_", "hits": "hits_by_", "holes": "hits_by_"}
+    lacking = {name for name, table in tables.items() if not any(run.has(table + run.axes[1], name) for run in runs)}
     if not any(run.vertices.get("reconstructable") for run in runs):  # as with a gun
         lacking.add("vertices")
     return [name for name in PLOTS if name not in lacking]
@@ -173,14 +190,14 @@ def available(runs: Sequence[Run]) -> list[str]:
 def single_panels(name: str, runs: Sequence[Run]) -> dict[str, dict[str, str]]:
     """For each panel of a plot, a name and the arguments that draw it alone."""
     if name in ("resolutions", "angles"):
-        names = _main_parameters(runs) if name == "resolutions" else ("phi", "theta", "qop")
-        pairs = [(parameter, axis) for parameter in names for axis in PT_AND_ETA]
+        names = _main_parameters(runs) if name == "resolutions" else _other_parameters(runs)
+        pairs = [(parameter, axis) for parameter in names for axis in runs[0].axes]
         return {f"resolution-{each}-vs-{axis}": {"parameters": each, "against": axis} for each, axis in pairs}
     if name == "pulls":
-        return {f"pull-{parameter}": {"parameters": parameter} for parameter in SYMBOLS}
+        return {f"pull-{parameter}": {"parameters": parameter} for parameter in _fitted(runs)}
     if name in WITHOUT_RATIO:
         return {name: {}}
-    axes = _filled_axes(runs) if name in ("efficiency", "fakes") else PT_AND_ETA
+    axes = _filled_axes(runs) if name in ("efficiency", "fakes") else runs[0].axes
     return {f"{name}-vs-{axis}": {"against": axis} for axis in axes}
 
 
@@ -196,21 +213,34 @@ def _require(runs: Sequence[Run], table: str, name: str) -> None:
         raise ValueError(f"no score has `{name}` in `{table}`; score the tracks again with this version")
 
 
-def _main_parameters(runs: Sequence[Run]) -> tuple[str, ...]:
-    return "pt" if all(run.has("resolutions_by_pt", "pt") for run in runs) else "qop", "d0", "z0"
+def _fitted(runs: Sequence[Run]) -> list[str]:
+    """The parameters of any run, but for a q/p that no field measures."""
+    rows = [row for run in runs for row in run.score["pulls"]]
+    measured = [row for row in rows if row["tracks"]] or rows
+    return list(dict.fromkeys(row["parameter"] for row in measured))
+
+
+def _main_parameters(runs: Sequence[Run]) -> list[str]:
+    fitted, axis = _fitted(runs), runs[0].axes[0]
+    momentum = axis if all(run.has(f"resolutions_by_{axis}", axis) for run in runs) else "qop"
+    return [momentum] * ("qop" in fitted) + [name for name in fitted if name in POSITIONS]
+
+
+def _other_parameters(runs: Sequence[Run]) -> list[str]:
+    return [name for name in _fitted(runs) if name not in POSITIONS]
 
 
 def _filled_axes(runs: Sequence[Run]) -> list[str]:
     """The radius is left out where all particles start in one bin of it."""
     are_spread = any(np.sum(run.column("rates_by_radius", "particles") >= MIN_TRACKS) > 1 for run in runs)
-    return [axis for axis in AXIS_LABELS if axis != "radius" or are_spread]
+    return [*runs[0].axes, "phi", *["radius"] * are_spread]
 
 
 @styled
 def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -> Figure:
     label = {"found": "Efficiency [%]", "fakes": "Fake rate [%]", "duplicates": "Duplicate rate [%]"}[part]
     panels = []
-    for axis in _chosen(against or _filled_axes(runs), AXIS_LABELS):
+    for axis in _chosen(against or _filled_axes(runs), [*runs[0].axes, "phi", "radius"]):
         _require(runs, table := f"rates_by_{axis}", part)
         series = []
         for number, run in enumerate(runs):
@@ -225,7 +255,7 @@ def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -
 @styled
 def _means(runs: Sequence[Run], name: str, against: Names, ratio: bool) -> Figure:
     panels = []
-    for axis in _chosen(against, PT_AND_ETA):
+    for axis in _chosen(against or runs[0].axes, runs[0].axes):
         _require(runs, table := f"hits_by_{axis}", name)
         series = []
         for number, run in enumerate(runs):
@@ -238,8 +268,9 @@ def _means(runs: Sequence[Run], name: str, against: Names, ratio: bool) -> Figur
 def _widths(runs: Sequence[Run], number: int, name: str, axis: str) -> Iterator[Series]:
     """Against eta, each momentum of a gun has a curve of its own."""
     run = runs[number]
-    is_split = axis == "eta" and run.has("resolutions_by_pt_and_eta", name)
-    table, factor = "resolutions_by_pt_and_eta" if is_split else f"resolutions_by_{axis}", RESOLUTIONS[name][1]
+    by_both = "resolutions_by_" + "_and_".join(run.axes)
+    is_split = axis == run.axes[1] and run.has(by_both, name)
+    table, factor = by_both if is_split else f"resolutions_by_{axis}", RESOLUTIONS[name][1]
     width, error = factor * run.column(table, name), factor * run.column(table, f"{name}_error")
     filled = (run.column(table, "tracks") >= MIN_TRACKS) & (width > 0)
     if not is_split:
@@ -248,7 +279,8 @@ def _widths(runs: Sequence[Run], number: int, name: str, axis: str) -> Iterator[
     places = np.unique(np.linspace(0, len(run.momenta) - 1, MAX_CURVES).round().astype(int))
     for pt in run.momenta[places]:
         yield replace(
-            series_of(runs, number, table, filled & (run.column(table, "gun_pt") == pt), width, error), momentum=pt
+            series_of(runs, number, table, filled & (run.column(table, f"gun_{run.axes[0]}") == pt), width, error),
+            momentum=pt,
         )
 
 
@@ -265,8 +297,8 @@ def _line(number: int) -> dict[str, str | float]:
 
 def _draw_pull(axes: Axes, number: int, run: Run, name: str) -> float:
     """Returns the height of its peak."""
-    pull = run.score["pulls"][list(SYMBOLS).index(name)]
-    if not pull["tracks"]:
+    pull = next((row for row in run.score["pulls"] if row["parameter"] == name), None)
+    if not pull or not pull["tracks"]:
         return 0
     edges = np.linspace(-PULL_RANGE, PULL_RANGE, len(pull["histogram"]) + 1)
     density = np.array(pull["histogram"]) / pull["tracks"] / np.diff(edges)

@@ -62,7 +62,7 @@ def propagate(tracker: Handle, tracks: Given, targets: dict[str, Any], direction
     """`targets` are vectors by name: the points, or with a `direction` the planes' centres and axes."""
     columns = given_columns(tracks)
     if "tracks/parameters" not in columns or "tracks/alpha" in columns or "tracks/x" in columns:
-        raise ValueError("propagation needs tracks/parameters, at the perigee")
+        raise ValueError("propagation needs tracks/parameters, at the perigee or on the reference plane")
     for name in (name for name, values in targets.items() if np.ndim(values) == 0):
         raise ValueError(f"{name} is a single number, but must be (x, y, z), or a row of those for each track")
     count, kinds = len(columns["tracks/parameters"]), GIVEN_COLUMNS | OTHER_COLUMNS

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from trkmpi import plots
 from trkmpi.pictures import png_bytes
-from trkmpi.runs import Json, Run
+from trkmpi.runs import Json, Run, as_runs
 
 DPI = 150  # a page-wide figure then fills the body
 STYLE = """
@@ -22,6 +22,7 @@ th:first-child, td:first-child { text-align: left; }
 
 
 def render_report(runs: Sequence[Run], ratio: bool = False) -> str:
+    runs = as_runs(runs)
     title = escape("trkmpi: " + " and ".join(run.label for run in runs))
     names = plots.available(runs)
 

@@ -1,8 +1,9 @@
 """A run as its JSON files describe it: `trkmpi score --json`, and optionally `trkmpi --timing`."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,20 @@ class Run:
         return dict(self.score.get("vertices", {}))
 
     @property
+    def axes(self) -> tuple[str, str]:
+        """The two that most tables are against."""
+        return ("p", "angle") if "rates_by_p" in self.score else ("pt", "eta")
+
+    @property
     def momenta(self) -> Array:
-        """The values of pT if the sample is a gun's, and has a bin for each. Otherwise it is empty."""
-        return self.column("rates_by_pt", "at") if "gun_momenta" in self.score.get("sample", {}) else np.empty(0)
+        """The values of pT, or of p, if the sample is a gun's, and has a bin for each. Otherwise it is empty."""
+        is_gun = "gun_momenta" in self.score.get("sample", {})
+        return self.column(f"rates_by_{self.axes[0]}", "at") if is_gun else np.empty(0)
+
+    def forward(self) -> "Run":
+        """With the tables and efficiencies of a telescope's or spectrometer's view in place of the collider's."""
+        kept = {name: value for name, value in self.score.items() if not re.search("_(pt|eta)|^pt_|^forward", name)}
+        return replace(self, score=kept | self.score["forward"])
 
     def has(self, table: str, name: str) -> bool:
         """A score of an older version lacks some tables and columns."""
@@ -54,7 +66,8 @@ Scores = AnyPath | Run | Iterable[AnyPath | Run] | Mapping[str, AnyPath]
 
 
 def as_runs(scores: Scores) -> list[Run]:
-    """From one score file, from several, or from a dictionary of them by their labels."""
+    """From one score file, from several, or from a dictionary of them by their labels. If all are of
+    forward detectors, they are given that view."""
     if isinstance(scores, Mapping):
         runs = [Run.load(path, label=str(label)) for label, path in scores.items()]
     else:
@@ -66,7 +79,7 @@ def as_runs(scores: Scores) -> list[Run]:
         ]
     if not runs:
         raise ValueError("there is no score to draw")
-    return runs
+    return [run.forward() for run in runs] if all("forward" in run.score for run in runs) else runs
 
 
 def _read(path: AnyPath, keys: tuple[str, ...], source: str) -> Json:

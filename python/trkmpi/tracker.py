@@ -18,11 +18,11 @@ from numpy.typing import ArrayLike
 from trkmpi.arrays import Column, as_column, as_offsets, as_row
 from trkmpi.detector import Detector
 from trkmpi.events import rows_table
-from trkmpi.given import Given, check_beam, given_columns, track_offset, tracks_handle
+from trkmpi.given import Given, check_beam, check_reference, given_columns, track_offset, tracks_handle
 from trkmpi.library import ANY_STREAM, CPU, TYPES, Handle, Input, c_text, detector_handle, library
 from trkmpi.library_results import Lease, ResultColumns, ResultsPool
 from trkmpi.propagation import DIRECTIONS, Propagated, propagate
-from trkmpi.tracks import Tracks
+from trkmpi.tracks import REFERENCE, ReferencePlane, Tracks
 
 EXTRAS = {"measurements": 1, "cell-links": 2, "seeds": 4, "states": 8}
 GPU_STREAMS = 16
@@ -127,7 +127,13 @@ class Tracker:
         self._warned: set[str] = set()
         self._lock = threading.Lock()
         self._handles: dict[bool, Handle] | None = {}
-        self._handle(self._extends)
+        plane = np.zeros(12, "f4")
+        self._plane = plane if library().tracker_reference_plane(self._handle(self._extends), plane) else None
+
+    @property
+    def reference(self) -> ReferencePlane | None:
+        """That of the tracks which it gives and takes; None if they are at the perigee."""
+        return ReferencePlane.of(self._plane)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -168,6 +174,7 @@ class Tracker:
         return self._run_given(self._extends, seeds, data, are_seeds=True)
 
     def _run_given(self, extends: bool, tracks: Given, data: dict[str, Any], are_seeds: bool = False) -> Tracks:
+        check_reference(tracks, self.reference)
         columns = given_columns(tracks)
         if "tracks/hit_offset" not in columns:
             if are_seeds or not extends:
@@ -207,6 +214,8 @@ class Tracker:
         offsets = as_offsets("offset", offset, rows)
         events = len(offsets) - 1
         own = {"inputs/beam_position": np.array([self._beam])}
+        if self._plane is not None:
+            own[REFERENCE] = self._plane.copy()
         if ids is not None:
             own["events/id"] = as_column("ids", [ids] if np.ndim(ids) == 0 else ids, EVENT_IDS, events).copy()
         described = [Input(name.encode(), TYPES[it.dtype], it.ctypes.data, it.size) for name, it in table.items()]
@@ -236,6 +245,7 @@ class Tracker:
 
     def propagate_to_points(self, tracks: Given, points: ArrayLike) -> Propagated:
         """Takes each track to its closest approach to the line along z through its point, or through the one point."""
+        check_reference(tracks, self.reference)
         check_beam(tracks, self._beam)
         return propagate(self._handle(self._extends), tracks, {"points": points})
 
@@ -245,6 +255,7 @@ class Tracker:
         """Takes each track to its first crossing of its plane, or of the one plane. `u` and `v` are its unit axes."""
         if direction not in DIRECTIONS:
             raise ValueError(f"direction is {direction!r}, but must be one of {', '.join(DIRECTIONS)}")
+        check_reference(tracks, self.reference)
         check_beam(tracks, self._beam)
         return propagate(self._handle(self._extends), tracks, {"center": center, "u": u, "v": v}, direction)
 

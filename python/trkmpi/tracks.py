@@ -13,6 +13,8 @@ from trkmpi.table import Table, nested_by_event, optional_library, owners, spans
 
 NO_VERTEX = -1
 PARAMETERS = "d0 z0 phi theta qop"
+PLANE_PARAMETERS = "u v phi theta qop"
+REFERENCE = "reference_plane"  # among the columns, only where the tracks are on one
 Columns = Mapping[str, Array]
 Value = TypeVar("Value")
 
@@ -40,6 +42,25 @@ def _places(offset: Array) -> Array:
 
 def _event_ids(columns: Columns, events: range, event: Array) -> Array | None:
     return columns["events/id"][event - events.start] if "events/id" in columns else None
+
+
+@dataclass(frozen=True)
+class ReferencePlane:
+    """Where tracks that need not come from a beam spot have their parameters."""
+
+    origin: tuple[float, ...]
+    u: tuple[float, ...]
+    v: tuple[float, ...]
+    w: tuple[float, ...]  # along the planes' axis
+
+    @classmethod
+    def of(cls, values: Array | None) -> "ReferencePlane | None":
+        return None if values is None else cls(*map(tuple, np.asarray(values, "f4").reshape(4, 3).tolist()))
+
+    @property
+    def axes(self) -> Array:
+        """3 x 3: u, v and w."""
+        return np.array([self.u, self.v, self.w])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -155,7 +176,7 @@ class Tracks(Table):
 
     ALIGNED = ("truth",)
 
-    parameters = _Stored[Array]("parameters")  # T x 5: d0, z0, phi, theta and q/p at the perigee
+    parameters = _Stored[Array]("parameters")  # T x 5: d0 and z0, or on a `reference` u and v; phi, theta and q/p
     triangle = _Stored[Array]("covariance")  # T x 15: the covariance as it is stored
     chi2 = _Stored[Array]("chi2")
     ndf = _Stored[Array]("ndf")
@@ -221,12 +242,70 @@ class Tracks(Table):
         return np.where(place == NO_VERTEX, NO_VERTEX, first + place)
 
     @property
+    def reference(self) -> ReferencePlane | None:
+        """None for tracks at the perigee."""
+        return ReferencePlane.of(self.columns.get(REFERENCE))
+
+    def _plane(self) -> ReferencePlane:
+        if (plane := self.reference) is None:
+            raise AttributeError("these tracks are at the perigee, with d0 and z0, and not on a reference plane")
+        return plane
+
+    def _at_perigee(self, parameter: int) -> Array:
+        if self.reference is not None:
+            raise AttributeError("these tracks are on a reference plane, so they have u and v in place of d0 and z0")
+        return self.parameters[:, parameter]
+
+    @property
     def d0(self) -> Array:
-        return self.parameters[:, 0]
+        return self._at_perigee(0)
 
     @property
     def z0(self) -> Array:
+        return self._at_perigee(1)
+
+    @property
+    def u(self) -> Array:
+        self._plane()
+        return self.parameters[:, 0]
+
+    @property
+    def v(self) -> Array:
+        self._plane()
         return self.parameters[:, 1]
+
+    @property
+    def position(self) -> Array:
+        """T x 3: the point on the reference plane, or the perigee."""
+        if (plane := self.reference) is not None:
+            return np.asarray(plane.origin + self.parameters[:, :2] @ plane.axes[:2])
+        if (beams := beam_positions(self)) is None:
+            raise AttributeError("these tracks do not say where the beam is that their d0 counts from")
+        return perigees(self, beams[self.event - self.events.start].T)
+
+    @property
+    def direction(self) -> Array:
+        """T x 3: the unit vector of flight there."""
+        sine = np.sin(self.theta)
+        return np.column_stack([sine * np.cos(self.phi), sine * np.sin(self.phi), np.cos(self.theta)])
+
+    @property
+    def slopes(self) -> Array:
+        """T x 2: du/dw and dv/dw on the reference plane."""
+        heading = self.direction @ self._plane().axes.T
+        return np.asarray(heading[:, :2] / heading[:, 2:])
+
+    @property
+    def line_covariance(self) -> Array:
+        """T x 4 x 4: of u, v and the two slopes."""
+        axes, phi, theta = self._plane().axes, self.phi.astype(float), self.theta.astype(float)
+        by_phi = np.sin(theta) * [-np.sin(phi), np.cos(phi), 0 * phi]
+        by_theta = [np.cos(theta) * np.cos(phi), np.cos(theta) * np.sin(phi), -np.sin(theta)]
+        turns = np.einsum("ik,akn->nia", axes, [by_phi, by_theta])
+        jacobian = np.tile(np.eye(4), (len(self), 1, 1))
+        forward = (self.direction @ axes[2])[:, None, None]
+        jacobian[:, 2:, 2:] = (turns[:, :2] - self.slopes[:, :, None] * turns[:, 2:]) / forward
+        return np.asarray(jacobian @ self.covariance[:, :4, :4] @ jacobian.transpose(0, 2, 1))
 
     @property
     def phi(self) -> Array:
@@ -257,14 +336,14 @@ class Tracks(Table):
 
     @property
     def eta(self) -> Array:
-        return np.asarray(-np.log(np.tan(self.theta / 2)))
+        with np.errstate(divide="ignore"):
+            return np.asarray(-np.log(np.abs(np.tan(self.theta / 2))))
 
     @property
     def momentum(self) -> Array:
-        """T x 3, at the perigee."""
-        sine = np.sin(self.theta)
+        """T x 3, where the parameters are."""
         with np.errstate(invalid="ignore"):
-            return np.asarray((self.p * [sine * np.cos(self.phi), sine * np.sin(self.phi), np.cos(self.theta)]).T)
+            return np.asarray(self.p[:, None] * self.direction)
 
     @property
     def px(self) -> Array:
@@ -302,14 +381,19 @@ class Tracks(Table):
         return replace(self, columns=columns, truth=None if self.truth is None else self.truth[rows])
 
     def to_dict(self) -> dict[str, Array]:
-        flat = self._named(f"event event_id index_in_event {PARAMETERS} charge pt eta p")
+        names = PARAMETERS if self.reference is None else PLANE_PARAMETERS
+        flat = self._named(f"event event_id index_in_event {names} charge pt eta p")
+        if self.reference is not None:
+            slope_variances = self.line_covariance[:, [2, 3], [2, 3]]
+            flat |= split("x y z slope_u slope_v", np.hstack([self.position, self.slopes]).astype("f4"))
+            flat |= split("var_slope_u var_slope_v", slope_variances.astype("f4"))
         flat |= split("px py pz", self.momentum) | self._named("hit_count vertex")
         for path, values in self.columns.items():
             table, _, name = path.partition("/")
             if table == "tracks" and values.ndim == 1 and name not in ("hit_offset", "vertex"):
                 flat.setdefault(name, values)
         truth = {} if self.truth is None else {f"truth_{name}": of for name, of in self.truth.to_dict().items()}
-        return flat | split(_triangle_names(PARAMETERS), self.triangle) | truth
+        return flat | split(_triangle_names(names), self.triangle) | truth
 
     def to_awkward(self, by_event: bool = False) -> Any:
         """A record for each track, with a list of its `hits`; with `by_event`, a list of those for each event."""
@@ -317,6 +401,11 @@ class Tracks(Table):
         if self.hits is not None:
             records["hits"] = awkward.unflatten(self.hits.to_awkward(), self.hit_count)
         return nested_by_event(records, self.event, self.events) if by_event else records
+
+
+def perigees(tracks: Tracks, beam: Array) -> Array:
+    x, y = beam[0] - tracks.d0 * np.sin(tracks.phi), beam[1] + tracks.d0 * np.cos(tracks.phi)
+    return np.column_stack([x, y, tracks.z0])
 
 
 def beam_positions(tracks: Tracks) -> Array | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from trkmpi.hdf5 import Array, File, FormatError
-from trkmpi.tracks import NO_VERTEX, Tracks, Vertices
+from trkmpi.tracks import NO_VERTEX, REFERENCE, ReferencePlane, Tracks, Vertices
 
 MEASUREMENTS, CELL_LINKS, SEEDS, STATES, OMIT_HITS = 1, 2, 4, 8, 16  # in the attribute optional_tables
 
@@ -30,6 +30,7 @@ class TracksFile(File):
     """Events are named by their row in the file."""
 
     FORMAT = "trkmpi-tracks"
+    NEWEST_VERSION = 2  # that of tracks on a reference plane
 
     def _check(self) -> None:
         super()._check()
@@ -39,13 +40,25 @@ class TracksFile(File):
             raise FormatError(f"{self.path}: incomplete: not every event was written; finish its run with --resume")
         self._written = int(self._attribute("optional_tables", 0))
         self._is_first_version = self._attribute("program_version", "") in ("0.1.0", b"0.1.0")
+        self._plane = self._read_plane() if self.version == self.NEWEST_VERSION else {}
+
+    def _read_plane(self) -> dict[str, Array]:
+        values = np.ravel(self.h5.attrs.get(REFERENCE, []))
+        if values.dtype.kind not in "fiu" or len(values) != 12:
+            raise FormatError(f"{self.path}: the attribute `{REFERENCE}` is missing, or is not 12 numbers")
+        return {REFERENCE: values.astype("f4")}
+
+    @property
+    def reference(self) -> ReferencePlane | None:
+        """None for tracks at the perigee."""
+        return ReferencePlane.of(self._plane.get(REFERENCE))
 
     def tracks(self, event: int | slice | None = None, *, optional_tables: bool = True) -> Tracks:
         """Of one event, of a slice of them, or of all. The optional tables are measurements, cell links and seeds."""
         tables = ["tracks"] + ["hits"] * (not self._written & OMIT_HITS) + self._vertex_table()
         tables += [table for table, bit in OPTIONAL_TABLES.items() if optional_tables and self._written & bit]
         events = self._events(event)
-        tracks = Tracks.from_columns(self._columns(events, tables) | self._setting, events.start)
+        tracks = Tracks.from_columns(self._columns(events, tables) | self._setting | self._plane, events.start)
         if tracks.vertex is not None:
             place = tracks.columns["tracks/vertex"].astype(np.int32)
             count = np.diff(tracks.columns["events/vertex_offset"]).astype(np.int64)[tracks.event - events.start]

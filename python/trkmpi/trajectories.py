@@ -1,6 +1,6 @@
 """The paths of fitted tracks through the detector, for drawing.
 
-A tracks file has the fit only at the perigee, and knows nothing of what a soft track later lost or how it scattered. So
+A tracks file has the fit only at its start, and knows nothing of what a soft track later lost or how it scattered. So
 each track is carried through the field from hit to hit, and steered back to its hits in the directions that they
 measure. All tracks take their k-th step together.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from trkmpi.detector import Detector
 from trkmpi.hdf5 import Array
 from trkmpi.magnet import field_at
-from trkmpi.tracks import Hits, Tracks
+from trkmpi.tracks import Hits, Tracks, perigees
 
 BENDING = 0.299792458e-3  # GeV / (T mm)
 MAX_LEEWAY = 3.5  # mm; a coordinate that is measured worse steers only a track that passes outside its cell
@@ -67,13 +67,8 @@ class _Steering:
         return moving[:, None], turning[:, None]
 
 
-def perigees(tracks: Tracks, beam: Array) -> Array:
-    x, y = beam[0] - tracks.d0 * np.sin(tracks.phi), beam[1] + tracks.d0 * np.cos(tracks.phi)
-    return np.column_stack([x, y, tracks.z0])
-
-
 def trajectories(tracks: Tracks, detector: Detector, beam: Array) -> list[Array]:
-    """For each track, N x 3 points up to its last hit: from its perigee, or from its first hit if it is displaced.
+    """For each track, N x 3 points up to its last hit: from its perigee or plane, or its first hit if it is displaced.
 
     Each track must have a hit, and finite parameters but for q/p.
     """
@@ -82,7 +77,8 @@ def trajectories(tracks: Tracks, detector: Detector, beam: Array) -> list[Array]
     if not len(tracks):
         return []
     first = np.cumsum(tracks.hit_count) - tracks.hit_count
-    arcs, length, shift = _follow(tracks, tracks.hits, first, detector, perigees(tracks, beam))
+    starts = perigees(tracks, beam) if tracks.reference is None else tracks.position
+    arcs, length, shift = _follow(tracks, tracks.hits, first, detector, starts)
     # A displaced track's first arc shrinks to its end.
     hidden = first[_is_displaced(tracks) | (length[first] < 0)]
     arcs.start[hidden] = arcs.at(length)[0][hidden] + shift[hidden]
@@ -91,6 +87,8 @@ def trajectories(tracks: Tracks, detector: Detector, beam: Array) -> list[Array]
 
 
 def _is_displaced(tracks: Tracks) -> Array:
+    if tracks.reference is not None:
+        return np.zeros(len(tracks), bool)
     misses_beam = np.abs(tracks.d0) > np.maximum(MAX_D0, MAX_D0_SIGMAS * np.sqrt(np.abs(tracks.triangle[:, 0])))
     return np.asarray(misses_beam if tracks.inner_holes is None else misses_beam | (tracks.inner_holes > 0))
 
@@ -125,9 +123,7 @@ def _follow(
     ends, middles = (field_at(detector.field, at) for at in (np.vstack([before, places]), (before + places) / 2))
     field = BENDING * (ends[: len(places)] + 4 * middles + ends[len(places) :]) / 6  # Simpson's rule
 
-    theta, phi, qop = (np.nan_to_num(each).astype(float) for each in (tracks.theta, tracks.phi, tracks.qop))
-    position = start.astype(float)
-    direction = np.column_stack([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
+    position, direction, qop = (np.nan_to_num(each).astype(float) for each in (start, tracks.direction, tracks.qop))
     count = np.diff(first, append=len(places))
     later = np.zeros_like(count) if tracks.later_hits is None else tracks.later_hits
     arcs, steering = _Helices(*np.zeros((3, len(places), 3))), _Steering(len(first))

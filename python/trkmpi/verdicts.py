@@ -52,12 +52,14 @@ def _first_of_each(owner: Array, values: Array, count: int) -> Array:
     return chosen
 
 
-def counted(particles: Particles, labelled: Array, detector: Detector, beam: Array, min_hits: int) -> Array:
-    """`labelled` has each particle's listed hits, and `beam` is a point on the beam line."""
+def counted(particles: Particles, labelled: Array, detector: Detector, beam: Array | None, min_hits: int) -> Array:
+    """`labelled` has each particle's listed hits, and `beam` is a point on the beam line, if tracks come from one."""
+    long = (particles["hits"] >= min_hits) & (labelled >= MIN_LABELLED_HITS)
+    if beam is None:
+        return np.asarray(long)
     from_beam = particles.vertex - beam
     radius = np.hypot(*(from_beam[:, :2] - np.outer(from_beam[:, 2], detector.beam.slope)).T)
     central = np.abs(particles.momentum[:, 2]) < np.sinh(MAX_ETA * (1 + ROUNDING)) * particles.pt
-    long = (particles["hits"] >= min_hits) & (labelled >= MIN_LABELLED_HITS)
     return np.asarray(long & central & (radius < MAX_PRODUCTION_RADIUS * (1 + ROUNDING)))
 
 

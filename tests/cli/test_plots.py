@@ -63,7 +63,7 @@ def test_a_gun_s_points_stand_at_its_momenta_and_each_has_a_curve_against_eta():
 
 def test_pulls_are_densities_on_a_log_scale():
     pull = {"tracks": 200, "median": 0, "width": 1, "histogram": [0] * 19 + [150, 49] + [0] * 18 + [1]}
-    (axes,) = plots.pulls(Run("a", score_with({"pulls": [pull] * 5})), "z0").axes
+    (axes,) = plots.pulls(Run("a", score_with({"pulls": [pull | {"parameter": "z0"}]})), "z0").axes
     density = axes.patches[0].get_data().values
     assert axes.get_yscale() == "log" and density[19] == 3 and axes.get_ylim()[0] < density[-1] == 0.02
 
