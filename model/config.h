@@ -126,7 +126,10 @@
     X(float, module_rotation, 0.002, 1e-6, 0.1, "the same for its rotations, radians")                             \
     X(float, layer_shift, 0.5, 1e-4, 10, "the same for a whole layer, mm")                                         \
     X(float, layer_rotation, 0.005, 1e-6, 0.1, "the same for its rotations, radians")                              \
-    X(int, beam_constraint, 1, 0, 1, "1 if the beam spot measures the d0 of prompt tracks in a barrel")            \
+    X(int, beam_constraint, 1, 0, 1,                                                                               \
+      "1 if a barrel's beam spot measures the d0 of prompt tracks, and a parallel beam their direction")           \
+    X(float, divergence, 0, 0, 1,                                                                                  \
+      "of such a beam along each axis, radians; 0 to measure it, and to tell if there is one")                     \
     X(float, least_angle, 0.02, 0, 1,                                                                              \
       "a module that tracks cross at a smaller rms angle to its normal keeps its w and its tilts")                 \
     X(int, min_hits, 20, 1, 1e9, "a module with fewer hits on tracks stays in its layer, and a layer where it is") \

@@ -102,6 +102,7 @@ static trk_status run_round(align_job *job, float added_error, trk_alignment *re
     const job_inputs *inputs = &job->inputs;
     round_plan *plan = &job->progress.next;
     job->options.config.clustering.added_error = sqrtf(added_error * added_error + plan->window * plan->window);
+    job->options.config.alignment.divergence = plan->divergence;
     const char *route = NULL;
     TRK_TRY(tables_broadcast(job->ranks, &job->options, inputs, job->first_input, job->engine,
                              job->placement.gpu != TRK_CPU, &route, error));

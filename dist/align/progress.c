@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { ALL_CONSTANTS = (1 << TRK_CONSTANTS) - 1, IN_PLANE = 1 << 0 | 1 << 1 | 1 << 5 }; /* u, v and rw */
+
 static bool has_free(const double *prior, size_t first, size_t end)
 {
     while (first < end && prior[first] == 0)
@@ -23,6 +25,7 @@ trk_status progress_start(const trk_detector *detector, const align_freedom *fre
     TRK_TRY(unknowns_make(detector, freedom, config, &progress->unknowns, error));
     const size_t size = unknowns_size(&progress->unknowns);
     progress->next.window = config->window;
+    progress->next.divergence = config->divergence;
     progress->next.frees_modules = !has_free(progress->unknowns.prior, first_layer(&progress->unknowns), size);
     progress->prior = calloc(size, sizeof *progress->prior);
     progress->step = calloc(size, sizeof *progress->step);
@@ -41,11 +44,11 @@ void progress_free(align_progress *progress)
 /* A parallel beam hardly sees a plane move along it or tilt, and any fault of the model would decide those. */
 static unsigned seen_constants(const normal_equations *equations, uint32_t module, double least_angle)
 {
-    const unsigned all = (1U << TRK_CONSTANTS) - 1, in_plane = 1 << 0 | 1 << 1 | 1 << 5; /* u, v and rw */
     const pair_block *own = equations_own_block(equations, module);
     if (!own)
         return 0;
-    return own->values[2][2] >= least_angle * least_angle * (own->values[0][0] + own->values[1][1]) ? all : in_plane;
+    return own->values[2][2] >= least_angle * least_angle * (own->values[0][0] + own->values[1][1]) ? ALL_CONSTANTS
+                                                                                                    : IN_PLANE;
 }
 
 /* The constants of its layer that change those of a module. */
@@ -81,6 +84,34 @@ static void choose_free(align_progress *progress, const normal_equations *equati
     for (uint32_t l = 0; l < unknowns->layer_count; l++)
         set_free(progress, (size_t)unknowns->module_count + l, layer_hits[l], layer_seen[l]);
     progress->has_settled_freedom = progress->next.frees_modules && progress->next.window == 0;
+}
+
+/* 0 unless the beam is parallel, as two layers show that it crosses squarely. Where the user has fixed modules in two
+ * layers, those set the axis, and the beam need not follow it. */
+static float measure_divergence(const align_progress *progress, const normal_equations *equations)
+{
+    const align_unknowns *unknowns = &progress->unknowns;
+    double along[TRK_MAX_LAYERS] = {0}, across[TRK_MAX_LAYERS] = {0}, all_along = 0, all_across = 0;
+    bool is_oblique[TRK_MAX_LAYERS] = {0};
+    for (uint32_t m = 0; m < unknowns->module_count; m++) {
+        const pair_block *own = equations_own_block(equations, m);
+        if (!own)
+            continue;
+        along[unknowns->layer_of[m]] += own->values[2][2];
+        across[unknowns->layer_of[m]] += own->values[0][0] + own->values[1][1];
+        is_oblique[unknowns->layer_of[m]] |= seen_constants(equations, m, progress->config.least_angle) != IN_PLANE;
+    }
+    int square_layers = 0;
+    for (uint32_t l = 0; l < unknowns->layer_count; l++) {
+        if (is_oblique[l] || !(along[l] > 0 && across[l] > 0))
+            continue;
+        square_layers++;
+        all_along += along[l];
+        all_across += across[l];
+    }
+    const double narrowest = 1e-4; /* radians */
+    return square_layers >= 2 && unknowns->anchored_layers < 2 ? (float)fmax(sqrt(all_along / all_across), narrowest)
+                                                               : 0;
 }
 
 /* The rms by which the step moves the hits. */
@@ -139,6 +170,8 @@ trk_status progress_advance(align_progress *progress, const normal_equations *eq
         return record_complete(&problem, record, error);
     }
     progress->next = plan_after(plan, move_of_hits(progress, equations));
+    progress->next.divergence =
+        progress->config.divergence > 0 ? progress->config.divergence : measure_divergence(progress, equations);
     for (size_t i = 0; i < unknowns_size(&progress->unknowns); i++)
         progress->unknowns.values[i] += progress->step[i];
     unknowns_expand(&progress->unknowns, 1, progress->unknowns.values, progress->constants);

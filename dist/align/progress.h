@@ -6,7 +6,7 @@
 
 /* What all ranks must know of the next round. */
 typedef struct {
-    float window;
+    float window, divergence;
     bool frees_modules, is_done;
 } round_plan;
 

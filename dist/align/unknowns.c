@@ -58,6 +58,7 @@ static void carry_with_layer(const trk_module *module, const double from_middle[
 typedef struct {
     double sum[3], modules;
     double reach; /* of its free modules, from its middle; 0 if it has none */
+    uint32_t fixed_modules;
 } layer_extent;
 
 static void set_freedom(const trk_detector *detector, const align_freedom *freedom, const trk_alignment_config *config,
@@ -74,9 +75,11 @@ static void set_freedom(const trk_detector *detector, const align_freedom *freed
     }
     for (uint32_t m = 0; m < detector->module_count; m++) {
         const trk_module *module = &detector->modules[m];
-        if (is_listed(freedom->fixed_modules, module->geometry_id) || is_listed(freedom->fixed_layers, module->layer))
-            continue;
         layer_extent *layer = &layers[unknowns->layer_of[m]];
+        if (is_listed(freedom->fixed_modules, module->geometry_id) || is_listed(freedom->fixed_layers, module->layer)) {
+            unknowns->anchored_layers += layer->fixed_modules++ == 0;
+            continue;
+        }
         double offset[3];
         for (int i = 0; i < 3; i++)
             offset[i] = module->center[i] - layer->sum[i] / layer->modules;

@@ -26,6 +26,7 @@ typedef struct {
 /* Zeroed, it is empty. */
 typedef struct {
     uint32_t module_count, layer_count;
+    uint32_t anchored_layers; /* those with a module that the user has fixed */
     uint32_t labels[TRK_MAX_LAYERS];
     uint32_t *layer_of; /* by module */
     matrix6 *carried;   /* by module: the derivatives of its constants by its layer's */

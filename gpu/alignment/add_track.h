@@ -2,13 +2,13 @@
  * derivatives by the constants x. */
 #pragma once
 
-#include "gpu/alignment/eliminate.h"
+#include "gpu/alignment/beam.h"
 #include "gpu/alignment/table.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
     fit_track_args fit; /* with its predictions and smoothed states */
-    bool beam_constrains;
+    trk_alignment_config config;
     aligning_hit *hits;   /* scratch: one for each hit and each track */
     uint32_t *hits_taken; /* zeroed */
     alignment_table table;
@@ -94,7 +94,7 @@ TRK_KERNEL void add_track(const add_track_args *a, uint32_t job)
         return;
     const uint32_t count = track->hit_count + 1U;
     aligning_hit *hits = a->hits + atomic_add(a->hits_taken, count);
-    hits[0] = take_beam_spot(fit, track, a->beam_constrains);
+    hits[0] = take_beam(fit, &a->config, track);
     for (uint32_t i = 1; i < count; i++)
         hits[i] = take_hit(fit, fit->steps[index], track->first_hit + i - 1);
     filter_vectors(hits, count, a->table.constants);
@@ -102,7 +102,7 @@ TRK_KERNEL void add_track(const add_track_args *a, uint32_t job)
     if (!is_finite((float)weighted_product(hits, count, VECTOR_BEFORE, VECTOR_BEFORE))) /* all else goes into that */
         return;
     const double share = share_of_track(weighted_product(hits, count, VECTOR_AFTER, VECTOR_AFTER),
-                                        track->ndf + (uint32_t)(hits[0].weight[0] > 0));
+                                        track->ndf + (uint32_t)((hits[0].weight[0] > 0) + (hits[0].weight[1] > 0)));
     smooth_vectors(hits, count);
 
     shared_add64(&a->table.modules[fit->measurements[fit->store.hits[track->first_hit]].module].tracks, 1);

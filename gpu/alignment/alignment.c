@@ -10,11 +10,10 @@
 
 void alignment_add_tracks(const trk_batch *batch, const fit_track_args *fit)
 {
-    const trk_geometry *g = batch->geometry;
     const uint32_t *capacity = batch->plan.capacity;
     const add_track_args args = {
         .fit = *fit,
-        .beam_constrains = batch->config->alignment.beam_constraint && from_spot(g) && !g->frame.is_turned,
+        .config = batch->config->alignment,
         .hits = ARENA_NEW(batch->stream, aligning_hit, capacity[BUFFER_track_hits] + capacity[BUFFER_tracks]),
         .hits_taken = ARENA_ZEROS(batch->stream, uint32_t, 1),
         .table = *batch->alignment,

@@ -16,7 +16,7 @@ typedef struct {
     float jacobian[PAR_COUNT][PAR_COUNT]; /* transposed */
     float projection[2][PAR_COUNT], gain[2][PAR_COUNT], weight[2];
     float derivative[2][TRK_CONSTANTS]; /* of the residual by its module's constants */
-    uint32_t module;                    /* TRK_NONE for an outlier and for the beam spot */
+    uint32_t module;                    /* TRK_NONE for an outlier and for the beam */
 } aligning_hit;
 
 TRK_INLINE double mixed_dot(const float a[PAR_COUNT], const double b[PAR_COUNT])
@@ -89,27 +89,6 @@ TRK_INLINE aligning_hit empty_hit(const trk_jacobian *jacobian)
         jacobian_apply(jacobian, hit.jacobian[i], hit.jacobian[i]);
     }
     hit.module = TRK_NONE;
-    return hit;
-}
-
-/* The beam spot measures the d0 of a track that may come from it. That is the filter's last update, so no gain is
- * needed. */
-TRK_INLINE aligning_hit take_beam_spot(const fit_track_args *fit, const fitted_track *track, bool constrains)
-{
-    const float prompt_chi2 = 9;
-    const trk_helix *h = &fit->predictions[track->first_hit].helix;
-    const trk_jacobian jacobian = helix_jacobian(helix_path_to_beam(h), h->slope, h->q_over_pt, h->bend, 0);
-    aligning_hit hit = empty_hit(&jacobian);
-    const beam_line *beam = &fit->geometry.beam;
-    const float sine = trk_sin(track->parameters[2]), cosine = trk_cos(track->parameters[2]);
-    const float along = track->parameters[1] - beam->spot.z;
-    const float residual = along * fmaf(beam->slope[1], cosine, -beam->slope[0] * sine) - track->parameters[0];
-    const float variance = track->covariance[0] + square(beam->sigma[0] * sine) + square(beam->sigma[1] * cosine);
-    if (constrains && track->inner_holes == 0 && square(residual) < prompt_chi2 * variance) {
-        hit.projection[0][PAR_LEFT] = 1;
-        hit.weight[0] = 1 / variance;
-        hit.vectors[0][VECTOR_AFTER] = residual;
-    }
     return hit;
 }
 
