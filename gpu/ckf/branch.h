@@ -38,6 +38,22 @@ TRK_INLINE layer_crossing next_crossing(const ckf_space *ckf, const ckf_search *
     return crossing;
 }
 
+/* A track that meets a magnet before its momentum is known is bent by a large, unknown angle. The filter is linear, so
+ * this adds the next order: to where it is sought, and to its direction once a hit has `turned` it. */
+TRK_INLINE void allow_for_unknown_turn(trk_state *state, float s)
+{
+    const float variance = covariance_element(&state->covariance, PAR_PHI, PAR_PHI);
+    state->covariance.diagonal[PAR_Z] += square(0.25f * state->helix.slope * s * variance);
+}
+
+TRK_INLINE void allow_for_large_turn(trk_state *state, float turned)
+{
+    const float error = 0.3f * turned * (turned + fabsf(state->helix.sin_phi));
+    state->covariance.diagonal[PAR_PHI] += square(error);
+    state->covariance.diagonal[PAR_SLOPE] += square(error * state->helix.slope);
+    state->covariance.diagonal[PAR_Q_OVER_PT] += square(0.3f * turned * state->helix.q_over_pt);
+}
+
 /* Updates the branch with a hit; false if that is one of the seed's and does not fit. */
 TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_hit hit, bool of_seed, ckf_branch *b,
                          layer_hits *taken)
@@ -50,7 +66,9 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     const trk_layer *layer = &space->geometry.layers[search->layer];
     const trk_match match = match_in_layer(ckf, &b->state, layer, &ckf->measurements[measurement]);
     trk_update update;
-    const float chi2 = update_state(&b->state, &match, &update);
+    const float sine = b->state.helix.sin_phi, chi2 = update_state(&b->state, &match, &update);
+    if (has_planes(&space->geometry))
+        allow_for_large_turn(&b->state, fabsf(b->state.helix.sin_phi - sine));
     const float scaled = chi2 / (1 + b->state.excess),
                 cost = chi2_cost(&space->pass, scaled) + shape_cost(&b->state, &match);
     b->state.was_merged = match.merged;
@@ -233,6 +251,8 @@ TRK_INLINE void enter_layer(const ckf_space *ckf, ckf_search *search, ckf_branch
     const crossed_material unlisted = allow_for_accidents(ckf, search, b, crossing.layer);
     transport_through(&ckf->space.geometry, &b->state, ckf->space.geometry.mass, crossing.s,
                       search->inwards ? -1.f : 1.f, &unlisted);
+    if (has_planes(&ckf->space.geometry))
+        allow_for_unknown_turn(&b->state, crossing.s);
     taken->count = 0;
     taken->earlier = search->inwards ? search->best_hits - search->outward_hits : search->hits;
     taken->earlier_count = search->inwards ? search->outward_hits : b->state.is_returning ? b->tally.hits : 0;

@@ -35,7 +35,9 @@ TRK_INLINE trk_helix helix_among_planes(const search_space *space, vec3 first, v
                                         float curvature)
 {
     const float limit = 1.2f / space->pass.pt_min; /* with a margin */
-    const float q_over_pt = clamp(q_over_pt_at_plane(&space->geometry, layer, curvature), -limit, limit),
+    const float q_over_pt =
+                    clamp(q_over_pt_at_plane(&space->geometry, layer, curvature, space->geometry.usual_q_over_pt),
+                          -limit, limit),
                 bend = space->geometry.plane_fields[layer].bend;
     trk_helix h = helix_between(first, last, curvature_of(q_over_pt, bend));
     h.q_over_pt = q_over_pt;

@@ -120,6 +120,7 @@ typedef struct {
     float pieces_a_mm;         /* into which a step through the field is cut */
     uint32_t most_pieces;      /* which bounds the work for a wild track */
     float mass, assumed_pt;    /* the second has the sign of the charge */
+    float usual_q_over_pt;     /* of a beam whose momentum is given; else 0, as either charge may come */
     float scattering;          /* times the angles that the material gives; 1, unless a pass widens them */
     field_layout field;
     field_layout wide_field; /* a solenoid again, out to its coil and through its fringe; else it has no points */
@@ -217,12 +218,12 @@ TRK_INLINE float q_over_pt_of_curvature(const trk_geometry *g, float curvature)
 }
 
 /* The same for a seed that ends on a plane, where it may not have met the field yet. */
-TRK_INLINE float q_over_pt_at_plane(const trk_geometry *g, uint32_t layer, float curvature)
+TRK_INLINE float q_over_pt_at_plane(const trk_geometry *g, uint32_t layer, float curvature, float otherwise)
 {
     const float telling_share = 0.2f; /* of the strongest field */
     const float bend = g->plane_fields[layer].bend;
     return field_bends(g) && fabsf(bend) > telling_share * fabsf(g->central_bend) ? q_over_pt_of(curvature, bend)
-                                                                                  : 1 / g->assumed_pt;
+                                                                                  : otherwise;
 }
 
 /* Gives a helix the central field, and the momentum that this curvature means in it. */

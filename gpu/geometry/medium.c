@@ -150,10 +150,8 @@ trk_status draft_field(geometry_draft *draft, trk_error *error)
     };
     g->central_bend = -TRK_GEV_PER_TESLA_MM * into_frame(&g->frame, detector_field_at(draft->detector, g->beam.spot)).z;
     g->bending_length = g->r_max;
-    /* A solenoid's field changes slowly, but a dipole's has edges between the planes. */
-    const bool has_edges = has_planes(g) && field->kind != TRK_FIELD_CONSTANT;
-    const float longest_piece = has_edges ? 75 : 600; /* mm: accuracy against time */
+    const float longest_piece = 600; /* mm: accuracy against time. Among planes it may become shorter */
     g->pieces_a_mm = 1 / longest_piece;
-    g->most_pieces = has_edges ? 128 : 8;
+    g->most_pieces = 8;
     return store_field(draft) && tabulate_wide_field(draft) ? TRK_OK : draft_out_of_memory(error);
 }

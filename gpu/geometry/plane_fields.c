@@ -1,7 +1,7 @@
-/* gpu/geometry/plane_fields.c: what seeding must know of the field before each plane. A spectrometer's is in one part
- * of it, so no one curvature holds from the source to the last plane. */
+/* gpu/geometry/plane_fields.c: what seeding must know of the field before each plane, and how finely the transport must
+ * look at it. A spectrometer's is in one part of it, so no one curvature holds from the source to the last plane. */
 #include "gpu/geometry/build.h"
-#include "gpu/kalman/field.h"
+#include "gpu/kalman/transport.h"
 
 enum { GAP_STEPS = 16, SEED_GAPS = 3 }; /* the second is how many gaps a seed's hits may span */
 
@@ -42,14 +42,45 @@ static gap_survey survey_gap(const trk_geometry *g, const trk_layer *layer, floa
     return gap;
 }
 
-static float middle_of_layer(const geometry_draft *draft, uint32_t layer)
+static float gap_start(const trk_geometry *g, uint32_t layer)
 {
-    double sum = 0, modules = 0;
-    for (const trk_sensor *sensor = draft->sensors; sensor < draft->sensors + draft->sensors_count; sensor++) {
-        sum += sensor->layer == layer ? sensor->center.y : 0;
-        modules += sensor->layer == layer;
-    }
-    return (float)(sum / modules);
+    return layer > 0 ? g->layers[layer - 1].position : g->source.distance;
+}
+
+/* The mean y of each layer's modules. */
+static void find_middles(const geometry_draft *draft, float middles[TRK_MAX_LAYERS])
+{
+    float modules[TRK_MAX_LAYERS] = {0};
+    memset(middles, 0, TRK_MAX_LAYERS * sizeof *middles);
+    for (const trk_sensor *sensor = draft->sensors; sensor < draft->sensors + draft->sensors_count; sensor++)
+        middles[sensor->layer] += (sensor->center.y - middles[sensor->layer]) / ++modules[sensor->layer];
+}
+
+/* Of a stiff track on its way to a plane, for q/pT = 1. */
+static float turn_in_gap(const trk_geometry *g, uint32_t layer, float y, float early)
+{
+    const float q_over_pt = 1e-3f, to = g->layers[layer].position;
+    const float from = lerp_between(gap_start(g, layer), to, early);
+    trk_helix h = {{from, y, 0.5f * (g->layers[layer].along_min + g->layers[layer].along_max)}, 1, 0, 0, q_over_pt, 0};
+    move_in_field(g, &h, to - from);
+    return h.sin_phi / q_over_pt;
+}
+
+/* A solenoid's field changes slowly, but a dipole has edges between the planes, and some are sharp. */
+static void shorten_pieces(trk_geometry *g, const float *middles, float whole_turn)
+{
+    enum { STARTS = 4, MOST_PIECES = 1024 };
+    const float tolerance = 1e-4f, shortest = 4; /* of the whole turn; mm */
+    g->most_pieces = MOST_PIECES;
+    trk_geometry fine = *g;
+    fine.pieces_a_mm = 1 / shortest;
+    for (uint32_t layer = 0; layer < g->layer_counts.count; layer++)
+        for (int start = 0; start < STARTS; start++) {
+            const float early = 0.03f * (float)start, exact = turn_in_gap(&fine, layer, middles[layer], early);
+            while (2 * g->pieces_a_mm < fine.pieces_a_mm &&
+                   fabsf(turn_in_gap(g, layer, middles[layer], early) - exact) > tolerance * whole_turn)
+                g->pieces_a_mm *= 2;
+        }
 }
 
 trk_status draft_plane_fields(geometry_draft *draft, trk_error *error)
@@ -60,10 +91,10 @@ trk_status draft_plane_fields(geometry_draft *draft, trk_error *error)
     if (!has_planes(g))
         return TRK_OK;
     gap_survey gaps[TRK_MAX_LAYERS], whole = NO_GAP;
-    float turn = 0;
+    float turn = 0, middles[TRK_MAX_LAYERS];
+    find_middles(draft, middles);
     for (uint32_t i = 0; i < draft->layers_count; i++) {
-        const float from = i > 0 ? g->layers[i - 1].position : g->source.distance;
-        gaps[i] = survey_gap(g, &g->layers[i], middle_of_layer(draft, i), from);
+        gaps[i] = survey_gap(g, &g->layers[i], middles[i], gap_start(g, i));
         add_gap(&whole, gaps[i]);
         turn += fabsf(gaps[i].integral);
         gap_survey seen = from_spot(g) ? whole : NO_GAP;
@@ -74,5 +105,7 @@ trk_status draft_plane_fields(geometry_draft *draft, trk_error *error)
     }
     g->central_bend = -whole.bend.low > whole.bend.high ? whole.bend.low : whole.bend.high;
     g->bending_length = g->central_bend != 0 ? turn / fabsf(g->central_bend) : 0;
+    if (field_bends(g))
+        shorten_pieces(g, middles, turn);
     return TRK_OK;
 }

@@ -21,6 +21,7 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
 {
     const float momentum = draft->config->beam.momentum;
     draft->geometry.assumed_pt = momentum != 0 ? momentum : draft->config->fit.assumed_pt;
+    draft->geometry.usual_q_over_pt = momentum != 0 ? 1 / momentum : 0;
     draft->geometry.mass = draft->config->fit.mass;
     draft->geometry.scattering = 1;
     TRK_TRY(draft_frame(draft, error));

@@ -34,8 +34,8 @@ TRK_INLINE beam_arc arc_through(const search_space *space, const trk_point *inne
 
     const float curvature =
         fabsf(arc.curvature + 2 * d0.mean * per_radii) + 2 * sqrtf(d0.variance) * per_radii + TINY_CURVATURE;
-    const float seen =
-        has_planes(g) ? q_over_pt_at_plane(g, outer->layer, curvature) : q_over_pt_of_curvature(g, curvature);
+    const float seen = has_planes(g) ? q_over_pt_at_plane(g, outer->layer, curvature, 1 / g->assumed_pt)
+                                     : q_over_pt_of_curvature(g, curvature);
     const float q_over_pt = least(fabsf(seen), below_pt_min / space->pass.pt_min);
     arc.kick = scattering_variance(space, outer, q_over_pt, arc.slope);
     arc.d0 = d0;
