@@ -20,8 +20,8 @@ static trk_status parse_free(const char *list, align_freedom *freedom, trk_error
         chosen |= 1U << constant;
         list = list[length] ? list + length + 1 : NULL;
     }
-    freedom->of_modules = chosen;
-    freedom->of_layers = chosen >> TRK_CONSTANTS;
+    freedom->of_modules = chosen & ALL_CONSTANTS;
+    freedom->of_layers = chosen >> TRK_CONSTANTS & ALL_CONSTANTS;
     return TRK_OK;
 }
 
@@ -94,7 +94,7 @@ static uint32_t count_aligned(const trk_aligned *parts, uint32_t count)
 static void print_report(const job_options *job, const trk_alignment *record)
 {
     const trk_alignment_round *last = &record->rounds[record->round_count - 1];
-    printf("%s: aligned %u of %u layers and %u of %u modules with %" PRIu64 " tracks of %" PRIu64
+    printf("%s: aligned %u of %u layers, and %u of %u modules within them, with %" PRIu64 " tracks of %" PRIu64
            " events, in %u rounds and %.1f s\n",
            job->output, count_aligned(record->layers, record->layer_count), record->layer_count,
            count_aligned(record->modules, record->module_count), record->module_count, last->tracks, last->events,

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { ALL_CONSTANTS = (1 << TRK_CONSTANTS) - 1, IN_PLANE = 1 << 0 | 1 << 1 | 1 << 5 }; /* u, v and rw */
+enum { IN_PLANE = 1 << 0 | 1 << 1 | 1 << 5 }; /* u, v and rw */
 
 static bool has_free(const double *prior, size_t first, size_t end)
 {

@@ -87,8 +87,9 @@ static void set_freedom(const trk_detector *detector, const align_freedom *freed
         layer->reach =
             fmax(layer->reach, reach + sqrt(offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]));
         carry_with_layer(module, offset, unknowns->carried[m]);
-        set_prior(unknowns->prior + (size_t)m * TRK_CONSTANTS, freedom->of_modules, config->module_shift,
-                  config->module_rotation, reach);
+        const bool is_its_layer = layer->modules == 1 && freedom->of_layers == ALL_CONSTANTS;
+        set_prior(unknowns->prior + (size_t)m * TRK_CONSTANTS, is_its_layer ? 0 : freedom->of_modules,
+                  config->module_shift, config->module_rotation, reach);
     }
     for (uint32_t l = 0; l < unknowns->layer_count; l++)
         if (layers[l].reach > 0)

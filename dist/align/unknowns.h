@@ -17,6 +17,8 @@ typedef struct {
     int count;
 } id_ranges;
 
+enum { ALL_CONSTANTS = (1 << TRK_CONSTANTS) - 1 };
+
 /* The user's choice. */
 typedef struct {
     unsigned of_modules, of_layers;        /* a bit for each constant that is free */

@@ -52,36 +52,72 @@ TRK_INLINE void add_pair(const alignment_table *table, const aligning_hit *a, co
     }
 }
 
-TRK_INLINE void add_residuals(trk_residual_sums *sums, const double vectors[VECTORS], double weight)
+TRK_INLINE void add_load(trk_module_sums *sums, double load)
 {
-    add_in_steps(&sums->weight, weight);
-    for (int moment = 0; moment < TRK_MOMENTS; moment++) {
-        const double weighted = vectors[moment == TRK_BEFORE ? VECTOR_BEFORE : VECTOR_AFTER];
-        add_in_steps(&sums->sum[moment], weighted);
-        add_in_steps(&sums->squares[moment], weighted * weighted / weight);
+    shared_add64(&sums->load, load < TRK_ALIGN_MOST_LOAD ? (int64_t)load + 1 : TRK_ALIGN_MOST_LOAD);
+}
+
+TRK_INLINE void add_residuals(trk_module_sums *sums, const aligning_hit *hit, hit_weights w)
+{
+    const double no_check = 1e-4; /* 1/mm^2: the other hits tell nothing of this coordinate */
+    for (int k = 0; k < 2; k++) {
+        const double weight = w.of[k][k];
+        if (!(hit->weight[k] > 0 && weight > no_check))
+            continue;
+        add_in_steps(&sums->residuals[k].weight, weight);
+        for (int moment = 0; moment < TRK_MOMENTS; moment++) {
+            const double weighted = hit->vectors[k][moment == TRK_BEFORE ? VECTOR_BEFORE : VECTOR_AFTER];
+            add_in_steps(&sums->residuals[k].sum[moment], weighted);
+            add_in_steps(&sums->residuals[k].squares[moment], weighted * weighted / weight);
+            add_load(sums, weighted * weighted / weight);
+        }
     }
 }
 
-TRK_INLINE void add_hit(trk_module_sums *sums, const aligning_hit *hit, hit_weights w, double share, uint32_t signs)
+TRK_INLINE void add_right_side(trk_module_sums *sums, const aligning_hit *hit, hit_weights w, double share,
+                               uint32_t signs)
 {
-    const double no_check = 1e-4; /* 1/mm^2: the other hits tell nothing of this coordinate */
-    double load = 1;
-    for (int k = 0; k < 2; k++) {
-        if (!(hit->weight[k] > 0 && w.of[k][k] > no_check))
-            continue;
-        add_residuals(&sums->residuals[k], hit->vectors[k], w.of[k][k]);
-        load += hit->vectors[k][VECTOR_BEFORE] * hit->vectors[k][VECTOR_BEFORE] / w.of[k][k];
-        for (int i = 0; i < TRK_CONSTANTS; i++)
-            load += 2 * w.of[k][k] * square(hit->derivative[k][i]);
-    }
-    shared_add64(&sums->hits, 1);
-    shared_add64(&sums->load, load < TRK_ALIGN_MOST_LOAD ? (int64_t)load : TRK_ALIGN_MOST_LOAD);
+    double load = 0;
     for (int i = 0; i < TRK_CONSTANTS; i++) {
         const double right = -share * (hit->derivative[0][i] * hit->vectors[0][VECTOR_AFTER] +
                                        hit->derivative[1][i] * hit->vectors[1][VECTOR_AFTER]);
         add_in_steps(&sums->right[i], right);
         for (int sample = 0; sample < TRK_ALIGN_SAMPLES; sample++)
             add_in_steps(&sums->samples[sample][i], signs >> sample & 1 ? right : -right);
+        load += 2 * (w.of[0][0] * square(hit->derivative[0][i]) + w.of[1][1] * square(hit->derivative[1][i]));
+    }
+    shared_add64(&sums->hits, 1);
+    add_load(sums, load);
+}
+
+/* Fills in the hits after the first, which is the beam's, and applies W. Returns the chi-square; NaN for a wild
+ * track. */
+TRK_FUNCTION double eliminate_track(const add_track_args *a, track_steps steps, aligning_hit *hits, uint32_t count)
+{
+    for (uint32_t i = 1; i < count; i++)
+        hits[i] = take_hit(&a->fit, steps, steps.first_hit + i - 1);
+    filter_vectors(hits, count, a->table.constants);
+    forget_start(hits, count);
+    const double chi2 = weighted_product(hits, count, VECTOR_AFTER, VECTOR_AFTER);
+    const bool is_tame = is_finite((float)weighted_product(hits, count, VECTOR_BEFORE, VECTOR_BEFORE));
+    smooth_vectors(hits, count);
+    return is_tame ? chi2 : not_a_number();
+}
+
+TRK_INLINE void add_equations(const alignment_table *table, const aligning_hit *hits, uint32_t count, double share,
+                              uint32_t signs)
+{
+    double spread[PAR_COUNT][PAR_COUNT] = {{0}}, shared[2][PAR_COUNT];
+    for (const aligning_hit *hit = hits; hit < hits + count; carry_spread_back(hit++, spread)) {
+        const hit_weights own = without_start(weigh_hit(hit, spread, shared), hit, hit);
+        if (hit->module == TRK_NONE)
+            continue;
+        add_right_side(&table->modules[hit->module], hit, own, share, signs);
+        for (const aligning_hit *other = hit; other < hits + count; other++) {
+            const hit_weights w = other == hit ? own : without_start(weigh_pair(other, shared), hit, other);
+            if (other->module != TRK_NONE)
+                add_pair(table, hit, other, w, share);
+        }
     }
 }
 
@@ -95,28 +131,22 @@ TRK_KERNEL void add_track(const add_track_args *a, uint32_t job)
     const uint32_t count = track->hit_count + 1U;
     aligning_hit *hits = a->hits + atomic_add(a->hits_taken, count);
     hits[0] = take_beam(fit, &a->config, track);
-    for (uint32_t i = 1; i < count; i++)
-        hits[i] = take_hit(fit, fit->steps[index], track->first_hit + i - 1);
-    filter_vectors(hits, count, a->table.constants);
-    forget_start(hits, count);
-    if (!is_finite((float)weighted_product(hits, count, VECTOR_BEFORE, VECTOR_BEFORE))) /* all else goes into that */
+    const uint32_t ndf = track->ndf + (uint32_t)((hits[0].weight[0] > 0) + (hits[0].weight[1] > 0));
+    const double chi2 = eliminate_track(a, fit->steps[index], hits, count);
+    if (!(chi2 >= 0))
         return;
-    const double share = share_of_track(weighted_product(hits, count, VECTOR_AFTER, VECTOR_AFTER),
-                                        track->ndf + (uint32_t)((hits[0].weight[0] > 0) + (hits[0].weight[1] > 0)));
-    smooth_vectors(hits, count);
-
     shared_add64(&a->table.modules[fit->measurements[fit->store.hits[track->first_hit]].module].tracks, 1);
+    add_equations(&a->table, hits, count, share_of_track(chi2, ndf), signs_of(track));
+
+    /* The residuals that are reported owe nothing to the beam, like those of a tracks file. */
+    hits[0] = no_beam();
+    if (ndf > track->ndf && !(eliminate_track(a, fit->steps[index], hits, count) >= 0))
+        return;
     double spread[PAR_COUNT][PAR_COUNT] = {{0}}, shared[2][PAR_COUNT];
-    for (const aligning_hit *hit = hits; hit < hits + count; carry_spread_back(hit++, spread)) {
+    for (const aligning_hit *hit = hits + 1; hit < hits + count; carry_spread_back(hit++, spread)) {
         const hit_weights own = without_start(weigh_hit(hit, spread, shared), hit, hit);
-        if (hit->module == TRK_NONE)
-            continue;
-        add_hit(&a->table.modules[hit->module], hit, own, share, signs_of(track));
-        for (const aligning_hit *other = hit; other < hits + count; other++) {
-            const hit_weights w = other == hit ? own : without_start(weigh_pair(other, shared), hit, other);
-            if (other->module != TRK_NONE)
-                add_pair(&a->table, hit, other, w, share);
-        }
+        if (hit->module != TRK_NONE)
+            add_residuals(&a->table.modules[hit->module], hit, own);
     }
 }
 TRK_EACH(add_track, SHAPE_STRAND)

@@ -4,6 +4,12 @@
 
 #include "gpu/alignment/eliminate.h"
 
+TRK_INLINE aligning_hit no_beam(void)
+{
+    const trk_jacobian no_step = helix_jacobian(0, 0, 0, 0, 0);
+    return empty_hit(&no_step);
+}
+
 /* A beam spot measures the d0 of a track that may come from it. */
 TRK_INLINE aligning_hit take_beam_spot(const fit_track_args *fit, const fitted_track *track)
 {
@@ -47,8 +53,7 @@ TRK_INLINE aligning_hit take_beam(const fit_track_args *fit, const trk_alignment
     const bool is_told = config->beam_constraint && track->inner_holes == 0 && !fit->out.is_outlier[track->first_hit];
     if (is_told && from_spot(g) && !g->frame.is_turned)
         return take_beam_spot(fit, track);
-    const trk_jacobian no_step = helix_jacobian(0, 0, 0, 0, 0);
-    aligning_hit hit = empty_hit(&no_step);
+    aligning_hit hit = no_beam();
     if (is_told && !from_spot(g))
         measure_direction(fit, track, config->divergence, &hit);
     return hit;
