@@ -205,9 +205,9 @@ trk_status trk_engine_check_finding(const trk_engine *engine, trk_error *error)
         return TRK_OK;
     if (engine->geometry.gas_count > 0)
         return trk_misuse(error, "no pass can make a seed in this detector, whose layers are gas; use the preset tpc");
-    return trk_misuse(error, "no pass can make a seed in this detector: that takes two layers that measure both "
-                             "coordinates, one behind the other as seen from the beam spot, and within the pass's "
-                             "seed_layer_min and seed_layer_max");
+    return trk_misuse(error, "no pass can make a seed in this detector: that takes two layers of pixels or of stereo "
+                             "strips, whose two sides must have one layer label. They must lie one behind the other as "
+                             "seen from the beam spot, and within the pass's seed_layer_min and seed_layer_max");
 }
 
 void *trk_engine_host_alloc(trk_engine *engine, size_t bytes)

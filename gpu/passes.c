@@ -40,7 +40,7 @@ static void run_pass(const trk_batch *batch, int pass, batch_work *work)
     }
     if (reaches(batch, pass, TRK_RESOLVES))
         store_tracks(batch, &work->store, pass, &found.candidates);
-    store_seeds(batch, &work->store, pass, &found.seeds, &work->points.grid, &work->measurements,
+    store_seeds(batch, &work->store, pass, &found.seeds, &found.space.grid, &work->measurements,
                 found.candidates.items);
     arena_restore(batch->stream, scratch);
 }

@@ -36,6 +36,8 @@
       "momentum that a nucleus typically gives a track sideways, GeV; 0 to follow no such kinks")                     \
     X(float, seed_pitch_max, 0.3, 0.001, 100,                                                                         \
       "beyond the first three layers, seeds start only in those with cells no longer, mm")                            \
+    X(int, seed_strips, 0, 0, 1,                                                                                      \
+      "1 to seed in stereo pairs of strips too, as every pass does without two live layers of pixels")                \
     X(int, seed_layer_min, 1, 1, 255, "fewest layers between the beam and a seed's middle hit")                       \
     X(int, seed_layer_max, 255, 1, 255, "most layers between the beam and a seed's middle hit")                       \
     X(int, seed_skips, 0, 0, 3, "layers that a seed may skip between two of its hits")                                \

@@ -34,7 +34,8 @@ enum {
     X(PARTNERS, "layers that a layer pairs up with") \
     X(NEIGHBOURS, "neighbours of a TPC cluster")     \
     X(TRACK_HITS, "hits on a track")                 \
-    X(SEEDS, "seeds in a pass")
+    X(SEEDS, "seeds in a pass")                      \
+    X(GHOSTS, "strips that a stereo strip crosses")
 
 typedef enum {
 #define X(name, what) TRK_BOUND_##name,

@@ -72,12 +72,13 @@ TRK_INLINE bool take_hit(const ckf_space *ckf, const ckf_search *search, ranked_
     const float scaled = chi2 / (1 + b->state.excess),
                 cost = chi2_cost(&space->pass, scaled) + shape_cost(&b->state, &match);
     b->state.was_merged = match.merged;
-    b->seed_hits_left -= of_seed;
+    b->seed_hits_left -= of_seed && !(p->flags & POINT_FIRST_STRIP);
     if (of_seed && search->inwards)
         return true;
-    if (of_seed) { /* the chances of the first two are in the seed's pair score */
+    if (of_seed) { /* the chances of the first two are in the seed's pair score, and so are those of a third stereo
+                      point */
         hit.gain = -cost;
-        if (search->seed_hits - b->seed_hits_left == FORCED_HITS) {
+        if (search->seed_hits - b->seed_hits_left == FORCED_HITS && !(p->flags & POINT_SECOND_STRIP)) {
             const float density = grid_density(&space->geometry, &space->grid, p->event, layer, point_along(p, layer));
             hit.gain -= rough_log(density * (2 * TRK_PI / sqrtf(update.weight[0] * update.weight[1])));
         }
@@ -176,6 +177,11 @@ TRK_INLINE bool gather_hit(const ckf_space *ckf, ckf_search *search, branch_stac
         search->outcome = take_hit(ckf, search, hit, of_seed, b, taken) ? LAYER_HIT : LAYER_MISFIT;
     else if (taken->count == 0 && hit.gain < 0)
         search->outcome = LAYER_HOLE;
+    if (of_seed && search->outcome == LAYER_HIT && space->grid.points[hit.point].flags & POINT_FIRST_STRIP) {
+        search->choice.point = hit.point + 1;
+        search->chosen = search->of_seed = true;
+        return true;
+    }
     return more && wanted && search->outcome == LAYER_HIT && !(of_seed && search->inwards);
 }
 

@@ -14,7 +14,7 @@ static uint32_t hits_a_track(const trk_geometry *g)
 
 static void make_seeds(const trk_batch *batch, finder_work *work)
 {
-    work->seeds = seeding_run(batch, &work->space, work->pass);
+    work->seeds = seeding_run(batch, &work->space, &work->measurements, work->pass);
 }
 
 /* A batch of one event is wanted soon, so its seeds are spread over the whole GPU. Others are to take little of it. */

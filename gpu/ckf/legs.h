@@ -19,12 +19,23 @@ typedef struct {
     trk_candidates out;      /* one for each seed */
 } seed_jobs;
 
+/* It has left the detector after two layers of stereo strips, and modules that overlap there have given it enough
+ * strips for a fit. */
+TRK_INLINE bool rests_on_overlap(const search_space *space, const trk_seed *seed, const ckf_leg legs[2])
+{
+    const branch_tally *outward = &legs[0].tally;
+    return outward->layers + legs[1].tally.layers < FORCED_HITS && outward->coordinates >= PAR_COUNT &&
+           from_spot(&space->geometry) && !legs[0].stopped && outward->holes + legs[1].tally.holes == 0 &&
+           space->grid.points[seed->points[1]].flags & POINT_FIRST_STRIP;
+}
+
 /* The first that the track fails, or PASS_tracks. */
 TRK_INLINE trk_pass_count failed_cut(const search_space *space, const ckf_leg *outward, const branch_tally *inward,
-                                     float score)
+                                     bool on_overlap, float score)
 {
     const trk_pass_config *pass = &space->pass;
-    const int layers = outward->tally.layers + inward->layers, holes = outward->tally.holes + inward->holes;
+    const int layers = outward->tally.layers + inward->layers + on_overlap,
+              holes = outward->tally.holes + inward->holes;
     const int wanted = fabsf(outward->q_over_pt) * pass->soft_pt > 1 ? pass->min_hits_soft : pass->min_hits;
     /* Without a beam spot, a track that misses a plane has too little else to bear it out. */
     const bool crossed_all = from_spot(&space->geometry) ? !outward->stopped && holes == 0
@@ -132,9 +143,10 @@ TRK_INLINE void finish_seed(const seed_jobs *a, uint32_t index, const ckf_search
 {
     const trk_seed *seed = &a->seeds.items[index];
     const float pair_cost = 3; /* score: pairs are many, and strips confirm them in one coordinate only */
-    const float score =
-        seed->pair_score - (seed_is_pair(seed) ? pair_cost : 0) + legs[0].tally.score + legs[1].tally.score;
-    const trk_pass_count cut = failed_cut(&a->ckf.space, &legs[0], &legs[1].tally, score);
+    const bool on_overlap = rests_on_overlap(&a->ckf.space, seed, legs);
+    const float score = seed->pair_score - (seed_is_pair(seed) && !on_overlap ? pair_cost : 0) + legs[0].tally.score +
+                        legs[1].tally.score;
+    const trk_pass_count cut = failed_cut(&a->ckf.space, &legs[0], &legs[1].tally, on_overlap, score);
     judge_candidate(&a->out.items[index], cut);
     if (cut == PASS_tracks)
         store_candidate(a, index, search, legs, score);

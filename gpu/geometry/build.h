@@ -32,6 +32,7 @@ trk_status draft_coverage(geometry_draft *draft, trk_error *error);
 trk_status draft_row_material(geometry_draft *draft, trk_error *error);
 trk_status draft_field(geometry_draft *draft, trk_error *error);
 trk_status draft_plane_fields(geometry_draft *draft, trk_error *error);
+trk_status draft_stereo(geometry_draft *draft, trk_error *error);
 trk_status draft_partners(geometry_draft *draft, trk_error *error);
 
 static inline vec3 vec3_at(const float *values)

@@ -82,6 +82,20 @@ enum {
     COVERAGE_ALONG = 64, /* likewise, a bit of a word for each */
 };
 
+enum { MAX_MATES = 4 };
+
+/* The strip modules with which one makes stereo points; TRK_NONE fills the rest. Only one side of a pair lists it. */
+typedef struct {
+    uint32_t modules[MAX_MATES];
+    bool is_paired; /* on either side */
+} stereo_mates;
+
+typedef struct {
+    uint64_t paired; /* a bit for each point of the coverage map along the layer, where its strips have mates */
+    float slide;     /* the most that a stereo point moves for each radian of a track's direction, mm */
+    float length;    /* of the longest strips */
+} stereo_layer;
+
 /* X(name, type): the arrays, which follow the header in one block. */
 #define GEOMETRY_ARRAYS(X)                                                                                            \
     X(sensors, trk_sensor)                                                                                            \
@@ -89,6 +103,8 @@ enum {
     X(clouds, trk_cloud)          /* by sensor */                                                                     \
     X(dead_cells, uint32_t)       /* channel1 << 16 | channel0, sorted in a module */                                 \
     X(layers, trk_layer)                                                                                              \
+    X(mates, stereo_mates) /* by sensor, if any pass has stereo points */                                             \
+    X(stereo_layers, stereo_layer)                                                                                    \
     X(row_areas, float)                                                                                               \
     X(row_material, float) /* x/X0 from there to the next layer, as if it were all in the row, at normal incidence */ \
     X(coverage, coverage_column) /* [layer][phi] */                                                                   \
@@ -107,6 +123,7 @@ typedef struct {
 #undef X
     uint32_t sensor_count, gas_count, row_count;
     bool has_strips;
+    uint32_t stereo_passes; /* a bit for each pass that seeds in stereo points */
     surface_counts layer_counts, material_counts;
     float r_max;        /* of all modules */
     float first_radius; /* of the back of the innermost cylinder */
@@ -246,6 +263,14 @@ TRK_INLINE uint32_t coverage_point(const trk_layer *layer, float along)
 {
     const float fraction = (along - layer->along_min) / (layer->along_max - layer->along_min);
     return bin_of(fraction * (COVERAGE_ALONG - 1), COVERAGE_ALONG - 1);
+}
+
+/* False among strips, unless they have mates there and the pass makes stereo points. */
+TRK_INLINE bool layer_gives_points(const trk_geometry *g, uint32_t index, float along, bool is_stereo)
+{
+    const trk_layer *layer = &g->layers[index];
+    return !layer_has_strips(layer) ||
+           (is_stereo && g->stereo_layers[index].paired >> coverage_point(layer, along) & 1);
 }
 
 typedef enum { PLACE_EMPTY, PLACE_LIVE, PLACE_DEAD } layer_place;

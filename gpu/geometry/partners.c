@@ -18,7 +18,8 @@ static const float EDGE = 0.015f; /* share of a layer's length, at each end, tha
 
 typedef struct {
     uint32_t layer;
-    uint32_t sure; /* the sectors in which a track that passes has a hit */
+    uint32_t sure;  /* the sectors in which a track that passes has a hit */
+    float fraction; /* of the way from the beam */
 } crossing;
 
 typedef struct {
@@ -26,8 +27,14 @@ typedef struct {
     uint32_t count;
 } line;
 
-/* Stops once `enough` crossings are sure in every sector. */
-static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r start, vec3r end, int enough, line *out)
+static bool is_stereo(const geometry_draft *draft, const trk_pass_config *pass)
+{
+    return draft->geometry.stereo_passes >> (pass - draft->config->passes) & 1;
+}
+
+/* Stops once `enough` crossings are sure in every sector. Between stereo points, strips without mates do not count. */
+static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r start, vec3r end, int enough, bool stereo,
+                         line *out)
 {
     const trk_geometry *g = &draft->geometry;
     const float nearest =
@@ -49,10 +56,10 @@ static void cross_layers(const geometry_draft *draft, uint32_t target, vec3r sta
         const trk_layer *layer = &g->layers[index];
         const float along = lerp_between(shape_along(next.shape, start), shape_along(next.shape, end), fraction);
         const float length = layer->along_max - layer->along_min, inside = layer_depth(layer, along);
-        if (!(fraction < nearest) || inside < -EDGE * length)
+        if (!(fraction < nearest) || inside < -EDGE * length || (stereo && !layer_gives_points(g, index, along, true)))
             continue;
         const uint32_t sure = inside > EDGE * length ? ~dead_sectors_at(g, index, along) : 0;
-        out->items[out->count++] = (crossing){index, sure};
+        out->items[out->count++] = (crossing){index, sure, fraction};
         enough -= sure == ALL_SECTORS;
     }
 }
@@ -78,12 +85,23 @@ static uint32_t sectors_with(const crossing *items, uint32_t count, int least)
 }
 
 /* The sectors in which a layer may give one of a seed's first two hits, with these crossings before it. */
-static uint32_t sectors_starting(const trk_pass_config *pass, const trk_layer *layer, const crossing *before,
-                                 uint32_t count)
+static uint32_t sectors_starting(const geometry_draft *draft, const trk_pass_config *pass, uint32_t index,
+                                 const crossing *before, uint32_t count)
 {
-    if (layer->cell_length <= pass->seed_pitch_max)
+    const trk_layer *layer = &draft->layers[index];
+    if (layer->cell_length <= pass->seed_pitch_max || (is_stereo(draft, pass) && draft->stereo_layers[index].paired))
         return ALL_SECTORS;
     return layer_has_strips(layer) || layer->has_gas ? 0 : ~sectors_with(before, count, FIRST_LAYERS);
+}
+
+/* How far in z a stereo point may lie from the pass's softest track, until a seed slides it there. */
+static float unslid_z(const geometry_draft *draft, const trk_pass_config *pass, uint32_t index, float r, float slope)
+{
+    const stereo_layer *stereo = &draft->stereo_layers[index];
+    const float lean = 0.5f * fabsf(draft->geometry.central_bend) / pass->pt_min * r;
+    return is_stereo(draft, pass) ? least(stereo->slide * least(lean, 1), 0.5f * stereo->length) /
+                                        fabsf(along_per_z(draft->layers[index].shape, slope))
+                                  : 0;
 }
 
 static void add_partner(seed_partner *list, seed_partner partner)
@@ -120,9 +138,9 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
     const float reach = pass_z0_max(&draft->geometry, pass), first = draft->geometry.source.z - reach;
     const float spacing = 2 * reach / BEAM_STEPS, z0 = first + (float)step * spacing;
     line l;
-    cross_layers(draft, target, vec3r_of(on_beam_line(z0)), layer_point(layer, along, 1, 0), crossings_needed(pass),
-                 &l);
-    uint32_t sectors = sectors_starting(pass, layer, l.items, l.count);
+    const vec3r end = layer_point(layer, along, 1, 0);
+    cross_layers(draft, target, vec3r_of(on_beam_line(z0)), end, crossings_needed(pass), is_stereo(draft, pass), &l);
+    uint32_t sectors = sectors_starting(draft, pass, target, l.items, l.count);
     if (pass->seed_layer_min > 1)
         sectors &= sectors_with(l.items, l.count, pass->seed_layer_min);
     uint32_t only_in_jets = 0;
@@ -140,13 +158,18 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
         /* A seed that starts late has a wide window, and no skips. */
         const uint32_t skips_late =
             pass->late_d0_sigma > 0 ? sectors_with(l.items, i, 1) & sectors_with(before, count, 1) : 0;
-        const uint32_t in_jets = sectors & sectors_starting(pass, &draft->layers[inner], before, count);
+        const uint32_t in_jets = sectors & sectors_starting(draft, pass, inner, before, count);
+        const float fraction = l.items[i].fraction, slope = most(fabsf(end.z - z0) / end.r, TRK_TINY_SLOPE);
+        const float blur = least(fmaf(fraction, unslid_z(draft, pass, target, end.r, slope),
+                                      unslid_z(draft, pass, inner, fraction * end.r, slope)) /
+                                     (1 - fraction),
+                                 reach);
         const seed_partner partner = {inner,
                                       in_jets & ~skips_late & ~only_in_jets,
                                       in_jets,
                                       in_jets & few_layers,
-                                      most(z0 - spacing, first),
-                                      least(z0 + spacing, first + 2 * reach)};
+                                      most(z0 - spacing, first) - blur,
+                                      least(z0 + spacing, first + 2 * reach) + blur};
         if (in_jets)
             add_partner(list, partner);
         sectors &= ~sectors_with(l.items, i + 1, pass->seed_skips + 1);
@@ -156,7 +179,7 @@ static void follow_line(const geometry_draft *draft, const trk_pass_config *pass
 static void pair_layer(const geometry_draft *draft, const trk_pass_config *pass, uint32_t target, seed_partner *table)
 {
     const trk_layer *layer = &draft->layers[target];
-    if (pass->finder != TRK_FINDER_CKF || !sectors_starting(pass, layer, NULL, 0))
+    if (pass->finder != TRK_FINDER_CKF || !sectors_starting(draft, pass, target, NULL, 0))
         return;
     for (uint32_t row = 0; row < layer->rows; row++)
         for (int place = 0; place <= ROW_STEPS; place++) {

@@ -32,6 +32,7 @@ static trk_status derive(geometry_draft *draft, trk_error *error)
     TRK_TRY(draft_row_material(draft, error));
     TRK_TRY(draft_field(draft, error));
     TRK_TRY(draft_plane_fields(draft, error));
+    TRK_TRY(draft_stereo(draft, error));
     return draft_partners(draft, error);
 }
 

@@ -146,7 +146,7 @@ TRK_KERNEL void try_unqueued(const seeding_args *a, uint32_t group)
         trk_doublet doublet;
         for (uint32_t found = 0, count; (count = next_doublets(&a->space, &sweep, &doublet)) > 0; found += count)
             if (WARP_LANE < count && found + WARP_LANE >= a->first_unqueued[first])
-                try_doublet(a, doublet);
+                try_doublet(a, stereo_of(a), doublet);
     }
 }
 TRK_EACH_GROUP(try_unqueued, SHAPE_SWEEP)

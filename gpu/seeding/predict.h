@@ -3,8 +3,10 @@
 #pragma once
 
 #include "gpu/geometry/navigation.h"
+#include "gpu/kalman/field.h"
 #include "gpu/math/helix.h"
 #include "gpu/seeding/seed.h"
+#include "gpu/spacepoints/stereo_point.h"
 
 /* How far a track passes from the beam line. It adds d0 / r to phi. */
 typedef struct {
@@ -99,7 +101,7 @@ TRK_INLINE prediction_spread spread_at(const search_space *space, const beam_arc
 
 typedef struct {
     uint32_t point; /* TRK_NONE if there is none */
-    float score;
+    float score, chi2;
     d0_belief d0;    /* with that point */
     int layers;      /* that were searched, and should have given one */
     bool met_strips; /* which ended the search */
@@ -117,8 +119,20 @@ TRK_INLINE vec3r arc_point(const beam_arc *arc, const trk_point *outer, float r,
     return vec3r_at(r, fmaf(arc->slope, s - arc->s_outer, outer->z));
 }
 
-TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, const trk_point *inner,
-                             const trk_point *outer, arc_crossing at, float handicap, next_point *best)
+/* Phi grows with the field where the track is. Strips reach far enough for a solenoid's to fall from step to step. */
+TRK_INLINE float field_ratio(const trk_geometry *g, const trk_point *inner, const trk_point *outer, vec3r next)
+{
+    const float most_change = 0.3f;
+    const float outwards = 0.5f * (1 + next.r / outer->r);
+    const float before =
+        bend_at(g, vec3_of(0.5f * (inner->x + outer->x), 0.5f * (inner->y + outer->y), 0.5f * (inner->z + outer->z)));
+    const float after = bend_at(g, vec3_of(outwards * outer->x, outwards * outer->y, 0.5f * (outer->z + next.z)));
+    return before == after ? 1 : clamp(after / before, 1 - most_change, 1 + most_change);
+}
+
+TRK_INLINE void search_layer(const search_space *space, const stereo_points *stereo, const beam_arc *arc,
+                             const trk_point *inner, const trk_point *outer, arc_crossing at, float handicap,
+                             next_point *best)
 {
     const trk_geometry *g = &space->geometry;
     TRK_WHOLE(trk_layer, layer, &g->layers[at.layer]);
@@ -126,13 +140,20 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     const prediction_spread spread = spread_at(space, arc, inner, outer, at.layer, r, s);
     const float chi2_max = space->pass.seed_chi2_max, steep = most(fabsf(arc->slope), TRK_TINY_SLOPE);
     const float phi_sigmas = sqrtf(chi2_max * spread.phi);
-    const layer_reach reach = prompt_reach(layer, r, steep, phi_sigmas, sqrtf(chi2_max * spread.z));
+    layer_reach reach = prompt_reach(layer, r, steep, phi_sigmas, sqrtf(chi2_max * spread.z));
     const float along = shape_along(layer->shape, arc_point(arc, outer, r, s));
-    const float half_curvature = 0.5f * arc->curvature,
+    const float half_curvature =
+                    0.5f * arc->curvature *
+                    (stereo && !has_planes(g) ? field_ratio(g, inner, outer, arc_point(arc, outer, r, s)) : 1),
                 phi_start = wrap_angle(outer->phi +
                                        clamp(arc->d0.mean * spread.phi_per_d0, -WIDEST_PHI_SHIFT, WIDEST_PHI_SHIFT));
     const float phi = fmaf(half_curvature, s - arc->s_outer, phi_start);
-    const float phi_reach = fmaf(fabsf(half_curvature), reach.path, phi_sigmas);
+    float phi_reach = fmaf(fabsf(half_curvature), reach.path, phi_sigmas);
+    if (stereo) {
+        const slide_reach slides = stereo->reach[outer->event * g->layer_counts.count + at.layer];
+        reach.along += bits_float(slides.along);
+        phi_reach += bits_float(slides.around) / r;
+    }
     grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - reach.along,
                                      along + reach.along, MAX_DOUBLET_TRIES);
     best->layers += at.certain && !(layer->has_dead_sector && is_in_dead_sector(g, at.layer, wrap_angle(phi), along));
@@ -141,7 +162,11 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     float lowest = chi2_max, its_miss = 0;
     uint32_t found = TRK_NONE;
     FOR_WINDOW (index, &window) {
-        TRK_WHOLE(trk_point, p, &space->grid.points[index]);
+        TRK_WHOLE(trk_point, stored, &space->grid.points[index]);
+        trk_point slid = *stored;
+        const trk_point *p = stereo ? &slid : stored;
+        if (stereo && !slide_point(stereo->points, &slid, arc->curvature, arc->slope))
+            continue;
         const float step = fmaf(p->r - r, arc_per_r, s - arc->s_outer);
         const float miss = fmaf(-half_curvature, step, wrap_angle(p->phi - phi_start));
         const float chi2 = fmaf(square(miss), phi_weight, square(fmaf(-arc->slope, step, p->z - outer->z)) * z_weight);
@@ -159,6 +184,7 @@ TRK_INLINE void search_layer(const search_space *space, const beam_arc *arc, con
     if (score > best->score) {
         best->point = found;
         best->score = score;
+        best->chi2 = lowest;
         const float gain = arc->d0.variance * spread.phi_per_d0 * phi_weight;
         best->d0.mean = fmaf(gain, its_miss, arc->d0.mean);
         best->d0.variance = arc->d0.variance * most(fmaf(-gain, spread.phi_per_d0, 1), 0);
@@ -204,19 +230,22 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
 }
 
 /* The best point on the next layer, or, where that gives none, on as many further layers as may be skipped. */
-TRK_INLINE next_point find_next_point(const search_space *space, const beam_arc *arc, const trk_point *inner,
-                                      const trk_point *outer, int skips)
+TRK_INLINE next_point find_next_point(const search_space *space, const stereo_points *stereo, const beam_arc *arc,
+                                      const trk_point *inner, const trk_point *outer, int skips)
 {
     const float skip_cost = 2; /* score, for each live layer without a point */
     const trk_geometry *g = &space->geometry;
     layer_cursor cursor = cursor_leaving(g, outer->layer, point_vec3r(outer), arc->slope, 1);
-    next_point best = {TRK_NONE, -TRK_HUGE, arc->d0, 0, false};
+    next_point best = {TRK_NONE, -TRK_HUGE, 0, arc->d0, 0, false};
     while (best.layers <= skips && best.score < 0) {
         const arc_crossing at = next_crossing_of_arc(g, arc, outer, &cursor);
-        best.met_strips = at.layer != TRK_NONE && layer_has_strips(&g->layers[at.layer]);
+        best.met_strips =
+            at.layer != TRK_NONE &&
+            !layer_gives_points(g, at.layer, shape_along(g->layers[at.layer].shape, arc_point(arc, outer, at.r, at.s)),
+                                stereo);
         if (at.layer == TRK_NONE || best.met_strips)
             break;
-        search_layer(space, arc, inner, outer, at, skip_cost * (float)best.layers, &best);
+        search_layer(space, stereo, arc, inner, outer, at, skip_cost * (float)best.layers, &best);
     }
     return best;
 }

@@ -11,7 +11,7 @@ enum { BUFFER_seeds = FIRST_BUFFER(seeding), BUFFER_doublets, BUFFER_triplets };
 typedef struct {
     uint32_t points[TRK_SEED_HITS]; /* in the pass's grid; the last ones may be TRK_NONE */
     float score;                    /* log-likelihood ratio against chance */
-    float pair_score;               /* the part of it that the first two points give */
+    float pair_score;               /* the part of it that the CKF takes over: mostly what the first two points give */
 } trk_seed;
 
 enum { FORCED_HITS = 3 }; /* that the CKF takes from a seed; its fourth must be found again */

@@ -49,8 +49,9 @@ TRK_KERNEL void remake_winner(const select_args *a, uint32_t point)
 {
     const trk_doublet doublet = {(uint32_t)a->found.best_inner[point], point};
     trk_triplet triplet;
-    if (a->found.best_inner[point] != 0 && add_third(&a->found, doublet, &triplet) == PASS_seeds &&
-        add_fourth(&a->found.space, &triplet))
+    if (a->found.best_inner[point] != 0 &&
+        add_third(&a->found, stereo_of(&a->found), doublet, &triplet) == PASS_seeds &&
+        add_fourth(&a->found.space, stereo_of(&a->found), &triplet))
         keep_winner(a, triplet.seed);
 }
 TRK_EACH(remake_winner, SHAPE_SEARCH)
@@ -133,7 +134,7 @@ TRK_KERNEL void list_pairs(const select_args *a, uint32_t point)
         return;
     for (trk_doublet doublet = {0, point}; place < end && next_doublet(space, &search, &doublet.inner);) {
         trk_triplet found;
-        if (add_third(&a->found, doublet, &found) == PASS_seeds && seed_is_pair(&found.seed))
+        if (add_third(&a->found, stereo_of(&a->found), doublet, &found) == PASS_seeds && seed_is_pair(&found.seed))
             a->out.items[place++] = found.seed;
     }
 }

@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     search_space space;
+    stereo_points stereo;         /* NULL pointers unless the grid is one of stereo points */
     const seed_partner *partners; /* this pass's */
     trk_doublet *doublets;
     trk_triplet *triplets;
@@ -32,7 +33,13 @@ typedef struct {
     uint32_t *seed_count;      /* by point, zeroed: the seeds that have it second; at first only the pairs */
 } seeding_args;
 
-typedef seeding_args find_triplet_args, bid_triplet_args;
+typedef seeding_args find_triplet_args, bid_triplet_args, find_stereo_triplet_args, bid_stereo_triplet_args;
+
+/* For the rarer kernels. The two busy ones are compiled with stereo points and without, so that pixels pay nothing. */
+TRK_INLINE const stereo_points *stereo_of(const seeding_args *a)
+{
+    return a->stereo.points ? &a->stereo : NULL;
+}
 
 /* Returns the first of `count` places. */
 TRK_INLINE uint32_t queue_take(work_queue queue, uint32_t count)
@@ -110,12 +117,13 @@ TRK_INLINE bool may_be_pair(const seeding_args *a, const trk_point *inner, const
     return a->space.pass.seed_hits == 3 && partner->pair_sectors >> sector_of(&a->space.geometry, middle->phi) & 1;
 }
 
-/* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. */
-TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, trk_triplet *found)
+/* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. So are two
+ * stereo points after which the track leaves: it may have a third where modules overlap. */
+TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, const trk_point *inner,
+                                    const trk_point *middle, trk_triplet *found)
 {
     const float margin = 1.1f;            /* on the pass's limit: two points tell the curvature poorly */
     const float most_gained_by_strip = 3; /* score: more lets more pairs into the CKF */
-    const trk_point *inner = &space->grid.points[doublet.inner], *middle = &space->grid.points[doublet.middle];
     const d0_belief prompt = {0, square(space->d0_sigma)};
     const beam_arc arc = arc_through(space, inner, middle, prompt);
     if (!(fabsf(arc.curvature) < margin * space->max_curvature + TINY_CURVATURE))
@@ -126,38 +134,61 @@ TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doubl
     return score + most_gained_by_strip > space->pass.seed_score_min ? PASS_seeds : PASS_unconfirmed;
 }
 
+/* False if they are stereo points, and the track through both misses their strips. */
+TRK_INLINE bool read_doublet(const search_space *space, const stereo_points *stereo, uint32_t first, uint32_t second,
+                             trk_point two[2])
+{
+    TRK_WHOLE(trk_point, inner, &space->grid.points[first]);
+    TRK_WHOLE(trk_point, outer, &space->grid.points[second]);
+    two[0] = *inner;
+    two[1] = *outer;
+    return !stereo || slide_doublet(stereo->points, &two[0], &two[1]);
+}
+
 /* Returns the cut that removes the doublet, or PASS_seeds. */
-TRK_INLINE trk_pass_count add_third(const seeding_args *a, trk_doublet doublet, trk_triplet *triplet)
+TRK_INLINE trk_pass_count add_third(const seeding_args *a, const stereo_points *stereo, trk_doublet doublet,
+                                    trk_triplet *triplet)
 {
     const search_space *space = &a->space;
     const float most_gained_by_fourth = 8; /* score: more has more triplets look for one */
-    TRK_WHOLE(trk_point, inner, &space->grid.points[doublet.inner]);
-    TRK_WHOLE(trk_point, middle, &space->grid.points[doublet.middle]);
+    trk_point two[2];
+    const trk_point *inner = &two[0], *middle = &two[1];
+    if (!read_doublet(space, stereo, doublet.inner, doublet.middle, two))
+        return PASS_no_third_hit;
     const d0_belief prior = d0_prior(space, inner, middle);
     const beam_arc arc = arc_through(space, inner, middle, prior);
     const next_point third =
-        find_next_point(space, &arc, inner, middle, starts_late(space, inner) ? 0 : space->pass.seed_skips);
-    if (third.met_strips && may_be_pair(a, inner, middle))
-        return make_pair(space, doublet, triplet);
+        find_next_point(space, stereo, &arc, inner, middle, starts_late(space, inner) ? 0 : space->pass.seed_skips);
+    const bool leaves = stereo && third.point == TRK_NONE && third.layers == 0;
+    if ((third.met_strips || leaves) &&
+        may_be_pair(a, &space->grid.points[doublet.inner], &space->grid.points[doublet.middle]))
+        return make_pair(space, doublet, inner, middle, triplet);
     if (third.point == TRK_NONE)
         return PASS_no_third_hit;
-    if (!is_stiff_enough(space, inner, middle, &space->grid.points[third.point], arc.slope))
+    trk_point outer = space->grid.points[third.point];
+    const bool of_strips = stereo && stereo->points[outer.measurement].measurements[1] != TRK_NONE;
+    if (of_strips)
+        slide_point(stereo->points, &outer, arc.curvature, arc.slope);
+    if (!is_stiff_enough(space, inner, middle, &outer, arc.slope))
         return PASS_too_soft;
     const float pair = pair_score(space, &arc, inner, middle);
-    const trk_triplet found = {{{doublet.inner, doublet.middle, third.point, TRK_NONE}, pair + third.score, pair},
+    /* The filter takes strips one by one, and cannot tell how likely a stereo point is by chance. */
+    const float by_chance = of_strips ? pair + fmaf(0.5f, third.chi2, third.score) : pair;
+    const trk_triplet found = {{{doublet.inner, doublet.middle, third.point, TRK_NONE}, pair + third.score, by_chance},
                                third.d0};
     *triplet = found;
     return found.seed.score + most_gained_by_fourth > space->pass.seed_score_min ? PASS_seeds : PASS_unconfirmed;
 }
 
 /* False if the result is no seed. */
-TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
+TRK_INLINE bool add_fourth(const search_space *space, const stereo_points *stereo, trk_triplet *triplet)
 {
     trk_seed *seed = &triplet->seed;
-    TRK_WHOLE(trk_point, middle, &space->grid.points[seed->points[1]]);
-    TRK_WHOLE(trk_point, outer, &space->grid.points[seed->points[2]]);
+    trk_point two[2];
+    const trk_point *middle = &two[0], *outer = &two[1];
+    read_doublet(space, stereo, seed->points[1], seed->points[2], two);
     const beam_arc arc = arc_through(space, middle, outer, triplet->d0);
-    const next_point fourth = find_next_point(space, &arc, middle, outer, space->pass.seed_skips);
+    const next_point fourth = find_next_point(space, stereo, &arc, middle, outer, space->pass.seed_skips);
     const bool needed = space->pass.seed_hits == 4 && fourth.layers > 0;
     if (fourth.point != TRK_NONE && (needed || fourth.score > 0)) {
         seed->points[3] = fourth.point;
@@ -166,9 +197,9 @@ TRK_INLINE bool add_fourth(const search_space *space, trk_triplet *triplet)
     return (fourth.point != TRK_NONE || !needed) && seed->score >= space->pass.seed_score_min;
 }
 
-TRK_INLINE void try_triplet(const seeding_args *a, trk_triplet *triplet)
+TRK_INLINE void try_triplet(const seeding_args *a, const stereo_points *stereo, trk_triplet *triplet)
 {
-    const bool confirmed = add_fourth(&a->space, triplet);
+    const bool confirmed = add_fourth(&a->space, stereo, triplet);
     if (confirmed)
         atomic_max64(&a->best_inner[triplet->seed.points[1]], bid_of(triplet->seed.score, triplet->seed.points[0]));
     count_in_pass(&a->space, confirmed ? PASS_outbid : PASS_unconfirmed);
@@ -176,14 +207,14 @@ TRK_INLINE void try_triplet(const seeding_args *a, trk_triplet *triplet)
 
 TRK_RARE void try_triplet_now(const seeding_args *a, trk_triplet triplet)
 {
-    try_triplet(a, &triplet);
+    try_triplet(a, stereo_of(a), &triplet);
 }
 
 /* Most doublets end here, so those are counted afterwards, from the others. */
-TRK_INLINE void try_doublet(const seeding_args *a, trk_doublet doublet)
+TRK_INLINE void try_doublet(const seeding_args *a, const stereo_points *stereo, trk_doublet doublet)
 {
     trk_triplet triplet;
-    const trk_pass_count cut = add_third(a, doublet, &triplet);
+    const trk_pass_count cut = add_third(a, stereo, doublet, &triplet);
     if (cut == PASS_no_third_hit)
         return;
     if (cut != PASS_seeds || seed_is_pair(&triplet.seed)) {
@@ -201,12 +232,24 @@ TRK_INLINE void try_doublet(const seeding_args *a, trk_doublet doublet)
 
 TRK_KERNEL void find_triplet(const seeding_args *a, uint32_t i)
 {
-    try_doublet(a, a->doublets[i]);
+    try_doublet(a, NULL, a->doublets[i]);
 }
 TRK_EACH(find_triplet, SHAPE_SEARCH)
 
 TRK_KERNEL void bid_triplet(const seeding_args *a, uint32_t i)
 {
-    try_triplet(a, &a->triplets[i]);
+    try_triplet(a, NULL, &a->triplets[i]);
 }
 TRK_EACH(bid_triplet, SHAPE_SEARCH)
+
+TRK_KERNEL void find_stereo_triplet(const seeding_args *a, uint32_t i)
+{
+    try_doublet(a, &a->stereo, a->doublets[i]);
+}
+TRK_EACH(find_stereo_triplet, SHAPE_SEARCH)
+
+TRK_KERNEL void bid_stereo_triplet(const seeding_args *a, uint32_t i)
+{
+    try_triplet(a, &a->stereo, &a->triplets[i]);
+}
+TRK_EACH(bid_stereo_triplet, SHAPE_SEARCH)

@@ -18,8 +18,10 @@ typedef struct TRK_ALIGNED {
 enum { TANGENT_SCALE = 2048 }; /* 16 bits then reach a tangent of 32 */
 
 enum {
-    POINT_CUT_SHORT = 1, /* the track may be longer than the cluster */
-    POINT_IN_JET = 2,    /* its bin is far fuller than the others of its row */
+    POINT_CUT_SHORT = 1,   /* the track may be longer than the cluster */
+    POINT_IN_JET = 2,      /* its bin is far fuller than the others of its row */
+    POINT_FIRST_STRIP = 4, /* of a seed's stereo point; the second is the next point */
+    POINT_SECOND_STRIP = 8,
 };
 
 typedef struct {

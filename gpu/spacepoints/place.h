@@ -58,20 +58,42 @@ TRK_INLINE void note_length(const trk_sensor *sensor, const trk_layer *layer, co
     }
 }
 
+/* Of a unit vector, in the direction of phi. */
+TRK_INLINE float share_around(vec3 axis, vec3r at)
+{
+    return fmaf(axis.y, at.x, -axis.x * at.y) / at.r;
+}
+
+TRK_INLINE void add_excess(excess_variance *excess, const trk_point *p, vec3 axis, float variance)
+{
+    const float steps = variance * VARIANCE_STEPS;
+    if (steps < 1)
+        return;
+    atomic_add64(&excess->sum[0], (int64_t)(steps * square(share_around(axis, point_vec3r(p)))));
+    atomic_add64(&excess->sum[1], (int64_t)(steps * square(fmaf(axis.x, p->x, axis.y * p->y) / p->r)));
+    atomic_add64(&excess->sum[2], (int64_t)(steps * square(axis.z)));
+}
+
 TRK_INLINE void note_excess(const trk_sensor *sensor, const trk_measurement *m, const trk_point *p,
                             excess_variance *excess)
 {
     const float most_variance = 25; /* mm2, so that a few wild ones do not open every window */
     TRK_UNROLL
-    for (int k = 0; k < 2; k++) {
-        const float steps = least(m->variance[k] - square(sensor->sigma[k]), most_variance) * VARIANCE_STEPS;
-        if (steps < 1)
-            continue;
-        const vec3 axis = sensor->axis[k];
-        atomic_add64(&excess->sum[0], (int64_t)(steps * square(fmaf(axis.y, p->x, -axis.x * p->y) / p->r)));
-        atomic_add64(&excess->sum[1], (int64_t)(steps * square(fmaf(axis.x, p->x, axis.y * p->y) / p->r)));
-        atomic_add64(&excess->sum[2], (int64_t)(steps * square(axis.z)));
-    }
+    for (int k = 0; k < 2; k++)
+        add_excess(excess, p, sensor->axis[k], least(m->variance[k] - square(sensor->sigma[k]), most_variance));
+}
+
+/* Counts it in its bin, as the i-th of the unsorted. */
+TRK_INLINE void enter_point(const place_args *a, const trk_point *p, uint32_t i)
+{
+    const trk_geometry *g = &a->geometry;
+    const trk_layer *layer = &g->layers[p->layer];
+    const uint32_t bin = (grid_first_row(g, p->event, layer) + layer_row(layer, point_along(p, layer))) * PHI_BINS +
+                         unwrapped_phi_bin(zoomed_phi(g, p->phi)) % PHI_BINS;
+    const point_place place = {bin, atomic_add(&a->grid.bin_offset[bin], 1)};
+    atomic_add(grid_row_count(g, &a->grid, p), 1);
+    a->unsorted[i] = *p;
+    a->places[i] = place;
 }
 
 TRK_KERNEL void place_point(const place_args *a, uint32_t i)
@@ -80,7 +102,6 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
     TRK_WHOLE(trk_measurement, m, &a->measurements.items[i]);
     TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);
     const uint32_t event = owner_of(a->measurements.event_offset, a->events, i);
-    point_place place = {TRK_NONE, 0};
     if (a->faults[event] == TRK_NONE && g->conditions[m->module].dead_cell_count != TRK_NONE) {
         const trk_layer *layer = &g->layers[sensor->layer];
         const vec3 at = sensor_point(sensor, m->local);
@@ -99,13 +120,10 @@ TRK_KERNEL void place_point(const place_args *a, uint32_t i)
             note_length(sensor, layer, m, &p);
         if (m->size[0] == 0)
             note_excess(sensor, m, &p, &a->excess[event * g->layer_counts.count + p.layer]);
-        a->unsorted[i] = p;
-        place.bin = (grid_first_row(g, event, layer) + layer_row(layer, point_along(&p, layer))) * PHI_BINS +
-                    unwrapped_phi_bin(zoomed_phi(g, p.phi)) % PHI_BINS;
-        place.rank = atomic_add(&a->grid.bin_offset[place.bin], 1);
-        atomic_add(grid_row_count(g, &a->grid, &p), 1);
+        enter_point(a, &p, i);
+    } else {
+        a->places[i].bin = TRK_NONE;
     }
-    a->places[i] = place;
 }
 TRK_EACH(place_point, SHAPE_LIGHT)
 

@@ -3,7 +3,8 @@
 
 #include "gpu/batch.h"
 #include "gpu/clustering/measurement.h"
-#include "gpu/spacepoints/grid.h"
+#include "gpu/seeding/seed.h"
+#include "gpu/spacepoints/stereo_point.h"
 
 typedef struct {
     trk_grid grid;
@@ -12,3 +13,7 @@ typedef struct {
 
 trk_spacepoints spacepoints_run(const trk_batch *batch, const trk_measurements *measurements);
 void spacepoints_thin(const trk_batch *batch, trk_spacepoints *points, const uint32_t *uses);
+
+/* The grid in which a pass seeds if it makes stereo points, of the strips that its own grid still has. */
+trk_grid spacepoints_pair_strips(const trk_batch *batch, const search_space *space,
+                                 const trk_measurements *measurements, stereo_points *stereo);
