@@ -28,7 +28,9 @@ def misplace(detector: Path, seed: int) -> Array:
     with h5py.File(detector, "r+") as file:
         modules = file["detector/modules"]
         u, v, w = modules["rotation"][:].astype(float).reshape(-1, 3, 3).transpose(1, 0, 2)
-        along_u, along_v, angle = np.random.default_rng(seed).normal(0, [[[SHIFT]], [[SHIFT]], [[ROTATION]]], (3, len(u), 1))
+        along_u, along_v, angle = np.random.default_rng(seed).normal(
+            0, [[[SHIFT]], [[SHIFT]], [[ROTATION]]], (3, len(u), 1)
+        )
         modules["center"][:] += along_u * u + along_v * v
         turned = [np.cos(angle) * axis + np.sin(angle) * np.cross(w, axis) for axis in (u, v)]
         modules["rotation"][:] = np.hstack([*turned, w]).reshape(modules["rotation"].shape)
@@ -41,7 +43,9 @@ def print_constants(aligned: Path, truth: Array) -> None:
         moved = modules["is_aligned"][:] == 1
         wrong, errors = (modules["constants"][:] - truth)[moved], modules["errors"][:][moved]
         own_wrong, own_errors = (modules["in_layer"][:] - truth)[moved], modules["in_layer_errors"][:][moved]
-    print("\n| constant | median error, um or urad | rms pull | the same within the layer | rms pull |\n|---|---|---|---|---|")
+    print(
+        "\n| constant | median error, um or urad | rms pull | the same within the layer | rms pull |\n|---|---|---|---|---|"
+    )
     for k in np.flatnonzero(errors.all(axis=0)):
         cells = [
             f"{np.median(error[:, k]) * (1e3 if k < 3 else 1e6):.1f} | {np.sqrt(np.mean((off[:, k] / error[:, k]) ** 2)):.2f}"
@@ -54,7 +58,9 @@ def figures(arguments: argparse.Namespace, events: Path, detector: Path) -> dict
     """The efficiency and the fakes, and then resolutions: of all tracks above 1 GeV, and of stiff central ones."""
     program, tracks = arguments.program, arguments.work / "tracks.h5"
     scored = f":{arguments.scored}" if arguments.scored else ":"
-    output_of(program, "--force", "--device", arguments.device, "--events", scored, "--detector", detector, events, tracks)
+    output_of(
+        program, "--force", "--device", arguments.device, "--events", scored, "--detector", detector, events, tracks
+    )
     every, stiff = (
         json.loads(output_of(program, "score", "--json", *selection, events, tracks))
         for selection in (("--pt-min", 1), ("--pt-min", 3, "--eta", 1))
@@ -99,7 +105,9 @@ def main() -> None:
     true, before, after = (figures(arguments, events, detector) for detector in (events, misplaced, aligned))
     print("| | true | misplaced | aligned | aligned / true |\n|---|---|---|---|---|")
     for name, value in true.items():
-        print(f"| {name} | {value:.5g} | {before[name]:.5g} | {after[name]:.5g} | {after[name] / (value or np.nan):.3f} |")
+        print(
+            f"| {name} | {value:.5g} | {before[name]:.5g} | {after[name]:.5g} | {after[name] / (value or np.nan):.3f} |"
+        )
     print_constants(aligned, truth)
     efficiency, _, *resolutions = true
     sys.exit(after[efficiency] < LEAST_EFFICIENCY or any(after[name] > WIDEST * true[name] for name in resolutions))

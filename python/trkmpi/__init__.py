@@ -1,8 +1,9 @@
 """Reconstructs tracks, and reads and writes trkmpi's files. Units: mm, GeV, tesla, radians.
 
-The modules `display`, `plots` and `report` draw; only they load Matplotlib.
+The modules `display`, `plots`, `alignment_plots` and `report` draw; only they load Matplotlib.
 """
 
+from trkmpi.alignment import Alignment
 from trkmpi.candidates import hit_lists, rows_of_hits, write_hit_lists
 from trkmpi.detector import Beam, DeadCells, Detector, Field, Material
 from trkmpi.events import EventsFile, Particles
@@ -17,6 +18,7 @@ from trkmpi.tracks import Hits, ReferencePlane, Tracks, Vertices
 from trkmpi.tracks_file import TracksFile
 
 __all__ = [
+    "Alignment",
     "BadEventError",
     "Beam",
     "DeadCells",

@@ -6,6 +6,9 @@ from contextlib import nullcontext
 from itertools import zip_longest
 from pathlib import Path
 
+from h5py import is_hdf5
+
+from trkmpi.alignment import Alignment
 from trkmpi.display import draw_event
 from trkmpi.events import EventsFile
 from trkmpi.pictures import DPI, save_picture
@@ -37,7 +40,10 @@ def _plots(arguments: argparse.Namespace) -> None:
 def _report(arguments: argparse.Namespace) -> None:
     if arguments.output.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{arguments.output}: a report's name must end in .html")
-    page = render_report(_runs(arguments.scores, arguments.timing, arguments.label), arguments.ratio)
+    alignments = [Alignment.load(path) for path in arguments.scores if is_hdf5(path)]
+    scores = [path for path in arguments.scores if not is_hdf5(path)]
+    runs = _runs(scores, arguments.timing, arguments.label) if scores or arguments.timing or arguments.label else []
+    page = render_report(runs, arguments.ratio, alignments)
     arguments.output.write_text(page, encoding="utf-8")
 
 
@@ -94,7 +100,12 @@ def _parser() -> argparse.ArgumentParser:
     plots.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     plots.set_defaults(run=_plots)
 
-    report = commands.add_parser("report", parents=[scores], help="write a one-file HTML report")
+    report = commands.add_parser(
+        "report",
+        parents=[scores],
+        help="write a one-file HTML report",
+        description="Outputs of `trkmpi align` may stand among the score files, or in their place.",
+    )
     report.add_argument("--timing", type=Path, action="append", default=[], metavar="FILE", help="once for each run")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="REPORT.html")
     report.set_defaults(run=_report)

@@ -6,7 +6,8 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from trkmpi import plots
+from trkmpi import alignment_plots, plots
+from trkmpi.alignment import LAYER_CONSTANTS, Alignment
 from trkmpi.pictures import png_bytes
 from trkmpi.runs import Json, Run, as_runs
 
@@ -21,9 +22,18 @@ th:first-child, td:first-child { text-align: left; }
 """
 
 
-def render_report(runs: Sequence[Run], ratio: bool = False) -> str:
-    runs = as_runs(runs)
-    title = escape("trkmpi: " + " and ".join(run.label for run in runs))
+def render_report(runs: Sequence[Run], ratio: bool = False, alignments: Sequence[Alignment] = ()) -> str:
+    """Either the runs or the alignments may be none."""
+    runs = as_runs(runs) if runs or not alignments else []
+    title = escape("trkmpi: " + " and ".join([run.label for run in runs] or [each.path for each in alignments]))
+    sections = _sections(runs, ratio) if runs else {}
+    sections |= {escape(f"Alignment in {each.path}"): _alignment(each) for each in alignments}
+    body = "\n".join(f"<h2>{heading}</h2>\n" + "\n".join(parts) for heading, parts in sections.items() if parts)
+    head = f'<meta charset="utf-8"><title>{title}</title><style>{STYLE}</style>'
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body><h1>{title}</h1>\n{body}\n</body></html>\n'
+
+
+def _sections(runs: Sequence[Run], ratio: bool) -> dict[str, list[str]]:
     names = plots.available(runs)
 
     def binned(*wanted: str) -> list[str]:
@@ -42,9 +52,30 @@ def render_report(runs: Sequence[Run], ratio: bool = False) -> str:
         sections["Vertices"] = [_picture(plots.vertices(runs), "vertices"), _side_by_side(runs, _vertices)]
     if any(run.timing for run in runs):
         sections["Timing"] = [_picture(plots.stage_times(runs), "time by stage"), _side_by_side(runs, _timing)]
-    body = "\n".join(f"<h2>{heading}</h2>\n" + "\n".join(parts) for heading, parts in sections.items() if parts)
-    head = f'<meta charset="utf-8"><title>{title}</title><style>{STYLE}</style>'
-    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body><h1>{title}</h1>\n{body}\n</body></html>\n'
+    return sections
+
+
+def _alignment(alignment: Alignment) -> list[str]:
+    rounds, layers = alignment.rounds, alignment.layers
+    names = [f"{name}, {unit}" for name, unit in zip(LAYER_CONSTANTS, alignment_plots.UNITS, strict=True)]
+    constants = (
+        [label, hits, *(f"{1e3 * value:.4g} ± {1e3 * error:.3g}" for value, error in zip(values, errors, strict=True))]
+        for label, hits, values, errors in zip(
+            *(layers[name] for name in ("label", "hits", "constants", "errors")), strict=True
+        )
+    )
+    return [
+        *([] if alignment.converged else ["<p>The constants had not settled when the rounds ended.</p>"]),
+        _table(["round", *rounds], zip(range(1, len(rounds["step"]) + 1), *rounds.values(), strict=True)),
+        _picture(alignment_plots.residuals(alignment), "residuals before and after"),
+        _picture(alignment_plots.layer_constants(alignment), "the layers' constants"),
+        _table(["layer", "hits", *names], constants),
+        *(
+            [_picture(alignment_plots.module_constants(alignment), "the modules' constants")]
+            if rounds["modules"].any()
+            else []
+        ),
+    ]
 
 
 def _scalars(content: Json) -> Json:
