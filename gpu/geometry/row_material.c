@@ -37,7 +37,7 @@ static float material_on_line(const trk_geometry *g, uint32_t index, float along
     const trk_helix from = {{r, 0, z}, 1, 0, slope, 0, 0},
                     to = {{r + step, 0, fmaf(slope, step, z)}, 1, 0, slope, 0, 0};
     crossed_material crossed = {{0}, {0}};
-    cross_sheets(g, step_end_of(g, &from), step_end_of(g, &to), slope, 1, 1, &crossed);
+    cross_sheets(g, step_end_of(g, &from), step_end_of(g, &to), slope, 1, 1, MEAN_OVER_PHI, &crossed);
     return crossed.scattering[2] * most(across_per_path(layer->shape, fabsf(slope)), FLATTEST_INCIDENCE) /
            norm2(1, slope);
 }

@@ -63,8 +63,34 @@ TRK_INLINE step_end step_end_of(const trk_geometry *g, const trk_helix *h)
     return end;
 }
 
+/* Tables that serve all azimuths take the mean. */
+typedef enum { AT_OWN_PHI, MEAN_OVER_PHI } phi_choice;
+
+/* `share` is of the sheet's extent, and `fraction` of the step. */
+TRK_INLINE trk_material_bin sheet_bin(const trk_geometry *g, const trk_material_surface *sheet, float share,
+                                      step_end from, step_end to, float fraction, phi_choice choice)
+{
+    const uint32_t sectors = sheet->phi_bins;
+    if (sectors <= 1)
+        return g->material_bins[sheet->first_bin + bin_of(share * (float)(int32_t)sheet->bins, sheet->bins)];
+    const uint32_t rows = sheet->bins / sectors;
+    const trk_material_bin *row =
+        &g->material_bins[sheet->first_bin + sectors * bin_of(share * (float)(int32_t)rows, rows)];
+    if (choice == AT_OWN_PHI) {
+        const float phi =
+            trk_atan2(lerp_between(from.at.y, to.at.y, fraction), lerp_between(from.at.x, to.at.x, fraction));
+        return row[bin_of(fmaf(phi, 0.5f / TRK_PI, 0.5f) * (float)(int32_t)sectors, sectors)];
+    }
+    trk_material_bin mean = {0, 0};
+    for (uint32_t i = 0; i < sectors; i++) {
+        mean.x_over_x0 += row[i].x_over_x0 / (float)sectors;
+        mean.areal_density += row[i].areal_density / (float)sectors;
+    }
+    return mean;
+}
+
 TRK_INLINE void cross_sheets_of(const trk_geometry *g, surface_shape shape, step_end from, step_end to, float slope,
-                                float s, float inverse_beta2, crossed_material *sum)
+                                float s, float inverse_beta2, phi_choice choice, crossed_material *sum)
 {
     const float start = shape_across(shape, from.at), stop = shape_across(shape, to.at);
     const uint32_t end = shape_end(g->material_counts, shape);
@@ -76,18 +102,18 @@ TRK_INLINE void cross_sheets_of(const trk_geometry *g, surface_shape shape, step
         if (along < sheet->min || along > sheet->max)
             continue;
         const float path = step_obliquity(shape, sheet->position, from, to, fraction, slope);
-        const float place = (along - sheet->min) / (sheet->max - sheet->min) * (float)(int32_t)sheet->bins;
-        const trk_material_bin bin = g->material_bins[sheet->first_bin + bin_of(place, sheet->bins)];
+        const float share = (along - sheet->min) / (sheet->max - sheet->min);
+        const trk_material_bin bin = sheet_bin(g, sheet, share, from, to, fraction, choice);
         add_sheet(sum, bin.x_over_x0 * path, bin.areal_density * path, inverse_beta2, s * (1 - fraction));
     }
 }
 
 TRK_INLINE void cross_sheets(const trk_geometry *g, step_end from, step_end to, float slope, float s,
-                             float inverse_beta2, crossed_material *sum)
+                             float inverse_beta2, phi_choice choice, crossed_material *sum)
 {
     TRK_UNROLL
     for (surface_shape shape = 0; shape < SHEET_SHAPES; shape++)
-        cross_sheets_of(g, shape, from, to, slope, s, inverse_beta2, sum);
+        cross_sheets_of(g, shape, from, to, slope, s, inverse_beta2, choice, sum);
 }
 
 /* Bethe's mean loss in silicon, GeV for each g/cm2, with Sternheimer's density effect (Review of Particle Physics). */

@@ -233,7 +233,7 @@ TRK_INLINE trk_jacobian transport_piece(const trk_geometry *g, trk_state *state,
     const float inverse_beta2 = inverse_beta2_of(state->inverse_momentum, mass);
     add_sheet(&crossed, state->x_over_x0, state->density, inverse_beta2, s);
     state->x_over_x0 = state->density = 0;
-    cross_sheets(g, from, to, h->slope, s, inverse_beta2, &crossed);
+    cross_sheets(g, from, to, h->slope, s, inverse_beta2, AT_OWN_PHI, &crossed);
 
     error_sources sources;
     TRK_UNROLL

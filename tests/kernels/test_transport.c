@@ -293,6 +293,24 @@ static void sheets_scatter_as_highland_says_and_take_their_energy(void **state)
     assert_near(1 / (track.helix.q_over_pt * sine), p, 0.02 * loss);
 }
 
+static void a_step_takes_the_sector_that_it_crosses_and_seeding_the_mean(void **state)
+{
+    trk_material_surface sheet = {TRK_CYLINDER, 100, -900, 900, 0, 6, 3};
+    trk_material_bin bins[] = {{0, 9}, {0, 9}, {0, 9}, {0, 1}, {0, 2}, {0, 6}};
+    use_detector(
+        (trk_detector){.material = &sheet, .material_count = 1, .material_bins = bins, .material_bin_count = 6});
+    for (int sector = 0; sector < 3; sector++) {
+        const float phi = 2.F * (float)(sector - 1), x = cosf(phi), y = sinf(phi);
+        const trk_helix from = {{50 * x, 50 * y, 10}, x, y, 0, 0, 0}, to = {{200 * x, 200 * y, 10}, x, y, 0, 0, 0};
+        for (phi_choice choice = AT_OWN_PHI; choice <= MEAN_OVER_PHI; choice++) {
+            crossed_material crossed = {{0}, {0}};
+            cross_sheets(&geometry, step_end_of(&geometry, &from), step_end_of(&geometry, &to), 0, 150, 1, choice,
+                         &crossed);
+            assert_near(crossed.mass[0], choice == AT_OWN_PHI ? bins[3 + sector].areal_density : 3, 1e-5);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +324,7 @@ int main(void)
         cmocka_unit_test(the_transposed_jacobian_is_its_transpose),
         cmocka_unit_test(paths_end_on_the_cylinder_and_beside_the_point),
         cmocka_unit_test(sheets_scatter_as_highland_says_and_take_their_energy),
+        cmocka_unit_test(a_step_takes_the_sector_that_it_crosses_and_seeding_the_mean),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
