@@ -1,5 +1,6 @@
 /* gpu/given/from_hits.h: a given track's helix as its hits tell it, so that it needs no parameters, or only rough
- * ones. */
+ * ones. The long functions with several callers are not inlined, which would triple the time that they take to compile.
+ */
 #pragma once
 
 #include "gpu/given/flight_order.h"
@@ -24,8 +25,8 @@ TRK_INLINE float sort_outwards(const ckf_space *ckf, const uint32_t *hits, uint3
 
 /* Without a helix, flight is taken to be the shortest of three ways: ever further from the hit that is nearest the
  * beam; ever further along z, as a looper goes; and as given. Returns `hits` or `sorted`; `keys` is scratch. */
-TRK_INLINE const uint32_t *order_by_length(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float *keys,
-                                           uint32_t *sorted)
+TRK_RARE const uint32_t *order_by_length(const ckf_space *ckf, const uint32_t *hits, uint32_t count, float *keys,
+                                         uint32_t *sorted)
 {
     vec3 start = measurement_position(ckf, hits[0]);
     float z_sum = 0;
@@ -89,7 +90,7 @@ TRK_INLINE float q_over_pt_of_triple(const trk_geometry *g, const hit_triple *tr
 }
 
 /* At the first hit. A strip's middle is a poor guess, and the beam a poorer one, so each serves only where needed. */
-TRK_INLINE trk_helix helix_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count)
+TRK_RARE trk_helix helix_of_hits(const ckf_space *ckf, const uint32_t *hits, uint32_t count)
 {
     const float least_spread = 10; /* mm: hits that are closer lie in one layer, and tell no curvature */
     const trk_geometry *g = &ckf->space.geometry;
@@ -125,8 +126,8 @@ typedef struct {
 } hits_misfit;
 
 /* As filter_through, but also through a looper's apex. */
-TRK_INLINE hits_misfit filter_onwards(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count,
-                                      float chi2_max)
+TRK_RARE hits_misfit filter_onwards(const ckf_space *ckf, trk_state *state, const uint32_t *hits, uint32_t count,
+                                    float chi2_max)
 {
     hits_misfit misfit = {0, 0};
     for (uint32_t k = 0; k < count; k++) {

@@ -12,7 +12,7 @@ typedef struct {
 
 #define STRAY_CHI2 200.f /* a nearer hit leaves the start good enough, and the fit judges it better */
 
-TRK_INLINE hits_misfit misfit_of_list(const ckf_space *ckf, hit_list list)
+TRK_RARE hits_misfit misfit_of_list(const ckf_space *ckf, hit_list list)
 {
     const uint32_t *outwards = order_by_length(ckf, list.hits, list.count, list.keys, list.sorted);
     const trk_helix own = helix_of_hits(ckf, outwards, list.count);
