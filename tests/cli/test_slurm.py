@@ -118,8 +118,14 @@ def test_an_arrays_task_requeues_only_itself(in_slurm, place, reference):
 
 def test_a_forced_job_that_slurm_runs_again_goes_on_from_its_checkpoints(in_slurm, place, reference):
     (place / "out 1.h5").write_text("old")
+    with (place / "job scripts" / "site.sh").open("a") as site:  # only the first run must be slow enough to interrupt
+        site.write("program=./slow_at_first.sh\n")
+    slowly = shlex.join(map(str, SMALL_STEPS))
+    script = f'#!/bin/sh\n[ "$SLURM_RESTART_COUNT" ] || set -- {slowly} "$@"\nexec ./trkmpi "$@"\n'
+    (place / "slow_at_first.sh").write_text(script)
+    (place / "slow_at_first.sh").chmod(0o755)
     lines, logs = in_slurm(f"""
-        job=$("$submit" job -- --force {shlex.join(map(str, (*SMALL_STEPS, *20 * ["run 7.h5"])))} 'out 1.h5')
+        job=$("$submit" job -- --force {shlex.join(20 * ["run 7.h5"])} 'out 1.h5')
         until [[ -e 'out 1.h5.parts/segment-000000.h5' ]]; do sleep 0.02; done
         scontrol requeue "$job"
         finish "$job"
