@@ -1,5 +1,6 @@
 trk_folder(sim trk_import trk_model)
 trk_embed(trk_sim barrel_endcap_json tables/barrel-endcap.json)
 trk_embed(trk_sim stereo_json tables/stereo.json)
+trk_embed(trk_sim strips_json tables/strips.json)
 trk_embed(trk_sim spectrometer_json tables/spectrometer.json)
 trk_embed(trk_sim telescope_json tables/telescope.json)

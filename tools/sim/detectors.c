@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-extern const char barrel_endcap_json[], stereo_json[], spectrometer_json[], telescope_json[];
+extern const char barrel_endcap_json[], stereo_json[], strips_json[], spectrometer_json[], telescope_json[];
 
 typedef struct {
     const char *name;
@@ -24,6 +24,7 @@ static const built_in built_ins[] = {
     {"barrel-endcap", barrel_endcap_json, 4, NULL},
     {"stereo", stereo_json, 4, NULL},
     {"tpc", NULL, 0.9, NULL},
+    {"strips", strips_json, 2, NULL},
     {"spectrometer", spectrometer_json, 4, &target_spray},
     {"telescope", telescope_json, 4, &test_beam},
 };

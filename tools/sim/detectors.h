@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#define SIM_DETECTOR_NAMES "barrel-endcap, stereo, tpc, spectrometer, telescope"
+#define SIM_DETECTOR_NAMES "barrel-endcap, stereo, tpc, strips, spectrometer, telescope"
 
 bool sim_detector_is_built_in(const char *name);
 
