@@ -66,8 +66,16 @@ TABLES = [
         "fitted_share": "muons fitted",
     },
     {"emptiest_decile": "emptiest p-value decile", "fullest_decile": "fullest", "fitted_share": "muons fitted"},
+    {
+        "efficiency_p2": "> 2 GeV",
+        "efficiency_p0": "all",
+        "forward_fakes": "fakes",
+        "p_resolution": "σ(p)",
+        "narrowest_forward_pull": "narrowest pull",
+        "widest_forward_pull": "widest",
+    },
 ]
-NOT_PERCENT = {"trackml_score", "largest_pull_rms", "z_pull", *PULLS}
+NOT_PERCENT = {"trackml_score", "largest_pull_rms", "z_pull", "narrowest_forward_pull", "widest_forward_pull", *PULLS}
 AS_THEY_ARE = {"reconstructable", "clean", "whole", "merged", "split_and_fake", "z_resolution"}
 AS_THEY_ARE |= {"cms_vertices", "cms_vertices_found", "other_vertices"}
 
@@ -128,6 +136,14 @@ def fit_figures(score: dict[str, Any]) -> Figures:
     }
 
 
+def forward_figures(score: dict[str, Any]) -> Figures:
+    """A momentum that was given, and not measured, has no width."""
+    figures = {name: value for name, value in score["forward"].items() if isinstance(value, float) and value}
+    widths = [value for name, value in figures.items() if name.endswith("_pull")] or [nan]
+    pulls = {"narrowest_forward_pull": min(widths), "widest_forward_pull": max(widths)}
+    return figures | pulls | {"forward_fakes": score.get("fake_rate", nan)}
+
+
 def odd_truth(sample: Geant4, options: argparse.Namespace) -> Path:
     """In the form that the outside scorer reads."""
     folder: Path = options.work / "truth" / sample.events
@@ -159,7 +175,7 @@ def outside_figures(row: Row, options: argparse.Namespace, detector: Path, truth
 
 def measure(row: Row, options: argparse.Namespace) -> Figures:
     events, tracks = make_input(row, options), result_path(options.work, row, ".h5")
-    settings = options.set + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
+    settings = [*row.settings, *options.set] + ([] if row.chi2_cuts else open_chi2_cuts(options.program, row.preset))
     job = ["--device", options.device, "--preset", row.preset, *(f"--set={setting}" for setting in settings)]
     scoring = ["--json", "--min-hits", row.min_hits]
     missed = ["--force", "--missed", result_path(options.work, row, "-missed.csv")] if options.trace else []
@@ -178,6 +194,8 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
         detector, truth = (options.shared / path for path in (row.sample.detector, row.sample.events))
         return outside_figures(row, options, detector, truth, tracks)
     score = json.loads(text)
+    if "forward" in score:
+        return forward_figures(score)
     return {name: value for name, value in score.items() if isinstance(value, float)} | fit_figures(score)
 
 

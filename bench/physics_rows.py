@@ -51,6 +51,7 @@ class Row:
     min_hits: int = 5
     chi2_cuts: bool = True
     reported: tuple[str, ...] = ()  # figures that are shown without a target
+    settings: tuple[str, ...] = ()  # for --set
 
 
 def finding(efficiencies: tuple[float, ...], fakes: float, duplicates: float) -> Targets:
@@ -161,8 +162,21 @@ def simulated_rows(detector: str) -> list[Row]:
     ]
 
 
+def forward_rows() -> list[Row]:
+    """The telescope has no field, so it is told the beam's momentum."""
+    spray = Simulated(20, ("--detector", "spectrometer", "--particles", "500"))
+    beam = Simulated(2000, ("--detector", "telescope", "--particles", "5"))
+    targets: Targets = {"efficiency_p2": (0.99, inf), "forward_fakes": (-inf, 0.01)}
+    targets |= {"narrowest_forward_pull": (0.9, 1.1), "widest_forward_pull": (0.9, 1.1)}
+    return [
+        *(Row(f"spectrometer/{preset}", spray, targets, preset) for preset in ("standard", "telescope")),
+        Row("telescope/5gev", beam, targets, "telescope", settings=("beam.momentum=-5",)),
+    ]
+
+
 ROWS = top_pair_rows() + gun_rows() + collision_rows() + trackml_rows()
 ROWS += [row for detector in DETECTORS for row in simulated_rows(detector)]
+ROWS += forward_rows()
 
 # File name: the plot, and the rows that it overlays.
 PICTURES = {

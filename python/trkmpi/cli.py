@@ -20,7 +20,9 @@ from trkmpi.tracks_file import TracksFile
 
 def _event(arguments: argparse.Namespace) -> None:
     tracks_file = TracksFile(arguments.tracks) if arguments.tracks else nullcontext()
-    with EventsFile(arguments.events) as events, tracks_file as tracks:
+    with tracks_file as tracks, EventsFile(arguments.events, arguments.detector) as events:
+        if tracks is not None and not arguments.detector and (advice := tracks.detector_advice()):
+            print(f"trkmpi-plot: warning: {advice}", file=sys.stderr)
         save_picture(draw_event(events, tracks, arguments.event, arguments.pt_min), arguments.output, arguments.dpi)
 
 
@@ -82,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="GEV",
         help="leave out softer tracks; among planes, by their momentum",
     )
+    event.add_argument("--detector", type=Path, metavar="FILE.h5", help="place the cells by this one, as the run did")
     event.add_argument("-o", "--output", type=Path, required=True, metavar="PICTURE", help="a .png, .pdf or .svg file")
     event.set_defaults(run=_event)
 

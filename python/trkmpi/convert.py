@@ -39,7 +39,7 @@ def _parts(file: TracksFile, matcher: Matcher | None) -> Iterator[Tracks]:
 
 
 def _check_output(arguments: argparse.Namespace) -> None:
-    inputs = [path for path in (*arguments.events, arguments.tracks) if path.exists()]
+    inputs = [path for path in (*arguments.events, arguments.tracks, arguments.detector) if path and path.exists()]
     for path in reversed(paths_of(arguments.output)):
         if path.exists() and any(map(path.samefile, inputs)):
             raise ValueError(f"{path} is an input, and cannot be the output too")
@@ -49,10 +49,15 @@ def _check_output(arguments: argparse.Namespace) -> None:
 
 def _convert(arguments: argparse.Namespace) -> None:
     _check_output(arguments)
-    with TracksFile(arguments.tracks) as file, closing(Matcher(arguments.events)) as matcher:
+    with (
+        TracksFile(arguments.tracks) as file,
+        closing(Matcher(arguments.events, detector=arguments.detector)) as matcher,
+    ):
         if len(arguments.events) not in (0, inputs := len(file.read("inputs/beam_position"))):
             cause = f"was made from {inputs} input(s), not {len(arguments.events)}: give all, in the run's order"
             raise ValueError(f"{file.path} {cause}")
+        if arguments.events and not arguments.detector and (advice := file.detector_advice()):
+            print(f"trkmpi-convert: warning: {advice}", file=sys.stderr)
         parts = _parts(file, matcher if arguments.events else None)
         write_tables(arguments.output, parts, omit=arguments.omit, overwrite=arguments.force)
 
@@ -64,6 +69,7 @@ def main() -> None:
     parser.add_argument("tracks", type=Path, metavar="OUT.h5")
     parser.add_argument("output", type=Path, metavar="TABLES", help="a name that ends in .root or .parquet")
     parser.add_argument("--omit", action="append", default=[], choices=TABLES[1:-1], help="may be repeated")
+    parser.add_argument("--detector", type=Path, metavar="FILE.h5", help="place the hits by this one, as the run did")
     parser.add_argument("--force", action="store_true", help="replace files that exist")
     arguments = parser.parse_intermixed_args()
     for number in signal.SIGTERM, signal.SIGINT:  # as an exception, which removes the drafts

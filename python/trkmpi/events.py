@@ -1,6 +1,8 @@
 """The events file: the detector, the cells or measurements, and the truth."""
 
+from contextlib import ExitStack
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import h5py
@@ -75,6 +77,19 @@ class EventsFile(File):
     NEWEST_VERSION = 3
     _unpacked: tuple[int, dict[str, Array]] | None = None  # the last event, whose other columns are often read next
 
+    def __init__(self, path: str | PathLike[str], detector: str | PathLike[str] | None = None) -> None:
+        """`detector` is an events file whose detector stands in for this one's, as with the program's --detector."""
+        super().__init__(path)
+        if detector is None:
+            return
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            with EventsFile(detector) as other:
+                if not np.array_equal(other.detector.geometry_id, self.detector.geometry_id):
+                    raise FormatError(f"{other.path} has other modules than {self.path}, or has them in another order")
+                self.__dict__["detector"] = other.detector
+            on_failure.pop_all()
+
     def _check(self) -> None:
         super()._check()
         if "cells" in self.h5 and "measurements" in self.h5:
@@ -144,7 +159,7 @@ class EventsFile(File):
         return last[1]
 
     def _measurements(self, words: Array, count: int) -> dict[str, Array]:
-        frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), self.detector
+        frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), read_detector(self)
         if len(frames) != len(detector.pitch):
             raise FormatError(f"{self.path}: its clusters were packed for {len(frames)} modules, not its /detector's")
         found = clusters.unpack(words, count, frames)

@@ -91,9 +91,11 @@ class _Run:
 class Matcher:
     """Serves any number of Tracks of one run, and gives them all the same columns. One path is open at a time."""
 
-    def __init__(self, events: Source | Sequence[Source], min_hits: int = 5) -> None:
+    def __init__(
+        self, events: Source | Sequence[Source], min_hits: int = 5, detector: str | PathLike[str] | None = None
+    ) -> None:
         self._sources = [events] if isinstance(events, EventsFile | str | PathLike) else list(events)
-        self._min_hits, self._opened = min_hits, ExitStack()
+        self._min_hits, self._detector, self._opened = min_hits, detector, ExitStack()
         self._current: tuple[int, EventsFile] | None = None
         self.has_truth = self.has_ids = False
         self.particles_an_event = 0.0
@@ -112,8 +114,9 @@ class Matcher:
         if self._current is None or self._current[0] != place:
             self.close()
             source = self._sources[place]
-            file = source if isinstance(source, EventsFile) else self._opened.enter_context(EventsFile(source))
-            self._current = place, file
+            if not isinstance(source, EventsFile):
+                source = self._opened.enter_context(EventsFile(source, self._detector))
+            self._current = place, source
         return self._current[1]
 
     def _origins(self, tracks: Tracks, entries: ArrayLike | None) -> tuple[Array, Array]:

@@ -216,7 +216,7 @@ def _require(runs: Sequence[Run], table: str, name: str) -> None:
 def _fitted(runs: Sequence[Run]) -> list[str]:
     """The parameters of any run, but for a q/p that no field measures."""
     rows = [row for run in runs for row in run.score["pulls"]]
-    measured = [row for row in rows if row["tracks"]] or rows
+    measured = [row for row in rows if row["tracks"] and row["width"]] or rows
     return list(dict.fromkeys(row["parameter"] for row in measured))
 
 

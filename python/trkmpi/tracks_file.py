@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trkmpi.hdf5 import Array, File, FormatError
+from trkmpi.hdf5 import Array, File, FormatError, text_of
 from trkmpi.tracks import NO_VERTEX, REFERENCE, ReferencePlane, Tracks, Vertices
 
 MEASUREMENTS, CELL_LINKS, SEEDS, STATES, OMIT_HITS = 1, 2, 4, 8, 16  # in the attribute optional_tables
@@ -76,6 +76,13 @@ class TracksFile(File):
     def _setting(self) -> dict[str, Array]:
         """What matching needs, to tell that an events file is the right one."""
         return {name: self.read(name) for name in ("detector/modules/geometry_id", "inputs/beam_position")}
+
+    def detector_advice(self) -> str:
+        """For a command that places hits by the events' own detector; empty if the run did so too."""
+        if "detector_file" not in self.h5.attrs:
+            return ""
+        named = text_of(self.h5.attrs["detector_file"])
+        return f"{self.path} was made with --detector {named}; without that, hits are placed as in the events file"
 
     def _vertex_table(self) -> list[str]:
         return ["vertices"] if self._has_newer("events/vertex_offset") else []

@@ -135,3 +135,13 @@ def test_a_telescope_s_display_and_plots_are_in_its_own_terms(score, runs):
     run = Run("telescope", score(runs / "near.h5", runs / "near-out.h5"))
     assert [axes.get_xlabel() for axes in plots.pulls(run).axes][:2] == ["Pull of $u$", "Pull of $v$"]
     assert [name for name in run.forward().score if name.startswith("eff")] == ["efficiency_p2", "efficiency_p0"]
+
+
+def test_hits_are_placed_by_the_detector_that_stands_in(toy, tmp_path):
+    aligned = shutil.copy(toy[0], tmp_path / "aligned.h5")
+    replace(aligned, "detector/modules/center", [[100.0 * (plane + 1), 0.25, 0] for plane in range(6)])
+    with EventsFile(toy[0], detector=aligned) as events, TracksFile(toy[1]) as file:
+        assert set(match(file.tracks(), events).hits.position[:, 1]) == {0.25}
+    replace(aligned, "detector/modules/geometry_id", np.arange(6))
+    with pytest.raises(ValueError, match="aligned.h5 has other modules"):
+        EventsFile(toy[0], detector=aligned)
