@@ -36,7 +36,8 @@ typedef struct {
 
 typedef struct {
     track_steps steps;
-    bool floored; /* no hit counts as better than its module's clusters */
+    bool floored;       /* no hit counts as better than its module's clusters */
+    bool never_settles; /* the helix stays the one that it starts from, up to the first hit */
     float mass;
     trk_state state;
     float chi2;
@@ -178,7 +179,7 @@ TRK_INLINE void run_filter(const fit_track_args *a, const stored_track *track, f
     const float settled_share = 0.1f; /* the error of q/pT from which the estimate is a better reference */
     const trk_geometry *g = &a->geometry;
     const uint32_t settling_layers = 3;
-    float unsettled_path = path_to_settle(a, track);
+    float unsettled_path = run->never_settles ? TRK_HUGE : path_to_settle(a, track);
     uint32_t layers = 0, accidents = 0;
     float delta[PAR_COUNT] = {0};
     trk_state *state = &run->state;

@@ -173,7 +173,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     filter_run run;
     run.steps = a->resumed ? a->steps[used.track] : place_steps(a->pieces, &a->order, job, &track);
     a->steps[used.track] = run.steps;
-    run.floored = false;
+    run.floored = run.never_settles = false;
     const trk_ionisation *particle = &a->ionisation[final_place(&a->store.track_index, track.place)];
     run.mass = particle->mass;
     track.last.q_over_pt = particle->last_q_over_pt != 0 ? particle->last_q_over_pt : track.last.q_over_pt;
