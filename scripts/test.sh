@@ -6,4 +6,5 @@ source "$(dirname "$0")/common.sh"
 build=${BUILD_DIR:-build}
 cmake -S . -B "$build" -DTRKMPI_TESTS=ON -DTRKMPI_PYTHON="$(scripts/test-python.sh)" "$@"
 cmake --build "$build"
-ctest --test-dir "$build" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --output-on-failure --no-tests=error
+# More tests than cores, since some mostly wait for Slurm, MPI or the disk.
+ctest --test-dir "$build" --parallel $((CMAKE_BUILD_PARALLEL_LEVEL + 2)) --output-on-failure --no-tests=error

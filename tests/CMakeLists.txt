@@ -96,3 +96,8 @@ foreach(source ${python_tests})
   set_property(TEST ${name} PROPERTY LABELS cli)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${cli_environment})
 endforeach()
+
+# The long tests start first, also in a new build folder, where CTest knows no times yet.
+set_tests_properties(cli.slurm cli.slow_kill cli.reconstruct cli.real_events PROPERTIES COST 1000)
+set_tests_properties(cli.resume cli.sites cli.tpc cli.python cli.pack_clusters cli.pipeline_trackml dist.large_output
+  gpu.dense PROPERTIES COST 500)
