@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/fit/fitted.h"
-#include "gpu/kalman/transport.h"
+#include "gpu/kalman/bound.h"
 
 TRK_INLINE void express_at_perigee(const trk_state *state, fitted_track *out)
 {
@@ -51,4 +51,33 @@ TRK_INLINE void finish_at_perigee(trk_state *state, fitted_track *out)
 {
     helix_advance(&state->helix, helix_path_to_beam(&state->helix));
     express_at_perigee(state, out);
+}
+
+/* Through the field alone, from nearby. */
+TRK_INLINE void drift_to(const trk_geometry *g, const bound_surface *surface, trk_state *state)
+{
+    const int steps = 4;
+    trk_helix *h = &state->helix;
+    TRK_ROLLED
+    for (int step = 0; step < steps; step++) {
+        const float s =
+            surface->is_plane ? (surface->center.x - h->position.x) / h->cos_phi : path_to_line(g, h, surface->center);
+        const trk_jacobian jacobian = move_in_field(g, h, clamp(s, -longest_path(g), longest_path(g)));
+        float derivative[PAR_COUNT][PAR_COUNT] = {{0}};
+        TRK_UNROLL
+        for (int i = 0; i < PAR_COUNT; i++) {
+            derivative[i][i] = 1;
+            jacobian_apply_transposed(&jacobian, derivative[i]);
+        }
+        covariance_transform(&state->covariance, derivative);
+    }
+}
+
+/* The same in a turned frame, or on a plane. */
+TRK_INLINE void finish_at_reference(const trk_geometry *g, trk_state state, fitted_track *out)
+{
+    const bound_surface surface = reference_surface(g);
+    drift_to(g, &surface, &state);
+    express_bound(g, &surface, &state, pull_at(g, &state.helix, 0).lift * state.helix.q_over_pt, out->parameters,
+                  out->covariance);
 }

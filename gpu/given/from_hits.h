@@ -82,9 +82,42 @@ TRK_INLINE hit_triple widest_triple(const ckf_space *ckf, const uint32_t *hits, 
     return triple;
 }
 
+/* Among planes the field may be anywhere between the hits, so a track is shot through it, and corrected by what it
+ * misses them by. It starts at the first. */
+TRK_RARE trk_helix helix_through_field(const trk_geometry *g, hit_triple hits)
+{
+    const int shots = 4;
+    const float least_sagitta = 0.05f; /* mm at q/pT = 1: less tells no momentum */
+    trk_helix h = helix_between(hits.first, hits.last, 0);
+    h.q_over_pt = g->usual_q_over_pt;
+    TRK_ROLLED
+    for (int shot = 0; shot < shots; shot++) {
+        trk_helix there = h;
+        const trk_jacobian half = move_in_field(g, &there, vec3_perp(vec3_sub(hits.middle, there.position)));
+        const float early_miss = helix_left(&there, vec3_sub(hits.middle, there.position));
+        const trk_jacobian rest = move_in_field(g, &there, vec3_perp(vec3_sub(hits.last, there.position))),
+                           whole = jacobian_after(&rest, &half);
+        const vec3 miss = vec3_sub(hits.last, there.position);
+        const float lever = most(whole.left_by_phi, TRK_TINY_LENGTH), share = half.left_by_phi / lever;
+        const float sagitta = fmaf(-share, whole.left_by_q_over_pt, half.left_by_q_over_pt);
+        const float q_over_pt = fabsf(sagitta) > least_sagitta
+                                    ? h.q_over_pt + fmaf(-share, helix_left(&there, miss), early_miss) / sagitta
+                                    : 1 / g->assumed_pt;
+        float delta[PAR_COUNT] = {0};
+        delta[PAR_Q_OVER_PT] = clamp(q_over_pt, -TRK_MAX_Q_OVER_PT, TRK_MAX_Q_OVER_PT) - h.q_over_pt;
+        delta[PAR_PHI] = fmaf(-whole.left_by_q_over_pt, delta[PAR_Q_OVER_PT], helix_left(&there, miss)) / lever;
+        delta[PAR_SLOPE] = fmaf(-there.slope, helix_ahead(&there, miss), miss.z) / lever;
+        helix_correct(&h, delta);
+    }
+    h.bend = bend_at(g, h.position);
+    return h;
+}
+
 TRK_INLINE float q_over_pt_of_triple(const trk_geometry *g, const hit_triple *triple, float curvature, float otherwise)
 {
     const float weakest = 1e-6f; /* bend, that of 3 mT: less tells no momentum */
+    if (has_planes(g))
+        return helix_through_field(g, *triple).q_over_pt;
     const float bend = bend_at(g, triple->middle);
     return fabsf(bend) > weakest ? q_over_pt_of(curvature, bend) : otherwise;
 }
@@ -102,7 +135,10 @@ TRK_RARE trk_helix helix_of_hits(const ckf_space *ckf, const uint32_t *hits, uin
     /* The last may lie just beyond half a turn, but not the middle. */
     trk_helix h = helix_between(ends->first, ends->spread > least_spread ? ends->middle : ends->last, curvature);
     h.bend = bend_at(g, arc->middle);
-    h.q_over_pt = q_over_pt_of_triple(g, arc, curvature, 1 / g->assumed_pt);
+    if (has_planes(g))
+        h = helix_through_field(g, *ends);
+    else
+        h.q_over_pt = q_over_pt_of_triple(g, arc, curvature, 1 / g->assumed_pt);
     helix_advance(&h, helix_path_to_point(&h, measurement_position(ckf, hits[0])));
     return h;
 }

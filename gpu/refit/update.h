@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/ckf/steps.h"
-#include "gpu/fit/reference.h"
+#include "gpu/fit/perigee.h"
 #include "gpu/fit/smoother.h"
 #include "gpu/given/forms.h"
 #include "gpu/kalman/approach.h"
