@@ -3,11 +3,12 @@
 #pragma once
 
 #include "gpu/alignment/beam.h"
+#include "gpu/alignment/relinearise.h"
 #include "gpu/alignment/table.h"
 #include "gpu/runtime/launch.h"
 
 typedef struct {
-    fit_track_args fit; /* with its predictions and smoothed states */
+    fit_track_args fit; /* with its predictions; those and its steps change */
     trk_alignment_config config;
     aligning_hit *hits;   /* scratch: one for each hit and each track */
     uint32_t *hits_taken; /* zeroed */
@@ -126,7 +127,7 @@ TRK_KERNEL void add_track(const add_track_args *a, uint32_t job)
     const fit_track_args *fit = &a->fit;
     const uint32_t index = fit->order.items[job];
     const fitted_track *track = &fit->out.tracks[final_place(&fit->store.track_index, fit->store.tracks[index].place)];
-    if (!track->good || track->ndf == 0)
+    if (!track->good || track->ndf == 0 || !relinearise(fit, track, index))
         return;
     const uint32_t count = track->hit_count + 1U;
     aligning_hit *hits = a->hits + atomic_add(a->hits_taken, count);

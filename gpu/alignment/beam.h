@@ -50,7 +50,7 @@ TRK_INLINE aligning_hit take_beam(const fit_track_args *fit, const trk_alignment
                                   const fitted_track *track)
 {
     const trk_geometry *g = &fit->geometry;
-    const bool is_told = config->beam_constraint && track->inner_holes == 0 && !fit->out.is_outlier[track->first_hit];
+    const bool is_told = config->beam_constraint && track->inner_holes == 0;
     if (is_told && from_spot(g) && !g->frame.is_turned)
         return take_beam_spot(fit, track);
     aligning_hit hit = no_beam();

@@ -62,12 +62,14 @@ TRK_INLINE double smooth_across(const aligning_hit *hit, int k, double innovatio
 }
 
 /* To move a module is to move the track the other way, so the projection tells the derivatives for any kind of cell.
- * `lever` goes from the module's centre to the track. */
-TRK_INLINE void derive_by_constants(aligning_hit *hit, const trk_sensor *sensor, const trk_helix *h, vec3 lever)
+ * `path` leads from the helix to the module's plane. */
+TRK_INLINE void derive_by_constants(aligning_hit *hit, const trk_sensor *sensor, const trk_helix *h, float path)
 {
+    const vec3 lever = vec3_sub(helix_point(h, path), sensor->center);
     const vec3 axes[TRK_SHIFTS] = {sensor->axis[0], sensor->axis[1], sensor->normal};
     for (int k = 0; k < 2; k++) {
-        const float left = hit->projection[k][PAR_LEFT], z = hit->projection[k][PAR_Z], ahead = -h->slope * z;
+        const float left = hit->projection[k][PAR_LEFT], z = hit->projection[k][PAR_Z];
+        const float ahead = -fmaf(h->slope, z, helix_curvature(h) * path * left); /* along the track, nothing changes */
         const vec3 by_shift =
             vec3_of(fmaf(ahead, h->cos_phi, -left * h->sin_phi), fmaf(ahead, h->sin_phi, left * h->cos_phi), z);
         const vec3 by_rotation = vec3_cross(lever, by_shift);
@@ -98,17 +100,17 @@ TRK_INLINE aligning_hit take_hit(const fit_track_args *fit, track_steps steps, u
     aligning_hit hit = empty_hit(&step.jacobian);
     if (fit->out.is_outlier[place])
         return hit;
-    hit.module = fit->measurements[fit->store.hits[place]].module;
+    const trk_measurement *m = &fit->measurements[fit->store.hits[place]];
+    hit.module = m->module;
     memcpy(hit.projection, step.projection, sizeof hit.projection);
     memcpy(hit.gain, step.update.gain, sizeof hit.gain);
     for (int k = 0; k < 2; k++) {
         hit.weight[k] = step.update.weight[k];
         hit.vectors[k][VECTOR_AFTER] = hit.weight[k] > 0 ? (double)step.update.weighted_residual[k] / hit.weight[k] : 0;
     }
-    const trk_sensor *sensor = &fit->geometry.sensors[hit.module];
-    const float *smoothed = fit->out.smoothed[place].state;
-    const vec3 crossing = to_tracker_frame(&fit->geometry.frame, vec3_of(smoothed[0], smoothed[1], smoothed[2]));
-    derive_by_constants(&hit, sensor, &fit->predictions[place].helix, vec3_sub(crossing, sensor->center));
+    const trk_helix *h = &fit->predictions[place].helix;
+    derive_by_constants(&hit, &fit->geometry.sensors[hit.module], h,
+                        match_measurement(&fit->geometry, &fit->clustering, h, m).ahead);
     return hit;
 }
 
