@@ -253,7 +253,7 @@ def _rates(runs: Sequence[Run], part: str, against: Names | None, ratio: bool) -
 
 
 @styled
-def _means(runs: Sequence[Run], name: str, against: Names, ratio: bool) -> Figure:
+def _means(runs: Sequence[Run], name: str, against: Names | None, ratio: bool) -> Figure:
     panels = []
     for axis in _chosen(against or runs[0].axes, runs[0].axes):
         _require(runs, table := f"hits_by_{axis}", name)

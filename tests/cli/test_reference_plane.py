@@ -145,3 +145,13 @@ def test_hits_are_placed_by_the_detector_that_stands_in(toy, tmp_path):
     replace(aligned, "detector/modules/geometry_id", np.arange(6))
     with pytest.raises(ValueError, match="aligned.h5 has other modules"):
         EventsFile(toy[0], detector=aligned)
+
+
+def test_the_true_perigee_of_a_track_nearly_along_z_is_found_in_a_dipole(score, toy):
+    """It bends away from the beam line as x = 1 + curvature z^2 / 2, while y = 0.1 + 0.002 z."""
+    replace(toy[0], "truth/particles/vertex", [[1, 0.1, 0]] * 3)
+    replace(toy[0], "truth/particles/momentum", [[0, 0.004, 2]] * 3)
+    with h5py.File(toy[0], "r+") as file, h5py.File(toy[1], "r+") as tracks:
+        file["detector/field"].attrs["value"], tracks.attrs["format_version"] = [0, -FIELD, 0], 1
+    z0 = -0.1 * 0.002 / (0.299792458e-3 * FIELD / 2 + 0.002**2)
+    assert score(*toy)["forward"]["resolutions"][1]["mean"] == pytest.approx(-3 - z0, abs=0.002)
