@@ -157,8 +157,9 @@ void equations_free(normal_equations *equations)
 
 const pair_block *equations_own_block(const normal_equations *equations, uint32_t module)
 {
+    static const pair_block none;
     const size_t end = equations->row_start[module + 1];
-    return end > equations->row_start[module] ? &equations->blocks[end - 1] : NULL;
+    return end > equations->row_start[module] ? &equations->blocks[end - 1] : &none;
 }
 
 /* Inlined, so that each width is a constant. */

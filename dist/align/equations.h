@@ -26,7 +26,7 @@ typedef struct {
 trk_status equations_gather(MPI_Comm ranks, trk_alignment_sums sums, normal_equations *equations, trk_error *error);
 void equations_free(normal_equations *equations);
 
-/* NULL if no track has crossed the module. */
+/* Zeros if no track has crossed the module. */
 const pair_block *equations_own_block(const normal_equations *equations, uint32_t module);
 
 /* For 1 or TRK_ALIGN_SAMPLES vectors at once, as [module][constant][vector]. */

@@ -53,8 +53,6 @@ static void invert_modules(const align_problem *problem, preconditioner *inverse
     for (uint32_t m = 0; m < unknowns->module_count; m++) {
         const double *prior = problem->prior + (size_t)m * TRK_CONSTANTS;
         const pair_block *own = equations_own_block(problem->equations, m);
-        if (!own)
-            continue;
         matrix6 resistance;
         for (int i = 0; i < TRK_CONSTANTS; i++) {
             has_free_modules[unknowns->layer_of[m]] |= prior[i] > 0;

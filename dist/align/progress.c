@@ -45,7 +45,7 @@ void progress_free(align_progress *progress)
 static unsigned seen_constants(const normal_equations *equations, uint32_t module, double least_angle)
 {
     const pair_block *own = equations_own_block(equations, module);
-    if (!own)
+    if (equations->modules[module].hits == 0)
         return 0;
     return own->values[2][2] >= least_angle * least_angle * (own->values[0][0] + own->values[1][1]) ? ALL_CONSTANTS
                                                                                                     : IN_PLANE;
@@ -64,10 +64,8 @@ static unsigned seen_of_layer(const matrix6 carried, unsigned seen)
 
 static void set_free(align_progress *progress, size_t part, int64_t hits, unsigned seen)
 {
-    for (size_t k = 0, i = part * TRK_CONSTANTS; k < TRK_CONSTANTS; k++, i++) {
-        const bool may_move = seen >> k & 1 && (!progress->has_settled_freedom || progress->prior[i] > 0);
-        progress->prior[i] = may_move && hits >= progress->config.min_hits ? progress->unknowns.prior[i] : 0;
-    }
+    for (size_t k = 0, i = part * TRK_CONSTANTS; k < TRK_CONSTANTS; k++, i++)
+        progress->prior[i] = seen >> k & 1 && hits >= progress->config.min_hits ? progress->unknowns.prior[i] : 0;
 }
 
 static void choose_free(align_progress *progress, const normal_equations *equations)
@@ -86,6 +84,15 @@ static void choose_free(align_progress *progress, const normal_equations *equati
     progress->has_settled_freedom = progress->next.frees_modules && progress->next.window == 0;
 }
 
+/* Constants that an earlier round moved, and that are to stay after all. */
+static bool has_strays(const align_progress *progress)
+{
+    for (size_t i = 0; i < unknowns_size(&progress->unknowns); i++)
+        if (progress->prior[i] == 0 && progress->unknowns.values[i] != 0)
+            return true;
+    return false;
+}
+
 /* 0 unless the beam is parallel, as two layers show that it crosses squarely. Where the user has fixed modules in two
  * layers, those set the axis, and the beam need not follow it. */
 static float measure_divergence(const align_progress *progress, const normal_equations *equations)
@@ -95,11 +102,10 @@ static float measure_divergence(const align_progress *progress, const normal_equ
     bool is_oblique[TRK_MAX_LAYERS] = {0};
     for (uint32_t m = 0; m < unknowns->module_count; m++) {
         const pair_block *own = equations_own_block(equations, m);
-        if (!own)
-            continue;
         along[unknowns->layer_of[m]] += own->values[2][2];
         across[unknowns->layer_of[m]] += own->values[0][0] + own->values[1][1];
-        is_oblique[unknowns->layer_of[m]] |= seen_constants(equations, m, progress->config.least_angle) != IN_PLANE;
+        is_oblique[unknowns->layer_of[m]] |=
+            seen_constants(equations, m, progress->config.least_angle) == ALL_CONSTANTS;
     }
     int square_layers = 0;
     for (uint32_t l = 0; l < unknowns->layer_count; l++) {
@@ -121,8 +127,6 @@ static double move_of_hits(align_progress *progress, const normal_equations *equ
     double squares = 0, weight = 0;
     for (uint32_t m = 0; m < equations->module_count; m++) {
         const pair_block *own = equations_own_block(equations, m);
-        if (!own)
-            continue;
         const double *move = progress->constants + (size_t)m * TRK_CONSTANTS;
         double force[TRK_CONSTANTS] = {0};
         add_product(force, own->values, false, move, 1);
@@ -138,7 +142,7 @@ static round_plan plan_after(round_plan last, double move)
 {
     const float fastest_narrowing = 4, narrowest = 0.01f; /* mm */
     const double left_share = 0.5;
-    const bool was_cut_short = move > last.window && last.window > 0;
+    const bool was_cut_short = left_share * move > last.window && last.window > 0;
     const float window = (float)fmin(fmax(left_share * move, last.window / fastest_narrowing), last.window);
     if (was_cut_short)
         return last;
@@ -153,7 +157,9 @@ trk_status progress_advance(align_progress *progress, const normal_equations *eq
     *round = (trk_alignment_round){.window = plan.window, .events = events};
     for (uint32_t m = 0; m < equations->module_count; m++)
         round->tracks += (uint64_t)equations->modules[m].tracks;
-    choose_free(progress, equations);
+    const bool is_last = record->round_count == (uint32_t)progress->config.rounds;
+    if (!progress->has_settled_freedom && (!is_last || record->round_count == 1))
+        choose_free(progress, equations);
     round->modules = has_free(progress->prior, 0, first_layer(&progress->unknowns));
     if (!has_free(progress->prior, 0, unknowns_size(&progress->unknowns)))
         return trk_fail(error,
@@ -164,8 +170,9 @@ trk_status progress_advance(align_progress *progress, const normal_equations *eq
 
     const align_problem problem = {equations, &progress->unknowns, progress->prior};
     TRK_TRY(solver_find_step(&problem, progress->step, &round->step, error));
-    record->has_converged = progress->has_settled_freedom && round->step < progress->config.tolerance;
-    if (record->has_converged || record->round_count == (uint32_t)progress->config.rounds) {
+    record->has_converged =
+        progress->has_settled_freedom && round->step < progress->config.tolerance && !has_strays(progress);
+    if (record->has_converged || is_last) {
         progress->next.is_done = true;
         return record_complete(&problem, record, error);
     }
