@@ -157,7 +157,8 @@ def test_a_setups_thickness_may_list_bins_around_phi(trkmpi, run, tmp_path):
     def with_setup(thickness, status=0):
         disc = {"shape": "disc", "position": 70, "extent": [0, 20], "material": "x", "thickness": thickness}
         (tmp_path / "s.json").write_text(json.dumps({"materials": {"x": {"x0": 100, "density": 1}}, "passive": [disc]}))
-        return trkmpi(*"import acts --detector out.h5 --setup s.json more.h5".split(), cwd=tmp_path, status=status)
+        inputs = "--detector", "out.h5", "--setup", "s.json"
+        return trkmpi("import", "acts", *inputs, "more.h5", cwd=tmp_path, status=status)
 
     assert "of one length" in with_setup([[1, 2], [3]], status=1).stderr
     with_setup([4, [1, 2, 3]])
