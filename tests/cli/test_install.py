@@ -62,7 +62,7 @@ def test_the_man_page_names_every_command_and_only_real_options(prefix, trkmpi):
     page = (prefix / "share/man/man1/trkmpi.1").read_text().replace("\\-", "-")
     usage = trkmpi("--help").stdout
     assert set() < set(re.findall(r"^\.B (\w[a-z]+)$", page, re.M)) - {"trkmpi"} == set(commands_in(usage))
-    options = usage + trkmpi("pack", "--clusters", "--help").stdout
+    options = usage + trkmpi("pack", "--clusters", "--help").stdout + trkmpi("align", "--help").stdout
     assert set() < set(re.findall(r"--[a-z-]+", page)) <= set(re.findall(r"--[a-z-]+", options))
 
 

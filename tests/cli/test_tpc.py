@@ -354,7 +354,7 @@ def test_the_library_extends_as_the_program_does(trkmpi, folder, build_dir, tmp_
 
 def test_the_benchmark_marks_a_missed_target(root, program, mpirun, tmp_path):
     sample = ["--particles", "150", "--events", "1", "--sizes", "--set", "automaton.min_clusters=152"]
-    where = ["--device", "cpu", "--program", program, "--mpirun", mpirun(1)[0], "--work", tmp_path]
+    where = ["--device", "cpu", "--program", program, "--mpirun", mpirun(1, hosts=True)[0], "--work", tmp_path]
     done = subprocess.run([sys.executable, root / "bench/tpc.py", *where, *sample], capture_output=True, text=True)
     rows = {line.split(" | ")[0][2:]: line for line in done.stdout.splitlines()}
     assert done.returncode == 1 and "MISSED" in rows["efficiency above 0.5 GeV"], done.stderr
