@@ -56,7 +56,7 @@ trk_results run_engine(trk_engine *engine, const trk_events *events, unsigned re
     assert_ok(trk_engine_run(engine, 0, events, &results, &error));
     assert_int_equal(results.requests, requests);
     assert_int_equal(results.rows[TRK_TABLE_events], events->count);
-    assert_sound(&results, field_bends(&engine->geometry));
+    assert_sound(&results, !may_lack_momentum(&engine->geometry));
     return results;
 }
 
