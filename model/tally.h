@@ -49,6 +49,7 @@ enum { TRK_STEPS_ACROSS = 1000, TRK_STEPS_ALONG = 10 };
     X(soft_pull_squares, "the sum of their squared pulls, in 1024ths")                                         \
     X(stiff_pulls, "residuals of the other tracks")                                                            \
     X(stiff_pull_squares, "the sum of their squared pulls, in 1024ths")                                        \
+    X(plane_hits, "all measurements, if tracks were sought among planes")                                      \
     X(beam_tracks, "tracks of prompt passes")                                                                  \
     X(beam_width, "their sum of the beam's transverse sigma, in 1024ths of a mm")                              \
     X(beam_sin_sin, "their sum of sin(phi)^2, in 1024ths")                                                     \

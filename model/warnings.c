@@ -84,8 +84,23 @@ static void warn_of_beam(const int64_t *sums, FILE *out, const char *prefix)
                 prefix, offset.z_rms);
 }
 
+/* Planes that are far off leave no tracks whose residuals could tell it. */
+static void warn_of_unused_hits(const trk_tally *tally, FILE *out, const char *prefix)
+{
+    const double least_share = 0.1, all = (double)tally->sums[RUN_plane_hits];
+    double used = 0;
+    for (uint32_t row = 0; row < tally->layer_count; row++)
+        used += (double)tally->layers[row][LAYER_hits];
+    if (all >= FEWEST_PULLS && used < least_share * all)
+        fprintf(out,
+                "%sonly %.1f%% of the hits are on tracks: unless the rest is noise, the planes need `trkmpi align`, or "
+                "tracks have no beam spot and need the preset telescope\n",
+                prefix, 100 * used / all);
+}
+
 void trk_tally_warn(const trk_tally *tally, FILE *out, const char *prefix)
 {
+    warn_of_unused_hits(tally, out, prefix);
     warn_of_widths(tally->sums, out, prefix);
     warn_of_offsets(tally, out, prefix);
     warn_of_beam(tally->sums, out, prefix);

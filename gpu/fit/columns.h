@@ -14,6 +14,7 @@ typedef struct {
     uint32_t *tracks_before, *hits_before; /* by fitted track */
     uint32_t *users;                       /* by measurement, zeroed: the first legs that have it in the end */
     trk_tally *tally;
+    bool counts_plane_hits;
     trk_results out; /* its columns are on the device */
     uint32_t *rows;  /* out: of each table */
 } output_args;
@@ -75,6 +76,8 @@ TRK_KERNEL void write_track(const output_args *a, uint32_t i)
             write_hit(a, a->store.hits[hit], hit_row, first_measurement);
         if (out->hits_module && a->fitted.smoothed)
             write_state(out, hit_row, &a->fitted.smoothed[hit]);
+        if (out->hits_module && a->fitted.smoothed && track->lacks_momentum) /* not the one that scattering assumed */
+            out->hits_state[6 * (size_t)hit_row + 5] = track->parameters[4];
         hit_row++;
         shared += a->users[a->store.hits[hit]] > 1;
     }
@@ -106,6 +109,9 @@ TRK_KERNEL void count_tracks(const output_args *a, uint32_t event)
     const uint32_t *offset = a->store.track_index.group_count;
     const uint32_t first = offset[event * a->store.passes], end = offset[(event + 1) * a->store.passes];
     a->out.events_track_count[event] = a->tracks_before[end] - a->tracks_before[first];
+    if (a->counts_plane_hits)
+        atomic_add64(&a->tally->sums[RUN_plane_hits],
+                     a->measurements.event_offset[event + 1] - a->measurements.event_offset[event]);
     if (event + 1 == a->events) {
         a->rows[TRK_TABLE_tracks] = a->tracks_before[end];
         a->rows[TRK_TABLE_hits] = a->hits_before[end];

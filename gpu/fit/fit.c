@@ -110,6 +110,7 @@ void fit_write(const trk_batch *batch, const trk_fitted *fitted, batch_work *wor
         .hits_before = ARENA_NEW(stream, uint32_t, fitted->count.capacity + 1),
         .users = ARENA_ZEROS(stream, uint32_t, work->measurements.count.capacity),
         .tally = batch->tally,
+        .counts_plane_hits = has_planes(batch->geometry) && !batch->plan.given,
         .out = work->out,
         .rows = batch->control->rows,
     };

@@ -218,6 +218,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
                                   ? momentum_is_measured(&a->geometry, run.state.helix.q_over_pt, variance)
                                   : field_bends(&a->geometry) || variance < measured_variance;
     out.ndf = (uint16_t)(ndf_of(&run) + (float)!has_momentum);
+    out.lacks_momentum = !has_momentum;
     if (!has_momentum)
         forget_momentum(&out);
     out.dedx = a->ionisation[row].dedx;

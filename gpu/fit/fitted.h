@@ -14,6 +14,7 @@ typedef struct TRK_ALIGNED {
     uint8_t holes, inner_holes, pass;
     bool good; /* false drops the track: the fit failed, or it was left out */
     bool is_left_out;
+    bool lacks_momentum; /* no field has measured it */
 } fitted_track;
 
 /* The columns of /tracks that follow from the track alone. */

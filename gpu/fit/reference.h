@@ -17,10 +17,9 @@ TRK_KERNEL void express_turned(const express_turned_args *a, uint32_t row)
     fitted_track *track = &a->fitted.tracks[row];
     if (!track->good)
         return;
-    const bool has_momentum = !isnan(track->parameters[4]);
     finish_at_reference(&a->geometry, a->ends[row], track);
     track->good = is_sound(track);
-    if (has_momentum)
+    if (!track->lacks_momentum)
         return;
     if (a->beam.momentum == 0) {
         forget_momentum(track);

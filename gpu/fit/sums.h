@@ -51,7 +51,9 @@ TRK_INLINE void add_pulls(int64_t *layer, const float pulls[2], track_pulls *tra
 TRK_INLINE void add_to_beam(int64_t *run, const trk_geometry *g, const float perigee[PAR_COUNT])
 {
     const float farthest = 10; /* mm, and beam lengths: tracks beyond are not from the beam */
-    const float d0 = perigee[0], z0 = (perigee[1] - g->beam.spot.z) / g->beam.length, phi = perigee[2];
+    const float d0 = perigee[0], phi = perigee[2];
+    const float z0 =
+        has_planes(g) ? 0 : (perigee[1] - g->beam.spot.z) / g->beam.length; /* near the axis, z0 is error */
     if (!(fabsf(d0) < farthest && fabsf(z0) < farthest))
         return;
     const float sine = trk_sin(phi), cosine = trk_cos(phi);

@@ -72,7 +72,7 @@ static void paint_module(geometry_draft *draft, uint32_t index)
 
 /* A sector counts if a few of its columns lack live modules, and so do its neighbours, into which a track may bend.
  * Both ends of a step along the layer must lack them, so that the gaps between modules do not count. */
-static uint32_t find_dead_sectors(const coverage_column *map, int point)
+static uint32_t find_dead_sectors(const coverage_column *map, int point, bool with_neighbours)
 {
     enum { COLUMNS = COVERAGE_PHI / SECTORS, FEW = 3 }; /* with fewer, cracks between modules would count */
     uint32_t sectors = 0;
@@ -82,7 +82,8 @@ static uint32_t find_dead_sectors(const coverage_column *map, int point)
             lacking += (column->live >> point & 3) == 0 || (column->dead >> point & 3) != 0;
         sectors |= (uint32_t)(lacking >= FEW) << sector;
     }
-    return sectors | sectors << 1 | sectors >> 1 | sectors << (SECTORS - 1) | sectors >> (SECTORS - 1);
+    const uint32_t neighbours = sectors << 1 | sectors >> 1 | sectors << (SECTORS - 1) | sectors >> (SECTORS - 1);
+    return with_neighbours ? sectors | neighbours : sectors;
 }
 
 static void finish_layer(geometry_draft *draft, size_t index)
@@ -97,7 +98,8 @@ static void finish_layer(geometry_draft *draft, size_t index)
     layer->modules.x_over_x0 /= most((float)covered, 1);
     layer->modules.areal_density /= most((float)covered, 1);
     for (int point = 0; point + 1 < COVERAGE_ALONG; point++) {
-        const uint32_t sectors = find_dead_sectors(map, point);
+        /* A small plane may span only two sectors, both next to its edges. */
+        const uint32_t sectors = find_dead_sectors(map, point, layer->shape != SURFACE_PLANE);
         draft->dead_sectors[index * COVERAGE_ALONG + (size_t)point] = sectors;
         layer->has_dead_sector |= sectors != 0;
     }

@@ -9,7 +9,8 @@
 
 enum { MAX_BIN_POINTS = 1 << 10 };
 
-/* A bin is in a jet with so many points, and so many times as many as the others of its row. */
+/* A bin is in a jet with so many points, and so many times as many as the others of its row. On a plane, that is only
+ * the beam. */
 enum { JET_POINTS = 12, JET_CONTRAST = 6 };
 
 typedef struct {
@@ -180,7 +181,7 @@ TRK_KERNEL void sort_point(const place_args *a, uint32_t i)
     for (uint32_t j = begin; j < end; j++)
         place += a->members[j] < i;
     trk_point p = a->unsorted[i];
-    if (end - begin >= JET_POINTS &&
+    if (!has_planes(&a->geometry) && end - begin >= JET_POINTS &&
         (end - begin) * PHI_BINS > JET_CONTRAST * *grid_row_count(&a->geometry, &a->grid, &p)) {
         p.flags = POINT_IN_JET | POINT_CUT_SHORT;
         p.cells = 0; /* clusters run together there, and their lengths say nothing */

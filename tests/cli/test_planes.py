@@ -91,7 +91,8 @@ def test_particles_are_found_with_unit_pulls(run, score, planes, source, options
 
 
 def test_without_a_field_q_over_p_is_the_beam_s_or_nan(run):
-    with h5py.File(run(stack(), BEAM, *TELESCOPE)[1]) as file:
+    with h5py.File(run(stack(), BEAM, *TELESCOPE, "--write", "states")[1]) as file:
+        assert np.isnan(file["hits/state"][:, 5]).all()
         assert len(file["tracks/chi2"]) == 320
         assert np.isnan(file["tracks/parameters"][:, 4]).all()
         assert (file["tracks/ndf"][:] == 8).all()
@@ -117,6 +118,15 @@ def test_a_disc_across_the_axis_has_its_inner_tracks_and_no_hole_there(run, scor
     assert score(events, tracks)["efficiency_pt1"] == 1
     with h5py.File(tracks) as file:
         assert not file["tracks/holes"][:].any()
+
+
+def test_planes_that_are_far_off_are_told_by_their_unused_hits(trkmpi, run):
+    events, tracks = run(stack(), BEAM, *KNOWN)
+    assert "hits are on tracks" not in trkmpi("info", tracks).stdout
+    with h5py.File(events, "r+") as file:
+        file["detector/modules/center"][::2, 0] = 3
+    done = trkmpi("--force", "--device", "cpu", *KNOWN, events, tracks)
+    assert "of the hits are on tracks: unless the rest is noise, the planes need `trkmpi align`" in done.stderr
 
 
 def test_a_dipole_with_planes_on_both_sides_of_the_spot_is_refused(run):

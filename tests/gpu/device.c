@@ -153,6 +153,8 @@ static void assert_counts(const trk_results *results, const uint32_t *counts, tr
 /* q/p and its row of the covariance, which are NaN where no field measures it. */
 static bool is_of_momentum(const char *name, size_t i)
 {
+    if (strcmp(name, "hits/state") == 0)
+        return i % 6 == 5;
     return strcmp(name, "tracks/parameters") == 0 ? i % 5 == 4 : strcmp(name, "tracks/covariance") == 0 && i % 15 >= 10;
 }
 
