@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures `trkmpi align`: simulates events, misplaces the modules of their detector, and aligns them again.
 
-It prints the figures of the true, the misplaced and the aligned detector, the time of `align`, and its constants' pulls.
+It prints the figures of the true, misplaced and aligned detector, the time of `align`, and its constants' pulls.
 The exit status is 1 if the efficiency or a resolution is not restored.
 """
 
@@ -43,15 +43,16 @@ def print_constants(aligned: Path, truth: Array) -> None:
         moved = modules["is_aligned"][:] == 1
         wrong, errors = (modules["constants"][:] - truth)[moved], modules["errors"][:][moved]
         own_wrong, own_errors = (modules["in_layer"][:] - truth)[moved], modules["in_layer_errors"][:][moved]
-    print(
-        "\n| constant | median error, um or urad | rms pull | the same within the layer | rms pull |\n|---|---|---|---|---|"
-    )
-    for k in np.flatnonzero(errors.all(axis=0)):
-        cells = [
-            f"{np.median(error[:, k]) * (1e3 if k < 3 else 1e6):.1f} | {np.sqrt(np.mean((off[:, k] / error[:, k]) ** 2)):.2f}"
-            for off, error in ((wrong, errors), (own_wrong, own_errors))
-        ]
-        print(f"| {NAMES[k]} | {' | '.join(cells)} |")
+    print("\n| constant | median error, um or urad | rms pull | the same within the layer | rms pull |")
+    print("|---|---|---|---|---|")
+    for k, name in enumerate(NAMES):
+        cells = [name]
+        for off, error in (wrong[:, k], errors[:, k]), (own_wrong[:, k], own_errors[:, k]):
+            cells += [
+                f"{np.median(error) * (1e3 if k < 3 else 1e6):.1f}",
+                f"{np.sqrt(np.mean((off / error) ** 2)):.2f}",
+            ]
+        print(f"| {' | '.join(cells)} |")
 
 
 def figures(arguments: argparse.Namespace, events: Path, detector: Path) -> dict[str, float]:

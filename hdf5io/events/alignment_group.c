@@ -35,7 +35,11 @@ trk_status alignment_file_check_target(const char *path, bool force, trk_error *
                           "%s exists and is no earlier output of align, so it is never replaced; the last argument "
                           "names the output",
                           path);
-    return draft_check_target(path, force, error);
+    TRK_TRY(draft_check_target(path, force, error));
+    output_draft trial = {.lock = -1}; /* so that a long run does not end in a folder that cannot be written */
+    const trk_status status = draft_open(MPI_COMM_SELF, path, &trial, error);
+    draft_close(&trial);
+    return status;
 }
 
 #define MEMBER(type, name, width) RECORD_MEMBER(trk_aligned, type, name, width, true)
