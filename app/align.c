@@ -101,6 +101,13 @@ static void print_report(const job_options *job, const trk_alignment *record)
            record->round_count, ranks_seconds());
     print_layers(record);
     print_residuals(record);
+    uint32_t missed = 0;
+    for (const trk_aligned *layer = record->layers; layer < record->layers + record->layer_count; layer++)
+        missed += layer->hits < (uint64_t)job->config.alignment.min_hits;
+    if (missed > 0)
+        command_say("warning: %u of the layers have fewer than %d hits on tracks; if particles cross them, they may be "
+                    "further off than alignment.window reaches",
+                    missed, job->config.alignment.min_hits);
     if (!record->has_converged)
         command_say("warning: the constants have not settled in %u rounds; raise alignment.rounds",
                     record->round_count);
