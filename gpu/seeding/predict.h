@@ -130,9 +130,17 @@ TRK_INLINE float field_ratio(const trk_geometry *g, const trk_point *inner, cons
     return before == after ? 1 : clamp(after / before, 1 - most_change, 1 + most_change);
 }
 
+/* What a point would gain that lies right on the prediction. */
+TRK_INLINE float gain_at_best(const search_space *space, uint32_t event, const trk_layer *layer, float along, float r,
+                              float steep, const prediction_spread *spread)
+{
+    const float area = 2 * TRK_PI * r * sqrtf(spread->phi * spread->z) / across_per_path(layer->shape, steep);
+    return -rough_log(area * grid_density(&space->geometry, &space->grid, event, layer, along));
+}
+
 TRK_INLINE void search_layer(const search_space *space, const stereo_points *stereo, const beam_arc *arc,
                              const trk_point *inner, const trk_point *outer, arc_crossing at, float handicap,
-                             next_point *best)
+                             float least_gain, next_point *best)
 {
     const trk_geometry *g = &space->geometry;
     TRK_WHOLE(trk_layer, layer, &g->layers[at.layer]);
@@ -157,16 +165,23 @@ TRK_INLINE void search_layer(const search_space *space, const stereo_points *ste
     grid_window window = window_open(g, &space->grid, outer->event, layer, phi, phi_reach, along - reach.along,
                                      along + reach.along, MAX_DOUBLET_TRIES);
     best->layers += at.certain && !(layer->has_dead_sector && is_in_dead_sector(g, at.layer, wrap_angle(phi), along));
+    if (stereo && gain_at_best(space, outer->event, layer, along, r, steep, &spread) - handicap < least_gain)
+        return;
 
     const float arc_per_r = sqrtf(spread.oblique), phi_weight = 1 / spread.phi, z_weight = 1 / spread.z;
     float lowest = chi2_max, its_miss = 0;
     uint32_t found = TRK_NONE;
     FOR_WINDOW (index, &window) {
         TRK_WHOLE(trk_point, stored, &space->grid.points[index]);
-        trk_point slid = *stored;
+        trk_point slid;
         const trk_point *p = stereo ? &slid : stored;
-        if (stereo && !slide_point(stereo->points, &slid, arc->curvature, arc->slope))
-            continue;
+        if (stereo) {
+            slid = *stored;
+            if (fabsf(wrap_angle(slid.phi - wrap_angle(phi))) > phi_reach ||
+                fabsf(point_along(&slid, layer) - along) > reach.along ||
+                !slide_point(stereo->points, &slid, arc->curvature, arc->slope))
+                continue;
+        }
         const float step = fmaf(p->r - r, arc_per_r, s - arc->s_outer);
         const float miss = fmaf(-half_curvature, step, wrap_angle(p->phi - phi_start));
         const float chi2 = fmaf(square(miss), phi_weight, square(fmaf(-arc->slope, step, p->z - outer->z)) * z_weight);
@@ -178,9 +193,7 @@ TRK_INLINE void search_layer(const search_space *space, const stereo_points *ste
     close_window(space, &window, outer->event, TRK_BOUND_TRIES);
     if (found == TRK_NONE)
         return;
-    const float area = 2 * TRK_PI * r * sqrtf(spread.phi * spread.z) / across_per_path(layer->shape, steep);
-    const float score =
-        -rough_log(area * grid_density(g, &space->grid, outer->event, layer, along)) - 0.5f * lowest - handicap;
+    const float score = gain_at_best(space, outer->event, layer, along, r, steep, &spread) - 0.5f * lowest - handicap;
     if (score > best->score) {
         best->point = found;
         best->score = score;
@@ -229,9 +242,10 @@ TRK_INLINE arc_crossing next_crossing_of_arc(const trk_geometry *g, const beam_a
     return at;
 }
 
-/* The best point on the next layer, or, where that gives none, on as many further layers as may be skipped. */
+/* The best point on the next layer, or, where that gives none, on as many further layers as may be skipped.
+ * Stereo points are not searched where none could gain `least_gain`. */
 TRK_INLINE next_point find_next_point(const search_space *space, const stereo_points *stereo, const beam_arc *arc,
-                                      const trk_point *inner, const trk_point *outer, int skips)
+                                      const trk_point *inner, const trk_point *outer, int skips, float least_gain)
 {
     const float skip_cost = 2; /* score, for each live layer without a point */
     const trk_geometry *g = &space->geometry;
@@ -245,7 +259,7 @@ TRK_INLINE next_point find_next_point(const search_space *space, const stereo_po
                                 stereo);
         if (at.layer == TRK_NONE || best.met_strips)
             break;
-        search_layer(space, stereo, arc, inner, outer, at, skip_cost * (float)best.layers, &best);
+        search_layer(space, stereo, arc, inner, outer, at, skip_cost * (float)best.layers, least_gain, &best);
     }
     return best;
 }

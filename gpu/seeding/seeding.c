@@ -28,14 +28,20 @@ static trk_seeds find_seeds(const trk_batch *batch, const search_space *space, s
         .best_inner = ARENA_ZEROS(stream, uint64_t, points.capacity),
         .seed_count = ARENA_ZEROS(stream, uint32_t, points.capacity + 1),
     };
+    const trk_count doublets = counted(found.doublet_queue.wished, found.doublet_queue.capacity);
     const trk_count triplets = counted(found.triplet_queue.wished, found.triplet_queue.capacity);
     const uint32_t groups = points.capacity / GROUP_POINTS + 1;
     const bool is_stereo = batch->geometry->stereo_passes >> pass & 1;
     launch_find_doublets(stream, exactly(groups), &found);
-    (is_stereo ? launch_find_stereo_triplet : launch_find_triplet)(
-        stream, counted(found.doublet_queue.wished, found.doublet_queue.capacity), &found);
+    if (is_stereo)
+        launch_find_stereo_triplet(stream, doublets, &found);
+    else
+        launch_find_triplet(stream, doublets, &found);
     launch_try_unqueued(stream, counted(found.unqueued_groups, groups), &found);
-    (is_stereo ? launch_bid_stereo_triplet : launch_bid_triplet)(stream, triplets, &found);
+    if (is_stereo)
+        launch_bid_stereo_triplet(stream, triplets, &found);
+    else
+        launch_bid_triplet(stream, triplets, &found);
 
     const select_args select = {
         .found = found,

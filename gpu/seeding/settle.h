@@ -27,13 +27,12 @@ TRK_KERNEL void settle_seed(const settle_args *a, uint32_t index)
 {
     trk_seed *seed = &a->seeds.items[index];
     const trk_point *points = a->stereo_grid.points;
-    trk_point first = points[seed->points[0]], last = points[seed->points[seed_is_pair(seed) ? 1 : 2]];
-    slide_doublet(a->stereo, &first, &last);
-    const float curvature = curvature_from_beam(point_position(&first), point_position(&last));
-    const float slope = helix_between(point_position(&first), point_position(&last), curvature).slope;
+    trk_point ends[2];
+    slide_doublet(a->stereo, &points[seed->points[0]], &points[seed->points[seed_is_pair(seed) ? 1 : 2]], ends);
+    const prompt_course course = course_through(ends);
     for (uint32_t k = 0; k < TRK_SEED_HITS && seed->points[k] != TRK_NONE; k++) {
         trk_point p = points[seed->points[k]];
-        slide_point(a->stereo, &p, curvature, slope);
+        slide_point(a->stereo, &p, course.curvature, course.slope);
         const uint32_t *measurements = a->stereo[p.measurement].measurements;
         const uint32_t place = seed->points[k] = a->grid.count.capacity + index * SETTLED_POINTS + 2 * k;
         const uint8_t flags = p.flags;

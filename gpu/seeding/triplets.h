@@ -134,15 +134,12 @@ TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doubl
     return score + most_gained_by_strip > space->pass.seed_score_min ? PASS_seeds : PASS_unconfirmed;
 }
 
-/* False if they are stereo points, and the track through both misses their strips. */
-TRK_INLINE bool read_doublet(const search_space *space, const stereo_points *stereo, uint32_t first, uint32_t second,
-                             trk_point two[2])
+/* Ghosts make doublets so many that those which cannot become seeds must end early. The fourth point would gain about
+ * as much as the third. */
+TRK_INLINE float least_gain_of_third(const search_space *space, float pair)
 {
-    TRK_WHOLE(trk_point, inner, &space->grid.points[first]);
-    TRK_WHOLE(trk_point, outer, &space->grid.points[second]);
-    two[0] = *inner;
-    two[1] = *outer;
-    return !stereo || slide_doublet(stereo->points, &two[0], &two[1]);
+    const float better_fourth = 3; /* score */
+    return 0.5f * (space->pass.seed_score_min - pair - better_fourth);
 }
 
 /* Returns the cut that removes the doublet, or PASS_seeds. */
@@ -151,25 +148,29 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, const stereo_points *
 {
     const search_space *space = &a->space;
     const float most_gained_by_fourth = 8; /* score: more has more triplets look for one */
-    trk_point two[2];
-    const trk_point *inner = &two[0], *middle = &two[1];
-    if (!read_doublet(space, stereo, doublet.inner, doublet.middle, two))
+    TRK_WHOLE(trk_point, first, &space->grid.points[doublet.inner]);
+    TRK_WHOLE(trk_point, second, &space->grid.points[doublet.middle]);
+    trk_point slid[3];
+    const trk_point *inner = stereo ? &slid[0] : first, *middle = stereo ? &slid[1] : second;
+    if (stereo && !slide_doublet(stereo->points, first, second, slid))
         return PASS_no_third_hit;
     const d0_belief prior = d0_prior(space, inner, middle);
     const beam_arc arc = arc_through(space, inner, middle, prior);
-    const next_point third =
-        find_next_point(space, stereo, &arc, inner, middle, starts_late(space, inner) ? 0 : space->pass.seed_skips);
+    const float least_gain = stereo ? least_gain_of_third(space, pair_score(space, &arc, inner, middle)) : 0;
+    const next_point third = find_next_point(space, stereo, &arc, inner, middle,
+                                             starts_late(space, inner) ? 0 : space->pass.seed_skips, least_gain);
     const bool leaves = stereo && third.point == TRK_NONE && third.layers == 0;
-    if ((third.met_strips || leaves) &&
-        may_be_pair(a, &space->grid.points[doublet.inner], &space->grid.points[doublet.middle]))
+    if ((third.met_strips || leaves) && may_be_pair(a, first, second))
         return make_pair(space, doublet, inner, middle, triplet);
     if (third.point == TRK_NONE)
         return PASS_no_third_hit;
-    trk_point outer = space->grid.points[third.point];
-    const bool of_strips = stereo && stereo->points[outer.measurement].measurements[1] != TRK_NONE;
-    if (of_strips)
-        slide_point(stereo->points, &outer, arc.curvature, arc.slope);
-    if (!is_stiff_enough(space, inner, middle, &outer, arc.slope))
+    const trk_point *outer = &space->grid.points[third.point];
+    const bool of_strips = stereo && stereo->points[outer->measurement].measurements[1] != TRK_NONE;
+    if (of_strips) {
+        slid[2] = *outer;
+        slide_point(stereo->points, &slid[2], arc.curvature, arc.slope);
+    }
+    if (!is_stiff_enough(space, inner, middle, of_strips ? &slid[2] : outer, arc.slope))
         return PASS_too_soft;
     const float pair = pair_score(space, &arc, inner, middle);
     /* The filter takes strips one by one, and cannot tell how likely a stereo point is by chance. */
@@ -184,11 +185,15 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, const stereo_points *
 TRK_INLINE bool add_fourth(const search_space *space, const stereo_points *stereo, trk_triplet *triplet)
 {
     trk_seed *seed = &triplet->seed;
-    trk_point two[2];
-    const trk_point *middle = &two[0], *outer = &two[1];
-    read_doublet(space, stereo, seed->points[1], seed->points[2], two);
+    TRK_WHOLE(trk_point, second, &space->grid.points[seed->points[1]]);
+    TRK_WHOLE(trk_point, third, &space->grid.points[seed->points[2]]);
+    trk_point slid[2];
+    const trk_point *middle = stereo ? &slid[0] : second, *outer = stereo ? &slid[1] : third;
+    if (stereo)
+        slide_doublet(stereo->points, second, third, slid);
     const beam_arc arc = arc_through(space, middle, outer, triplet->d0);
-    const next_point fourth = find_next_point(space, stereo, &arc, middle, outer, space->pass.seed_skips);
+    const next_point fourth = find_next_point(space, stereo, &arc, middle, outer, space->pass.seed_skips,
+                                              space->pass.seed_score_min - seed->score);
     const bool needed = space->pass.seed_hits == 4 && fourth.layers > 0;
     if (fourth.point != TRK_NONE && (needed || fourth.score > 0)) {
         seed->points[3] = fourth.point;
@@ -207,7 +212,12 @@ TRK_INLINE void try_triplet(const seeding_args *a, const stereo_points *stereo, 
 
 TRK_RARE void try_triplet_now(const seeding_args *a, trk_triplet triplet)
 {
-    try_triplet(a, stereo_of(a), &triplet);
+    try_triplet(a, NULL, &triplet);
+}
+
+TRK_RARE void try_stereo_triplet_now(const seeding_args *a, trk_triplet triplet)
+{
+    try_triplet(a, &a->stereo, &triplet);
 }
 
 /* Most doublets end here, so those are counted afterwards, from the others. */
@@ -226,6 +236,8 @@ TRK_INLINE void try_doublet(const seeding_args *a, const stereo_points *stereo, 
     const uint32_t place = queue_take(a->triplet_queue, 1);
     if (place < a->triplet_queue.capacity)
         a->triplets[place] = triplet;
+    else if (stereo)
+        try_stereo_triplet_now(a, triplet);
     else
         try_triplet_now(a, triplet);
 }

@@ -53,20 +53,33 @@ TRK_INLINE bool slide_point(const stereo_point *points, trk_point *p, float curv
     return slide >= own->slides.low && slide <= own->slides.high;
 }
 
-/* Slides two points to the track from the beam line through both. That moves the track a little, so it is done twice.
- */
-TRK_INLINE bool slide_doublet(const stereo_point *points, trk_point *inner, trk_point *outer)
+/* The track from the beam line through two points. */
+typedef struct {
+    float curvature, slope;
+} prompt_course;
+
+TRK_INLINE prompt_course course_through(const trk_point two[2])
 {
-    const trk_point first = *inner, second = *outer;
+    const vec3 inner = point_position(&two[0]), outer = point_position(&two[1]);
+    const float curvature = curvature_from_beam(inner, outer);
+    const prompt_course course = {curvature, helix_between(inner, outer, curvature).slope};
+    return course;
+}
+
+/* Slides two points to their own course. That changes it a little, so it is done twice. */
+TRK_INLINE bool slide_doublet(const stereo_point *points, const trk_point *inner, const trk_point *outer,
+                              trk_point slid[2])
+{
+    slid[0] = *inner;
+    slid[1] = *outer;
     bool on_strips = false;
     TRK_ROLLED
     for (int round = 0; round < 2; round++) {
-        const float curvature = curvature_from_beam(point_position(inner), point_position(outer));
-        const float slope = helix_between(point_position(inner), point_position(outer), curvature).slope;
-        *inner = first;
-        *outer = second;
-        on_strips = slide_point(points, inner, curvature, slope);
-        on_strips &= slide_point(points, outer, curvature, slope);
+        const prompt_course course = course_through(slid);
+        slid[0] = *inner;
+        slid[1] = *outer;
+        on_strips = slide_point(points, &slid[0], course.curvature, course.slope);
+        on_strips &= slide_point(points, &slid[1], course.curvature, course.slope);
     }
     return on_strips;
 }
