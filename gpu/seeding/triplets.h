@@ -118,12 +118,14 @@ TRK_INLINE bool may_be_pair(const seeding_args *a, const trk_point *inner, const
 }
 
 /* Where strips come next, two points and the beam spot are a seed, and the filter looks for its third hit. So are two
- * stereo points after which the track leaves: it may have a third where modules overlap. */
-TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, const trk_point *inner,
-                                    const trk_point *middle, trk_triplet *found)
+ * stereo points after which the track leaves: it may have a third where modules overlap. `slid` is NULL for pixels. */
+TRK_INLINE trk_pass_count make_pair(const search_space *space, trk_doublet doublet, const trk_point *slid,
+                                    trk_triplet *found)
 {
     const float margin = 1.1f;            /* on the pass's limit: two points tell the curvature poorly */
     const float most_gained_by_strip = 3; /* score: more lets more pairs into the CKF */
+    const trk_point *inner = slid ? &slid[0] : &space->grid.points[doublet.inner];
+    const trk_point *middle = slid ? &slid[1] : &space->grid.points[doublet.middle];
     const d0_belief prompt = {0, square(space->d0_sigma)};
     const beam_arc arc = arc_through(space, inner, middle, prompt);
     if (!(fabsf(arc.curvature) < margin * space->max_curvature + TINY_CURVATURE))
@@ -161,7 +163,7 @@ TRK_INLINE trk_pass_count add_third(const seeding_args *a, const stereo_points *
                                              starts_late(space, inner) ? 0 : space->pass.seed_skips, least_gain);
     const bool leaves = stereo && third.point == TRK_NONE && third.layers == 0;
     if ((third.met_strips || leaves) && may_be_pair(a, first, second))
-        return make_pair(space, doublet, inner, middle, triplet);
+        return make_pair(space, doublet, stereo ? slid : NULL, triplet);
     if (third.point == TRK_NONE)
         return PASS_no_third_hit;
     const trk_point *outer = &space->grid.points[third.point];
