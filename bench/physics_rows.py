@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
+from pathlib import Path
 
 DETECTORS = ("barrel-endcap", "stereo")
 MUONS, MUONS_PER_EVENT = 20_000, 20
@@ -162,6 +163,31 @@ def simulated_rows(detector: str) -> list[Row]:
     ]
 
 
+def strip_rows() -> list[Row]:
+    """Trackers of stereo strips alone."""
+
+    def collisions(detector: str, *options: str) -> Simulated:
+        return Simulated(20, ("--detector", detector, "--pileup", "20", *options))
+
+    def table(name: str) -> Simulated:
+        return collisions(str(Path(__file__).resolve().parent / "strips" / f"{name}.json"))
+
+    gun = ("--detector", "strips", "--gun", "muon", "--eta", "1", "--particles", str(MUONS_PER_EVENT))
+    targets = finding((0.97, 0.97), 0.01, 0.001)
+    return [
+        Row("strips/pileup20", collisions("strips"), targets),
+        Row("strips/measurements", collisions("strips", "--smear"), targets),
+        Row("strips/dead-modules", collisions("strips", "--dead-modules", "0.05"), targets),
+        Row("strips/dense", Simulated(PILEUP_EVENTS, ("--detector", "strips", "--pileup", "200")), targets),
+        *(Row(f"strips/{name}", table(name), targets) for name in ("small-angle", "short", "discs")),
+        Row("strips/close", table("close"), finding((0.95, 0.95), 0.01, 0.001)),
+        *(
+            Row(f"strips/muon{pt}", Simulated(MUONS // MUONS_PER_EVENT, (*gun, "--pt", str(pt))), PULLS)
+            for pt in (1, 10)
+        ),
+    ]
+
+
 def forward_rows() -> list[Row]:
     """The telescope has no field, so it is told the beam's momentum."""
     spray = Simulated(20, ("--detector", "spectrometer", "--particles", "500"))
@@ -176,7 +202,7 @@ def forward_rows() -> list[Row]:
 
 ROWS = top_pair_rows() + gun_rows() + collision_rows() + trackml_rows()
 ROWS += [row for detector in DETECTORS for row in simulated_rows(detector)]
-ROWS += forward_rows()
+ROWS += strip_rows() + forward_rows()
 
 # File name: the plot, and the rows that it overlays.
 PICTURES = {
