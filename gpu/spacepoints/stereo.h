@@ -96,7 +96,8 @@ TRK_INLINE bool cross_strips(const search_space *space, const strip_hit *own, co
                        leaning = places_seen(first, second, leaning_direction(at, fan.lean_sigma, fan.slope)),
                        steeper = places_seen(first, second, leaning_direction(at, 0, fan.slope + fan.slope_reach));
     const vec3 normal = vec3_cross(first->direction, second->direction);
-    const float of_hits = (own->variance + other->variance) / vec3_dot(normal, normal);
+    const float anywhere = square(first->half_length) / 3; /* the variance of a place that is not measured at all */
+    const float of_hits = least((own->variance + other->variance) / vec3_dot(normal, normal), anywhere);
     const float variance = of_hits + square(leaning.first - straight.first);
     const float sigmas = END_SIGMAS * space->pass.hit_errors;
     const strip_places margin = {fmaf(sigmas, sqrtf(variance), fabsf(steeper.first - straight.first)),
@@ -113,7 +114,7 @@ TRK_INLINE bool cross_strips(const search_space *space, const strip_hit *own, co
     const float low = most(least(one, two) - margin.first, -limit), high = least(most(one, two) + margin.first, limit);
     const float place = clamp(straight.first, least(one, two), most(one, two));
     out->position = vec3_step(first->middle, place, first->direction);
-    out->variance = least(variance, square(first->half_length) / 3);
+    out->variance = least(variance, anywhere);
     out->point.direction = first->direction;
     out->point.lever = vec3_cross(vec3_sub(second->middle, out->position), second->direction);
     out->point.normal = normal;
@@ -168,7 +169,7 @@ TRK_INLINE grid_window open_mate(const search_space *space, const trk_point *p, 
 TRK_INLINE void place_stereo_point(const stereo_args *a, const trk_point *strip, const strip_crossing *crossing,
                                    uint32_t index)
 {
-    const float most_variance = 2500; /* mm2, as in note_excess */
+    const float most_variance = 2500; /* mm2, so that a few wild ones do not open every window */
     const trk_geometry *g = &a->space.geometry;
     const uint32_t of_layer = strip->event * g->layer_counts.count + strip->layer;
     trk_point p = *strip;
@@ -187,8 +188,7 @@ TRK_INLINE void place_stereo_point(const stereo_args *a, const trk_point *strip,
     atomic_max(&a->out.reach[of_layer].around, float_bits(slide * fabsf(share_around(direction, point_vec3r(&p)))));
 }
 
-/* Returns the number of points that a point of the grid gives, and makes them from `first` on unless that is TRK_NONE.
- */
+/* Returns how many points one of the grid gives, and makes them from `first` on unless that is TRK_NONE. */
 TRK_INLINE uint32_t give_points(const stereo_args *a, uint32_t index, uint32_t first)
 {
     const search_space *space = &a->space;
