@@ -50,6 +50,7 @@ trk_results pipeline_enqueue(const trk_batch *batch, const batch_input *input)
 {
     batch_work work = {.input = *input,
                        .out = {.requests = batch->plan.requests, .capacity[TRK_TABLE_events] = batch->plan.events}};
+    batch->stream->is_lean = batch->geometry->is_plain;
     for (const pipeline_step *const *step = steps_for(batch); *step; step++) {
         if (!runs(batch, *step))
             continue;

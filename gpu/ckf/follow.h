@@ -126,4 +126,4 @@ TRK_KERNEL void follow_seeds(const follow_seeds_args *a, uint32_t group)
         follow_together(a, own, i % WARP_SEEDS < per_warp && item < count ? item : TRK_NONE);
     }
 }
-TRK_EACH_GROUP(follow_seeds, SHAPE_STEPPING)
+TRK_HOT_GROUP(follow_seeds, SHAPE_STEPPING)

@@ -181,7 +181,7 @@ TRK_INLINE search_window open_search(const search_space *space, const trk_state 
      * and enough layers to come that tell its hit from the others. The same holds for a track's first plane behind a
      * magnet. */
     const float most_outwards = 1.5f, most_returning = 5;
-    const float most_by_chance = state->is_returning || layer->shape == SURFACE_PLANE ? most_returning : most_outwards;
+    const float most_by_chance = state->is_returning || is_plane(layer->shape) ? most_returning : most_outwards;
     const float most_in_window = 60; /* hits by chance, which bounds the time */
     const float area = 2 * TRK_PI * sqrtf(c->diagonal[PAR_LEFT] * c->diagonal[PAR_Z]);
     if (w.density * area > most_by_chance * facing || w.density * w.area > most_in_window)

@@ -202,7 +202,7 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     }
     widen_by_chi2(&run);
     const uint32_t row = final_place(&a->store.track_index, track.place);
-    if (a->ends)
+    if (frame_is_turned(&a->geometry.frame))
         a->ends[row] = run.state;
     else
         finish_at_perigee(&run.state, &out);
@@ -225,4 +225,4 @@ TRK_KERNEL void fit_track(const fit_track_args *a, uint32_t job)
     out.mass = run.mass;
     a->out.tracks[row] = out;
 }
-TRK_EACH(fit_track, SHAPE_FILTER)
+TRK_HOT(fit_track, SHAPE_FILTER)

@@ -15,15 +15,20 @@ typedef struct {
     vec3 axis[3]; /* the tracker's x, y and z */
 } tracker_frame;
 
+TRK_INLINE bool frame_is_turned(const tracker_frame *f)
+{
+    return !TRK_LEAN && f->is_turned;
+}
+
 /* These two are for directions. */
 TRK_INLINE vec3 into_frame(const tracker_frame *f, vec3 v)
 {
-    return f->is_turned ? vec3_of(vec3_dot(f->axis[0], v), vec3_dot(f->axis[1], v), vec3_dot(f->axis[2], v)) : v;
+    return frame_is_turned(f) ? vec3_of(vec3_dot(f->axis[0], v), vec3_dot(f->axis[1], v), vec3_dot(f->axis[2], v)) : v;
 }
 
 TRK_INLINE vec3 out_of_frame(const tracker_frame *f, vec3 v)
 {
-    if (!f->is_turned)
+    if (!frame_is_turned(f))
         return v;
     return vec3_step(vec3_step(vec3_step(vec3_of(0, 0, 0), v.x, f->axis[0]), v.y, f->axis[1]), v.z, f->axis[2]);
 }
@@ -31,10 +36,10 @@ TRK_INLINE vec3 out_of_frame(const tracker_frame *f, vec3 v)
 TRK_INLINE vec3 to_tracker_frame(const tracker_frame *f, vec3 p)
 {
     p = vec3_sub(p, f->origin);
-    return f->is_turned ? vec3_step(f->offset, 1, into_frame(f, p)) : p;
+    return frame_is_turned(f) ? vec3_step(f->offset, 1, into_frame(f, p)) : p;
 }
 
 TRK_INLINE vec3 to_detector_frame(const tracker_frame *f, vec3 p)
 {
-    return vec3_step(f->origin, 1, f->is_turned ? out_of_frame(f, vec3_sub(p, f->offset)) : p);
+    return vec3_step(f->origin, 1, frame_is_turned(f) ? out_of_frame(f, vec3_sub(p, f->offset)) : p);
 }

@@ -122,6 +122,7 @@ typedef struct {
     GEOMETRY_ARRAYS(X)
 #undef X
     uint32_t sensor_count, gas_count, row_count;
+    bool is_plain; /* it has no turned frame, no fans, and no material that varies in phi */
     bool has_strips;
     uint32_t stereo_passes; /* a bit for each pass that seeds in stereo points */
     surface_counts layer_counts, material_counts;
@@ -195,18 +196,18 @@ TRK_INLINE void prefetch_sensor(const trk_geometry *g, uint32_t module)
 /* Then all layers are planes, and tracks fly along x. */
 TRK_INLINE bool has_planes(const trk_geometry *g)
 {
-    return shape_end(g->layer_counts, SURFACE_PLANE) > shape_begin(g->layer_counts, SURFACE_PLANE);
+    return !TRK_LEAN && shape_end(g->layer_counts, SURFACE_PLANE) > shape_begin(g->layer_counts, SURFACE_PLANE);
 }
 
 TRK_INLINE bool from_spot(const trk_geometry *g)
 {
-    return g->source.distance == 0;
+    return TRK_LEAN || g->source.distance == 0;
 }
 
 /* Planes fill only a narrow range of phi, which the grids, the coverage maps and the sectors spread over their bins. */
 TRK_INLINE float zoomed_phi(const trk_geometry *g, float phi)
 {
-    return clamp(phi * g->phi_zoom, -g->phi_limit, g->phi_limit);
+    return TRK_LEAN ? phi : clamp(phi * g->phi_zoom, -g->phi_limit, g->phi_limit);
 }
 
 /* The longest step that is tried: across the whole detector. */

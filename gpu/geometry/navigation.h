@@ -37,7 +37,7 @@ TRK_INLINE int32_t layer_after(const trk_geometry *g, surface_shape shape, uint3
 TRK_INLINE layer_cursor cursor_at(const trk_geometry *g, uint32_t layer, vec3r at, int r_step, int z_step,
                                   int direction)
 {
-    layer_cursor cursor;
+    layer_cursor cursor = {{0}, {0}, 0, 0};
     TRK_UNROLL
     for (surface_shape shape = 0; shape < SURFACE_SHAPES; shape++) {
         const int step = shape_step(shape, r_step, z_step);
@@ -45,7 +45,6 @@ TRK_INLINE layer_cursor cursor_at(const trk_geometry *g, uint32_t layer, vec3r a
         cursor.step[shape] = (int8_t)step;
     }
     cursor.direction = (int8_t)direction;
-    cursor.turnings = 0;
     return cursor;
 }
 

@@ -11,10 +11,16 @@
 #include "gpu/geometry/layer.h"
 #include "gpu/math/helix.h"
 
-enum { SURFACE_CYLINDER, SURFACE_DISC, SURFACE_PLANE, SURFACE_SHAPES, SHEET_SHAPES = SURFACE_PLANE };
+enum { SURFACE_CYLINDER, SURFACE_DISC, SURFACE_PLANE, ALL_SHAPES };
+enum { SHEET_SHAPES = SURFACE_PLANE, SURFACE_SHAPES = TRK_LEAN ? SURFACE_PLANE : ALL_SHAPES }; /* that can be met */
+
+TRK_INLINE bool is_plane(surface_shape shape)
+{
+    return !TRK_LEAN && shape == SURFACE_PLANE;
+}
 
 #define BY_SHAPE(shape, cylinder, disc, plane) \
-    ((shape) == SURFACE_DISC ? (disc) : (shape) == SURFACE_PLANE ? (plane) : (cylinder))
+    ((shape) == SURFACE_DISC ? (disc) : is_plane(shape) ? (plane) : (cylinder))
 
 /* For what is the same on a plane as on a cylinder: tracks head across both, and z runs along them. */
 #define BY_FACING(shape, sideways, disc) ((shape) == SURFACE_DISC ? (disc) : (sideways))
@@ -181,7 +187,7 @@ TRK_INLINE float prompt_path_to(surface_shape shape, prompt_helix h, float posit
 /* Where it crosses that surface, after the path `s`. */
 TRK_INLINE float prompt_radius_at(surface_shape shape, prompt_helix h, float position, float s)
 {
-    return shape == SURFACE_CYLINDER ? position : s * sin_ratio(0.5f * h.curvature * s);
+    return shape == SURFACE_DISC || is_plane(shape) ? s * sin_ratio(0.5f * h.curvature * s) : position;
 }
 
 TRK_INLINE float helix_along_after(surface_shape shape, const trk_helix *h, float s)
@@ -191,10 +197,10 @@ TRK_INLINE float helix_along_after(surface_shape shape, const trk_helix *h, floa
 
 /* A track meets the layers of one shape in their order, so its layers are a merge of sorted lists. */
 typedef struct {
-    int16_t next[SURFACE_SHAPES]; /* out of its list's range once that is used up */
-    int8_t step[SURFACE_SHAPES];  /* +1 or -1 */
-    int8_t direction;             /* +1 with the flight, -1 against it */
-    uint8_t turnings;             /* apexes and perigees since the track's last hit */
+    int16_t next[ALL_SHAPES]; /* out of its list's range once that is used up */
+    int8_t step[ALL_SHAPES];  /* +1 or -1 */
+    int8_t direction;         /* +1 with the flight, -1 against it */
+    uint8_t turnings;         /* apexes and perigees since the track's last hit */
 } layer_cursor;
 
 /* The way through a shape's list, given the signs of the changes in r and z. */
@@ -248,8 +254,9 @@ TRK_INLINE float path_to_next_cylinder(const trk_layer *layers, surface_counts c
         if (s != TRK_HUGE)
             return (float)cursor->direction * s;
     }
-    return cursor->direction > 0 && counts.before_planes > 0 ? path_on_orbit(layers, counts, r_max, h, cursor)
-                                                             : TRK_HUGE;
+    return cursor->direction > 0 && (TRK_LEAN || counts.before_planes > 0)
+               ? path_on_orbit(layers, counts, r_max, h, cursor)
+               : TRK_HUGE;
 }
 
 TRK_INLINE float path_to_next_disc(const trk_layer *layers, surface_counts counts, const trk_helix *h,

@@ -64,11 +64,22 @@ static bool field_is_askew(const geometry_draft *draft)
                                  least_turn * softest * (double)draft->detector->module_count;
 }
 
+static bool is_plain(const geometry_draft *draft)
+{
+    bool plain = !draft->geometry.frame.is_turned;
+    for (size_t i = 0; i < draft->sensors_count; i++)
+        plain &= draft->sensors[i].fan == 0;
+    for (size_t i = 0; i < draft->material_count; i++)
+        plain &= draft->material[i].phi_bins <= 1;
+    return plain;
+}
+
 static trk_status pack(const geometry_draft *draft, trk_tables *tables, trk_error *error)
 {
     tables_header header = {.config = *draft->config, .geometry = draft->geometry};
     trk_detector_layers(draft->detector, header.layer_labels);
     header.can_seed = can_seed(draft);
+    header.geometry.is_plain = is_plain(draft);
     header.field_is_askew = field_is_askew(draft);
     size_t bytes = padded(sizeof header);
 #define X(name, type)            \

@@ -15,7 +15,7 @@ typedef struct {
 TRK_INLINE trk_reading reading_of(const trk_sensor *sensor, const trk_measurement *m, float v)
 {
     trk_reading reading = {{sensor->axis[0], sensor->axis[1]}, {0, 0}};
-    if (sensor->fan == 0)
+    if (TRK_LEAN || sensor->fan == 0)
         return reading;
     const float lean = strip_lean(sensor, m->local), cosine2 = 1 / fmaf(lean, lean, 1);
     const float scale = cosine2 / fan_spread(sensor, clamp(v, sensor->corner[1], -sensor->corner[1]));

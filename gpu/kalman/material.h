@@ -70,7 +70,7 @@ typedef enum { AT_OWN_PHI, MEAN_OVER_PHI } phi_choice;
 TRK_INLINE trk_material_bin sheet_bin(const trk_geometry *g, const trk_material_surface *sheet, float share,
                                       step_end from, step_end to, float fraction, phi_choice choice)
 {
-    const uint32_t sectors = sheet->phi_bins;
+    const uint32_t sectors = TRK_LEAN ? 1 : sheet->phi_bins;
     if (sectors <= 1)
         return g->material_bins[sheet->first_bin + bin_of(share * (float)(int32_t)sheet->bins, sheet->bins)];
     const uint32_t rows = sheet->bins / sectors;

@@ -3,7 +3,10 @@
  *     launch_NAME(stream, count, &args)
  *
  * TRK_EACH runs it with one thread an index, TRK_EACH_GROUP with one group an index. A stage's .c file includes its
- * kernels to get the CPU's loop, and its .cu file includes them to get the CUDA launch. */
+ * kernels to get the CPU's loop, and its .cu file includes them to get the CUDA launch.
+ *
+ * The few kernels that take most of the time are declared with TRK_HOT or TRK_HOT_GROUP. Their folder's lean.c and
+ * lean.cu compile them once more with TRK_LEAN, and a stream that `is_lean` launches those. */
 #pragma once
 
 #include "gpu/runtime/portable.h"
@@ -32,7 +35,7 @@ TRK_INLINE void check_limits(const trk_limit *limits, int count, uint32_t *halte
 
 #ifdef __CUDACC__
 
-#define TRK_CUDA_LAUNCH(name, kind, per_block, first, stride, between)                                                \
+#define TRK_CUDA_LAUNCH(name, launch, kind, per_block, first, stride, between)                                        \
     static __global__ void __launch_bounds__(kind##_MAX_THREADS, kind##_MIN_BLOCKS)                                   \
         name##_kernel(const __grid_constant__ name##_args args, trk_count count, const uint32_t *halted)              \
     {                                                                                                                 \
@@ -42,45 +45,72 @@ TRK_INLINE void check_limits(const trk_limit *limits, int count, uint32_t *halte
             between;                                                                                                  \
         }                                                                                                             \
     }                                                                                                                 \
-    extern "C" void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args)            \
+    extern "C" void cuda_##launch(const trk_stream *stream, trk_count count, const name##_args *args)                 \
     {                                                                                                                 \
         const uint32_t blocks = min((count.capacity - 1) / (per_block) + 1, stream->max_blocks[kind]);                \
         name##_kernel<<<blocks, kind##_MAX_THREADS, 0, (cudaStream_t)stream->native>>>(*args, count, stream->halted); \
     }
 
-#define TRK_EACH(name, kind) \
-    TRK_CUDA_LAUNCH(name, kind, kind##_MAX_THREADS, blockIdx.x *blockDim.x + threadIdx.x, gridDim.x * blockDim.x, )
+#define TRK_LAUNCH(name, launch, kind, linkage, first)                                            \
+    TRK_CUDA_LAUNCH(name, launch, kind, kind##_MAX_THREADS, blockIdx.x *blockDim.x + threadIdx.x, \
+                    gridDim.x * blockDim.x, )
 
 /* The barrier keeps a group's next index from overwriting shared memory that a lane still reads. */
-#define TRK_EACH_GROUP(name, kind) TRK_CUDA_LAUNCH(name, kind, 1, blockIdx.x, gridDim.x, group_barrier())
+#define TRK_LAUNCH_GROUP(name, launch, kind, linkage, first) \
+    TRK_CUDA_LAUNCH(name, launch, kind, 1, blockIdx.x, gridDim.x, group_barrier())
 
 #else
 
 #ifdef TRKMPI_WITH_CUDA
-#define TRK_LAUNCH_ON_GPU(name) cuda_launch_##name(stream, count, args)
+#define TRK_LAUNCH_ON_GPU(launch) cuda_##launch(stream, count, args)
 #else
-#define TRK_LAUNCH_ON_GPU(name) (void)0 /* such a stream cannot be opened */
+#define TRK_LAUNCH_ON_GPU(launch) (void)0 /* such a stream cannot be opened */
 #endif
 
-/* The payload is copied so that the compiler sees that no store can change it. */
-#define TRK_EACH(name, kind)                                                                       \
-    void cuda_launch_##name(const trk_stream *stream, trk_count count, const name##_args *args);   \
-    static inline void launch_##name(trk_stream *stream, trk_count count, const name##_args *args) \
-    {                                                                                              \
-        if (stream->dry || count.capacity == 0)                                                    \
-            return;                                                                                \
-        stream_flush(stream);                                                                      \
-        stream->launches++;                                                                        \
-        if (stream->gpu >= 0) {                                                                    \
-            TRK_LAUNCH_ON_GPU(name);                                                               \
-            return;                                                                                \
-        }                                                                                          \
-        const name##_args payload = *args;                                                         \
-        const uint32_t end = count_now(count, stream->halted);                                     \
-        for (uint32_t i = 0; i < end; i++)                                                         \
-            name(&payload, i);                                                                     \
+/* `first` is a statement that comes before all else. The payload is copied so that the compiler sees that no store can
+ * change it. */
+#define TRK_LAUNCH(name, launch, kind, linkage, first)                                      \
+    void cuda_##launch(const trk_stream *stream, trk_count count, const name##_args *args); \
+    void launch_lean_##name(trk_stream *stream, trk_count count, const name##_args *args);  \
+    linkage void launch(trk_stream *stream, trk_count count, const name##_args *args)       \
+    {                                                                                       \
+        first;                                                                              \
+        if (stream->dry || count.capacity == 0)                                             \
+            return;                                                                         \
+        stream_flush(stream);                                                               \
+        stream->launches++;                                                                 \
+        if (stream->gpu >= 0) {                                                             \
+            TRK_LAUNCH_ON_GPU(launch);                                                      \
+            return;                                                                         \
+        }                                                                                   \
+        const name##_args payload = *args;                                                  \
+        const uint32_t end = count_now(count, stream->halted);                              \
+        for (uint32_t i = 0; i < end; i++)                                                  \
+            name(&payload, i);                                                              \
     }
 
-#define TRK_EACH_GROUP TRK_EACH
+#define TRK_LAUNCH_GROUP TRK_LAUNCH
+
+#endif
+
+#if TRK_LEAN
+
+#define TRK_EACH(name, kind)
+#define TRK_EACH_GROUP(name, kind)
+#define TRK_HOT(name, kind) TRK_LAUNCH(name, launch_lean_##name, kind, , )
+#define TRK_HOT_GROUP(name, kind) TRK_LAUNCH_GROUP(name, launch_lean_##name, kind, , )
+
+#else
+
+#define TRK_PREFER_LEAN(name)                    \
+    if (stream->is_lean) {                       \
+        launch_lean_##name(stream, count, args); \
+        return;                                  \
+    }
+
+#define TRK_EACH(name, kind) TRK_LAUNCH(name, launch_##name, kind, static inline, )
+#define TRK_EACH_GROUP(name, kind) TRK_LAUNCH_GROUP(name, launch_##name, kind, static inline, )
+#define TRK_HOT(name, kind) TRK_LAUNCH(name, launch_##name, kind, static inline, TRK_PREFER_LEAN(name))
+#define TRK_HOT_GROUP(name, kind) TRK_LAUNCH_GROUP(name, launch_##name, kind, static inline, TRK_PREFER_LEAN(name))
 
 #endif

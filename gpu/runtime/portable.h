@@ -2,6 +2,12 @@
  * A group is the threads that share memory and barriers. On the CPU it has one lane, which does all the work. */
 #pragma once
 
+/* Code compiled with TRK_LEAN serves only a detector that `is_plain` (gpu/geometry/geometry.h). It gives the same bits,
+ * and keeps in registers what the tests for all else would spill. */
+#ifndef TRK_LEAN
+#define TRK_LEAN 0
+#endif
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

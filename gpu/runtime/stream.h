@@ -83,6 +83,7 @@ struct trk_stream {
     void *state;  /* the back end's own */
     trk_arena arena;
     bool dry, timed;
+    bool is_lean;       /* it launches the lean builds of kernels that have one */
     bool alone;         /* nothing else runs on the device, so a short wait may keep its core */
     trk_scan held_scan; /* comes before the chores */
     trk_chores held_chores;

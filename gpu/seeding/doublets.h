@@ -132,7 +132,7 @@ TRK_KERNEL void find_doublets(const seeding_args *a, uint32_t group)
     FOR_WARPS (first, group, *a->space.grid.count.value)
         a->first_unqueued[first] = open_doublets(a, first, &room, &sweep) ? queue_doublets(a, &sweep) : TRK_NONE;
 }
-TRK_EACH_GROUP(find_doublets, SHAPE_SWEEP)
+TRK_HOT_GROUP(find_doublets, SHAPE_SWEEP)
 
 /* The warps whose doublets have not all found room in the queue go through them again. */
 TRK_KERNEL void try_unqueued(const seeding_args *a, uint32_t group)

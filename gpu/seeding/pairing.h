@@ -104,7 +104,7 @@ TRK_INLINE bool open_pairing(const search_space *space, const trk_point *middle,
                 longer = fmaf(square(max_curvature * middle->r), excess_in_phi, 1);
     rule->slopes = slopes_to_beam(middle, partner, allowed, max_curvature);
     float stray = 0;
-    if (layer->shape == SURFACE_PLANE) {
+    if (is_plane(layer->shape)) {
         widen_slopes(space, middle, partner->layer, &rule->slopes);
         stray = fmaf(0.5f * max_curvature, middle->r, D0_SIGMAS * space->d0_sigma / middle->r);
     }

@@ -248,13 +248,13 @@ TRK_KERNEL void find_triplet(const seeding_args *a, uint32_t i)
 {
     try_doublet(a, NULL, a->doublets[i]);
 }
-TRK_EACH(find_triplet, SHAPE_SEARCH)
+TRK_HOT(find_triplet, SHAPE_SEARCH)
 
 TRK_KERNEL void bid_triplet(const seeding_args *a, uint32_t i)
 {
     try_triplet(a, NULL, &a->triplets[i]);
 }
-TRK_EACH(bid_triplet, SHAPE_SEARCH)
+TRK_HOT(bid_triplet, SHAPE_SEARCH)
 
 TRK_KERNEL void find_stereo_triplet(const seeding_args *a, uint32_t i)
 {

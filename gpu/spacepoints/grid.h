@@ -82,7 +82,7 @@ TRK_INLINE float grid_density(const trk_geometry *g, const trk_grid *grid, uint3
 {
     const uint32_t row = layer_row(layer, along), first = grid_first_row(g, event, layer);
     float points = (float)(int32_t)grid->row_count[first + row] + 1;
-    if (layer->shape == SURFACE_PLANE) { /* a small one may have no hit but the track's own */
+    if (is_plane(layer->shape)) { /* a small one may have no hit but the track's own */
         const uint32_t all =
             grid->bin_offset[(size_t)(first + layer->rows) * PHI_BINS] - grid->bin_offset[(size_t)first * PHI_BINS];
         points = most(points - 2, (float)(int32_t)most_u32(all, 1) / (float)(int32_t)layer->rows);
