@@ -103,7 +103,7 @@ static const struct {
 } FATAL_MAXIMA[] = {{"passes.*", "finder", REFUSED},   {"passes.*", "seed_layer_min", REFUSED},
                     {"extension", "enabled", REFUSED}, {"passes.*", "pt_min", 0},
                     {"passes.*", "seed_score_min", 0}, {"ambiguity", "min_measurements", 0},
-                    {"passes.*", "score_min", 0}};
+                    {"passes.*", "score_min", 0},      {"clustering", "added_error", 0}};
 
 static void check_outcome(const char *section, const trk_option *option, double value, int tracks)
 {
