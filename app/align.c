@@ -78,7 +78,10 @@ static void print_residuals(const trk_alignment *record)
     for (const trk_aligned *layer = record->layers; layer < record->layers + record->layer_count; layer++) {
         printf("%10u %11" PRIu64, layer->label, layer->hits);
         for (int k = 0; k < 2; k++)
-            printf(" %10.1f %10.1f", 1000 * layer->rms[TRK_BEFORE][k], 1000 * layer->rms[TRK_AFTER][k]);
+            if (isnan(layer->rms[TRK_AFTER][k])) /* along strips */
+                printf(" %10s %10s", "-", "-");
+            else
+                printf(" %10.1f %10.1f", 1000 * layer->rms[TRK_BEFORE][k], 1000 * layer->rms[TRK_AFTER][k]);
         putchar('\n');
     }
 }

@@ -125,7 +125,8 @@ TRK_INLINE float path_to_settle(const fit_track_args *a, const stored_track *tra
 /* The beam, if there is no hit; among planes, its x is that of the reference. */
 TRK_INLINE step_place place_of_hit(const trk_geometry *g, const trk_measurement *stored)
 {
-    step_place place = {TRK_NONE, vec3_of(g->frame.offset.x, 0, 0)};
+    const float before = from_spot(g) ? 0 : 0.1f; /* mm: a plane at the reference scatters, and may be a hole */
+    step_place place = {TRK_NONE, vec3_of(g->frame.offset.x - before, 0, 0)};
     if (stored) {
         TRK_WHOLE(trk_measurement, m, stored);
         TRK_WHOLE(trk_sensor, sensor, &g->sensors[m->module]);

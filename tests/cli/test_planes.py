@@ -120,6 +120,17 @@ def test_a_disc_across_the_axis_has_its_inner_tracks_and_no_hole_there(run, scor
         assert not file["tracks/holes"][:].any()
 
 
+def test_a_miss_on_the_plane_of_the_reference_is_a_hole(trkmpi, run):
+    events, tracks = run(stack(z=SIX - 100), BEAM, *KNOWN)
+    with h5py.File(events, "r+") as file:
+        local, on_first = file["measurements/local"][:], np.flatnonzero(file["measurements/module"][:] == 0)
+        local[on_first[::4], 0] += 100
+        file["measurements/local"][:] = local
+    trkmpi("--force", "--device", "cpu", *KNOWN, events, tracks)
+    with h5py.File(tracks) as file:
+        assert file["layers/efficiency"][:] == pytest.approx([0.75, 1, 1, 1, 1, 1], abs=0.01)
+
+
 def test_planes_that_are_far_off_are_told_by_their_unused_hits(trkmpi, run):
     events, tracks = run(stack(), BEAM, *KNOWN)
     assert "hits are on tracks" not in trkmpi("info", tracks).stdout
