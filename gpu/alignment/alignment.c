@@ -11,13 +11,18 @@
 void alignment_add_tracks(const trk_batch *batch, const fit_track_args *fit)
 {
     const uint32_t *capacity = batch->plan.capacity;
-    const add_track_args args = {
+    add_track_args args = {
         .fit = *fit,
         .config = batch->config->alignment,
         .hits = ARENA_NEW(batch->stream, aligning_hit, capacity[BUFFER_track_hits] + capacity[BUFFER_tracks]),
         .hits_taken = ARENA_ZEROS(batch->stream, uint32_t, 1),
         .table = *batch->alignment,
     };
+    /* The fit's long pieces err in a solenoid's fringe by too little for one track, but all of them alike. */
+    const float longest_piece = 100; /* mm */
+    trk_geometry *g = &args.fit.geometry;
+    g->pieces_a_mm = most(g->pieces_a_mm, 1 / longest_piece);
+    g->most_pieces = most_u32(g->most_pieces, 64);
     launch_add_track(batch->stream, fit->out.count, &args);
 }
 
