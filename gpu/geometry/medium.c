@@ -77,22 +77,23 @@ static void sample_solenoid(const trk_field *field, const field_layout *layout, 
         }
 }
 
-/* The cylinder about the solenoid's centre that holds the modules and the way to them. */
+/* The cylinder about the solenoid's centre that holds the layers. In a turned frame it holds a sphere around them. */
 static vec3r extent_in_solenoid(const geometry_draft *draft)
 {
     const trk_geometry *g = &draft->geometry;
-    vec3r extent =
-        vec3r_of(place_in_map(g, to_tracker_frame(&g->frame, from_spot(g) ? g->beam.spot : g->frame.origin)));
-    extent.z = fabsf(extent.z);
-    for (uint32_t m = 0; m < draft->detector->module_count; m++) {
-        vec3 outline[OUTLINE_POINTS];
-        module_outline(&draft->detector->modules[m], &draft->sensors[m], outline);
-        for (int i = 0; i < OUTLINE_POINTS; i++) {
-            const vec3r p = vec3r_of(place_in_map(g, outline[i]));
-            extent = vec3r_at(most(extent.r, p.r), most(extent.z, fabsf(p.z)));
-        }
+    float z_max = 0;
+    for (const trk_layer *layer = draft->layers; layer < draft->layers + draft->layers_count; layer++)
+        z_max = most(z_max,
+                     most(-layer_point(layer, layer->along_min, 1, 0).z, layer_point(layer, layer->along_max, 1, 0).z));
+    if (!g->frame.is_turned)
+        return vec3r_at(g->r_max + vec3_perp(g->field.center), z_max + fabsf(g->field.center.z));
+    const vec3 start = vec3_sub(g->frame.offset, g->field.center);
+    float radius = sqrtf(vec3_dot(start, start));
+    for (const trk_sensor *sensor = draft->sensors; sensor < draft->sensors + draft->sensors_count; sensor++) {
+        const vec3 way = vec3_sub(sensor->center, g->field.center);
+        radius = most(radius, sqrtf(vec3_dot(way, way)) + norm2(sensor->corner[0], sensor->corner[1]));
     }
-    return extent;
+    return vec3r_at(radius, radius);
 }
 
 static bool tabulate_solenoid(geometry_draft *draft)

@@ -60,9 +60,9 @@ static bool heads_inside(const sim_world *world, const sim_particle *particle)
 static bool has_left_planes(const sim_world *world, const sim_particle *particle)
 {
     const dvec axis = dvec_from_doubles(world->stack.axes[2]);
-    const double place = dvec_dot(particle->position, axis), depth = world->ends[1] - world->ends[0];
+    const double place = dvec_dot(particle->position, axis), reach = 1000; /* mm */
     return world->has_planes &&
-           (dvec_dot(particle->direction, axis) > 0 ? place > world->ends[1] + depth : place < world->ends[0] - depth);
+           (dvec_dot(particle->direction, axis) > 0 ? place > world->ends[1] + reach : place < world->ends[0] - reach);
 }
 
 /* A longer step could pass over a magnet's edge, or a whole small magnet, between two looks at the field. */
