@@ -42,7 +42,7 @@ static bool is_like(const float *track, const float *truth)
     const double angle = 2e-3, share = 0.05;
     const double aside = remainder(track[PERIGEE_PHI] - truth[PERIGEE_PHI], 2 * M_PI) * truth[PERIGEE_THETA];
     return hypot(aside, track[PERIGEE_THETA] - truth[PERIGEE_THETA]) < angle &&
-           fabs(track[PERIGEE_QOP] / truth[PERIGEE_QOP] - 1) < share;
+           fabsf(track[PERIGEE_QOP] / truth[PERIGEE_QOP] - 1) < share;
 }
 
 static int particles_found(const trk_results *results)
