@@ -102,9 +102,13 @@ TRK_INLINE aligning_hit take_hit(const fit_track_args *fit, track_steps steps, u
         return hit;
     const trk_measurement *m = &fit->measurements[fit->store.hits[place]];
     hit.module = m->module;
-    memcpy(hit.projection, step.projection, sizeof hit.projection);
-    memcpy(hit.gain, step.update.gain, sizeof hit.gain);
+    TRK_UNROLL
     for (int k = 0; k < 2; k++) {
+        TRK_UNROLL
+        for (int i = 0; i < PAR_COUNT; i++) { /* of a memcpy of both rows, nvcc 13.0 keeps only the first */
+            hit.projection[k][i] = step.projection[k][i];
+            hit.gain[k][i] = step.update.gain[k][i];
+        }
         hit.weight[k] = step.update.weight[k];
         hit.vectors[k][VECTOR_AFTER] = hit.weight[k] > 0 ? (double)step.update.weighted_residual[k] / hit.weight[k] : 0;
     }
