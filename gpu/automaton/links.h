@@ -134,7 +134,7 @@ TRK_KERNEL void find_neighbours(const links_args *a, uint32_t i)
                        ? straightest_pair(a, &middle)
                        : none;
 }
-TRK_EACH(find_neighbours, SHAPE_SEARCH)
+TRK_HOT(find_neighbours, SHAPE_SEARCH)
 
 TRK_KERNEL void keep_mutual(const links_args *a, uint32_t i)
 {

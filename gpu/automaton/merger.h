@@ -95,7 +95,7 @@ TRK_KERNEL void bid_for_sequel(const merger_args *a, uint32_t index)
     if (a->sequel[index] != TRK_NONE)
         atomic_max64(&a->bids[a->sequel[index]], bid_of(-best, index));
 }
-TRK_EACH(bid_for_sequel, SHAPE_FILTER)
+TRK_HOT(bid_for_sequel, SHAPE_FILTER)
 
 /* A piece that nobody has bid for is a track's first, and gathers the rest. No other thread touches those. */
 TRK_KERNEL void join_pieces(const merger_args *a, uint32_t index)

@@ -130,4 +130,4 @@ TRK_KERNEL void grow_tracklet(const grow_tracklet_args *a, uint32_t index)
     out->ndf = (uint16_t)(2 * tally.hits - PAR_COUNT);
     out->hit_count = (uint16_t)tally.hits;
 }
-TRK_EACH(grow_tracklet, SHAPE_FILTER)
+TRK_HOT(grow_tracklet, SHAPE_FILTER)

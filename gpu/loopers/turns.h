@@ -223,4 +223,4 @@ TRK_KERNEL void find_turns(const find_turns_args *a, uint32_t index)
     }
     a->ends[index] = end;
 }
-TRK_EACH(find_turns, SHAPE_FILTER)
+TRK_HOT(find_turns, SHAPE_FILTER)
