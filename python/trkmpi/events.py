@@ -76,6 +76,7 @@ class EventsFile(File):
     FORMAT = "trkmpi-events"
     NEWEST_VERSION = 3
     _unpacked: tuple[int, dict[str, Array]] | None = None  # the last event, whose other columns are often read next
+    _stand_in: Detector | None = None
 
     def __init__(self, path: str | PathLike[str], detector: str | PathLike[str] | None = None) -> None:
         """`detector` is an events file whose detector stands in for this one's, as with the program's --detector."""
@@ -85,9 +86,9 @@ class EventsFile(File):
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             with EventsFile(detector) as other:
-                if not np.array_equal(other.detector.geometry_id, self.detector.geometry_id):
+                if not np.array_equal(other.detector.geometry_id, self._own_detector.geometry_id):
                     raise FormatError(f"{other.path} has other modules than {self.path}, or has them in another order")
-                self.__dict__["detector"] = other.detector
+                self._stand_in = other.detector
             on_failure.pop_all()
 
     def _check(self) -> None:
@@ -159,7 +160,7 @@ class EventsFile(File):
         return last[1]
 
     def _measurements(self, words: Array, count: int) -> dict[str, Array]:
-        frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), read_detector(self)
+        frames, detector = self.read_column(FRAMES, CHECKED[FRAMES]), self._own_detector
         if len(frames) != len(detector.pitch):
             raise FormatError(f"{self.path}: its clusters were packed for {len(frames)} modules, not its /detector's")
         found = clusters.unpack(words, count, frames)
@@ -179,8 +180,12 @@ class EventsFile(File):
         }
 
     @cached_property
-    def detector(self) -> Detector:
+    def _own_detector(self) -> Detector:
         return read_detector(self)
+
+    @cached_property
+    def detector(self) -> Detector:
+        return self._own_detector if self._stand_in is None else self._stand_in
 
     def _span(self, events: int | slice) -> range:
         span = range(len(self))[events] if isinstance(events, slice) else range(self.row(events), self.row(events) + 1)
