@@ -12,14 +12,9 @@
 static trk_status parse_free(const char *list, align_freedom *freedom, trk_error *error)
 {
     static const char *const names[] = {"u", "v", "w", "ru", "rv", "rw", "x", "y", "z", "rx", "ry", "rz", NULL};
-    unsigned chosen = list ? 0 : ~0U;
-    while (list) {
-        const size_t length = strcspn(list, ",");
-        int constant = 0;
-        TRK_TRY(parse_choice("free", list, length, names, &constant, error));
-        chosen |= 1U << constant;
-        list = list[length] ? list + length + 1 : NULL;
-    }
+    unsigned chosen = ~0U;
+    if (list)
+        TRK_TRY(parse_choices("free", list, names, &chosen, error));
     freedom->of_modules = chosen & ALL_CONSTANTS;
     freedom->of_layers = chosen >> TRK_CONSTANTS & ALL_CONSTANTS;
     return TRK_OK;

@@ -23,8 +23,9 @@ typedef struct {
     bool force, resume, host_broadcast, cuda_broadcast, drop_loopers;
 } words;
 
-trk_status parse_choice(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
-                        trk_error *error)
+/* `choices` ends with NULL. */
+static trk_status parse_choice(const char *name, const char *word, size_t length, const char *const *choices,
+                               int *choice, trk_error *error)
 {
     char listed[200] = "";
     for (*choice = 0; choices[*choice]; ++*choice) {
@@ -35,17 +36,28 @@ trk_status parse_choice(const char *name, const char *word, size_t length, const
     return trk_misuse(error, "--%s does not take '%.*s'; choose from %s", name, (int)length, word, listed);
 }
 
+trk_status parse_choices(const char *name, const char *list, const char *const *choices, unsigned *chosen,
+                         trk_error *error)
+{
+    *chosen = 0;
+    while (list) {
+        const size_t length = strcspn(list, ",");
+        int choice = 0;
+        TRK_TRY(parse_choice(name, list, length, choices, &choice, error));
+        *chosen |= 1U << choice;
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return TRK_OK;
+}
+
 static trk_status parse_tables(const char *list, unsigned *requests, trk_error *error)
 {
     static const char *const names[] = {"measurements", "cell-links", "seeds", "states", NULL};
     static const unsigned flags[] = {TRK_WRITE_MEASUREMENTS, TRK_WRITE_CELL_LINKS, TRK_WRITE_SEEDS, TRK_WRITE_STATES};
-    while (list) {
-        const size_t length = strcspn(list, ",");
-        int table = 0;
-        TRK_TRY(parse_choice("write", list, length, names, &table, error));
-        *requests |= flags[table];
-        list = list[length] ? list + length + 1 : NULL;
-    }
+    unsigned chosen = 0;
+    TRK_TRY(parse_choices("write", list, names, &chosen, error));
+    for (int table = 0; names[table]; table++)
+        *requests |= chosen >> table & 1 ? flags[table] : 0;
     return TRK_OK;
 }
 
@@ -184,19 +196,26 @@ static bool is_among(const option *one, const char *const *names)
     return parse_choice("", one->name, strlen(one->name), names, &(int){0}, &(trk_error){""}) == TRK_OK;
 }
 
-/* Takes out of the table those that this kind of job has no use for. */
-static void keep_own_options(request_kind kind, option *options)
+static bool is_own_option(request_kind kind, const option *one)
 {
     static const char *const of_tracks[] = {"write", "omit", "compress", "chunk", "align", "writer", NULL};
     static const char *const of_packing[] = {"clusters", "drop-loopers", NULL};
     static const char *const of_aligning[] = {"free", "fix-layers", "fix-modules", NULL};
     static const char *const of_one_round[] = {"stop-after",   "resume", "time-limit",           "checkpoint", "round",
                                                "round-memory", "hint",   "independent-metadata", "timing",     NULL};
-    const bool packs = kind == REQUEST_PACK, aligns = kind == REQUEST_ALIGN;
+    if (is_among(one, of_tracks))
+        return kind != REQUEST_PACK && kind != REQUEST_ALIGN;
+    if (is_among(one, of_packing))
+        return kind == REQUEST_PACK;
+    return !is_among(one, kind == REQUEST_ALIGN ? of_one_round : of_aligning);
+}
+
+/* Takes out of the table those that this kind of job has no use for. */
+static void keep_own_options(request_kind kind, option *options)
+{
     option *kept = options;
     for (const option *each = options; each->name; each++)
-        if (!((packs || aligns) && is_among(each, of_tracks)) && !(!packs && is_among(each, of_packing)) &&
-            !is_among(each, aligns ? of_one_round : of_aligning))
+        if (is_own_option(kind, each))
             *kept++ = *each;
     *kept = (option){0};
 }

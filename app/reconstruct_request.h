@@ -25,9 +25,10 @@ typedef enum {
     REQUEST_ALIGN
 } request_kind;
 
-/* Finds a word of the option `name` among `choices`, which end with NULL. */
-trk_status parse_choice(const char *name, const char *word, size_t length, const char *const *choices, int *choice,
-                        trk_error *error);
+/* Gives a bit for each of `choices`, which end with NULL, that is in the list of the option `name`. That may be NULL.
+ */
+trk_status parse_choices(const char *name, const char *list, const char *const *choices, unsigned *chosen,
+                         trk_error *error);
 
 /* The value of --device. */
 trk_status parse_device(const char *word, job_device *device, trk_error *error);
