@@ -42,7 +42,7 @@ static void invert_layers(const align_problem *problem, double *matrix)
     for (size_t i = 0; i < size; i++)
         for (size_t j = 0; j <= i; j++)
             matrix[i * size + j] = matrix[j * size + i] = matrix[i * size + j] + matrix[j * size + i];
-    dense_invert(matrix, size, problem->prior + (size_t)unknowns->module_count * TRK_CONSTANTS);
+    dense_invert(matrix, size, problem->prior + unknowns_first_layer(unknowns));
 }
 
 /* As a layer moves against its modules, their priors resist; and so do the tracks, where a constant stays. */
@@ -94,7 +94,7 @@ void preconditioner_solve_layers(const align_problem *problem, const preconditio
                                  const double *in, double *out)
 {
     const size_t size = (size_t)problem->unknowns->layer_count * TRK_CONSTANTS;
-    const size_t first = (size_t)problem->unknowns->module_count * TRK_CONSTANTS;
+    const size_t first = unknowns_first_layer(problem->unknowns);
     memset(out, 0, (first + size) * width * sizeof *out);
     for (size_t i = 0; i < size; i++)
         for (size_t j = 0; j < size; j++)

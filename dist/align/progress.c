@@ -6,18 +6,6 @@
 
 enum { IN_PLANE = 1 << 0 | 1 << 1 | 1 << 5 }; /* u, v and rw */
 
-static bool has_free(const double *prior, size_t first, size_t end)
-{
-    while (first < end && prior[first] == 0)
-        first++;
-    return first < end;
-}
-
-static size_t first_layer(const align_unknowns *unknowns)
-{
-    return (size_t)unknowns->module_count * TRK_CONSTANTS;
-}
-
 trk_status progress_start(const trk_detector *detector, const align_freedom *freedom,
                           const trk_alignment_config *config, align_progress *progress, trk_error *error)
 {
@@ -26,7 +14,7 @@ trk_status progress_start(const trk_detector *detector, const align_freedom *fre
     const size_t size = unknowns_size(&progress->unknowns);
     progress->next.window = config->window;
     progress->next.divergence = config->divergence;
-    progress->next.frees_modules = !has_free(progress->unknowns.prior, first_layer(&progress->unknowns), size);
+    progress->next.frees_modules = !has_free(progress->unknowns.prior, unknowns_first_layer(&progress->unknowns), size);
     progress->prior = calloc(size, sizeof *progress->prior);
     progress->step = calloc(size, sizeof *progress->step);
     progress->constants = calloc(size, sizeof *progress->constants);
@@ -160,7 +148,7 @@ trk_status progress_advance(align_progress *progress, const normal_equations *eq
     const bool is_last = record->round_count == (uint32_t)progress->config.rounds;
     if (!progress->has_settled_freedom && (!is_last || record->round_count == 1))
         choose_free(progress, equations);
-    round->modules = has_free(progress->prior, 0, first_layer(&progress->unknowns));
+    round->modules = has_free(progress->prior, 0, unknowns_first_layer(&progress->unknowns));
     if (!has_free(progress->prior, 0, unknowns_size(&progress->unknowns)))
         return trk_fail(error,
                         "round %u found %llu tracks, which leave nothing that is free with %d hits; give more events, "

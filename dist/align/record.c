@@ -33,10 +33,7 @@ static void take_constants(const double *values, const double *variances, size_t
 
 static bool is_free(const align_problem *problem, size_t part)
 {
-    bool any = false;
-    for (int i = 0; i < TRK_CONSTANTS; i++)
-        any |= problem->prior[part * TRK_CONSTANTS + i] > 0;
-    return any;
+    return has_free(problem->prior, part * TRK_CONSTANTS, (part + 1) * TRK_CONSTANTS);
 }
 
 /* `room` is for three vectors. */

@@ -19,7 +19,7 @@ static trk_status begin(const align_problem *problem, int width, iteration *it, 
     const size_t size = unknowns_size(problem->unknowns), room = size * width;
     double *block = calloc(5 * room, sizeof *block);
     *it = (iteration){problem, .width = width, .size = size, .solution = block,
-                      .first_layer = (size_t)problem->unknowns->module_count * TRK_CONSTANTS};
+                      .first_layer = unknowns_first_layer(problem->unknowns)};
     if (!block || !preconditioner_make(problem, &it->inverse)) {
         preconditioner_free(&it->inverse);
         free(block);

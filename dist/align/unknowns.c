@@ -111,9 +111,8 @@ trk_status unknowns_make(const trk_detector *detector, const align_freedom *free
     if (!unknowns->layer_of || !unknowns->carried || !unknowns->prior || !unknowns->values)
         return trk_fail(error, "out of host memory");
     set_freedom(detector, freedom, config, unknowns);
-    for (size_t i = 0; i < unknowns_size(unknowns); i++)
-        if (unknowns->prior[i] > 0)
-            return TRK_OK;
+    if (has_free(unknowns->prior, 0, unknowns_size(unknowns)))
+        return TRK_OK;
     return trk_misuse(error, "every module is fixed, so there is nothing to align");
 }
 

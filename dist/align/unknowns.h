@@ -41,6 +41,19 @@ static inline size_t unknowns_size(const align_unknowns *unknowns)
     return ((size_t)unknowns->module_count + unknowns->layer_count) * TRK_CONSTANTS;
 }
 
+/* The place in a vector where the layers' part begins. */
+static inline size_t unknowns_first_layer(const align_unknowns *unknowns)
+{
+    return (size_t)unknowns->module_count * TRK_CONSTANTS;
+}
+
+static inline bool has_free(const double *prior, size_t first, size_t end)
+{
+    while (first < end && prior[first] == 0)
+        first++;
+    return first < end;
+}
+
 /* Fails if the choice names what the detector lacks, or leaves nothing free. The caller frees them in any case. */
 trk_status unknowns_make(const trk_detector *detector, const align_freedom *freedom, const trk_alignment_config *config,
                          align_unknowns *unknowns, trk_error *error);
